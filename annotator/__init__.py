@@ -1,0 +1,1 @@
+"""Fivefold: the application."""

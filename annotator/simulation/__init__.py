@@ -1,0 +1,1 @@
+"""Simulated raters, and the two things built on them: `simulate` and the demo."""

@@ -1,0 +1,1 @@
+"""Features, models and selectors: arrays and tensors in, arrays out."""
