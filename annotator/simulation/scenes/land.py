@@ -1,9 +1,21 @@
 """The land, painted from far to near: mountains, hills, a lake and what stands on them."""
 
+from typing import NamedTuple
+
 import numpy as np
 from PIL import Image, ImageDraw, ImageOps
 
-from annotator.simulation.scenes.light import HEIGHT, SNOW, WIDTH, Floats, Light, mix, ramp, to_ink
+from annotator.simulation.scenes.light import (
+    HEIGHT,
+    SNOW,
+    SNOW_SHADOW,
+    WIDTH,
+    Floats,
+    Light,
+    mix,
+    ramp,
+    to_ink,
+)
 from annotator.simulation.scenes.props import Props
 
 # Rock, far grass, near grass, conifers, broad leaves.
@@ -17,11 +29,27 @@ _PALETTES = [
 _XS = np.linspace(0, WIDTH, 97)
 
 
+class _Row(NamedTuple):
+    """A row of hills. Lengths are in pixels, and `drop` is measured down from the horizon."""
+
+    distance: float
+    drop: float
+    relief: float
+    trees: int
+    tree_height: float
+
+
+_FAR_SHORE = _Row(0.55, -36, 20, 90, 30)
+_VALLEY = _Row(0.34, 55, 36, 30, 62)
+_MEADOW = _Row(0.17, 190, 42, 9, 130)
+_FOREGROUND = _Row(0.04, 290, 36, 4, 300)
+
+
 def paint_land(canvas: Image.Image, light: Light, rng: np.random.Generator) -> None:
     """Paint the land over the sky. The weather never changes what is drawn from `rng`."""
     palette = np.array(_PALETTES[rng.integers(len(_PALETTES))]) + rng.uniform(-12, 12, (5, 3))
     rock, far_grass, near_grass, needles, leaves = palette
-    horizon = rng.uniform(560, 680)
+    horizon = rng.uniform(540, 680)
     has_lake, is_alpine = rng.random(2) < (0.5, 0.7)
     conifer_share = rng.choice([0.15, 0.6, 1])
     props = Props(ImageDraw.Draw(canvas), light)
@@ -33,30 +61,32 @@ def paint_land(canvas: Image.Image, light: Light, rng: np.random.Generator) -> N
         else:
             ridge = _ridge(horizon - height * 0.7, height * 0.22, rng, octaves=5)
             _hill(props, mix(rock, needles, 0.3), ridge, horizon + 40, distance, rng)
-        _mist(canvas, light, horizon - height * 0.7, horizon + 40, 0.5)
+        _mist(canvas, light, horizon - height * 0.7, horizon + 40, 0.45)
 
-    rows = [(0.55, -26, 12, 110, 30), (0.34, 55, 24, 30, 62), (0.17, 165, 30, 9, 130)]
-    for distance, drop, relief, trees, tree_height in [*rows, (0.04, 275, 30, 4, 300)]:
-        if has_lake and distance == 0.34:
+    for row in _FAR_SHORE, _VALLEY, _MEADOW, _FOREGROUND:
+        if has_lake and row is _VALLEY:
             _lake(canvas, light, int(horizon) + 14, rng)
             continue
-        ridge = _ridge(horizon + drop + 45 * (has_lake and distance == 0.17), relief, rng)
-        grass = mix(near_grass, far_grass, min(distance * 2.6, 1))
-        _hill(props, grass, ridge, horizon + drop + 260, distance, rng)
-        groves = rng.uniform(0, WIDTH, 5) if distance > 0.1 else np.array([90, WIDTH - 90])
-        for x in rng.choice(groves, trees) + rng.normal(0, 110, trees):
-            foot = (x, float(np.interp(x, _XS, ridge)) + tree_height * rng.uniform(0.08, 0.25))
-            size, tone = tree_height * rng.uniform(0.65, 1.25), rng.uniform(0.85, 1.12)
+        level = horizon + row.drop
+        ridge = _ridge(level, row.relief, rng)
+        grass = mix(near_grass, far_grass, min(row.distance * 2.6, 1))
+        _hill(props, grass, ridge, level + 260, row.distance, rng)
+        # The nearest trees stand at the sides, where they frame the view and hide none of it.
+        groves = np.array([90, WIDTH - 90]) if row is _FOREGROUND else rng.uniform(0, WIDTH, 5)
+        xs = rng.choice(groves, row.trees) + rng.normal(0, 110, row.trees)
+        ys = np.interp(xs, _XS, ridge) + row.tree_height * rng.uniform(0.08, 0.25, row.trees)
+        for y, x in sorted(zip(ys.tolist(), xs.tolist(), strict=True)):
+            size, tone = row.tree_height * rng.uniform(0.65, 1.25), rng.uniform(0.85, 1.12)
             if rng.random() < conifer_share:
-                props.conifer(foot, size, needles * tone, distance)
+                props.conifer((x, y), size, needles * tone, row.distance)
             else:
-                props.broadleaf(foot, size * 0.85, leaves * tone, distance)
-        if distance == 0.17 and rng.random() < 0.65:
+                props.broadleaf((x, y), size * 0.85, leaves * tone, row.distance)
+        if row is _MEADOW and rng.random() < 0.65:
             x = rng.uniform(0.25, 0.75) * WIDTH
             walls = mix((176, 62, 48), (190, 140, 92), rng.random())
-            props.cabin((x, float(np.interp(x, _XS, ridge)) + 34), 90, walls, distance)
-        if distance > 0.1:
-            _mist(canvas, light, horizon + drop - 50, horizon + drop + 170, 0.08)
+            props.cabin((x, float(np.interp(x, _XS, ridge)) + 34), 90, walls, row.distance)
+        if row is not _FOREGROUND:
+            _mist(canvas, light, level - 50, level + 190, 0.08)
 
 
 def _ridge(level: float, relief: float, rng: np.random.Generator, octaves: int = 2) -> Floats:
@@ -76,9 +106,9 @@ def _hill(
 ) -> None:
     """A hill in three fields, which whiten at different strengths so that thin snow is patchy."""
     edge = ridge
-    for field, onset in enumerate(rng.permutation([0.25, 0.38, 0.52])):
-        cover = ramp(props.light.weather.snowy, onset, onset + 0.2)
-        ground = mix(colour * (1.05 - 0.08 * field), mix(SNOW, (196, 212, 238), field / 4), cover)
+    for field, onset in enumerate(rng.permutation([0.3, 0.48, 0.58])):
+        cover = ramp(props.light.weather.snowy, onset, onset + 0.14)
+        ground = mix(colour * (1.05 - 0.08 * field), mix(SNOW, SNOW_SHADOW, field / 6), cover)
         outline = [*np.column_stack([_XS, edge])[::2].ravel().tolist(), WIDTH, bottom, 0, bottom]
         props.draw.polygon(outline, props.light.ink(ground, distance))
         edge = np.maximum(edge, edge + _ridge(34, 30, rng))
@@ -99,7 +129,7 @@ def _mountain(
     wander = rng.normal(0, height / 17, (3, steps)).cumsum(axis=1)
     xs = foot[0] + spread * descent + wander - wander[:, :1]
     left, spine, right = np.dstack([xs, np.tile(foot[1] - height + descent, (3, 1))])
-    snow_steps = round(8 * ramp(light.weather.snowy, 0.1, 0.95))
+    snow_steps = round(7 * ramp(light.weather.snowy, 0.15, 0.95))
     for side, faces_sun in ((left, light.sun_x < foot[0]), (right, light.sun_x >= foot[0])):
         shade = 0 if faces_sun else 0.2 + 0.25 * light.weather.sunny
         face = np.vstack([side, spine[::-1]])
@@ -109,7 +139,7 @@ def _mountain(
         hem[1:-1:2] = mix(hem[1:-1:2], spine[0], rng.uniform(0.1, 0.35, (3, 1)))
         if snow_steps:
             cap = np.vstack([side[:snow_steps], hem, spine[:snow_steps][::-1]])
-            snow = mix(SNOW, (120, 146, 200), shade)
+            snow = mix(SNOW, SNOW_SHADOW, shade * 1.6)
             props.draw.polygon(cap.ravel().tolist(), light.ink(snow, distance * 0.7))
 
 
@@ -119,7 +149,7 @@ def _lake(canvas: Image.Image, light: Light, shore: int, rng: np.random.Generato
     mirror = ImageOps.flip(canvas.crop((0, shore - depth, WIDTH, shore)))
     canvas.paste(mirror, (0, shore))
     draw = ImageDraw.Draw(canvas, "RGBA")
-    water = mix(light.zenith, (206, 226, 240), ramp(light.weather.snowy, 0.4, 0.9))
+    water = mix(light.zenith, (150, 196, 226), ramp(light.weather.snowy, 0.4, 0.9))
     draw.rectangle((0, shore, WIDTH, shore + depth), (*light.ink(water, 0.3), 130))
     for x, y, length in rng.uniform((-60, 0, 30), (WIDTH, depth, 170), (46, 3)).tolist():
         draw.line((x, shore + y, x + length, shore + y), (*to_ink(light.horizon), 90), 2)

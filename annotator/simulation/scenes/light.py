@@ -12,7 +12,7 @@ Ink = tuple[int, ...]
 
 # Pillow draws jagged edges, so scenes are drawn at twice their usual size and shrunk.
 WIDTH, HEIGHT = 1536, 1024
-SNOW = (246, 249, 255)
+SNOW, SNOW_SHADOW = (243, 247, 255), (150, 176, 222)
 
 # Pairs of colours: overhead, then at the horizon.
 _DAYS = [
@@ -62,7 +62,7 @@ class Light:
         """How a surface looks from `distance`: 0 is at our feet, 1 at the farthest ridge."""
         surface = np.asarray(colour, np.float32)
         dulled = mix(surface, surface.sum() / 3, 0.35 * (1 - self.weather.sunny))
-        optical_depth = 0.8 * distance**2 + 7 * self.weather.foggy**2.6 * (distance + 0.02)
+        optical_depth = 0.7 * distance**2 + 2.6 * self.weather.foggy**2 * distance**0.6
         seen = mix(self.haze, dulled * self.tint, np.exp(-optical_depth))
         return to_ink(np.minimum(seen, 255))
 
@@ -70,18 +70,18 @@ class Light:
 def light_for(weather: Weather, rng: np.random.Generator) -> Light:
     """Pick a palette and the sun's bearing, and apply the weather to them."""
     sun, cloud = ramp(weather.sunny, 0.1, 0.8), ramp(weather.cloudy, 0.15, 0.75)
-    fog, rain = ramp(weather.foggy, 0.15, 0.85), ramp(weather.rainy, 0.15, 0.95)
+    fog, rain = ramp(weather.foggy, 0.15, 0.75), ramp(weather.rainy, 0.15, 0.95)
     clear = mix(_DUSKS[rng.integers(len(_DUSKS))], _DAYS[rng.integers(len(_DAYS))], sun)
-    sky = mix(mix(clear, _OVERCAST, max(cloud * (1 - sun), fog * 0.7)), _STORM, rain * 0.9)
+    sky = mix(mix(clear, _OVERCAST, max(cloud * (1 - sun), fog * 0.8)), _STORM, rain * 0.8)
     dusk = (1 - sun) * (1 - cloud) * (1 - fog)
-    fog_colour = mix(mix((226, 224, 220), (208, 219, 226), rng.random()), (160, 171, 180), rain)
-    daylight = mix((0.86, 0.89, 0.93), (1.07, 1.04, 0.97), sun)
+    fog_colour = mix(mix((236, 228, 218), (212, 226, 234), rng.random()), (160, 171, 180), rain)
+    daylight = mix((0.91, 0.93, 0.95), (1.04, 1.02, 0.99), sun)
     return Light(
         weather=weather,
         zenith=sky[0],
         horizon=sky[1],
         haze=mix(mix(sky[1], sky[0], 0.3), fog_colour, fog),
-        tint=mix(mix(daylight, (0.62, 0.58, 0.72), dusk), (0.58, 0.66, 0.72), rain),
+        tint=mix(mix(daylight, (0.62, 0.58, 0.72), dusk), (0.62, 0.7, 0.76), rain),
         dusk=dusk,
         sun_x=rng.uniform(0.12, 0.88) * WIDTH,
     )

@@ -26,7 +26,7 @@ def render(weather: Weather, seed: int, size: tuple[int, int] = (768, 512)) -> I
 
 def _paint_rain(draw: ImageDraw.ImageDraw, weather: Weather, rng: np.random.Generator) -> None:
     slant = rng.uniform(-0.35, 0.35)
-    count = int(700 * ramp(weather.rainy, 0.25, 1) ** 1.3)
+    count = int(700 * ramp(weather.rainy, 0.22, 1) ** 1.2)
     for x, y, nearness in rng.uniform((0, -60, 0), (WIDTH, HEIGHT, 1), (count, 3)).tolist():
         length = (30 + 70 * nearness) * (0.3 + 0.7 * weather.rainy)
         ink = (222, 232, 244, int(60 + 100 * nearness))
@@ -35,6 +35,6 @@ def _paint_rain(draw: ImageDraw.ImageDraw, weather: Weather, rng: np.random.Gene
 
 def _paint_flakes(draw: ImageDraw.ImageDraw, weather: Weather, rng: np.random.Generator) -> None:
     # Under a strong sun the snow lies but does not fall.
-    count = int(700 * ramp(weather.snowy, 0.28, 1) * (1 - ramp(weather.sunny, 0.2, 0.7)))
+    count = int(700 * ramp(weather.snowy, 0.3, 1) ** 1.3 * (1 - ramp(weather.sunny, 0.2, 0.7)))
     for x, y, nearness in rng.uniform(0, (WIDTH, HEIGHT, 1), (count, 3)).tolist():
         draw.circle((x, y), 2 + 6 * nearness**3, (255, 255, 255, int(150 + 90 * nearness)))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from numpy.typing import ArrayLike
 from PIL.ImageDraw import ImageDraw
 
-from annotator.simulation.scenes.light import SNOW, Floats, Ink, Light, mix, ramp
+from annotator.simulation.scenes.light import SNOW, SNOW_SHADOW, Floats, Ink, Light, mix, ramp
 
 Point = tuple[float, float]
 _BARK = (84, 60, 48)
@@ -28,14 +28,15 @@ class Props:
             tip = (0, base + 0.4)
             self._shape(foot, size, [(-half, base), tip, (half, base), (0, base - 0.02)], needles)
             self._shape(foot, size, [(0, base - 0.02), tip, (away * half, base)], shade)
-            if self.light.weather.snowy > 0.3:
+            if self.light.weather.snowy > 0.35:
                 drift = [(-away * half * 0.9, base + 0.05), tip, (away * half * 0.7, base + 0.13)]
                 self._shape(foot, size, drift, snow)
 
     def broadleaf(self, foot: Point, size: float, colour: Floats, distance: float) -> None:
         self._shape(foot, size, [(-0.04, 0), (0, 0.9), (0.04, 0)], self.light.ink(_BARK, distance))
         towards = -1 if foot[0] > self.light.sun_x else 1
-        shade, leaves = (self.light.ink(colour * tone, distance) for tone in (0.78, 0.94))
+        shade = self._snow_on(colour * 0.78, distance, shadow=1)
+        leaves = self._snow_on(colour * 0.94, distance, shadow=0.55)
         top = self._snow_on(colour * 1.08, distance)
         for x, y, radius, ink in (
             (-0.17, 0.5, 0.21, shade),
@@ -61,9 +62,9 @@ class Props:
         ):
             self._shape(foot, size, outline, ink)
 
-    def _snow_on(self, colour: ArrayLike, distance: float) -> Ink:
-        cover = ramp(self.light.weather.snowy, 0.3, 0.8)
-        return self.light.ink(mix(colour, SNOW, cover), distance)
+    def _snow_on(self, colour: ArrayLike, distance: float, shadow: float = 0) -> Ink:
+        cover = ramp(self.light.weather.snowy, 0.35, 0.8)
+        return self.light.ink(mix(colour, mix(SNOW, SNOW_SHADOW, shadow), cover), distance)
 
     def _shape(self, foot: Point, size: float, outline: Sequence[Point], ink: Ink) -> None:
         self.draw.polygon([(foot[0] + x * size, foot[1] - y * size) for x, y in outline], ink)

@@ -23,19 +23,22 @@ def paint_sky(light: Light, rng: np.random.Generator) -> Image.Image:
     sky = _to_image(gradient[:, None]).resize((_COLUMNS, _ROWS))
 
     billows = _noise(rng)
-    threshold = 2.6 - 4 * weather.cloudy**0.8 + 1.2 * sun * weather.cloudy
+    # A quantile of the sky above the peaks gives every seed the same cover at the same strength.
+    cover_share = ramp(weather.cloudy, 0.08, 1) ** 1.4 * (0.95 - 0.3 * sun)
+    threshold = float(np.quantile(billows[:100:3, ::3], 1 - cover_share))
     cover = (billows - threshold - sun * np.exp(-((from_sun / 170) ** 2))) * 2.6
     # A cloud is lit where it thins upwards, which gives it a bright top and a dark belly.
-    lit = 0.55 + 0.5 * (billows - np.vstack([billows[:5], billows[:-5]])) - 0.12 * billows
-    belly = mix(light.zenith * 0.72, (186, 202, 226), sun)
+    lit = 0.58 + 0.36 * (billows - np.vstack([billows[:7], billows[:-7]])) - 0.14 * billows
+    belly = mix(light.zenith * 0.72, (164, 184, 216), sun)
     top = mix(light.horizon + 14, (255, 253, 248), sun)
     clouds = Image.new("RGB", sky.size, tuple(belly.astype(int)))
     _wash(clouds, np.minimum(top, 255), lit)
     sky.paste(clouds, mask=_to_image(cover * 255))
 
-    veil = ramp(weather.foggy, 0.15, 0.95) * (1 - 0.5 * weather.cloudy * (1 - y / 420))
-    _wash(sky, light.haze, np.full_like(billows, veil))
-    rays = 1 + 0.1 * sun * np.sin(12 * np.arctan2(y - sun_y, x - light.sun_x))
+    # Fog thins overhead, so that a rater can still tell whether there are clouds above it.
+    veil = ramp(weather.foggy, 0.1, 0.8) * (0.45 + y / 560)
+    _wash(sky, light.haze, np.broadcast_to(veil, billows.shape))
+    rays = 1 + 0.07 * sun * np.sin(12 * np.arctan2(y - sun_y, x - light.sun_x))
     _wash(sky, (255, 236, 170), sun * 1.25 * np.exp(-from_sun / (150 * rays)))
 
     canvas = Image.new("RGB", (WIDTH, HEIGHT))
@@ -56,7 +59,7 @@ def _noise(rng: np.random.Generator) -> Floats:
     for octave in range(6):
         size = (6 * 2**octave, 5 * 2**octave)
         coarser = np.asarray(Image.fromarray(total).resize(size))
-        total = coarser + rng.standard_normal(coarser.shape, np.float32) * 0.47**octave
+        total = coarser + rng.standard_normal(coarser.shape, np.float32) * 0.44**octave
     total = np.asarray(Image.fromarray(total).resize((_COLUMNS, _ROWS)))
     return np.asarray((total - total.mean()) / total.std(), np.float32)
 
