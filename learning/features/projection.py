@@ -1,0 +1,74 @@
+"""Shrinks features for the cache: fewer channels in the maps, and half precision."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import safetensors.numpy
+from numpy.typing import NDArray
+
+from learning.atomic import atomic_write
+from learning.features.arrays import Features
+from learning.pca import principal_axes
+
+CHANNELS = 128
+IMAGES_AT_ONCE = 32
+
+
+@dataclass(frozen=True, eq=False)
+class Projection:
+    """A PCA of the maps' channels, fitted once and then frozen for the life of a feature set.
+
+    Attributes:
+        mean: (C,), the mean of each channel.
+        axes: (C, K), orthonormal columns. K is 128, or C for a narrower backbone.
+    """
+
+    mean: NDArray[np.float32]
+    axes: NDArray[np.float32]
+
+    @classmethod
+    def fit(cls, features: Features) -> "Projection":
+        """Fit on unprojected features, with every position of every map as a sample."""
+        if len(features) == 0:
+            raise ValueError("A projection needs at least one image to fit on.")
+        mean = features.maps.mean(axis=(0, 2, 3), dtype=np.float64).astype(np.float32)
+        scatter = np.zeros((len(mean), len(mean)), dtype=np.float32)
+        for start in range(0, len(features), IMAGES_AT_ONCE):
+            samples = _positions(features.maps[start : start + IMAGES_AT_ONCE]) - mean
+            scatter += samples.T @ samples
+        return cls(mean, principal_axes(scatter, CHANNELS))
+
+    def apply(self, features: Features) -> Features:
+        """Float16 features with maps of (N, K, H, W). The vectors keep their width."""
+        count, _, height, width = features.maps.shape
+        projected = (_positions(features.maps) - self.mean) @ self.axes
+        maps = projected.reshape(count, height, width, self.axes.shape[1]).transpose(0, 3, 1, 2)
+        return Features(_halve(maps), _halve(features.pooled), _halve(features.attended))
+
+    @property
+    def fingerprint(self) -> str:
+        """A digest that differs between any two projections that differ."""
+        return hashlib.sha256(self.mean.tobytes() + self.axes.tobytes()).hexdigest()
+
+    def save(self, path: Path) -> None:
+        """Write one safetensors file, atomically."""
+        with atomic_write(path) as file:
+            file.write(safetensors.numpy.save({"mean": self.mean, "axes": self.axes}))
+
+    @classmethod
+    def load(cls, path: Path) -> "Projection":
+        """Read what `save` wrote."""
+        return cls(**safetensors.numpy.load_file(path))
+
+
+def _positions(maps: NDArray[np.floating]) -> NDArray[np.float32]:
+    """(N, C, H, W) as (N·H·W, C)."""
+    return maps.transpose(0, 2, 3, 1).reshape(-1, maps.shape[1]).astype(np.float32, copy=False)
+
+
+def _halve(values: NDArray[np.floating]) -> NDArray[np.float16]:
+    """Float16, saturating: one infinity in the cache would spoil every model trained on it."""
+    limit = float(np.finfo(np.float16).max)
+    return np.ascontiguousarray(np.clip(values, -limit, limit), dtype=np.float16)

@@ -1,0 +1,90 @@
+"""How well predictions match labels. A figure that would divide by zero is None."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean, harmonic_mean
+from typing import SupportsInt
+
+import numpy as np
+from numpy.typing import NDArray
+
+from learning.models.targets import THRESHOLD
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Plain Python values, with one entry per attribute in each list.
+
+    Attributes:
+        precision: None for an attribute that was never predicted.
+        recall: None for an attribute with no positive label.
+        f1: None for an attribute that was neither predicted nor labelled.
+        positives: How many known labels are 1.
+        macro_f1: The mean F1, over the attributes that have one.
+        ap: Average precision in the CNN-RNN paper's sense: the mean of the precisions there are.
+        ar: Likewise, the mean recall.
+        af1: The harmonic mean of `ap` and `ar`, which is not `macro_f1`.
+        op: Overall precision, with all known cells counted together.
+        or_: Overall recall.
+        of1: Overall F1.
+        cell_accuracy: The share of known cells that are right. The paper calls this OP.
+    """
+
+    precision: list[float | None]
+    recall: list[float | None]
+    f1: list[float | None]
+    positives: list[int]
+    macro_f1: float | None
+    ap: float | None
+    ar: float | None
+    af1: float | None
+    op: float | None
+    or_: float | None
+    of1: float | None
+    cell_accuracy: float | None
+
+
+def score(
+    labels: NDArray[np.bool_],
+    probabilities: NDArray[np.floating],
+    known: NDArray[np.bool_] | None = None,
+) -> Scores:
+    """Score predictions cut at 0.5, on the `known` cells. All three arrays are (N, A)."""
+    known = np.ones(labels.shape, dtype=bool) if known is None else known.astype(bool)
+    if labels.ndim != 2 or not labels.shape == probabilities.shape == known.shape:
+        raise ValueError(
+            "Labels, probabilities and known cells must share one shape (N, A), "
+            f"not {labels.shape}, {probabilities.shape} and {known.shape}."
+        )
+    labelled = labels.astype(bool) & known
+    predicted = (probabilities >= THRESHOLD) & known
+    hits = (labelled & predicted).sum(axis=0)
+    guesses, positives = predicted.sum(axis=0), labelled.sum(axis=0)
+
+    precision = list(map(_ratio, hits, guesses))
+    recall = list(map(_ratio, hits, positives))
+    f1 = list(map(_ratio, 2 * hits, guesses + positives))
+    ap, ar = _mean(precision), _mean(recall)
+    return Scores(
+        precision=precision,
+        recall=recall,
+        f1=f1,
+        positives=positives.tolist(),
+        macro_f1=_mean(f1),
+        ap=ap,
+        ar=ar,
+        af1=None if ap is None or ar is None else float(harmonic_mean([ap, ar])),
+        op=_ratio(hits.sum(), guesses.sum()),
+        or_=_ratio(hits.sum(), positives.sum()),
+        of1=_ratio(2 * hits.sum(), guesses.sum() + positives.sum()),
+        cell_accuracy=_ratio((labelled == predicted)[known].sum(), known.sum()),
+    )
+
+
+def _ratio(part: SupportsInt, whole: SupportsInt) -> float | None:
+    return int(part) / int(whole) if int(whole) else None
+
+
+def _mean(values: Sequence[float | None]) -> float | None:
+    defined = [value for value in values if value is not None]
+    return fmean(defined) if defined else None

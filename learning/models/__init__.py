@@ -1,0 +1,1 @@
+"""Models that learn attributes from cached features."""

@@ -1,0 +1,142 @@
+"""Dictionary pair learning (DPL), the classifier inside ADDL.
+
+Each class k has an analysis dictionary P, which turns a sample into a code, and a synthesis
+dictionary D, which turns the code back. With the class's samples as the columns of X, and all
+others as the columns of X̄, training minimises
+
+    ‖X − DA‖² + τ‖PX − A‖² + λ‖PX̄‖² + γ‖P‖²
+
+over D, P and the codes A, with no atom (column) of D longer than 1. The pair then rebuilds
+samples of its own class well, and others badly.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Matrix = NDArray[np.float64]
+
+ATOMS = 25
+ITERATIONS = 20
+TAU = 0.05
+LAMBDA = 0.003
+GAMMA = 1e-4
+ADMM_STEPS = 20
+ADMM_GROWTH = 1.2
+ADMM_TOLERANCE = 1e-8
+
+
+@dataclass(frozen=True, eq=False)
+class DictionaryPair:
+    """The dictionaries of one class.
+
+    Attributes:
+        synthesis: D, (width, atoms).
+        analysis: P, (atoms, width).
+        objective: Its value after each iteration of training.
+    """
+
+    synthesis: Matrix
+    analysis: Matrix
+    objective: list[float]
+
+    def residuals(self, vectors: NDArray[np.floating]) -> Matrix:
+        """‖x − DPx‖² for each row x of (N, width), without building the (N, width) errors."""
+        codes = vectors @ self.analysis.T.astype(vectors.dtype)
+        synthesis = self.synthesis.astype(vectors.dtype)
+        cross_terms = codes @ (synthesis.T @ synthesis) - 2 * (vectors @ synthesis)
+        squares = np.einsum("nd,nd->n", vectors, vectors) + (codes * cross_terms).sum(axis=1)
+        return np.asarray(np.maximum(squares, 0), dtype=np.float64)
+
+
+@dataclass(frozen=True, eq=False)
+class Dpl:
+    """A dictionary pair for each class that has samples.
+
+    Attributes:
+        classes: The column of `members` that each pair stands for.
+        pairs: One for each of `classes`.
+    """
+
+    classes: list[int]
+    pairs: list[DictionaryPair]
+
+    @classmethod
+    def fit(
+        cls,
+        vectors: NDArray[np.floating],
+        members: NDArray[np.bool_],
+        rng: np.random.Generator,
+        known: NDArray[np.bool_] | None = None,
+    ) -> "Dpl":
+        """Fit on (N, width) vectors and their (N, K) classes, of which a sample may have several.
+
+        Where `known` (N, K) is false, a sample counts neither for a class nor against it.
+        """
+        known = np.ones_like(members) if known is None else known
+        inside, outside = members & known, ~members & known
+        classes = [int(k) for k in np.flatnonzero(inside.any(axis=0))]
+        pairs = [fit_pair(vectors[inside[:, k]], vectors[outside[:, k]], rng) for k in classes]
+        return cls(classes, pairs)
+
+    @property
+    def objective(self) -> list[float]:
+        """The sum over classes, after each iteration of training."""
+        return [sum(values) for values in zip(*(p.objective for p in self.pairs), strict=True)]
+
+    def residuals(self, vectors: NDArray[np.floating]) -> Matrix:
+        """(N, len(classes)): how badly each pair rebuilds each row. The smallest wins."""
+        return np.stack([pair.residuals(vectors) for pair in self.pairs], axis=1)
+
+
+def fit_pair(
+    inside: NDArray[np.floating], outside: NDArray[np.floating], rng: np.random.Generator
+) -> DictionaryPair:
+    """Minimise over A, P and D in turn, given a class's samples and the others' as rows."""
+    samples, others = inside.T.astype(np.float64), outside.T.astype(np.float64)
+    width = len(samples)
+    synthesis = _shorten(rng.standard_normal((width, ATOMS)))
+    analysis = _shorten(rng.standard_normal((width, ATOMS))).T
+
+    penalty = LAMBDA * others @ others.T + GAMMA * np.eye(width)
+    # All of P's update but the codes is the same in every iteration.
+    to_analysis = TAU * np.linalg.solve(TAU * samples @ samples.T + penalty, samples).T
+
+    objective = []
+    for _ in range(ITERATIONS):
+        to_codes = np.linalg.inv(synthesis.T @ synthesis + TAU * np.eye(ATOMS))
+        codes = to_codes @ (TAU * analysis + synthesis.T) @ samples
+        analysis = codes @ to_analysis
+        synthesis = _update_synthesis(samples, codes, synthesis)
+        objective.append(
+            _squared(samples - synthesis @ codes)
+            + TAU * _squared(analysis @ samples - codes)
+            + float(np.sum(analysis @ penalty * analysis))
+        )
+    return DictionaryPair(synthesis, analysis, objective)
+
+
+def _update_synthesis(samples: Matrix, codes: Matrix, start: Matrix) -> Matrix:
+    """Lower ‖X − DA‖² by ADMM: one copy of D fits, another obeys the norm, and they must meet."""
+    correlation, gram = samples @ codes.T, codes @ codes.T
+    bounded, dual, rho = start, np.zeros_like(start), 1.0
+    for _ in range(ADMM_STEPS):
+        free = (correlation + rho * (bounded - dual)) @ np.linalg.inv(gram + rho * np.eye(ATOMS))
+        previous, bounded = bounded, _shorten(free + dual)
+        if np.mean((bounded - previous) ** 2) < ADMM_TOLERANCE:
+            break
+        # The dual is kept in units of ρ, so it shrinks as ρ grows.
+        dual, rho = (dual + free - bounded) / ADMM_GROWTH, rho * ADMM_GROWTH
+    # ADMM that is stopped early need not have descended.
+    return min(bounded, start, key=lambda atoms: _squared(samples - atoms @ codes))
+
+
+def _shorten(atoms: Matrix) -> Matrix:
+    """Scale down each column that is longer than 1."""
+    shortened: Matrix = atoms / np.maximum(np.linalg.norm(atoms, axis=0), 1)
+    return shortened
+
+
+def _squared(matrix: Matrix) -> float:
+    return float(np.sum(matrix**2))

@@ -1,0 +1,44 @@
+"""The recurrent head of the CNN-RNN: from a feature map to one attribute per step."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from learning.models.attention import ChannelAttention
+from learning.models.conv_lstm import ConvLstmCell
+
+CHANNELS = 32
+DROPOUT = 0.3
+
+
+class RecurrentHead(nn.Module):
+    """Attention, a ConvLSTM step and a read-out of the flattened state, once per attribute."""
+
+    map_scale: Tensor
+
+    def __init__(self, map_shape: Sequence[int], order: Sequence[int]) -> None:
+        """`map_shape` is (C, H, W), and `order` lists the attribute that each step predicts."""
+        super().__init__()
+        channels, height, width = map_shape
+        self.map_shape = [channels, height, width]
+        self.order = list(order)
+        self.register_buffer("map_scale", torch.ones(()))
+        self.narrow = nn.Conv2d(channels, CHANNELS, kernel_size=1)
+        self.attention = ChannelAttention(CHANNELS)
+        self.lstm = ConvLstmCell(CHANNELS)
+        self.dropout = nn.Dropout(DROPOUT)
+        # A read-out per attribute. From zeros, one that is never taught keeps saying one half.
+        self.readout = nn.Parameter(torch.zeros(len(order), CHANNELS * height * width))
+        self.bias = nn.Parameter(torch.zeros(len(order)))
+
+    def forward(self, maps: Tensor) -> Tensor:
+        """(N, C, H, W) maps to (N, A) logits, with attributes in the caller's order."""
+        maps = (maps / self.map_scale).contiguous(memory_format=torch.channels_last)
+        maps = self.narrow(self.dropout(maps))
+        hidden = cell = torch.zeros_like(maps)
+        logits = {}
+        for attribute in self.order:
+            hidden, cell = self.lstm(self.attention(maps, hidden), hidden, cell)
+            logits[attribute] = self.dropout(hidden.flatten(1)) @ self.readout[attribute]
+        return torch.stack([logits[a] for a in sorted(logits)], dim=1) + self.bias

@@ -1,0 +1,72 @@
+"""Fits the recurrent head on cached maps: the second of the paper's two training stages."""
+
+import math
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits
+
+from learning.models.head import RecurrentHead
+from learning.models.soft_labels import SoftLabels
+
+BATCH = 32
+EPOCHS = 15
+MIN_STEPS = 30
+MAX_STEPS = 300
+PEAK_RATE = 3e-3
+WEIGHT_DECAY = 0.05
+
+
+def fit_head(
+    head: RecurrentHead,
+    maps: NDArray[np.floating],
+    labels: SoftLabels,
+    rng: np.random.Generator,
+    progress: Callable[[int, int], None] | None = None,
+) -> None:
+    """Train `head` in place, on its own device, and leave it ready to predict.
+
+    `maps` is (N, C, H, W), and stays where it is: only a batch at a time is moved.
+    """
+    device = head.bias.device
+    steps = min(max(math.ceil(EPOCHS * len(maps) / BATCH), MIN_STEPS), MAX_STEPS)
+    optimiser = torch.optim.AdamW(head.parameters(), weight_decay=WEIGHT_DECAY)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, PEAK_RATE, total_steps=steps)
+
+    def tensor(array: NDArray[np.floating]) -> Tensor:
+        return torch.from_numpy(array).to(device, torch.float32)
+
+    head.map_scale.fill_(_root_mean_square(maps) or 1.0)
+    head.train()
+    for step, rows in zip(range(1, steps + 1), _batches(len(maps), rng), strict=False):
+        loss = binary_cross_entropy_with_logits(
+            head(tensor(_mirror_some(maps[rows], rng))),
+            tensor(labels.chances[rows]),
+            weight=tensor(labels.weights[rows]),
+        )
+        optimiser.zero_grad()
+        torch.autograd.backward(loss)
+        optimiser.step()
+        schedule.step()
+        if progress:
+            progress(step, steps)
+    head.eval()
+
+
+def _batches(count: int, rng: np.random.Generator) -> Iterator[NDArray[np.int64]]:
+    """Row numbers without end, each once an epoch, in batches of nearly equal size."""
+    while True:
+        yield from np.array_split(rng.permutation(count), math.ceil(count / BATCH))
+
+
+def _mirror_some(maps: NDArray[np.floating], rng: np.random.Generator) -> NDArray[np.floating]:
+    """A mirrored map stands in for the map of the mirrored image, which is not cached."""
+    mirrored = rng.random((len(maps), 1, 1, 1)) < 0.5
+    return np.where(mirrored, maps[..., ::-1], maps)
+
+
+def _root_mean_square(maps: NDArray[np.floating]) -> float:
+    return math.sqrt(np.mean([np.square(one, dtype=np.float32).mean() for one in maps]))

@@ -1,0 +1,1 @@
+"""Strategies that choose which images to rate next, one to a module."""

@@ -1,0 +1,13 @@
+"""Uniformly random picks: the baseline that every other selector has to beat."""
+
+import numpy as np
+
+from learning.selectors.contract import Indices, Pool
+
+
+class Random:
+    """Ignores the model and the images."""
+
+    def select(self, pool: Pool, count: int, rng: np.random.Generator) -> Indices:
+        """See `Selector.select`."""
+        return rng.permutation(pool.candidates)[:count]

@@ -1,0 +1,12 @@
+"""The selectors that a project can name."""
+
+from learning.selectors.addl import Addl
+from learning.selectors.addl_paper import AddlPaper
+from learning.selectors.contract import Selector
+from learning.selectors.random import Random
+
+SELECTORS: dict[str, Selector] = {
+    "addl": Addl(),
+    "addl-paper": AddlPaper(),
+    "random": Random(),
+}
