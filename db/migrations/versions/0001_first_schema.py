@@ -1,0 +1,242 @@
+"""The first schema."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+
+def upgrade() -> None:
+    op.create_table(
+        "attributes",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("description", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("name"),
+    )
+    op.create_table(
+        "feature_sets",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("backbone", sa.Text(), nullable=False),
+        sa.Column("backbone_fingerprint", sa.Text(), nullable=False),
+        sa.Column("fitted_on", sa.Integer(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_table(
+        "images",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("sha256", sa.Text(), nullable=False),
+        sa.Column("suffix", sa.Text(), nullable=False),
+        sa.Column("width", sa.Integer(), nullable=False),
+        sa.Column("height", sa.Integer(), nullable=False),
+        sa.Column("shuffle", sa.BigInteger(), nullable=False),
+        sa.Column("signature", sa.LargeBinary(), nullable=False),
+        sa.Column("near_duplicate_of", sa.Integer(), nullable=True),
+        sa.Column("group", sa.Text(), nullable=True),
+        sa.Column("split", sa.String(32), nullable=False),
+        sa.Column("drawn", sa.Boolean(), nullable=False),
+        sa.Column("round", sa.Integer(), nullable=True),
+        sa.Column("position", sa.Integer(), nullable=True),
+        sa.Column("reason", sa.Text(), nullable=True),
+        sa.Column("state", sa.String(32), nullable=False),
+        sa.Column("raters", sa.Integer(), nullable=False),
+        sa.Column("ratings_needed", sa.Integer(), nullable=False),
+        sa.Column("due_at", sa.DateTime(), nullable=True),
+        sa.CheckConstraint("ratings_needed >= 0", name=op.f("ck_images_ratings_needed")),
+        sa.ForeignKeyConstraint(["near_duplicate_of"], ["images.id"]),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("sha256"),
+    )
+    op.create_index("ix_images_drawn", "images", ["drawn"])
+    op.create_index("ix_images_due_at", "images", ["due_at"])
+    op.create_index("ix_images_position", "images", ["position"])
+    op.create_index("ix_images_ratings_needed", "images", ["ratings_needed"])
+    op.create_index("ix_images_state_split_shuffle", "images", ["state", "split", "shuffle"])
+
+    op.create_table(
+        "jobs",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("kind", sa.String(32), nullable=False),
+        sa.Column("state", sa.String(32), nullable=False),
+        sa.Column("arguments", sa.JSON(), nullable=False),
+        sa.Column("attempts", sa.Integer(), nullable=False),
+        sa.Column("step", sa.Text(), nullable=False),
+        sa.Column("done", sa.Integer(), nullable=False),
+        sa.Column("total", sa.Integer(), nullable=False),
+        sa.Column("outcome", sa.Text(), nullable=False),
+        sa.Column("requested_at", sa.DateTime(), nullable=False),
+        sa.Column("ended_at", sa.DateTime(), nullable=True),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("ix_jobs_state_kind", "jobs", ["state", "kind"])
+
+    op.create_table(
+        "settings",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("value", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("name"),
+    )
+    op.create_table(
+        "users",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("folded_name", sa.Text(), nullable=False),
+        sa.Column("pseudonym", sa.Text(), nullable=False),
+        sa.Column("role", sa.String(32), nullable=False),
+        sa.Column("simulated", sa.Boolean(), nullable=False),
+        sa.Column("link_hash", sa.Text(), nullable=True),
+        sa.Column("last_rated_at", sa.DateTime(), nullable=True),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("folded_name"),
+        sa.UniqueConstraint("link_hash"),
+        sa.UniqueConstraint("pseudonym"),
+    )
+    op.create_table(
+        "consensus",
+        sa.Column("image_id", sa.Integer(), nullable=False),
+        sa.Column("attribute_id", sa.Integer(), nullable=False),
+        sa.Column("standing", sa.String(32), nullable=False),
+        sa.Column("raters", sa.Integer(), nullable=False),
+        sa.Column("strength", sa.Double(), nullable=True),
+        sa.Column("variance", sa.Double(), nullable=True),
+        sa.Column("label", sa.Boolean(), nullable=True),
+        sa.Column("source", sa.String(32), nullable=True),
+        sa.CheckConstraint(
+            "(standing = 'settled') = (label IS NOT NULL)", name=op.f("ck_consensus_label")
+        ),
+        sa.CheckConstraint(
+            "(standing = 'settled') = (source IS NOT NULL)", name=op.f("ck_consensus_source")
+        ),
+        sa.ForeignKeyConstraint(["attribute_id"], ["attributes.id"]),
+        sa.ForeignKeyConstraint(["image_id"], ["images.id"]),
+        sa.PrimaryKeyConstraint("image_id", "attribute_id"),
+    )
+    op.create_index("ix_consensus_standing", "consensus", ["standing"])
+
+    op.create_table(
+        "events",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("kind", sa.String(32), nullable=False),
+        sa.Column("at", sa.DateTime(), nullable=False),
+        sa.Column("image_id", sa.Integer(), nullable=True),
+        sa.Column("attribute_id", sa.Integer(), nullable=True),
+        sa.Column("user_id", sa.Integer(), nullable=True),
+        sa.Column("value", sa.Integer(), nullable=True),
+        sa.Column("text", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(["attribute_id"], ["attributes.id"]),
+        sa.ForeignKeyConstraint(["image_id"], ["images.id"]),
+        sa.ForeignKeyConstraint(["user_id"], ["users.id"]),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("ix_events_image_id_kind_user_id", "events", ["image_id", "kind", "user_id"])
+
+    op.create_table(
+        "image_names",
+        sa.Column("file", sa.Text(), nullable=False),
+        sa.Column("image_id", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(["image_id"], ["images.id"]),
+        sa.PrimaryKeyConstraint("file"),
+    )
+    op.create_index("ix_image_names_image_id", "image_names", ["image_id"])
+
+    op.create_table(
+        "imported_labels",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("image_id", sa.Integer(), nullable=False),
+        sa.Column("attribute_id", sa.Integer(), nullable=False),
+        sa.Column("label", sa.Boolean(), nullable=True),
+        sa.Column("millionths", sa.Integer(), nullable=True),
+        sa.Column("at", sa.DateTime(), nullable=False),
+        sa.CheckConstraint(
+            "millionths BETWEEN 0 AND 1000000", name=op.f("ck_imported_labels_range")
+        ),
+        sa.ForeignKeyConstraint(["attribute_id"], ["attributes.id"]),
+        sa.ForeignKeyConstraint(["image_id"], ["images.id"]),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("ix_imported_labels_image_id", "imported_labels", ["image_id"])
+
+    op.create_table(
+        "leases",
+        sa.Column("user_id", sa.Integer(), nullable=False),
+        sa.Column("image_id", sa.Integer(), nullable=False),
+        sa.Column("position", sa.Integer(), nullable=False),
+        sa.Column("expires_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(["image_id"], ["images.id"]),
+        sa.ForeignKeyConstraint(["user_id"], ["users.id"]),
+        sa.PrimaryKeyConstraint("user_id", "image_id"),
+    )
+    op.create_index("ix_leases_image_id", "leases", ["image_id"])
+
+    op.create_table(
+        "logins",
+        sa.Column("cookie_hash", sa.Text(), nullable=False),
+        sa.Column("user_id", sa.Integer(), nullable=False),
+        sa.Column("at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(["user_id"], ["users.id"]),
+        sa.PrimaryKeyConstraint("cookie_hash"),
+    )
+    op.create_index("ix_logins_user_id", "logins", ["user_id"])
+
+    op.create_table(
+        "models",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("folder", sa.Text(), nullable=False),
+        sa.Column("feature_set_id", sa.Integer(), nullable=False),
+        sa.Column("at", sa.DateTime(), nullable=False),
+        sa.Column("device", sa.Text(), nullable=False),
+        sa.Column("trained_on", sa.Integer(), nullable=False),
+        sa.Column("scored_on", sa.Integer(), nullable=False),
+        sa.Column("details", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(["feature_set_id"], ["feature_sets.id"]),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("folder"),
+    )
+    op.create_table(
+        "picks",
+        sa.Column("rank", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("image_id", sa.Integer(), nullable=False),
+        sa.Column("reason", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["image_id"], ["images.id"]),
+        sa.PrimaryKeyConstraint("rank"),
+        sa.UniqueConstraint("image_id"),
+    )
+    op.create_table(
+        "ratings",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("image_id", sa.Integer(), nullable=False),
+        sa.Column("user_id", sa.Integer(), nullable=False),
+        sa.Column("stage", sa.String(32), nullable=False),
+        sa.Column("key", sa.Text(), nullable=True),
+        sa.Column("imported", sa.Boolean(), nullable=False),
+        sa.Column("at", sa.DateTime(), nullable=True),
+        sa.Column("seconds", sa.Double(), nullable=True),
+        sa.ForeignKeyConstraint(["image_id"], ["images.id"]),
+        sa.ForeignKeyConstraint(["user_id"], ["users.id"]),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("key"),
+    )
+    op.create_index("ix_ratings_image_id_user_id", "ratings", ["image_id", "user_id"])
+    op.create_index("ix_ratings_user_id_image_id", "ratings", ["user_id", "image_id"])
+
+    op.create_table(
+        "rounds",
+        sa.Column("number", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("at", sa.DateTime(), nullable=False),
+        sa.Column("model_id", sa.Integer(), nullable=True),
+        sa.ForeignKeyConstraint(["model_id"], ["models.id"]),
+        sa.PrimaryKeyConstraint("number"),
+    )
+    op.create_table(
+        "strengths",
+        sa.Column("rating_id", sa.Integer(), nullable=False),
+        sa.Column("attribute_id", sa.Integer(), nullable=False),
+        sa.Column("millionths", sa.Integer(), nullable=False),
+        sa.CheckConstraint("millionths BETWEEN 0 AND 1000000", name=op.f("ck_strengths_range")),
+        sa.ForeignKeyConstraint(["attribute_id"], ["attributes.id"]),
+        sa.ForeignKeyConstraint(["rating_id"], ["ratings.id"]),
+        sa.PrimaryKeyConstraint("rating_id", "attribute_id"),
+    )
