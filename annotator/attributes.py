@@ -1,0 +1,49 @@
+"""The attributes that raters give strengths to, and which names they may have."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from annotator.errors import FivefoldError
+from annotator.text import clean_name, fold
+from db.tables import Attribute
+
+DEFAULT_ATTRIBUTES = ("sunny", "cloudy", "foggy", "rainy", "snowy")
+MAX_ATTRIBUTES = 64
+MAX_DESCRIPTION_LENGTH = 500
+
+# Every column that a table coming in or going out has beside the attributes.
+_COLUMNS = frozenset(
+    {"file", "group", "other", "split", "source", "raters"}
+    | {"rater", "stage", "time", "seconds", "attribute", "strength"}
+    | {"round", "reason", "ratings needed"}
+)
+
+
+def load_attributes(session: Session) -> list[Attribute]:
+    """In the order of the desk and of every export."""
+    return list(session.scalars(select(Attribute).order_by(Attribute.id)))
+
+
+def checked_names(typed: Sequence[str]) -> list[str]:
+    """The names as they are stored, provided that they make distinct columns in every export."""
+    names = [clean_name(name, "an attribute") for name in typed]
+    if not 1 <= len(names) <= MAX_ATTRIBUTES:
+        raise FivefoldError(f"A project has 1 to {MAX_ATTRIBUTES} attributes, not {len(names)}.")
+    folded = [fold(name) for name in names]
+    derived = {f"{name} {suffix}" for name in folded for suffix in ("strength", "variance")}
+    for name, key in zip(names, folded, strict=True):
+        if folded.count(key) > 1:
+            raise FivefoldError(f'The attribute "{name}" is named twice.')
+        if key in _COLUMNS | derived:
+            raise FivefoldError(
+                f'"{name}" is already a column of the exports. Give the attribute another name.'
+            )
+    return names
+
+
+def checked_description(typed: str) -> str:
+    if len(typed) > MAX_DESCRIPTION_LENGTH:
+        raise FivefoldError(f"A description can have {MAX_DESCRIPTION_LENGTH} characters at most.")
+    return typed.strip()

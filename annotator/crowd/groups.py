@@ -1,0 +1,37 @@
+"""Which images belong together, and so must stay on one side of the hold-out."""
+
+from sqlalchemy import distinct, func, select
+from sqlalchemy.orm import Session
+
+from db.tables import Image
+
+MIN_GIVEN_GROUPS = 10
+
+Group = str | int  # a given group's name, or the id of the first of a set of near-duplicates
+
+
+def load_groups(session: Session) -> dict[int, Group]:
+    """Each image's group: the given one, else its set of near-duplicates, else itself."""
+    use_given = _count_given(session) >= MIN_GIVEN_GROUPS
+    groups: dict[int, Group] = {}
+    rows = select(Image.id, Image.group, Image.near_duplicate_of).order_by(Image.id)
+    for image_id, given, first in session.execute(rows):
+        if use_given and given is not None:
+            groups[image_id] = given
+        else:
+            groups[image_id] = image_id if first is None else groups[first]
+    return groups
+
+
+def ignored_groups_notice(session: Session) -> str | None:
+    given = _count_given(session)
+    if not 0 < given < MIN_GIVEN_GROUPS:
+        return None
+    return (
+        f"Holding out whole groups takes at least {MIN_GIVEN_GROUPS} of them, and the images have "
+        f"{given}. The hold-out ignores them, and keeps only near-duplicates together."
+    )
+
+
+def _count_given(session: Session) -> int:
+    return session.scalars(select(func.count(distinct(Image.group)))).one()

@@ -1,0 +1,1 @@
+"""Tables going out, one module per format."""

@@ -1,0 +1,1 @@
+"""Heavy work, and the worker process that runs it."""

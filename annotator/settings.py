@@ -1,0 +1,55 @@
+"""A project's settings: what they are, and their rows in the database."""
+
+import secrets
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from annotator.errors import FivefoldError
+from db.tables import Setting
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    raters: int = Field(default=5, ge=1, le=100)
+    variance_threshold: float = Field(default=0.0625, ge=0, le=0.5)
+    variance_alone: bool = False  # the paper's rule: dispute even a label that is not in doubt
+    accept_undiscussed: bool = False  # for paid crowds, who never come back to discuss
+
+    round_size: int = Field(default=50, ge=1, le=5000)
+    rounds_ahead: int = Field(default=2, ge=0, le=20)
+    budget: int | None = Field(default=None, ge=0)  # in ratings
+    hold_out_share: float = Field(default=0.15, ge=0, le=0.5)
+    hold_out_limit: int = Field(default=200, ge=0)
+
+    backbone: str = "default"
+    weights: str | None = None  # a local file, in place of a download
+    selector: Literal["addl", "addl-paper", "random"] = "addl"
+    seed: int = Field(default=0, ge=0)
+
+    address: str = "http://127.0.0.1:8501"  # where it was last served; links start with it
+    project_id: str = Field(default_factory=lambda: secrets.token_hex(6))
+    demo: bool = False
+
+    def changed(self, **changes: object) -> "Settings":
+        try:
+            return Settings.model_validate(self.model_dump() | changes)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            raise FivefoldError(
+                f'The setting "{fault["loc"][0]}" cannot be {fault["input"]!r}. {fault["msg"]}.'
+            ) from None
+
+
+def load_settings(session: Session) -> Settings:
+    rows = session.execute(select(Setting.name, Setting.value))
+    return Settings(**{row.name: row.value for row in rows})
+
+
+def store_settings(session: Session, settings: Settings) -> None:
+    """Defaults are stored too, so that a later release cannot change a project's rules."""
+    for name, value in settings.model_dump().items():
+        session.merge(Setting(name=name, value=value))

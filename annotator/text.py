@@ -1,0 +1,29 @@
+"""Names as people type them, and counts as people read them."""
+
+import unicodedata
+
+from annotator.errors import FivefoldError
+
+MAX_NAME_LENGTH = 80
+
+
+def clean_name(typed: str, of: str) -> str:
+    """The name of a person or an attribute, as it is stored. `of` words the error."""
+    name = " ".join(unicodedata.normalize("NFC", typed).split())
+    if not name:
+        raise FivefoldError(f"The name of {of} cannot be empty.")
+    if len(name) > MAX_NAME_LENGTH:
+        raise FivefoldError(f"The name of {of} can have {MAX_NAME_LENGTH} characters at most.")
+    if any(unicodedata.category(character) in ("Cc", "Cs") for character in name):
+        raise FivefoldError(f"The name of {of} cannot hold control characters: {name!r}.")
+    return name
+
+
+def fold(name: str) -> str:
+    """What two spellings of one name share: "Light_Rain" and " light rain" fold alike."""
+    return " ".join(unicodedata.normalize("NFC", name).casefold().replace("_", " ").split())
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    """ "1 image", "1,200 images"."""
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"

@@ -1,0 +1,38 @@
+"""Trained models as the rest of the application reads them, which needs no torch."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from safetensors.numpy import load_file, save_file
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from annotator.project import Project
+from db.tables import TrainedModel
+
+WEIGHTS_FILE = "model.safetensors"
+PREDICTIONS_FILE = "predictions.safetensors"
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """What a model says of the images that had features when it was trained."""
+
+    image_ids: NDArray[np.int64]  # (N,)
+    attribute_ids: NDArray[np.int64]  # (A,)
+    probabilities: NDArray[np.float32]  # (N, A)
+
+    def save(self, folder: Path) -> None:
+        arrays = {name: np.ascontiguousarray(array) for name, array in vars(self).items()}
+        save_file(arrays, folder / PREDICTIONS_FILE)
+
+    @classmethod
+    def load(cls, project: Project, model: TrainedModel) -> Self:
+        return cls(**load_file(project.models_folder / model.folder / PREDICTIONS_FILE))
+
+
+def latest_model(session: Session) -> TrainedModel | None:
+    return session.scalar(select(TrainedModel).order_by(TrainedModel.id.desc()).limit(1))

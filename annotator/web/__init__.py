@@ -1,0 +1,1 @@
+"""The Streamlit pages, the HTTP routes and the rating desk."""

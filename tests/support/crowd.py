@@ -1,0 +1,78 @@
+"""Shorthand for setting up images, raters and ratings."""
+
+import hashlib
+
+from sqlalchemy import func, select
+
+from annotator import clock
+from annotator.crowd import accounts, ratings, rules
+from annotator.project import shuffle_key
+from db.tables import Attribute, Consensus, Image, ImageName
+
+
+def add_rows(project, count, group=lambda number: None):
+    """Images that exist in the database alone, named 1.jpg, 2.jpg, ... Returns their ids."""
+    with project.write() as session:
+        start = session.scalar(select(func.count(Image.id))) + 1
+        ids = list(range(start, start + count))
+        for number in ids:
+            sha256 = hashlib.sha256(str(number).encode()).hexdigest()
+            image = Image(id=number, sha256=sha256, suffix=".jpg", width=4, height=3, signature=b"")
+            image.shuffle, image.group = shuffle_key(0, sha256), group(number)
+            session.add(image)
+        session.flush()
+        session.add_all(ImageName(file=f"{number}.jpg", image_id=number) for number in ids)
+    return ids
+
+
+def team(project, size, prefix="rater"):
+    return [accounts.invite(project, f"{prefix} {n}").user for n in range(1, size + 1)]
+
+
+def admin_of(project):
+    return accounts.invite(project, "admin", admin=True).user
+
+
+def by_id(project, **by_name):
+    """`by_id(project, sunny=1)` is `{<id of sunny>: 1}`."""
+    ids = {attribute.name: attribute.id for attribute in project.attributes()}
+    return {ids[name]: value for name, value in by_name.items()}
+
+
+def everything(project, strength):
+    return {attribute.id: strength for attribute in project.attributes()}
+
+
+def rate(project, image_id=None, raters=None, **votes):
+    """Store one rating per vote, as in `sunny=[0.1, 0.9]`; other attributes get 0.
+
+    Without `raters`, they come from people who cannot be reached. Returns the image's id.
+    """
+    image_id = image_id or add_rows(project, 1)[0]
+    zeros, columns = everything(project, 0), by_id(project, **votes)
+    with project.write() as session:
+        new = []
+        for row, values in enumerate(zip(*columns.values(), strict=True)):
+            name = raters[row].name if raters else f"imported {row}"
+            user = accounts.find_user(session, name) or accounts.add_user(session, name)
+            given = dict(zip(columns, map(rules.to_millionths, values), strict=True))
+            new.append(ratings.NewRating(image_id, user.id, zeros | given, at=clock.now()))
+        ratings.store(session, new)
+    return image_id
+
+
+def consensus(project, image_id):
+    """The stored consensus, by attribute name."""
+    query = select(Attribute.name, Consensus).join(Consensus).where(Consensus.image_id == image_id)
+    with project.read() as session:
+        return dict(session.execute(query).all())
+
+
+def image(project, image_id):
+    with project.read() as session:
+        return session.get_one(Image, image_id)
+
+
+def images(project, *conditions):
+    with project.read() as session:
+        return session.scalars(select(Image).where(*conditions).order_by(Image.position)).all()
