@@ -1,0 +1,12 @@
+"""The one spelling under which an image's name is stored and looked up."""
+
+import unicodedata
+
+
+def file_name(typed: str, prefix: str = "") -> str:
+    """NFC with forward slashes and no empty or "." parts, below the folder `prefix`.
+
+    A name is only ever a label: no path is made from it, so ".." in one is harmless.
+    """
+    path = unicodedata.normalize("NFC", f"{prefix}/{typed}").replace("\\", "/")
+    return "/".join(part for part in path.split("/") if part not in ("", "."))
