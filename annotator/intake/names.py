@@ -4,9 +4,6 @@ import unicodedata
 
 
 def file_name(typed: str, prefix: str = "") -> str:
-    """NFC with forward slashes and no empty or "." parts, below the folder `prefix`.
-
-    A name is only ever a label: no path is made from it, so ".." in one is harmless.
-    """
+    """NFC with forward slashes and no empty or "." parts, below the folder `prefix`."""
     path = unicodedata.normalize("NFC", f"{prefix}/{typed}").replace("\\", "/")
     return "/".join(part for part in path.split("/") if part not in ("", "."))
