@@ -71,7 +71,8 @@ class Backbone:
     @torch.inference_mode()
     def _embed_batch(self, images: Sequence[Image.Image]) -> Features:
         # Squashed, not cropped: an attribute may show only at an edge, as the sky often does.
-        pixels = np.stack([image.convert("RGB").resize(self._size, RESAMPLING) for image in images])
+        squashed = [image.convert("RGB").resize(self._size, RESAMPLING) for image in images]
+        pixels = np.stack([np.asarray(image) for image in squashed])
         # Permuting (N, H, W, 3) leaves the tensor channels-last, as the network is.
         inputs = torch.from_numpy(pixels).to(self._device).permute(0, 3, 1, 2)
         maps = self._network.forward_features((inputs.float() - self._mean) / self._std)

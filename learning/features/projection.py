@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
+from scipy.linalg import eigh
 
 from learning.atomic import atomic_write
 from learning.features.arrays import Features
-from learning.pca import principal_axes
 
 CHANNELS = 128
 IMAGES_AT_ONCE = 32
@@ -38,7 +38,7 @@ class Projection:
         for start in range(0, len(features), IMAGES_AT_ONCE):
             samples = _positions(features.maps[start : start + IMAGES_AT_ONCE]) - mean
             scatter += samples.T @ samples
-        return cls(mean, principal_axes(scatter, CHANNELS))
+        return cls(mean, _principal_axes(scatter, CHANNELS))
 
     def apply(self, features: Features) -> Features:
         """Float16 features with maps of (N, K, H, W). The vectors keep their width."""
@@ -61,6 +61,20 @@ class Projection:
     def load(cls, path: Path) -> "Projection":
         """Read what `save` wrote."""
         return cls(**safetensors.numpy.load_file(path))
+
+
+def _principal_axes(scatter: NDArray[np.floating], count: int) -> NDArray[np.float32]:
+    """The leading eigenvectors of a (C, C) scatter matrix, as columns of (C, min(count, C)).
+
+    They are orthonormal even where the data has fewer dimensions than `count`, so the width of
+    what is projected never depends on how many images there were.
+    """
+    width = len(scatter)
+    _, vectors = eigh(scatter, subset_by_index=(max(0, width - count), width - 1))
+    axes = vectors[:, ::-1]
+    # An eigenvector's sign is arbitrary; fixing it makes equal data give equal axes.
+    signs = np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(axes.shape[1])])
+    return np.ascontiguousarray(axes * signs, dtype=np.float32)
 
 
 def _positions(maps: NDArray[np.floating]) -> NDArray[np.float32]:

@@ -1,0 +1,33 @@
+import numpy as np
+import pytest
+
+from learning.features.arrays import Features
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture
+def make_features(rng):
+    """Small random features, in float16 as the cache holds them."""
+
+    def make(count, *, channels=8, side=3, pooled=16, attended=4, dtype=np.float16):
+        shapes = [(count, channels, side, side), (count, pooled), (count, attended)]
+        return Features(*(rng.standard_normal(shape).astype(dtype) for shape in shapes))
+
+    return make
+
+
+@pytest.fixture
+def make_clusters(rng):
+    """Unit vectors in tight clusters of the given sizes, with the cluster of each."""
+
+    def make(sizes, *, width=40, spread=0.03):
+        cluster = np.repeat(np.arange(len(sizes)), sizes)
+        vectors = np.eye(width)[cluster] + rng.normal(0, spread, (len(cluster), width))
+        vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+        return vectors.astype(np.float32), cluster
+
+    return make

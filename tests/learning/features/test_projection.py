@@ -1,0 +1,47 @@
+import numpy as np
+import pytest
+from sklearn.decomposition import PCA
+
+from learning.features.arrays import Features
+from learning.features.projection import Projection
+
+
+def positions(maps):
+    return maps.transpose(0, 2, 3, 1).reshape(-1, maps.shape[1])
+
+
+def test_maps_are_projected_as_scikit_learn_would(make_features):
+    features = make_features(70, channels=150, dtype=np.float32)
+    features.maps[:] = features.maps * np.geomspace(8, 1, 150)[:, None, None] + 3
+    expected = PCA(128, svd_solver="full").fit_transform(positions(features.maps).astype(float))
+    projected = Projection.fit(features).apply(features)
+    np.testing.assert_allclose(positions(projected.maps), expected, atol=0.05)
+
+
+@pytest.mark.parametrize(("channels", "kept"), [(300, 128), (20, 20)])
+def test_one_image_is_enough_to_fix_the_width(make_features, channels, kept):
+    projection = Projection.fit(make_features(1, channels=channels))
+    projected = projection.apply(make_features(5, channels=channels, attended=0, dtype=np.float32))
+    assert [a.shape for a in vars(projected).values()] == [(5, kept, 3, 3), (5, 16), (5, 0)]
+    assert all(array.dtype == np.float16 for array in vars(projected).values())
+    np.testing.assert_allclose(projection.axes.T @ projection.axes, np.eye(kept), atol=1e-3)
+
+
+def test_huge_values_do_not_overflow(make_features):
+    huge = Features(*(1e6 * a for a in vars(make_features(3, dtype=np.float32)).values()))
+    assert all(np.isfinite(a).all() for a in vars(Projection.fit(huge).apply(huge)).values())
+
+
+def test_a_saved_projection_is_the_same_projection(make_features, tmp_path):
+    features = make_features(4)
+    projection = Projection.fit(features)
+    projection.save(tmp_path / "projection")
+    loaded = Projection.load(tmp_path / "projection")
+    np.testing.assert_array_equal(loaded.apply(features).maps, projection.apply(features).maps)
+    assert loaded.fingerprint == projection.fingerprint
+    assert loaded.fingerprint != Projection.fit(make_features(4)).fingerprint
+
+
+def test_no_images_are_refused(make_features):
+    with pytest.raises(ValueError, match="at least one image"):
+        Projection.fit(make_features(0))

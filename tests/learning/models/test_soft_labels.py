@@ -1,0 +1,29 @@
+import numpy as np
+import pytest
+
+from learning.models.soft_labels import soften
+from learning.models.targets import Targets
+
+
+def soften_column(strengths, weights=1.0):
+    strengths = np.float32(strengths)[:, None]
+    labels = soften(Targets(strengths, np.ones_like(strengths) * np.float32([weights]).T))
+    return labels.chances[:, 0], labels.weights[:, 0]
+
+
+def test_clear_strengths_are_nearly_certain_and_middling_ones_are_not():
+    chances, _ = soften_column([0.1, 0.48, 0.52, 0.9])
+    assert chances[0] < 0.02
+    assert 0.3 < chances[1] < 0.5 < chances[2] < 0.7
+    assert chances[3] > 0.98
+
+
+def test_the_rarer_side_weighs_more():
+    _, weights = soften_column([1] + [0] * 19)
+    assert weights[0] > 2 * weights[1]
+
+
+def test_partly_rated_cells_weigh_less_and_unknown_ones_nothing():
+    chances, weights = soften_column([1, 1, np.nan], [1, 0.4, 0])
+    assert weights / weights[0] == pytest.approx([1, 0.4, 0])
+    assert np.isfinite(chances).all()
