@@ -1,0 +1,72 @@
+"""The `dataset` export: one row per name of a finished image."""
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import groupby
+from operator import itemgetter
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from annotator.attributes import load_attributes
+from annotator.exports.sheet import ROWS_AT_ONCE, ExportReport, Sheet, short
+from annotator.project import Project
+from annotator.spreadsheet import escape_file, escape_text
+from annotator.text import counted
+from db.tables import Consensus, Image, ImageName
+from db.vocabulary import ImageState, Source
+
+_DISTRUST = {source: rank for rank, source in enumerate(Source)}
+_FINISHED = Image.state == ImageState.FINISHED
+
+
+def sheet(project: Project, session: Session) -> Sheet:
+    per_attribute = [
+        escape_text(attribute.name + suffix)
+        for attribute in load_attributes(session)
+        for suffix in ("", "_strength", "_variance")
+    ]
+    header = ["file", *per_attribute, "other", "raters", "source", "split", "group"]
+    return Sheet(header, _rows(session), _report(session))
+
+
+def _rows(session: Session) -> Iterator[list[str | int | None]]:
+    # An image is finished when every attribute is settled, so none lacks its row here.
+    query = (
+        select(ImageName.file, Image.split, Image.group)
+        .add_columns(Consensus.label, Consensus.strength, Consensus.variance)
+        .add_columns(Consensus.raters, Consensus.source)
+        .select_from(ImageName)
+        .join(Image)
+        .join(Consensus)
+        .where(_FINISHED)
+        .order_by(ImageName.file, Consensus.attribute_id)
+        .execution_options(yield_per=ROWS_AT_ONCE)
+    )
+    for (file, split, group), verdicts in groupby(session.execute(query), itemgetter(0, 1, 2)):
+        *_, labels, strengths, variances, raters, sources = zip(*verdicts, strict=True)
+        cells: list[str | int | None] = [escape_file(file)]
+        for label, strength, variance in zip(labels, strengths, variances, strict=True):
+            cells += int(label), short(strength), short(variance)
+        yield [
+            *cells,
+            int(not any(labels)),
+            min((count for count in raters if count), default=None),
+            max(sources, key=_DISTRUST.__getitem__),
+            split,
+            group and escape_text(group),
+        ]
+
+
+def _report(session: Session) -> ExportReport:
+    rows = session.scalars(select(func.count(ImageName.file)).join(Image).where(_FINISHED)).one()
+    by_state = session.execute(select(Image.state, func.count()).group_by(Image.state))
+    images = Counter(dict(by_state.all()))
+    unfinished = images[ImageState.POOL] + images[ImageState.OPEN]
+    return ExportReport(
+        rows,
+        f"The dataset has {counted(rows, 'row')}, for "
+        f"{counted(images[ImageState.FINISHED], 'finished image')}. "
+        f"Left out: {unfinished:,} unfinished, {images[ImageState.DISPUTED]:,} disputed and "
+        f"{images[ImageState.UNUSABLE]:,} unusable.",
+    )

@@ -1,0 +1,77 @@
+"""The `predictions` export: the latest model's probabilities, one row per name of every image."""
+
+from collections.abc import Iterator, Sequence
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from annotator.attributes import load_attributes
+from annotator.crowd import rules
+from annotator.errors import FivefoldError
+from annotator.exports.sheet import ROWS_AT_ONCE, ExportReport, Sheet
+from annotator.project import Project
+from annotator.spreadsheet import escape_file, escape_text
+from annotator.text import counted
+from annotator.trained import Predictions, latest_model
+from db.tables import ImageName
+
+
+class WrittenPredictions:
+    """A model's probabilities as the export gives them, by which an import recognises them."""
+
+    def __init__(self, predictions: Predictions) -> None:
+        self._attribute_ids: list[int] = predictions.attribute_ids.tolist()
+        self._probabilities = predictions.probabilities
+        self._rows = {image_id: row for row, image_id in enumerate(predictions.image_ids.tolist())}
+
+    def covers(self, image_id: int) -> bool:
+        return image_id in self._rows
+
+    def millionths(self, image_id: int) -> dict[int, int]:
+        """By attribute id. Never quite 0 or 1, so that no probability passes for a label."""
+        if not self.covers(image_id):
+            return {}
+        probabilities = self._probabilities[self._rows[image_id]].tolist()
+        return {
+            attribute_id: min(max(rules.to_millionths(probability), 1), rules.FULL - 1)
+            for attribute_id, probability in zip(self._attribute_ids, probabilities, strict=True)
+        }
+
+
+def sheet(project: Project, session: Session) -> Sheet:
+    model = latest_model(session)
+    if model is None:
+        raise FivefoldError(
+            "There are no predictions yet, because no model has been trained. "
+            "Rate some images, then press Retrain or run `fivefold retrain`."
+        )
+    written = WrittenPredictions(Predictions.load(project, model))
+    attributes = load_attributes(session)
+    header = ["file", *(escape_text(attribute.name) for attribute in attributes)]
+    rows = _rows(session, written, [attribute.id for attribute in attributes])
+    return Sheet(header, rows, _report(session, written))
+
+
+def _rows(
+    session: Session, written: WrittenPredictions, attribute_ids: Sequence[int]
+) -> Iterator[list[str | None]]:
+    names = select(ImageName.file, ImageName.image_id).order_by(ImageName.file)
+    for file, image_id in session.execute(names.execution_options(yield_per=ROWS_AT_ONCE)):
+        known = written.millionths(image_id)
+        cells = [f"{known[a] / rules.FULL:.6f}" if a in known else None for a in attribute_ids]
+        yield [escape_file(file), *cells]
+
+
+def _report(session: Session, written: WrittenPredictions) -> ExportReport:
+    rows = empty = 0
+    of_each_name = select(ImageName.image_id).execution_options(yield_per=ROWS_AT_ONCE)
+    for image_id in session.scalars(of_each_name):
+        rows += 1
+        empty += not written.covers(image_id)
+    summary = f"The latest model's predictions, in {counted(rows, 'row')}."
+    if empty:
+        summary += (
+            f" Left empty: {counted(empty, 'row')} of images that had no features when it was "
+            "trained. Retrain to fill them in."
+        )
+    return ExportReport(rows, summary)

@@ -1,0 +1,62 @@
+"""The `ratings` export: each rater's latest strengths, one row per image, rater and stage."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from itertools import groupby
+from operator import itemgetter
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from annotator.attributes import load_attributes
+from annotator.crowd import rules
+from annotator.exports.sheet import ROWS_AT_ONCE, ExportReport, Sheet, short
+from annotator.project import Project
+from annotator.spreadsheet import escape_file, escape_text
+from annotator.text import counted
+from db.tables import ImageName, Rating, Strength, User
+
+
+def sheet(project: Project, session: Session) -> Sheet:
+    attributes = load_attributes(session)
+    names = [escape_text(attribute.name) for attribute in attributes]
+    rows = _rows(session, [attribute.id for attribute in attributes])
+    return Sheet(["file", "rater", *names, "stage", "time", "seconds"], rows, _report(session))
+
+
+def _rows(session: Session, attribute_ids: Sequence[int]) -> Iterator[list[str | None]]:
+    first_names = (
+        select(ImageName.image_id, func.min(ImageName.file).label("file"))
+        .group_by(ImageName.image_id)
+        .subquery()
+    )
+    query = (
+        select(first_names.c.file, User.pseudonym, Rating.stage)
+        .add_columns(Strength.attribute_id, Strength.millionths, Rating.at, Rating.seconds)
+        .select_from(Rating)
+        .join(first_names, first_names.c.image_id == Rating.image_id)
+        .join(User)
+        .join(Strength)
+        .order_by(first_names.c.file, User.pseudonym, Rating.stage, Rating.id)
+        .execution_options(yield_per=ROWS_AT_ONCE)
+    )
+    for (file, rater, stage), answers in groupby(session.execute(query), itemgetter(0, 1, 2)):
+        *_, rated, millionths, times, seconds = zip(*answers, strict=True)
+        latest = dict(zip(rated, millionths, strict=True))
+        cells = [short(latest[a] / rules.FULL) if a in latest else None for a in attribute_ids]
+        yield [escape_file(file), rater, *cells, stage, _iso(times[-1]), short(seconds[-1])]
+
+
+def _iso(time: datetime | None) -> str | None:
+    return None if time is None else time.isoformat(timespec="seconds").replace("+00:00", "Z")
+
+
+def _report(session: Session) -> ExportReport:
+    current = select(Rating.image_id, Rating.user_id, Rating.stage).distinct().subquery()
+    images, raters = (func.count(column.distinct()) for column in current.c["image_id", "user_id"])
+    rows, image_count, rater_count = session.execute(select(func.count(), images, raters)).one()
+    return ExportReport(
+        rows,
+        f"{counted(rows, 'rating')} of {counted(image_count, 'image')}, "
+        f"by {counted(rater_count, 'rater')}. Raters appear under pseudonyms.",
+    )

@@ -1,0 +1,132 @@
+"""A table's checked rows on their way in: gathered by image, reconciled, and taken in batches."""
+
+import pickle
+import sqlite3
+import time
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import groupby
+from operator import itemgetter
+from typing import Generic, Self, TypeVar
+
+from sqlalchemy.orm import Session
+
+from annotator.intake.tables import Table, listed, repeated
+from annotator.progress import Progress
+from annotator.project import Project
+from annotator.text import counted
+
+BATCH_CELLS = 2000
+# SQLite has no queue for writers: those who wait poll, and need a gap long enough to hit.
+_GAP_SECONDS = 0.025
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A row that was understood, and whose image was found."""
+
+    number: int
+    image_id: int
+    file: str
+
+
+E = TypeVar("E", bound=Entry)
+K = TypeVar("K")
+V = TypeVar("V")
+
+
+class Staged(Generic[E]):
+    """Entries sorted by image in a temporary database, as millions would not fit in memory."""
+
+    def __init__(self) -> None:
+        self._spool = sqlite3.connect("")
+        self._spool.execute(
+            "CREATE TABLE entries (image, number, entry, PRIMARY KEY (image, number)) WITHOUT ROWID"
+        )
+        self.size = 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._spool.close()
+
+    def add(self, entry: E) -> None:
+        row = entry.image_id, entry.number, pickle.dumps(entry)
+        self._spool.execute("INSERT INTO entries VALUES (?, ?, ?)", row)
+        self.size += 1
+
+    def by_image(self) -> Iterator[list[E]]:
+        rows = self._spool.execute("SELECT image, entry FROM entries ORDER BY image, number")
+        for _, of_image in groupby(rows, itemgetter(0)):
+            yield [pickle.loads(entry) for _, entry in of_image]
+
+    def batches(self, width: int, step: str, progress: Progress) -> Iterator[dict[int, list[E]]]:
+        """Entries by image id, for a short transaction. An image is never split over two."""
+        batch: dict[int, list[E]] = {}
+        done = taken = 0
+        for entries in self.by_image():
+            batch[entries[0].image_id] = entries
+            taken += len(entries)
+            if (taken - done) * width >= BATCH_CELLS or taken == self.size:
+                yield batch
+                batch, done = {}, taken
+                progress(step, done, self.size)
+
+    def reject_repeats(
+        self,
+        table: Table,
+        values: Callable[[E], Mapping[K, V]],
+        author: Callable[[E], Hashable] = lambda _: None,
+    ) -> None:
+        """Fault each row that contradicts an earlier one with the same name and author."""
+        for entries in self.by_image():
+            said: dict[tuple[str, Hashable], dict[K, tuple[V, int]]] = {}
+            for entry in entries:
+                earlier = said.setdefault((entry.file, author(entry)), {})
+                for key, value in values(entry).items():
+                    first, number = earlier.setdefault(key, (value, entry.number))
+                    if first != value:
+                        table.reject(entry.number, repeated(entry.file, number))
+                        break
+
+
+def reconcile(claims: Sequence[Mapping[K, V]]) -> tuple[dict[K, V], set[K]]:
+    """What the names of one image agree on, and the keys on which they conflict."""
+    merged = {key: value for claim in claims for key, value in claim.items()}
+    conflicts = {key for claim in claims for key, value in claim.items() if value != merged[key]}
+    return {key: value for key, value in merged.items() if key not in conflicts}, conflicts
+
+
+class Conflicts:
+    """The images whose names disagree, for the report."""
+
+    _SHOWN = 10
+
+    def __init__(self) -> None:
+        self._count = 0
+        self._examples: list[str] = []
+
+    def add(self, entries: Sequence[Entry], columns: Sequence[str]) -> None:
+        self._count += 1
+        if len(self._examples) < self._SHOWN:
+            files = sorted({entry.file for entry in entries})
+            self._examples.append(f"{listed(files)} on {', '.join(columns)}")
+
+    def notes(self) -> list[str]:
+        if not self._count:
+            return []
+        more = f"; and {self._count - self._SHOWN:,} more" if self._count > self._SHOWN else ""
+        return [
+            f"For {counted(self._count, 'image')} with several names the rows conflict, "
+            f"so those values stay unset: {'; '.join(self._examples)}{more}."
+        ]
+
+
+@contextmanager
+def short_write(project: Project) -> Iterator[Session]:
+    """A write transaction, after which raters who waited get their turn."""
+    with project.write() as session:
+        yield session
+    time.sleep(_GAP_SECONDS)

@@ -1,0 +1,264 @@
+from datetime import UTC, datetime
+
+import numpy as np
+import pandas as pd
+import pytest
+from sqlalchemy import update
+
+from annotator import clock
+from annotator.crowd import configure, disputes, ratings, rounds, state
+from annotator.errors import FivefoldError
+from annotator.exports import dataset
+from annotator.exports.formats import Format, describe, export
+from annotator.intake.labels import add_labels
+from annotator.intake.ratings import add_ratings
+from annotator.project import DATABASE_FILE, Project
+from annotator.trained import Predictions
+from db.tables import Event, FeatureSet, Image, ImageName, TrainedModel
+from db.vocabulary import EventKind, Stage
+from tests.support.crowd import add_rows, admin_of, by_id, consensus, image, images, rate, team
+
+AGREED = [0.3, 0.4, 0.7, 0.7, 0.4]
+SPLIT = [0, 0, 0.5, 1, 1]
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "out" / "export.csv"
+
+
+def name(project, image_id, *files):
+    with project.write() as session:
+        session.add_all(ImageName(file=file, image_id=image_id) for file in files)
+
+
+def label(project, *lines):
+    path = project.folder.parent / "labels.csv"
+    path.write_text("\n".join(lines), encoding="utf-8")
+    add_labels(project, path)
+
+
+def train(project, folder, probabilities):
+    """Record a model that gives these probabilities, by image id."""
+    (project.models_folder / folder).mkdir(parents=True)
+    Predictions(
+        np.array(list(probabilities)),
+        np.array([attribute.id for attribute in project.attributes()]),
+        np.array(list(probabilities.values()), np.float32),
+    ).save(project.models_folder / folder)
+    with project.write() as session:
+        session.merge(FeatureSet(id=1, key="", backbone="", backbone_fingerprint="", fitted_on=1))
+        session.flush()
+        facts = {"device": "cpu", "trained_on": 1, "scored_on": 0, "details": {}}
+        session.add(TrainedModel(folder=folder, feature_set_id=1, at=clock.now(), **facts))
+
+
+def test_the_dataset_has_a_row_for_each_name_of_a_finished_image(project, out):
+    add_rows(project, 3)
+    name(project, 1, "a/copy.jpg")
+    rate(project, 1, sunny=AGREED)
+    label(project, "file,sunny,foggy,group", "2.jpg,0,0,roof")
+    assert export(project, Format.DATASET, out).rows == 3
+    assert out.read_bytes().decode().split("\n") == [
+        "file,sunny,sunny_strength,sunny_variance,foggy,foggy_strength,foggy_variance,"
+        "other,raters,source,split,group",
+        "1.jpg,1,0.5,0.035,0,0,0,0,5,crowd,train,",
+        "2.jpg,0,,,0,,,1,,imported,train,roof",
+        "a/copy.jpg,1,0.5,0.035,0,0,0,0,5,crowd,train,",
+        "",
+    ]
+
+
+def test_a_row_shows_its_least_trusted_source_and_its_fewest_raters(project, out, tmp_path):
+    add_rows(project, 2)
+    path = tmp_path / "ratings.csv"
+    rows = [f"{n}.jpg,r{r},1,{'0' if r < 3 else ''}\n" for n in (1, 2) for r in range(6)]
+    path.write_text("".join(["file,rater,sunny,foggy\n", *rows]))
+    add_ratings(project, path)
+    disputes.decide(project, admin_of(project), 1, by_id(project, foggy=True))
+    label(project, "file,foggy", "2.jpg,1")
+    export(project, Format.DATASET, out)
+    assert pd.read_csv(out)[["foggy", "raters", "source"]].to_numpy().tolist() == [
+        [1, 3, "admin"],
+        [1, 6, "imported"],
+    ]
+
+
+def test_the_dataset_says_what_it_leaves_out(project, out):
+    add_rows(project, 2)
+    rate(project, sunny=[1])
+    rate(project, sunny=AGREED)
+    for _ in range(2):
+        rate(project, sunny=SPLIT)
+    unusable = rate(project, sunny=AGREED)
+    with project.write() as session:
+        session.add(Event(kind=EventKind.SET_ASIDE, at=clock.now(), image_id=unusable))
+        state.refresh(session, [unusable])
+    report = export(project, Format.DATASET, out)
+    assert "3 unfinished, 2 disputed and 1 unusable" in report.summary
+    assert pd.read_csv(out).file.tolist() == ["4.jpg"]
+
+
+def test_an_export_first_moves_on_the_disputes_that_are_due(project, out, pass_time):
+    raters = team(project, 5)
+    image_id = rate(project, raters=raters, sunny=SPLIT)
+    for rater in raters[:2]:
+        disputes.answer(project, rater, image_id, by_id(project, sunny=1))
+    assert describe(project, Format.DATASET).rows == 0
+    pass_time(days=4)
+    export(project, Format.DATASET, out)
+    assert pd.read_csv(out).source.tolist() == ["discussion"]
+
+
+def test_ratings_are_each_raters_latest_per_stage_under_a_pseudonym(project, out):
+    (rater,) = team(project, 1)
+    (image_id,) = add_rows(project, 1)
+    name(project, image_id, "0.jpg")
+    at = datetime(2024, 3, 31, 14, 5, 0, 123, tzinfo=UTC)
+    with project.write() as session:
+        answers = [
+            (by_id(project, sunny=100_000, foggy=1), Stage.BLIND, None, 9),
+            (by_id(project, sunny=250_000), Stage.BLIND, at, 2.5),
+            (by_id(project, foggy=1_000_000), Stage.REVISED, None, None),
+        ]
+        ratings.store(session, [ratings.NewRating(image_id, rater.id, *a) for a in answers])
+    assert export(project, Format.RATINGS, out).rows == 2
+    assert out.read_text().splitlines() == [
+        "file,rater,sunny,foggy,stage,time,seconds",
+        f"0.jpg,{rater.pseudonym},0.25,1e-06,blind,2024-03-31T14:05:00Z,2.5",
+        f"0.jpg,{rater.pseudonym},,1,revised,,",
+    ]
+    assert pd.read_csv(out, parse_dates=["time"]).time[0] == at.replace(microsecond=0)
+
+
+def test_exported_ratings_give_a_new_project_the_same_consensus(project, out, tmp_path):
+    rate(project, sunny=[0.123456, 0.2, 0.000001, 0.3, 0.1], foggy=AGREED)
+    export(project, Format.RATINGS, out)
+    with Project.create(tmp_path / "new", ["foggy", "sunny"]) as new:
+        add_rows(new, 1)
+        add_ratings(new, out)
+        copy, original = (
+            {name: (c.label, c.strength, c.variance) for name, c in consensus(p, 1).items()}
+            for p in (new, project)
+        )
+    assert copy == original
+
+
+def test_the_queue_lists_each_waiting_image_once_in_its_order(project, out):
+    add_rows(project, 6)
+    configure.change_settings(project, round_size=4, hold_out_share=0)
+    with project.write() as session:
+        rounds.open_round(session)
+    first, second, *rest = images(project, Image.ratings_needed > 0)
+    name(project, second.id, "copy.jpg")
+    rate(project, first.id, sunny=AGREED)
+    rate(project, second.id, sunny=[1, 1])
+    export(project, Format.QUEUE, out)
+    assert pd.read_csv(out).to_dict("list") == {
+        "file": [f"{waiting.id}.jpg" for waiting in (second, *rest)],
+        "round": [1, 1, 1],
+        "reason": ["random"] * 3,
+        "ratings_needed": [3, 5, 5],
+    }
+
+
+def test_predictions_cover_every_name_and_are_empty_where_the_model_is_silent(project, out):
+    add_rows(project, 3)
+    name(project, 3, "copy.jpg")
+    train(project, "old", {1: [0.5, 0.5]})
+    train(project, "new", {3: [0.7, 0.1], 1: [0.2, 0.9]})
+    assert "Left empty: 1 row " in export(project, Format.PREDICTIONS, out).summary
+    assert pd.read_csv(out).fillna(-1).to_dict("list") == {
+        "file": ["1.jpg", "2.jpg", "3.jpg", "copy.jpg"],
+        "sunny": [0.2, -1, 0.7, 0.7],
+        "foggy": [0.9, -1, 0.1, 0.1],
+    }
+
+
+def test_predictions_need_a_model(project, out):
+    with pytest.raises(FivefoldError, match="no model has been trained"):
+        export(project, Format.PREDICTIONS, out)
+    assert not out.exists()
+
+
+def test_predictions_never_come_back_as_labels_but_true_labels_do(project, out):
+    add_rows(project, 3)
+    train(project, "old", {1: [0.7, 0.1], 2: [1, 0]})
+    export(project, Format.PREDICTIONS, out)
+    train(project, "new", {1: [0.6, 0.2], 2: [1, 0]})
+    report = add_labels(project, out)
+    assert (report.added, consensus(project, 1), consensus(project, 2)) == (0, {}, {})
+    assert "2 rows of a model's predictions" in report.notes[0]
+    label(project, "file,sunny,foggy", "2.jpg,1,0")
+    assert consensus(project, 2)["sunny"].label is True
+
+
+@pytest.mark.parametrize("format", Format)
+def test_describe_counts_what_export_writes_and_the_bytes_repeat(project, out, format):
+    rate(project, sunny=AGREED)
+    rate(project, sunny=[1, 0])
+    train(project, "model", {1: [0.7, 0.1]})
+    report, written = export(project, format, out), out.read_bytes()
+    assert describe(project, format) == report
+    assert report.rows == len(pd.read_csv(out)) > 0
+    export(project, format, out)
+    assert out.read_bytes() == written
+
+
+@pytest.mark.parametrize("file", ['=1+1,"é".jpg', "a\rb.jpg"])
+def test_users_text_is_no_formula_and_survives_export_then_import(tmp_path, out, file):
+    with (
+        Project.create(tmp_path / "old", ["=1+1"]) as old,
+        Project.create(tmp_path / "new", ["=1+1"]) as new,
+    ):
+        for project, group in ((old, '@a,"b"'), (new, None)):
+            add_rows(project, 1, lambda _, group=group: group)
+            with project.write() as session:
+                session.execute(update(ImageName).values(file=file))
+        rate(old, 1, **{"=1+1": AGREED})
+        export(old, Format.DATASET, out)
+        ((_, row),) = pd.read_csv(out).iterrows()
+        assert not row["file"].startswith("=")
+        assert tmp_path / row["file"] == tmp_path / file
+        assert (row["'=1+1"], row["group"]) == (1, '\'@a,"b"')
+        add_labels(new, out)
+        assert (consensus(new, 1)["=1+1"].strength, image(new, 1).group) == (0.5, '@a,"b"')
+
+
+def test_an_export_is_one_snapshot_while_people_rate(project, out, monkeypatch):
+    rate(project, sunny=AGREED)
+    rows = dataset._rows
+
+    def rows_after_a_rating(session):
+        rate(project, sunny=AGREED)
+        yield from rows(session)
+
+    monkeypatch.setattr(dataset, "_rows", rows_after_a_rating)
+    assert export(project, Format.DATASET, out).rows == len(pd.read_csv(out)) == 1
+
+
+def test_a_failed_export_leaves_the_earlier_file_whole(project, out, monkeypatch):
+    export(project, Format.DATASET, out)
+    earlier = out.read_bytes()
+
+    def rows_until_the_disk_is_full(session):
+        yield ["1.jpg"]
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(dataset, "_rows", rows_until_the_disk_is_full)
+    with pytest.raises(FivefoldError, match="No space left"):
+        export(project, Format.DATASET, out)
+    assert (list(out.parent.iterdir()), out.read_bytes()) == ([out], earlier)
+
+
+@pytest.mark.parametrize(
+    ("target", "cause"),
+    [
+        (DATABASE_FILE, "own database"),
+        (f"{DATABASE_FILE}-wal", "own database"),
+        (".", "not a file"),
+    ],
+)
+def test_an_export_never_replaces_the_database_or_a_folder(project, target, cause):
+    with pytest.raises(FivefoldError, match=cause):
+        export(project, Format.DATASET, project.folder / "models" / ".." / target)

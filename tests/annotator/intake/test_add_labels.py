@@ -1,0 +1,113 @@
+import pytest
+from sqlalchemy import func, select
+
+from annotator.crowd import configure, disputes
+from annotator.errors import FivefoldError
+from annotator.exports.formats import Format, export
+from annotator.intake.labels import add_labels
+from db.tables import ImageName, ImportedLabel
+from db.vocabulary import ImageState, Source
+from tests.support.crowd import add_rows, admin_of, by_id, consensus, image, rate
+
+DATASET = "file,sunny,sunny_strength,sunny_variance,foggy,foggy_strength,other,raters,source"
+
+
+@pytest.fixture
+def add(project, tmp_path):
+    add_rows(project, 4)
+
+    def add(*lines):
+        path = tmp_path / "labels.csv"
+        path.write_text("\n".join(lines), encoding="utf-8")
+        return add_labels(project, path)
+
+    return add
+
+
+def labels(project, image_id):
+    return {name: (c.label, c.strength) for name, c in consensus(project, image_id).items()}
+
+
+def on_record(project):
+    with project.read() as session:
+        return session.scalar(select(func.count(ImportedLabel.id)))
+
+
+def test_zeros_and_ones_are_labels_of_unknown_strength(project, add):
+    report = add("file,sunny,foggy,group", "1.jpg,1,0,roof", "2.jpg,yes,,", "3.jpg,,,pier")
+    assert report.added == 3
+    assert labels(project, 1) == {"sunny": (True, None), "foggy": (False, None)}
+    assert labels(project, 2) == {"sunny": (True, None)}
+    assert consensus(project, 1)["sunny"].source is Source.IMPORTED
+    assert [image(project, n).state for n in (1, 2)] == [ImageState.FINISHED, ImageState.POOL]
+    assert [image(project, n).group for n in (1, 2, 3)] == ["roof", None, "pier"]
+
+
+def test_one_fraction_makes_the_whole_table_strengths(project, add):
+    add("file,sunny,foggy", "1.jpg,1,0", "2.jpg,0.5,0.499999")
+    assert labels(project, 1) == {"sunny": (True, 1), "foggy": (False, 0)}
+    assert labels(project, 2) == {"sunny": (True, 0.5), "foggy": (False, 0.499999)}
+
+
+def test_the_same_table_twice_changes_nothing_and_a_corrected_one_does(project, add):
+    add("file,sunny,foggy", "1.jpg,1,0")
+    again = add("file,sunny,foggy", "1.jpg,1,0")
+    assert (again.added, again.unchanged, on_record(project)) == (0, 2, 2)
+    for label in (0, 1):
+        assert add("file,sunny,foggy", f"1.jpg,{label},0").added == 1
+        assert labels(project, 1)["sunny"] == (label, None)
+
+
+def test_an_attribute_without_a_column_is_reported(add):
+    assert 'no column for "foggy"' in add("file,sunny", "1.jpg,1").notes[0]
+
+
+def test_what_two_names_of_one_image_disagree_on_is_unset_and_reported(project, add):
+    with project.write() as session:
+        session.add(ImageName(file="copy.jpg", image_id=1))
+    add("file,sunny", "1.jpg,1")
+    for _ in range(2):
+        report = add("file,sunny,foggy,group", "1.jpg,1,0,roof", "copy.jpg,0,0,pier")
+        assert labels(project, 1) == {"foggy": (False, None)}
+        assert (image(project, 1).group, on_record(project)) == (None, 3)
+        assert '"1.jpg", "copy.jpg" on sunny, group' in report.notes[-1]
+
+
+@pytest.mark.parametrize(
+    ("lines", "cause"),
+    [
+        (["file,sunny", "1.jpg,1", "1.jpg,0"], 'row 3: "1.jpg" has other values in row 2'),
+        (["file,sunny,group", "1.jpg,1,a", "1.jpg,1,b"], "row 3: .* has other values"),
+        (["file,suny", "1.jpg,1"], 'no column is an attribute. The table has "suny"'),
+        (["file,rater,sunny", "1.jpg,a,1"], "add-ratings"),
+        (["file,round,reason,ratings_needed", "1.jpg,1,random,5"], "a queue export"),
+        (["file,sunny,sunny_strength", "1.jpg,1,1", "2.jpg,0.7,0.7"], "row 3: .* is the label"),
+    ],
+)
+def test_a_bad_table_imports_nothing(project, add, lines, cause):
+    with pytest.raises(FivefoldError, match=cause):
+        add(*lines)
+    assert on_record(project) == 0
+
+
+def test_another_projects_dataset_brings_labels_and_strengths_but_no_model_rows(project, add):
+    rate(project, 1, sunny=[0.1])
+    report = add(DATASET, "1.jpg,1,0.4,0.1,0,,0,5,admin", "2.jpg,1,0.9,,0,0.1,0,,model")
+    assert labels(project, 1) == {"sunny": (True, 0.4), "foggy": (False, None)}
+    assert labels(project, 2) == {}
+    assert "1 row of a model's predictions" in report.notes[0]
+
+
+def test_the_projects_own_dataset_changes_nothing_fresh_or_stale(project, add, tmp_path):
+    rate(project, 1, sunny=[0.3, 0.4, 0.7, 0.7, 0.5])
+    add("file,sunny,foggy,group", "2.jpg,0.123456,1,roof", "3.jpg,,0.25,")
+    disputes.decide(project, admin_of(project), 3, by_id(project, sunny=True))
+    path = tmp_path / "dataset.csv"
+    assert export(project, Format.DATASET, path).rows == 3
+    assert (add_labels(project, path).added, on_record(project)) == (0, 3)
+
+    configure.change_settings(project, raters=7)
+    add("file,sunny,group", "2.jpg,0.9,pier")
+    assert (add_labels(project, path).added, on_record(project)) == (0, 4)
+    assert image(project, 1).state is ImageState.OPEN
+    assert (labels(project, 2)["sunny"], image(project, 2).group) == ((True, 0.9), "pier")
