@@ -6,12 +6,13 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import load_file, save
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from annotator.project import Project
 from db.tables import TrainedModel
+from learning.atomic import atomic_write
 
 WEIGHTS_FILE = "model.safetensors"
 PREDICTIONS_FILE = "predictions.safetensors"
@@ -27,7 +28,8 @@ class Predictions:
 
     def save(self, folder: Path) -> None:
         arrays = {name: np.ascontiguousarray(array) for name, array in vars(self).items()}
-        save_file(arrays, folder / PREDICTIONS_FILE)
+        with atomic_write(folder / PREDICTIONS_FILE) as file:
+            file.write(save(arrays))
 
     @classmethod
     def load(cls, project: Project, model: TrainedModel) -> Self:

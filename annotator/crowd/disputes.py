@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, Select, exists, func, select
 from sqlalchemy.orm import Session
 
 from annotator import clock
+from annotator.attributes import load_attributes
 from annotator.crowd import permissions, ratings, state
 from annotator.crowd.history import History, load_history
 from annotator.errors import FivefoldError
@@ -90,6 +91,7 @@ def view(project: Project, viewer: User, image_id: int) -> Dispute:
     with project.write() as session:
         history = load_history(session, image_id)
         permissions.require_party(viewer, history)
+        image = _require_image(session, image_id)
         rows = session.execute(
             select(Attribute, Consensus)
             .join(Consensus)
@@ -115,7 +117,7 @@ def view(project: Project, viewer: User, image_id: int) -> Dispute:
             ]
             attributes.append(DisputedAttribute(attribute, consensus, votes))
         comments = [Comment(voices[r.user_id or 0], r.text or "", r.at) for r in remarks if rows]
-        return Dispute(session.get_one(Image, image_id), attributes, comments)
+        return Dispute(image, attributes, comments)
 
 
 def comment(project: Project, author: User, image_id: int, text: str) -> None:
@@ -123,6 +125,7 @@ def comment(project: Project, author: User, image_id: int, text: str) -> None:
         raise FivefoldError("The comment is empty.")
     with project.write() as session:
         permissions.require_party(author, load_history(session, image_id))
+        _require_image(session, image_id)
         _add_comment(session, author, image_id, text)
 
 
@@ -147,10 +150,17 @@ def answer(
             ratings.store(session, [revised])
 
 
-def decide(project: Project, admin: User, image_id: int, labels: Mapping[int, bool]) -> None:
+def decide(
+    project: Project, admin: User, image_id: int, labels: Mapping[int, bool], text: str = ""
+) -> None:
     """Fix labels, whatever the crowd says now or later. The strengths stay the means."""
     permissions.require_admin(admin)
     with project.write() as session:
+        _require_image(session, image_id)
+        if not labels.keys() <= {attribute.id for attribute in load_attributes(session)}:
+            raise FivefoldError("The project has no such attribute.")
+        if text.strip():
+            _add_comment(session, admin, image_id, text)
         session.add_all(
             Event(
                 kind=EventKind.DECIDED,
@@ -163,6 +173,12 @@ def decide(project: Project, admin: User, image_id: int, labels: Mapping[int, bo
             for attribute_id, label in labels.items()
         )
         state.refresh(session, [image_id])
+
+
+def _require_image(session: Session, image_id: int) -> Image:
+    if image := session.get(Image, image_id):
+        return image
+    raise FivefoldError("The project has no such image.")
 
 
 def _in_discussion_with(rater: User) -> Select[int]:

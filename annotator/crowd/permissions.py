@@ -29,13 +29,13 @@ def visible_steps(user: User) -> tuple[Standing, ...]:
     return DISPUTED if is_admin(user) else (Standing.DISCUSSION, Standing.NEEDS_DECISION)
 
 
-def visible_image(project: Project, user: User, image_id: int) -> Image | None:
+def visible_image(project: Project, user: User, sha256: str) -> Image | None:
     """An admin sees every image; a rater, those that were handed to them."""
-    query = select(Image).where(Image.id == image_id)
+    query = select(Image).where(Image.sha256 == sha256)
     if not is_admin(user):
         query = query.where(
-            exists().where(Lease.image_id == image_id, Lease.user_id == user.id)
-            | exists().where(Rating.image_id == image_id, Rating.user_id == user.id)
+            exists().where(Lease.image_id == Image.id, Lease.user_id == user.id)
+            | exists().where(Rating.image_id == Image.id, Rating.user_id == user.id)
         )
     with project.read() as session:
         return session.scalar(query)

@@ -53,11 +53,13 @@ def open_round(
         back_to_pool = update(Image).values(round=None, position=None, reason=None)
         session.execute(back_to_pool.where(Image.id.in_(batch)))
     state.refresh(session, replaced)
-    open_started(session)
 
     last = current_round(session)
-    number = last.number + 1 if last else 1
-    session.add(Round(number=number, at=clock.now(), model_id=model_id))
+    number = last.number if last else 1
+    if last and session.scalars(select(exists().where(Image.round == number))).one():
+        number += 1  # a round that was replaced whole passes its number on
+    session.merge(Round(number=number, at=clock.now(), model_id=model_id))
+    open_started(session)
     plan(session, ranking)
     return number, open_picks(session, settings.round_size)
 

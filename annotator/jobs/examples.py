@@ -1,0 +1,62 @@
+"""The crowd's consensus as arrays to train on and to score against."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from annotator.settings import load_settings
+from db.tables import Consensus, Image
+from db.vocabulary import ImageState, Split, Standing
+from learning.models.targets import Targets
+
+
+@dataclass(frozen=True)
+class Examples:
+    image_ids: list[int]
+    targets: Targets
+
+    def among(self, image_ids: Collection[int]) -> "Examples":
+        rows = [row for row, image_id in enumerate(self.image_ids) if image_id in image_ids]
+        targets = Targets(self.targets.strengths[rows], self.targets.weights[rows])
+        return Examples([self.image_ids[row] for row in rows], targets)
+
+
+def for_training(session: Session, attribute_ids: Sequence[int]) -> Examples:
+    """Every rated attribute outside the hold-out that is not in dispute."""
+    return _examples(session, attribute_ids, Split.TRAIN, (Standing.SETTLED, Standing.RATING))
+
+
+def for_scoring(session: Session, attribute_ids: Sequence[int]) -> Examples:
+    """The settled attributes of the test sample."""
+    return _examples(session, attribute_ids, Split.TEST, (Standing.SETTLED,))
+
+
+def _examples(
+    session: Session, attribute_ids: Sequence[int], split: Split, standings: Sequence[Standing]
+) -> Examples:
+    needed = load_settings(session).raters
+    cells = session.execute(
+        select(Consensus.__table__)
+        .join(Image)
+        .where(Image.split == split, Image.drawn, Image.state != ImageState.UNUSABLE)
+        .where(Consensus.standing.in_(standings), Consensus.attribute_id.in_(attribute_ids))
+    ).all()
+    image_ids = sorted({cell.image_id for cell in cells})
+    row_of = {image_id: row for row, image_id in enumerate(image_ids)}
+    column_of = {attribute_id: column for column, attribute_id in enumerate(attribute_ids)}
+    strengths, weights = np.zeros((2, len(image_ids), len(attribute_ids)), dtype=np.float32)
+    for cell in cells:
+        at = row_of[cell.image_id], column_of[cell.attribute_id]
+        strengths[at] = _target(cell.strength, cell.label)
+        weights[at] = 1 if cell.standing is Standing.SETTLED else cell.raters / needed
+    return Examples(image_ids, Targets(strengths, weights))
+
+
+def _target(strength: float | None, label: bool | None) -> float:
+    """The strength, unless it is unknown or an admin has decided against it."""
+    if strength is None or (label is not None and label != (np.float32(strength) >= 0.5)):
+        return float(bool(label))
+    return strength

@@ -1,0 +1,108 @@
+"""The worker process: it runs queued jobs at low priority, and keeps the features up to date.
+
+`python -m annotator.jobs.worker FOLDER` runs until its standard input closes, so that it
+never outlives the server that started it.
+"""
+
+import logging
+import os
+import signal
+import sys
+import threading
+import time
+from pathlib import Path
+
+import psutil
+from sqlalchemy import func, select
+
+from annotator.crowd import state
+from annotator.errors import FivefoldError
+from annotator.jobs import imports, ledger
+from annotator.jobs.features import Extractor
+from annotator.project import Project
+from annotator.text import counted
+from db.tables import Image
+from db.vocabulary import JobKind, JobState
+
+POLL_SECONDS = 0.25
+
+logger = logging.getLogger(__name__)
+
+
+def work(project: Project) -> None:
+    featured = None
+    while True:
+        state.meet_deadlines(project)
+        if (wanted := _what_features_depend_on(project)) != featured:
+            featured = wanted
+            if Extractor(project).missing():
+                ledger.request(project, JobKind.FEATURES)
+        if not run_next(project):
+            time.sleep(POLL_SECONDS)
+
+
+def run_next(project: Project) -> bool:
+    """Run the most urgent queued job, if there is one. Its row says what came of it."""
+    queued = {job.kind for job in ledger.active(project) if job.state is JobState.QUEUED}
+    try:
+        if JobKind.IMPORT in queued:
+            imports.run_next(project)
+        elif JobKind.RETRAIN in queued:
+            from annotator.jobs.retrain import retrain  # brings in torch
+
+            retrain(project, wait_for_features=False)
+        elif JobKind.FEATURES in queued and not _has_urgent_job(project):
+            _compute_features(project)
+        else:
+            return False
+    except FivefoldError:
+        return False
+    except Exception:
+        logger.exception("A job failed")
+        return False
+    return True
+
+
+def _compute_features(project: Project) -> None:
+    with ledger.running(project, JobKind.FEATURES) as run:
+        extractor = Extractor(project)
+        extractor.fill(progress=run.progress, give_way=lambda: _has_urgent_job(project))
+        missing, gave_way = len(extractor.missing()), _has_urgent_job(project)
+        with project.write() as session:
+            if not missing:
+                run.finish(session, "Every image has its features.")
+            elif gave_way:
+                run.pause(session)
+            else:
+                damaged = counted(missing, "display copy", "display copies")
+                run.fail(session, f"{damaged} in the project's folder cannot be read.")
+
+
+def _has_urgent_job(project: Project) -> bool:
+    return any(job.kind is not JobKind.FEATURES for job in ledger.active(project))
+
+
+def _what_features_depend_on(project: Project) -> object:
+    settings = project.settings()
+    with project.read() as session:
+        return session.scalar(select(func.max(Image.id))), settings.backbone, settings.weights
+
+
+def _exit_with_the_server() -> None:
+    sys.stdin.read()
+    os._exit(0)  # every job is safe to cut short
+
+
+def main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C reaches the server, which ends us
+    if sys.platform == "win32":
+        psutil.Process().nice(psutil.BELOW_NORMAL_PRIORITY_CLASS)
+    else:
+        os.nice(10)
+    threading.Thread(target=_exit_with_the_server, daemon=True).start()
+    with Project.open(Path(sys.argv[1])) as project:
+        work(project)
+
+
+if __name__ == "__main__":
+    main()
