@@ -1,0 +1,54 @@
+"""The steps from an empty project to a dataset, and which of them the admin should take next."""
+
+from dataclasses import dataclass
+
+from annotator.status import Status
+from annotator.text import counted
+from db.vocabulary import ImageState, Standing
+
+
+@dataclass(frozen=True)
+class Step:
+    title: str
+    detail: str
+    done: bool
+    page: str
+    action: str
+
+
+def next_steps(status: Status) -> list[Step]:
+    counts = status.counts
+    finished = counts.states[ImageState.FINISHED]
+    complete = 0 < finished == counts.images - counts.states[ImageState.UNUSABLE]
+    unfinished = counts.round_unfinished
+    round_rated = complete or (counts.round is not None and unfinished == 0)
+
+    images = f"The project has {counts.images:,}." if counts.images else "A folder, a zip or files."
+    steps = [Step("Add images", images, counts.images > 0, "import", "Add images")]
+
+    if counts.raters_per_image > 1:
+        detail = f"Each image needs {counts.raters_per_image}, and there are {counts.raters}."
+        if counts.raters + 1 == counts.raters_per_image and counts.idle_admins:
+            detail = f"{counts.raters} have a link. You make {counts.raters_per_image} if you rate."
+        enough = complete or counts.raters + counts.idle_admins >= counts.raters_per_image
+        steps.append(Step("Invite raters", detail, enough, "people", "Invite"))
+
+    if counts.round is None:
+        detail = "The first round opens when someone starts."
+    elif unfinished:
+        detail = f"Round {counts.round} has {counted(unfinished, 'image')} to go."
+    else:
+        detail = f"Round {counts.round} is rated."
+    steps.append(Step("Rate", detail, round_rated, "rate", "Rate"))
+
+    if undecided := counts.disputes[Standing.NEEDS_DECISION]:
+        detail = f"Discussion did not settle {counted(undecided, 'image')}."
+        steps.append(Step("Decide", detail, False, "discuss", "Decide"))
+
+    trained = complete or (status.model is not None and not round_rated)
+    detail = "The model learns from the ratings and chooses the next round."
+    steps.append(Step("Retrain", detail, trained, "model", "Retrain"))
+
+    detail = f"The dataset holds {counted(finished, 'finished image')} so far."
+    steps.append(Step("Download the CSV", detail, False, "export", "Export"))
+    return steps

@@ -1,0 +1,133 @@
+"""A sample project of rendered scenes, with four simulated colleagues at work in it."""
+
+import csv
+import re
+import tempfile
+import threading
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from sqlalchemy import select
+
+from annotator.catalogue import first_name, names_of
+from annotator.crowd import configure, rounds
+from annotator.errors import FivefoldError
+from annotator.intake.images import add_images
+from annotator.intake.labels import add_labels
+from annotator.progress import Progress, unwatched
+from annotator.project import Project
+from annotator.settings import Settings
+from annotator.simulation.raters import SimulatedRater
+from annotator.simulation.scenes import Weather, random_weather, render
+from db.tables import Image
+from db.vocabulary import ImageState
+
+SCENES = 160
+ALREADY_LABELLED = 50  # so that the first retrain has something to learn from and to score on
+NOISE = 0.07
+# Where a strength is borderline the colleagues fall into two camps, which is always a dispute.
+CAMPS = (0.15, 0.85, 0.2, 0.8)
+DESCRIPTIONS = (
+    "Direct sunlight: a bright sun, blue sky.",
+    "Clouds cover much of the sky.",
+    "Haze hides what is far away.",
+    "Rain is falling.",
+    "Snow is falling, or lies on the ground.",
+)
+
+
+def prepare(folder: Path, progress: Progress = unwatched) -> Project:
+    """Build the sample project, or open the one from last time."""
+    if Project.exists(folder):
+        project = Project.open(folder)
+        if not project.settings().demo:
+            raise FivefoldError(f"{folder} holds a real project. Give the demo another --project.")
+    else:
+        settings = Settings(demo=True, backbone="fast", round_size=20)
+        project = Project.create(folder, Weather._fields, settings)
+    with project.read() as session:
+        started = rounds.current_round(session) is not None
+    if not started:
+        edits = zip(project.attributes(), DESCRIPTIONS, strict=True)
+        configure.edit_attributes(project, {a.id: (a.name, text) for a, text in edits})
+        _add_scenes(project, progress)
+        _open_first_round(project)
+    return project
+
+
+@contextmanager
+def colleagues_at_work(project: Project) -> Iterator[None]:
+    """They have rated the open images on entry, and keep up with new ones and with discussions."""
+    colleagues = [
+        SimulatedRater.join(project, seat + 1, partial(_perceive, project, seat))
+        for seat in range(len(CAMPS))
+    ]
+    stopping = threading.Event()
+
+    def catch_up() -> None:
+        for colleague in colleagues:
+            colleague.rate_open_images()
+            colleague.discuss()
+
+    def keep_up() -> None:
+        while not stopping.wait(1):
+            catch_up()
+
+    catch_up()
+    thread = threading.Thread(target=keep_up, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        stopping.set()
+        thread.join()
+
+
+def weather_of(file: str) -> Weather | None:
+    """A scene's true weather follows from its number. None for an image that is not ours."""
+    match = re.fullmatch(r"scene-(\d+)\.jpg", file)
+    return random_weather(np.random.default_rng(int(match[1]))) if match else None
+
+
+def _is_borderline(strength: float) -> bool:
+    return 0.4 <= strength <= 0.6
+
+
+def _perceive(project: Project, seat: int, image: Image) -> Sequence[float] | None:
+    weather = weather_of(names_of(project, [image.id])[image.id])
+    if weather is None:
+        return None
+    rng = np.random.default_rng([seat, image.id])
+    return [CAMPS[seat] if _is_borderline(true) else rng.normal(true, NOISE) for true in weather]
+
+
+def _add_scenes(project: Project, progress: Progress) -> None:
+    files = [f"scene-{number:03}.jpg" for number in range(SCENES)]
+    weathers = [weather for file in files if (weather := weather_of(file))]
+    with tempfile.TemporaryDirectory(prefix="fivefold-") as scratch, ThreadPoolExecutor(4) as pool:
+        for number, picture in enumerate(pool.map(render, weathers, range(SCENES))):
+            picture.save(Path(scratch, files[number]), quality=90)
+            progress("Drawing the scenes", number + 1, SCENES)
+        add_images(project, [Path(scratch)], progress=progress)
+
+        labels = Path(scratch, "labels.csv")
+        with labels.open("w", newline="", encoding="utf-8") as table:
+            rows = [[file, *np.round(true, 2)] for file, true in zip(files, weathers, strict=True)]
+            csv.writer(table).writerows([["file", *Weather._fields], *rows[:ALREADY_LABELLED]])
+        add_labels(project, labels)
+
+
+def _open_first_round(project: Project) -> None:
+    """It starts with a borderline scene, so that the visitor's first rating opens a discussion."""
+    with project.write() as session:
+        pool = select(Image.id, first_name()).where(Image.state == ImageState.POOL)
+        borderline = [
+            rounds.Choice(image_id, "borderline")
+            for image_id, file in session.execute(pool.order_by(Image.shuffle))
+            if any(map(_is_borderline, weather_of(file) or ()))
+        ]
+        rounds.open_round(session, borderline[:3])

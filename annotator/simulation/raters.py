@@ -1,0 +1,56 @@
+"""Simulated raters, who work through the same queue and discussions as people do."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+import numpy as np
+
+from annotator.crowd import accounts, disputes, queue, ratings, rules
+from annotator.project import Project
+from db.tables import Image, User
+
+# The strengths that a rater sees in an image, in the attributes' order; None for "no idea".
+Perception = Callable[[Image], Sequence[float] | None]
+
+
+@dataclass(frozen=True)
+class SimulatedRater:
+    project: Project
+    user: User
+    perceive: Perception
+
+    @classmethod
+    def join(cls, project: Project, number: int, perceive: Perception) -> "SimulatedRater":
+        user = accounts.invite(project, f"Simulated rater {number}", simulated=True).user
+        return cls(project, user, perceive)
+
+    def rate_open_images(self) -> int:
+        """Rate what is open, without drawing on later rounds; returns how many images that was."""
+        attribute_ids = [attribute.id for attribute in self.project.attributes()]
+        count = 0
+        while images := queue.deal(self.project, self.user, draw_ahead=False).images:
+            for image in images:
+                if (seen := self.perceive(image)) is None:
+                    ratings.skip(self.project, self.user, image.id)
+                else:
+                    strengths = np.clip(seen, 0, 1).round(2).tolist()
+                    answer = dict(zip(attribute_ids, strengths, strict=True))
+                    ratings.rate(self.project, self.user, image.id, answer)
+            count += len(images)
+        return count
+
+    def discuss(self) -> int:
+        """Answer each discussion by moving halfway to the mean; returns how many there were."""
+        waiting = disputes.inbox(self.project, self.user)
+        for image_id in waiting:
+            revised, remarks = {}, []
+            for disputed in disputes.view(self.project, self.user, image_id).attributes:
+                if own := disputed.revisable:
+                    old = own.current / rules.FULL
+                    mean = fmean(vote.current for vote in disputed.votes) / rules.FULL
+                    revised[disputed.attribute.id] = new = round((old + mean) / 2, 2)
+                    remarks.append(f"I move {disputed.attribute.name} from {old:g} to {new:g}.")
+            if revised:
+                disputes.answer(self.project, self.user, image_id, revised, " ".join(remarks[:5]))
+        return len(waiting)

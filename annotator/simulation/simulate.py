@@ -1,0 +1,190 @@
+"""The whole loop with simulated raters, scored on a third of the images that it never sees."""
+
+import random
+import shutil
+import tempfile
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image as Picture
+from sqlalchemy import distinct, func, select
+
+from annotator import status
+from annotator.crowd import accounts, disputes, rules
+from annotator.crowd.groups import load_groups
+from annotator.errors import FivefoldError
+from annotator.intake.images import add_images
+from annotator.intake.labels import add_labels
+from annotator.intake.tables import read_label_table
+from annotator.jobs.features import CHUNK, Extractor
+from annotator.jobs.retrain import retrain
+from annotator.progress import Progress, unwatched
+from annotator.project import Project
+from annotator.settings import Settings
+from annotator.simulation.raters import SimulatedRater
+from annotator.trained import WEIGHTS_FILE
+from db.batches import batches
+from db.tables import Consensus, Event, FeatureSet, Image, TrainedModel, User
+from db.vocabulary import EventKind, ImageState, Standing
+from learning import metrics
+from learning.features.arrays import Features
+from learning.models.cnn_rnn import Model
+
+# What a simulated rater sees, on average, where a label is 1 and where it is 0.
+PRESENT, ABSENT = 0.85, 0.1
+
+Truth = dict[str, NDArray[np.float64]]  # (A,) strengths, by content hash
+
+
+@dataclass(frozen=True)
+class Point:
+    """The learning curve after one round."""
+
+    round: int
+    images: int
+    ratings: int
+    discussed: int
+    trained_on: int
+    hold_out_f1: float | None  # as the admin sees it: against the simulated crowd's labels
+    kept_out_f1: float | None  # against the true labels
+    retrain_seconds: float
+
+
+def simulate(
+    images: Path,
+    labels: Path,
+    settings: Settings,
+    *,
+    rounds: int,
+    noise: float,
+    keep: Path | None = None,
+    progress: Progress = unwatched,
+) -> Iterator[Point]:
+    """Run the loop in a scratch project, or in a new one at `keep`."""
+    attributes = read_label_table(labels).attributes
+    with (
+        tempfile.TemporaryDirectory(prefix="fivefold-") as scratch,
+        Project.create(keep or Path(scratch, "project"), attributes, settings) as project,
+        Project.create(Path(scratch, "everything"), attributes, settings) as everything,
+    ):
+        add_images(everything, [images], progress=progress)
+        add_labels(everything, labels, progress=progress)
+        truth = _truth(everything)
+        kept_out = _share_out(everything, truth, project, Path(scratch, "pool"), progress)
+
+        rng = np.random.default_rng(settings.seed)
+
+        def perceive(image: Image) -> list[float]:
+            return list(rng.normal(truth[image.sha256], noise))
+
+        crowd = [SimulatedRater.join(project, n + 1, perceive) for n in range(settings.raters)]
+        admin = accounts.invite(project, "Simulated admin", admin=True, simulated=True).user
+        retrain(project, progress=progress)
+        examiner = _Examiner(project, {everything.display_path(k): truth[k] for k in kept_out})
+
+        for number in range(1, rounds + 1):
+            progress(f"Rating round {number}", 0, 0)
+            if not sum(rater.rate_open_images() for rater in crowd):
+                return
+            for rater in crowd:
+                rater.discuss()
+            _decide_by_the_mean(project, admin)
+            counts, started = status.count(project), time.perf_counter()
+            model = retrain(project, progress=progress).model
+            seconds = time.perf_counter() - started
+            yield Point(
+                round=number,
+                images=counts.states[ImageState.FINISHED],
+                ratings=counts.ratings,
+                discussed=_discussed(project),
+                trained_on=model.trained_on if model else 0,
+                hold_out_f1=model.details["scores"]["macro_f1"] if model else None,
+                kept_out_f1=examiner.macro_f1(model, progress) if model else None,
+                retrain_seconds=round(seconds, 1),
+            )
+
+
+class _Examiner:
+    """Scores a project's models on images that are not in it."""
+
+    def __init__(self, project: Project, truth: dict[Path, NDArray[np.float64]]) -> None:
+        self._project, self._truth = project, truth
+        self._features: Features | None = None
+
+    def macro_f1(self, model: TrainedModel, progress: Progress) -> float | None:
+        if self._features is None:
+            self._features = self._embed(model.feature_set_id, progress)
+        network = Model.load(self._project.models_folder / model.folder / WEIGHTS_FILE)
+        labels = np.array(list(self._truth.values())) >= 0.5
+        return metrics.score(labels, network.predict(self._features)).macro_f1
+
+    def _embed(self, feature_set_id: int, progress: Progress) -> Features:
+        with self._project.read() as session:
+            feature_set = session.get_one(FeatureSet, feature_set_id)
+        extractor = Extractor(self._project)
+        parts: list[Features] = []
+        for paths in batches(self._truth, CHUNK):
+            progress(
+                "Computing features of the kept-out third", CHUNK * len(parts), len(self._truth)
+            )
+            parts.append(extractor.embed([Picture.open(path) for path in paths], feature_set))
+        return Features.concatenate(parts)
+
+
+def _truth(everything: Project) -> Truth:
+    """The strengths of the images that have a value for every attribute."""
+    cells = (
+        select(Image.sha256, Consensus.strength, Consensus.label)
+        .join(Consensus)
+        .where(Image.state == ImageState.FINISHED)
+        .order_by(Image.shuffle, Consensus.attribute_id)
+    )
+    rows: dict[str, list[float]] = {}
+    with everything.read() as session:
+        for sha256, strength, label in session.execute(cells):
+            typical = PRESENT if label else ABSENT
+            rows.setdefault(sha256, []).append(typical if strength is None else strength)
+    return {sha256: np.array(row) for sha256, row in rows.items()}
+
+
+def _share_out(
+    everything: Project, truth: Truth, project: Project, staging: Path, progress: Progress
+) -> list[str]:
+    """Give the project two thirds of the groups, and return the hashes of the other images."""
+    with everything.read() as session:
+        group_of = load_groups(session)
+        listing = session.scalars(select(Image).order_by(Image.shuffle))
+        images = [image for image in listing if image.sha256 in truth]
+    groups = list(dict.fromkeys(group_of[image.id] for image in images))
+    if len(groups) < 3:
+        raise FivefoldError("A simulation needs at least three different, fully labelled images.")
+    rng = random.Random(f"kept out {project.settings().seed}")
+    kept_out = set(rng.sample(groups, round(len(groups) / 3)))
+
+    for image in images:
+        if (group := group_of[image.id]) not in kept_out:
+            folder = staging / (f"group-{group.encode().hex()}" if isinstance(group, str) else "")
+            folder.mkdir(parents=True, exist_ok=True)
+            shutil.copy(everything.original_path(image.sha256, image.suffix), folder)
+    add_images(project, [staging], group_pattern=r"^group-(\w+)/", progress=progress)
+    return [image.sha256 for image in images if group_of[image.id] in kept_out]
+
+
+def _decide_by_the_mean(project: Project, admin: User) -> None:
+    """The simulated admin knows no more than the crowd."""
+    for image_id in disputes.at_step(project, admin, Standing.NEEDS_DECISION):
+        labels = {
+            disputed.attribute.id: rules.is_label([vote.current for vote in disputed.votes])
+            for disputed in disputes.view(project, admin, image_id).attributes
+        }
+        disputes.decide(project, admin, image_id, labels)
+
+
+def _discussed(project: Project) -> int:
+    opened = Event.kind == EventKind.DISCUSSION_OPENED
+    with project.read() as session:
+        return session.scalars(select(func.count(distinct(Event.image_id))).where(opened)).one()

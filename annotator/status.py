@@ -1,0 +1,192 @@
+"""Where a project stands, for the `status` command and the admin's pages."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from sqlalchemy import distinct, func, select
+from sqlalchemy.orm import Session
+
+from annotator.attributes import load_attributes
+from annotator.catalogue import first_name, names_of
+from annotator.crowd import accounts, rounds, state, stuck
+from annotator.crowd.agreement import current_alpha
+from annotator.crowd.groups import ignored_groups_notice
+from annotator.jobs import ledger
+from annotator.project import Project
+from annotator.settings import load_settings
+from annotator.trained import latest_model
+from db.tables import Attribute, Consensus, Image, TrainedModel
+from db.vocabulary import DISPUTED, ImageState, JobKind, JobState, Split
+
+
+@dataclass(frozen=True)
+class Counts:
+    images: int
+    states: dict[str, int]
+    splits: dict[str, int]
+    disputes: dict[str, int]  # images at each step
+    ratings: int
+    ratings_needed: int
+    budget: int | None
+    raters: int  # people who can be expected to rate
+    idle_admins: int  # who could rate, and have not
+    raters_per_image: int
+    round: int | None
+    round_unfinished: int  # open images of the current round
+
+
+@dataclass(frozen=True)
+class AttributeStatus:
+    name: str
+    settled: int
+    positive: int
+    alpha: float | None
+
+
+@dataclass(frozen=True)
+class AttributeScore:
+    name: str
+    precision: float | None
+    recall: float | None
+    f1: float | None
+    positives: int
+
+
+@dataclass(frozen=True)
+class ModelStatus:
+    trained_at: str
+    device: str
+    trained_on: int
+    scored_on: int
+    macro_f1: float | None
+    micro_f1: float | None
+    cell_accuracy: float | None
+    attributes: list[AttributeScore]
+
+
+@dataclass(frozen=True)
+class Status:
+    counts: Counts
+    attributes: list[AttributeStatus]
+    model: ModelStatus | None
+    stuck: dict[str, str]  # why, by file
+    notices: list[str]
+
+
+def status(project: Project) -> Status:
+    counts, notices = count(project), failures(project)
+    with project.read() as session:
+        attributes = [_attribute_status(session, a) for a in load_attributes(session)]
+        model = latest_model(session)
+        model_status = _model_status(session, model) if model else None
+        stuck_images = stuck.find_stuck(session)
+        notices += filter(None, [ignored_groups_notice(session)])
+    names = names_of(project, [item.image.id for item in stuck_images])
+    why = {names[item.image.id]: item.why for item in stuck_images}
+    return Status(counts, attributes, model_status, why, notices)
+
+
+def count(project: Project) -> Counts:
+    state.meet_deadlines(project)
+    with project.read() as session:
+        settings, current = load_settings(session), rounds.current_round(session)
+        states: Counter[str] = Counter()
+        splits: Counter[str] = Counter()
+        ratings = needed = 0
+        tally = select(
+            Image.state,
+            Image.split,
+            func.count(),
+            func.sum(Image.raters),
+            func.sum(Image.ratings_needed),
+        ).group_by(Image.state, Image.split)
+        for image_state, split, images, given, wanted in session.execute(tally):
+            states[image_state] += images
+            splits[split] += images
+            ratings, needed = ratings + given, needed + wanted
+        steps = (
+            select(Consensus.standing, func.count(distinct(Consensus.image_id)))
+            .join(Image)
+            .where(Image.state == ImageState.DISPUTED)
+            .group_by(Consensus.standing)
+        )
+        at_step = dict(session.execute(steps).all())
+        number, workforce = current.number if current else None, stuck.workforce(session)
+        unfinished = select(func.count()).where(
+            Image.state == ImageState.OPEN, Image.round == number
+        )
+        return Counts(
+            images=states.total(),
+            states={word.value: states[word] for word in ImageState},
+            splits={word.value: splits[word] for word in Split},
+            disputes={step.value: at_step.get(step, 0) for step in DISPUTED},
+            ratings=ratings,
+            ratings_needed=needed,
+            budget=settings.budget,
+            raters=len(workforce),
+            idle_admins=sum(admin.id not in workforce for admin in accounts.admins(project)),
+            raters_per_image=settings.raters,
+            round=number,
+            round_unfinished=session.scalars(unfinished).one(),
+        )
+
+
+def failures(project: Project) -> list[str]:
+    """Why the last retrain, or the last computing of features, failed."""
+    retrain = ledger.latest(project, JobKind.RETRAIN)
+    features = ledger.latest(project, JobKind.FEATURES)
+    notices = []
+    if retrain and retrain.state is JobState.FAILED:
+        notices.append(
+            f"The last retrain failed, and left the model and the queue as they were. "
+            f"{retrain.outcome}"
+        )
+    if features and features.state is JobState.FAILED:
+        notices.append(f"Features could not be computed; rating goes on. {features.outcome}")
+    return notices
+
+
+def models(project: Project) -> list[ModelStatus]:
+    """Every model so far, oldest first."""
+    with project.read() as session:
+        rows = session.scalars(select(TrainedModel).order_by(TrainedModel.id)).all()
+        return [_model_status(session, model) for model in rows]
+
+
+def chosen_next(project: Project, limit: int) -> list[tuple[Image, str]]:
+    """The current round's unfinished images, each with its file, in the order of the queue."""
+    with project.read() as session:
+        current = rounds.current_round(session)
+        query = select(Image, first_name()).where(
+            Image.state == ImageState.OPEN, Image.round == (current.number if current else 1)
+        )
+        return [
+            (image, file)
+            for image, file in session.execute(query.order_by(Image.position).limit(limit))
+        ]
+
+
+def _attribute_status(session: Session, attribute: Attribute) -> AttributeStatus:
+    labels = (
+        select(func.count(Consensus.label), func.count().filter(Consensus.label.is_(True)))
+        .join(Image)
+        .where(Consensus.attribute_id == attribute.id, Image.state != ImageState.UNUSABLE)
+    )
+    settled, positive = session.execute(labels).one()
+    return AttributeStatus(attribute.name, settled, positive, current_alpha(session, attribute.id))
+
+
+def _model_status(session: Session, model: TrainedModel) -> ModelStatus:
+    scores = model.details["scores"]
+    names = [session.get_one(Attribute, key).name for key in model.details["attribute_ids"]]
+    columns = [scores[name] for name in ("precision", "recall", "f1", "positives")]
+    return ModelStatus(
+        trained_at=model.at.isoformat(timespec="seconds"),
+        device=model.device,
+        trained_on=model.trained_on,
+        scored_on=model.scored_on,
+        macro_f1=scores["macro_f1"],
+        micro_f1=scores["of1"],
+        cell_accuracy=scores["cell_accuracy"],
+        attributes=[AttributeScore(*row) for row in zip(names, *columns, strict=True)],
+    )

@@ -1,0 +1,94 @@
+"""How commands show progress and results."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+from rich import box
+from rich import progress as bars
+from rich.console import Console
+from rich.table import Table
+
+from annotator.progress import Progress
+from annotator.status import Status
+from annotator.text import counted
+
+# Users' text stays text, and a link or a file name stays on one line.
+out = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
+err = Console(markup=False, emoji=False, highlight=False, soft_wrap=True, stderr=True)
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    """A bar on a terminal; in a log, a line for each step."""
+    with bars.Progress(
+        bars.SpinnerColumn(),
+        bars.TextColumn("{task.description}", markup=False),
+        bars.BarColumn(),
+        bars.TaskProgressColumn(),
+        bars.TimeRemainingColumn(),
+        console=err,
+        transient=True,
+        redirect_stdout=out.is_terminal,
+        disable=not err.is_terminal,
+    ) as display:
+
+        def report(step: str, done: int, total: int) -> None:
+            if not display.tasks or display.tasks[0].description != step:
+                for task_id in display.task_ids:
+                    display.remove_task(task_id)
+                display.add_task(step, total=None)
+                if display.disable:
+                    err.print(f"{step}…")
+            display.update(display.task_ids[0], completed=done, total=total or None)
+
+        yield report
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
+    for place, title in enumerate(header):
+        table.add_column(title, justify="right" if place else "left")
+    for row in rows:
+        table.add_row(*map(_cell, row))
+    out.print(table, soft_wrap=False)
+
+
+def print_status(status: Status) -> None:
+    counts = status.counts
+    out.print(f"Images    {counts.images:,}: {_listed(counts.states)}")
+    out.print(f"Split     {_listed(counts.splits)}")
+    out.print(f"Disputes  {_listed(counts.disputes)}")
+    budget = "" if counts.budget is None else f", of a budget of {counts.budget:,}"
+    out.print(f"Ratings   {counts.ratings:,} given, {counts.ratings_needed:,} needed now{budget}")
+    out.print(f"Raters    {counts.raters}, and each image needs {counts.raters_per_image}")
+    out.print(f"Round     {counts.round or 'none yet'}")
+    print_table(
+        ["Attribute", "Settled", "Labelled 1", "Agreement (alpha)"],
+        [(a.name, a.settled, a.positive, a.alpha) for a in status.attributes],
+    )
+    if model := status.model:
+        out.print(
+            f"Model     trained on {counted(model.trained_on, 'image')} ({model.device}); "
+            f"macro-F1 {_cell(model.macro_f1)} on {counted(model.scored_on, 'hold-out image')}"
+        )
+        print_table(
+            ["Attribute", "Precision", "Recall", "F1", "Positives"],
+            [(a.name, a.precision, a.recall, a.f1, a.positives) for a in model.attributes],
+        )
+    else:
+        out.print("Model     none yet")
+    out.print(f"Stuck     {counted(len(status.stuck), 'image')}")
+    for file, why in list(status.stuck.items())[:10]:
+        out.print(f"  {file}: {why}")
+    for notice in status.notices:
+        out.print(notice)
+
+
+def _listed(counts: dict[str, int]) -> str:
+    return ", ".join(f"{count:,} {word.replace('_', ' ')}" for word, count in counts.items())
+
+
+def _cell(value: object) -> str:
+    if value is None:
+        return "-"
+    return f"{value:.3f}" if isinstance(value, float) else str(value)

@@ -1,0 +1,72 @@
+"""The pages that each person gets. A page that is not in their list does not exist for them."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import streamlit as st
+
+from annotator.crowd import disputes, permissions
+from annotator.project import Project
+from annotator.web import widgets
+from annotator.web.pages import (
+    desk,
+    export,
+    imports,
+    model,
+    overview,
+    people,
+    settings,
+    setup,
+)
+from annotator.web.served import served_project
+from annotator.web.visitor import current_user
+from db.tables import User
+
+_HERE = Path(__file__).parent
+
+Show = Callable[[Project, User], None]
+
+
+def show() -> None:
+    icon = (_HERE / "static" / "icon.svg").read_text(encoding="utf-8")
+    st.set_page_config(page_title="Fivefold", page_icon=icon, layout="wide")
+    st.html(_HERE / "pages.css")
+    project, user = served_project(), current_user()
+    if user is None:
+        st.navigation([st.Page(_signed_out)], position="hidden").run()
+        return
+
+    pages = {
+        path: st.Page(partial(draw, project, user), title=title, url_path=path)
+        for path, (title, draw) in _pages_for(project, user).items()
+    }
+    widgets.remember_pages(pages)
+    st.navigation(list(pages.values()), position="top").run()
+
+
+def _pages_for(project: Project, user: User) -> dict[str, tuple[str, Show]]:
+    """By address; the first is the home page."""
+    admin = permissions.is_admin(user)
+    if not project.attributes():
+        return {"setup": ("Set up", setup.show if admin else setup.show_waiting)}
+    waiting = len(disputes.inbox(project, user))
+    for_everyone: dict[str, tuple[str, Show]] = {
+        "rate": ("Rate", desk.show_rating),
+        "discuss": (f"Discuss ({waiting})" if waiting else "Discuss", desk.show_discussion),
+    }
+    if not admin:
+        return for_everyone
+    return {
+        "overview": ("Overview", overview.show),
+        **for_everyone,
+        "import": ("Import", imports.show),
+        "people": ("People", people.show),
+        "model": ("Model", model.show),
+        "export": ("Export", export.show),
+        "settings": ("Settings", settings.show),
+    }
+
+
+def _signed_out() -> None:
+    st.info("Your link was replaced or revoked. Ask the project's admin for a new one.")

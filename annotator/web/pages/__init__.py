@@ -1,0 +1,1 @@
+"""One module per page. A page asks the workflow, and shows the answer."""

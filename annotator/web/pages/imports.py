@@ -1,0 +1,92 @@
+"""Bringing in images, and tables of ratings or labels."""
+
+import streamlit as st
+
+from annotator import status
+from annotator.jobs import imports, ledger
+from annotator.project import Project
+from annotator.text import counted
+from annotator.web import widgets
+from annotator.web.visitor import live
+from db.tables import User
+from db.vocabulary import JobKind, JobState
+
+_PREFIX_HELP = "Goes before every file name, like a folder. Needed when a name is already taken."
+
+
+def show(project: Project, _admin: User) -> None:
+    st.title("Import")
+    upload, folder, table = st.tabs(["Upload images", "Folder on the server", "Ratings or labels"])
+
+    with upload, st.form("upload", clear_on_submit=True, border=False):
+        files = st.file_uploader("Images, or zips of images", accept_multiple_files=True)
+        prefix, pattern = _options("upload")
+        if st.form_submit_button("Add the uploaded images", type="primary"):
+            with widgets.showing_errors():
+                named = ((file.name, file.getvalue()) for file in files)
+                imports.request_uploads(project, "images", named, prefix, pattern)
+
+    with folder, st.form("folder", border=False):
+        path = st.text_input("Path of a folder or zip on the machine that runs Fivefold")
+        prefix, pattern = _options("folder")
+        if st.form_submit_button("Add this folder", type="primary"):
+            with widgets.showing_errors():
+                imports.request_folder(project, path, prefix, pattern)
+
+    with table, st.form("table", clear_on_submit=True, border=False):
+        contents: list[imports.Content] = ["ratings", "labels"]
+        content = st.radio(
+            "What the table holds",
+            contents,
+            format_func=str.capitalize,
+            captions=[
+                "Columns `file`, `rater`, and a strength from 0 to 1 for each attribute.",
+                "Already agreed: columns `file`, and a label or a strength for each attribute.",
+            ],
+        )
+        file = st.file_uploader("CSV file")
+        prefix = st.text_input("Prefix, if the images were added with one", key="table-prefix")
+        if st.form_submit_button("Import the table", type="primary"):
+            with widgets.showing_errors():
+                chosen = [(file.name, file.getvalue())] if file else []
+                imports.request_uploads(project, content, chosen, prefix)
+
+    _report(project)
+
+
+def _options(form: str) -> tuple[str, str]:
+    with st.expander("Prefix and groups"):
+        prefix = st.text_input("Prefix", key=f"{form}-prefix", help=_PREFIX_HELP)
+        pattern = st.text_input(
+            "Group pattern",
+            key=f"{form}-pattern",
+            placeholder=r"^(\w+)/",
+            help="A regular expression that finds a camera or a day in the file name. "
+            "A group is never split between training and the hold-out.",
+        )
+    return prefix, pattern
+
+
+@live
+def _report(project: Project) -> None:
+    jobs = ledger.active(project)
+    if importing := [job for job in jobs if job.kind is JobKind.IMPORT]:
+        widgets.job_progress(importing[0])
+        st.caption("You can leave this page: the import goes on.")
+        return
+    if last := ledger.latest(project, JobKind.IMPORT):
+        st.header("Last import")
+        summary, *problems = last.outcome.split("\n")
+        if last.state is JobState.FAILED:
+            widgets.notice("error", last.outcome)
+        else:
+            widgets.notice("warning" if problems else "good", summary)
+            if problems:
+                with st.container(height=240 if len(problems) > 6 else "content"):
+                    st.text("\n".join(problems))
+    if images := status.count(project).images:
+        st.write(f"The project has {counted(images, 'image')}, and rating can start.")
+        widgets.page_button("overview", "See the next step")
+    for job in jobs:
+        if job.kind is JobKind.FEATURES:
+            widgets.job_progress(job)

@@ -1,0 +1,82 @@
+"""The admin's home: what to do next, how far the project is, and what is stuck."""
+
+import pandas as pd
+import streamlit as st
+
+from annotator import status
+from annotator.guide import next_steps
+from annotator.project import Project
+from annotator.text import counted
+from annotator.web import widgets
+from annotator.web.pages import stuck
+from annotator.web.visitor import live
+from db.tables import User
+from db.vocabulary import ImageState
+
+
+def show(project: Project, admin: User) -> None:
+    st.title("Overview")
+    widgets.confirmation()
+    if project.settings().demo:
+        widgets.notice(
+            "info",
+            "This is a demo. The scenes are rendered, some come with their true labels, and your "
+            "four colleagues are simulated. Rate a few images, answer the discussion that the "
+            "first one starts, then retrain the model.",
+        )
+    _progress(project)
+    stuck.show(project, admin)
+
+
+@live
+def _progress(project: Project) -> None:
+    current = status.status(project)
+    counts = current.counts
+    for text in current.notices:
+        widgets.notice("warning", text)
+
+    with st.container(border=True):
+        steps = next_steps(current)
+        first_to_do = next((step for step in steps if not step.done), None)
+        for step in steps:
+            with st.container(horizontal=True, vertical_alignment="center"):
+                mark = (
+                    ":material/check_circle:" if step.done else ":material/radio_button_unchecked:"
+                )
+                st.markdown(f"{mark} **{step.title}.** {step.detail}", width="stretch")
+                if not step.done:
+                    widgets.page_button(step.page, step.action, primary=step is first_to_do)
+    if not counts.images:
+        return
+
+    st.header("Progress")
+    with st.container(horizontal=True, gap="large"):
+        st.metric("Images", f"{counts.images:,}", width="content")
+        st.metric("Ratings given", f"{counts.ratings:,}", width="content")
+        st.metric("Ratings needed now", f"{counts.ratings_needed:,}", width="content")
+        st.metric("Round", counts.round, width="content")
+    widgets.shares(
+        {
+            "finished": counts.states[ImageState.FINISHED],
+            "in dispute": counts.states[ImageState.DISPUTED],
+            "open for rating": counts.states[ImageState.OPEN],
+            "not chosen yet": counts.states[ImageState.POOL],
+            "unusable": counts.states[ImageState.UNUSABLE],
+        }
+    )
+    if counts.budget is not None:
+        st.caption(f"The budget is {counted(counts.budget, 'rating')}.")
+    if any(attribute.settled for attribute in current.attributes):
+        st.dataframe(
+            pd.DataFrame(map(vars, current.attributes)),
+            hide_index=True,
+            placeholder="–",
+            column_config={
+                "name": "Attribute",
+                "settled": "Settled",
+                "positive": "Labelled 1",
+                "alpha": st.column_config.NumberColumn(
+                    "Agreement", format="%.2f", help="Krippendorff's alpha: 1 is perfect, 0 chance."
+                ),
+            },
+        )

@@ -1,0 +1,37 @@
+"""The first page of a new project."""
+
+import re
+
+import streamlit as st
+
+from annotator.attributes import DEFAULT_ATTRIBUTES
+from annotator.crowd import configure
+from annotator.project import Project
+from annotator.web import widgets
+from db.tables import User
+
+
+def show(project: Project, _admin: User) -> None:
+    with st.container(width=620):
+        st.title("Set up your project")
+        alone = st.radio(
+            "Who will rate the images?",
+            [False, True],
+            format_func=lambda alone: "Only me" if alone else "A team",
+            captions=[
+                "Several people rate each image, and discuss it when they disagree.",
+                "One rating settles an image.",
+            ],
+        )
+        raters = 1 if alone else st.number_input("Raters per image", 2, 100, 5, width=160)
+        typed = st.text_area("Attributes, one per line", "\n".join(DEFAULT_ATTRIBUTES), height=170)
+        st.caption("Raters give each one a strength from 0 to 1. A mean of 0.5 or more is a label.")
+        if st.button("Create the project", type="primary"):
+            with widgets.showing_errors():
+                names = [name for name in re.split(r"[\n,]", typed) if name.strip()]
+                configure.set_up(project, names, raters)
+                st.rerun()
+
+
+def show_waiting(_project: Project, _rater: User) -> None:
+    st.info("The admin is still setting up this project. Come back a little later.")

@@ -1,0 +1,1 @@
+"""HTTP routes beside Streamlit's. The gate has already checked who is asking."""

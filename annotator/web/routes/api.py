@@ -1,0 +1,71 @@
+"""What every JSON route shares: a checked body of limited size, and errors as messages."""
+
+from collections.abc import Callable
+from typing import Annotated, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
+from annotator.errors import FivefoldError
+from annotator.project import Project
+from annotator.web.served import served_project
+from db.tables import Attribute, Image, User
+
+MAX_BODY_BYTES = 64 * 1024
+
+Id = Annotated[int, Field(ge=1, lt=2**31)]
+
+
+class Message(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+class Body(Message):
+    # Whom the page was opened for. Someone else may have opened their link in this browser
+    # since, and must not be credited with the first person's answers.
+    sender: str
+
+
+B = TypeVar("B", bound=Body)
+
+
+def json_route(path: str, body: type[B], handle: Callable[[Project, User, B], object]) -> Route:
+    async def endpoint(request: Request) -> Response:
+        # A form on another site cannot send this type.
+        if request.headers.get("content-type", "").partition(";")[0] != "application/json":
+            return _error(415, "The body must be JSON.")
+        raw = b""
+        async for chunk in request.stream():
+            raw += chunk
+            if len(raw) > MAX_BODY_BYTES:
+                return _error(413, f"A request can have {MAX_BODY_BYTES // 1024} KB at most.")
+        try:
+            parsed = body.model_validate_json(raw, strict=True)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            return _error(422, f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}.")
+        if parsed.sender != request.user.pseudonym:
+            return _error(401, "Someone else's link is open in this browser.")
+        try:
+            reply = await run_in_threadpool(handle, served_project(), request.user, parsed)
+        except FivefoldError as error:
+            return _error(409, str(error))
+        return JSONResponse(reply)
+
+    return Route(path, endpoint, methods=["POST"])
+
+
+def image_json(image: Image) -> dict[str, object]:
+    """Nothing here may hint at a label, as a file name or a split would."""
+    return {"id": image.id, "url": f"/images/{image.sha256}"}
+
+
+def attribute_json(attribute: Attribute) -> dict[str, object]:
+    return {"id": attribute.id, "name": attribute.name, "description": attribute.description}
+
+
+def _error(status_code: int, message: str) -> Response:
+    return JSONResponse({"error": message}, status_code)

@@ -1,0 +1,85 @@
+"""Putting the server together, and starting it."""
+
+import logging
+import os
+import shlex
+import sys
+import tomllib
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Any
+
+import streamlit as st
+from starlette.middleware import Middleware
+from starlette.routing import BaseRoute, Mount
+from starlette.staticfiles import StaticFiles
+
+from annotator import links
+from annotator.crowd import accounts, configure
+from annotator.jobs.supervisor import supervised_worker
+from annotator.project import FOLDER_VARIABLE, Project
+from annotator.web import navigation
+from annotator.web.gate import Gate
+from annotator.web.routes import desk, discussion, files, join
+from annotator.web.served import served_project
+
+PUBLIC_URL_VARIABLE = "FIVEFOLD_PUBLIC_URL"
+FIRST_ADMIN = "admin"
+
+ROUTES: list[BaseRoute] = [
+    *join.ROUTES,
+    *desk.ROUTES,
+    *discussion.ROUTES,
+    *files.ROUTES,
+    Mount("/desk", StaticFiles(directory=Path(__file__).with_name("static"))),
+]
+MIDDLEWARE = [Middleware(Gate)]
+
+
+@asynccontextmanager
+async def lifespan(_app: object) -> AsyncIterator[None]:
+    logging.getLogger("uvicorn.error").setLevel(logging.WARNING)  # keeps the link in view
+    with served_project() as project, supervised_worker(project):
+        if public_url := os.environ.get(PUBLIC_URL_VARIABLE):
+            address = links.checked_public_url(public_url)
+        else:
+            host, port = st.get_option("server.address"), st.get_option("server.port")
+            address = links.address_of(host or "", port)
+        configure.change_settings(project, address=address)
+        print("", *_welcome(project, address), "", sep="\n", flush=True)
+        yield
+
+
+def serve(folder: Path, host: str, port: int | None, public_url: str | None) -> None:
+    os.environ[FOLDER_VARIABLE] = str(folder)
+    if public_url:
+        os.environ[PUBLIC_URL_VARIABLE] = links.checked_public_url(public_url)
+    served_project()  # if it cannot be opened, say so before anything starts
+    defaults = tomllib.loads(Path(__file__).with_name("streamlit.toml").read_text(encoding="utf-8"))
+    config = dict(_flattened(defaults)) | {"server.address": host}
+    if port:
+        config["server.port"] = port
+    app = st.App(navigation.show, routes=ROUTES, middleware=MIDDLEWARE, lifespan=lifespan)
+    app.run(config=config)
+
+
+def _welcome(project: Project, address: str) -> Iterator[str]:
+    yield f"Fivefold is serving {project.folder} at {address}. Ctrl+C stops it."
+    admins = [admin for admin in accounts.admins(project) if not admin.simulated]
+    # Until the project is set up, the first link has not been used and may well be lost.
+    if not admins or not project.attributes() or project.settings().demo:
+        yield "Open the admin's link, and keep it private:"
+        yield accounts.invite(project, FIRST_ADMIN, admin=True).link
+    else:
+        command = [sys.executable, "-m", "annotator", "invite", admins[0].name, "--admin"]
+        yield "Open your personal link. If the admin's is lost, this makes a new one:"
+        yield "  " + shlex.join([*command, "--project", str(project.folder)])
+
+
+def _flattened(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value

@@ -1,0 +1,28 @@
+// Building elements. Text always goes in as text, never as HTML.
+
+/** `el("p.note", { title: "…", onclick }, "text", child)`; the properties are optional. */
+export function el(selector, ...rest) {
+  const [tag, ...classes] = selector.split(".");
+  const element = document.createElement(tag);
+  element.classList.add(...classes);
+  const properties = rest[0]?.constructor === Object ? rest.shift() : {};
+  for (const [name, value] of Object.entries(properties)) {
+    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    else element.setAttribute(name, value);
+  }
+  element.append(...rest.flat().filter(Boolean));
+  return element;
+}
+
+/** A button that names its key. The second click of a double click does nothing. */
+export function button(label, key, act, kind = "plain") {
+  const onclick = (event) => event.detail < 2 && act();
+  // A click must not take the focus, or Enter would press this button again.
+  const onmousedown = (event) => event.preventDefault();
+  const hint = key && el("kbd", { "aria-hidden": "true" }, key);
+  return el(`button.${kind}`, { type: "button", onclick, onmousedown }, el("span", label), hint);
+}
+
+export function counted(count, noun) {
+  return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+}

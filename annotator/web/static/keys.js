@@ -1,0 +1,43 @@
+// The keyboard, and the dialog that explains it.
+
+import { button, el } from "./dom.js";
+
+/** Calls `handle(key)` with a lower-case key name. It returns whether the key meant something. */
+export function listenToKeys(screen, signal, handle) {
+  const onKey = (event) => {
+    const target = event.composedPath()[0];
+    const pressing = ["Enter", " "].includes(event.key) && target.matches("button, a, summary");
+    const typing = target.matches("input, textarea, select");
+    if (pressing || typing || event.ctrlKey || event.metaKey || event.altKey) return;
+    if (screen.querySelector("dialog[open]")) return;
+    // A held key would answer for an image that nobody has looked at.
+    if (event.repeat && !event.key.startsWith("Arrow")) return event.preventDefault();
+    // The top row counts as digits on keyboards, such as French ones, that need Shift for them.
+    const digit = !event.shiftKey && event.code.match(/^Digit(\d)$/)?.[1];
+    if (handle(digit || event.key.toLowerCase())) event.preventDefault();
+  };
+  document.addEventListener("keydown", onKey, { signal });
+}
+
+export function dialog(title, ...content) {
+  const close = button("Close", "Esc", () => element.close());
+  const heading = el("header", el("h2", title), close);
+  const element = el("dialog", { "aria-label": title }, heading, ...content);
+  return element;
+}
+
+/** `keys` is a list of [keys, meaning]. */
+export function keysDialog(keys) {
+  const rows = keys.flatMap(([names, meaning]) => [
+    el("dt", names.map((name) => el("kbd", name))),
+    el("dd", meaning),
+  ]);
+  return dialog("Keys", el("dl.keys", rows));
+}
+
+export const STRENGTH_KEYS = [
+  [["0", "…", "9"], "A strength from 0 to 0.9, then on to the next attribute"],
+  [["F", "+"], "A full strength of 1"],
+  [["←", "→"], "A little less, a little more"],
+  [["↑", "↓"], "Another attribute"],
+];

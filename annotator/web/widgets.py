@@ -1,0 +1,84 @@
+"""Pieces that pages share.
+
+Streamlit reads nearly every string as Markdown, links and images included. So whatever a user
+typed or named goes through this module, `st.text`, `st.code` or `st.dataframe`, and nothing else.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from html import escape
+from typing import Literal
+
+import streamlit as st
+from streamlit.navigation.page import StreamlitPage
+
+from annotator.errors import FivefoldError
+from db.tables import Image, Job
+from db.vocabulary import JobState
+
+Tone = Literal["info", "good", "warning", "error"]
+
+
+def notice(tone: Tone, text: str) -> None:
+    role = "alert" if tone == "error" else "status"
+    st.html(f'<p class="ff-notice ff-{tone}" role="{role}">{escape(text)}</p>')
+
+
+@contextmanager
+def showing_errors() -> Iterator[None]:
+    try:
+        yield
+    except FivefoldError as error:
+        notice("error", str(error))
+
+
+def done(text: str) -> None:
+    """Redraw the page, and have `confirmation` say `text`."""
+    st.session_state["confirmation"] = text
+    st.rerun()
+
+
+def confirmation() -> None:
+    with st.container():  # always there, so that what follows keeps its place and its state
+        if text := st.session_state.pop("confirmation", None):
+            notice("good", text)
+
+
+def thumbnails(items: Iterable[tuple[Image, str, str]]) -> None:
+    """A grid of images, each with a name and a note."""
+    figures = "".join(
+        f'<figure><img src="/thumbnails/{image.sha256}" alt="" loading="lazy">'
+        f'<figcaption><span title="{escape(name)}">{escape(name)}</span>{escape(note)}</figcaption>'
+        "</figure>"
+        for image, name, note in items
+    )
+    st.html(f'<div class="ff-grid">{figures}</div>')
+
+
+def shares(parts: Mapping[str, int]) -> None:
+    """One bar that is split among up to five parts, with a legend."""
+    numbered = list(enumerate(parts.items()))
+    bar = "".join(f'<i class="ff-part{n}" style="flex:{v}"></i>' for n, (_, v) in numbered if v)
+    legend = "".join(
+        f'<li><i class="ff-part{n}"></i>{count:,} {escape(name)}</li>'
+        for n, (name, count) in numbered
+    )
+    st.html(f'<div class="ff-shares"><div>{bar}</div><ul>{legend}</ul></div>')
+
+
+def job_progress(job: Job) -> None:
+    if job.state is JobState.QUEUED:
+        st.progress(0, "Waiting to start…")
+    elif job.total:
+        st.progress(min(1, job.done / job.total), f"{job.step}: {job.done:,} of {job.total:,}")
+    else:
+        st.progress(0, f"{job.step or 'Starting'}…")
+
+
+def remember_pages(pages: Mapping[str, StreamlitPage]) -> None:
+    st.session_state["pages"] = pages
+
+
+def page_button(path: str, label: str, *, primary: bool = False) -> None:
+    if st.button(label, type="primary" if primary else "secondary"):
+        st.switch_page(st.session_state["pages"][path])

@@ -1,0 +1,9 @@
+"""For `streamlit run streamlit_app.py`, which does the same as `fivefold serve`."""
+
+import streamlit as st
+
+from annotator.web import navigation, server
+
+app = st.App(
+    navigation.show, routes=server.ROUTES, middleware=server.MIDDLEWARE, lifespan=server.lifespan
+)

@@ -1,0 +1,42 @@
+"""Driving the pages as a person would."""
+
+import shutil
+
+from playwright.sync_api import expect
+
+LAPTOP = {"width": 1366, "height": 768}
+PHONE = {"width": 375, "height": 667}
+
+expect.set_options(timeout=30_000)
+
+
+def launch(playwright):
+    return playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+
+def go_to(page, title):
+    page.get_by_test_id("stTopNavLink").filter(has_text=title).first.click()
+
+
+def press(page, label):
+    page.get_by_role("button", name=label).click()
+
+
+def shown_image(page):
+    """The content hash of the image on the desk, once it is there."""
+    image = page.locator(".viewer img")
+    expect(image).to_be_visible()
+    return image.get_attribute("src").split("/")[-1]
+
+
+def rate(page, keys):
+    """Type one key per attribute and Enter; returns the hash of the image that was rated."""
+    sha256 = shown_image(page)
+    page.keyboard.type(keys)
+    page.keyboard.press("Enter")
+    expect(page.locator(f'.viewer img[src$="{sha256}"]')).to_be_hidden()
+    return sha256
+
+
+def all_saved(page):
+    expect(page.locator("footer .saved")).to_have_text("All saved")

@@ -1,0 +1,78 @@
+"""A real Fivefold server in a process of its own."""
+
+import os
+import re
+import socket
+import subprocess
+import sys
+import time
+from contextlib import suppress
+
+import httpx
+import psutil
+
+from annotator.crowd import accounts
+from annotator.project import Project
+
+FIVEFOLD = [sys.executable, "-m", "annotator"]
+
+
+def eventually(condition, seconds=90):
+    """The first true value of `condition()`."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "The condition never came true."
+        time.sleep(0.05)
+    return value
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+class Server:
+    def __init__(self, folder, command=(*FIVEFOLD, "serve", "--port"), cwd=None):
+        """`command` ends in the option that takes the port."""
+        self.folder, self.port, self.cwd = folder, free_port(), cwd
+        self.command = [*command, str(self.port)]
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.log = folder.with_name(f"{folder.name}-{self.port}.log")
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
+
+    def start(self):
+        with self.log.open("w") as log:
+            self.process = psutil.Popen(
+                self.command,
+                env=os.environ | {"FIVEFOLD_PROJECT": str(self.folder)},
+                cwd=self.cwd,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+            )
+        eventually(self._answers)
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def output(self):
+        return self.log.read_text()
+
+    def printed_link(self):
+        return re.search(r"http\S+/join/\S+", self.output())[0]
+
+    def link(self, name, admin=False):
+        with Project.open(self.folder) as project:
+            return accounts.invite(project, name, admin=admin).link
+
+    def _answers(self):
+        assert self.process.poll() is None, self.output()
+        with suppress(httpx.TransportError):
+            return httpx.get(f"{self.url}/_stcore/health", timeout=30).is_success
