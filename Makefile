@@ -1,0 +1,38 @@
+PYTHON ?= python3
+HOST ?= 127.0.0.1
+BIN := .venv/bin
+LISTEN = --host $(HOST) $(if $(PORT),--port $(PORT))
+
+.PHONY: run demo test lint browser
+
+run: .venv/.installed
+	$(BIN)/fivefold serve $(LISTEN)
+
+demo: .venv/.installed
+	$(BIN)/fivefold demo $(LISTEN)
+
+test: .venv/.installed-dev browser
+	$(BIN)/pytest
+
+lint: .venv/.installed-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# The tests drive the Chromium on PATH, or else Playwright's own.
+browser: .venv/.installed-dev
+	@command -v chromium >/dev/null \
+		|| { [ "$$(id -u)" = 0 ] && grep -qs '^ID=debian' /etc/os-release \
+			&& apt-get update -qq && apt-get install -y -qq chromium; } \
+		|| $(BIN)/playwright install --with-deps chromium
+
+.venv/.installed: pyproject.toml requirements.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Fivefold needs Python 3.11 or later. Name one: make PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --editable .
+	touch $@
+
+.venv/.installed-dev: .venv/.installed
+	$(BIN)/pip install --editable '.[dev]'
+	touch $@
