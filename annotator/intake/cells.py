@@ -12,6 +12,7 @@ _WORDS = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
 # Stricter than `float`, which also takes "nan", "inf" and "0_1".
 _NUMBER = re.compile(r"[+-]?(\d{1,20}([.,]\d*)?|[.,]\d+)(e-\d+|e\+?\d{1,2})?", re.IGNORECASE)
 _LIKE_THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f]")  # tabs and line breaks are text
 _QUOTED_LENGTH = 100
 
 
@@ -44,7 +45,10 @@ class Row:
         raise BadRowError(f'"{self.headings[column]}" is empty', "Fill it in, or delete the row.")
 
     def text(self, column: str) -> str | None:
-        return unicodedata.normalize("NFC", unescape_text(self.cells.get(column, ""))) or None
+        cell = self.cells.get(column, "")
+        if _CONTROL.search(cell):
+            raise BadRowError(f'"{self.headings[column]}" holds a control character', "Retype it.")
+        return unicodedata.normalize("NFC", unescape_text(cell)) or None
 
     def strength(self, column: str) -> float | None:
         if not (cell := self.cells.get(column)):
@@ -79,7 +83,9 @@ class Row:
         value = _number(cell)
         if value is None or value < 0:
             raise self.bad(
-                column, "which is not a number from 0 up", "Correct it, or leave the cell empty."
+                column,
+                "which is not a number from 0 up",
+                "Write it with no unit and nothing between thousands, or leave the cell empty.",
             )
         return value
 

@@ -50,7 +50,8 @@ class FileIndex:
         example = self._by_bare_name.get(_bare(file), [next(iter(self._ids))])[0]
         return (
             f"Names are paths below the imported folder, like {quoted(example)}. "
-            "Correct the name, add the image, or give the --prefix that it was added with."
+            "Correct the name, add the image, give the --prefix that it was added with, "
+            "or delete the row."
         )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -160,9 +161,10 @@ def _load_past(session: Session, image_ids: Collection[int]) -> _Past:
         .order_by(Rating.id)
     )
     past: defaultdict[tuple[int, str], dict[Stage, list[Strengths]]] = defaultdict(dict)
-    for (_, image_id, rater, stage), given in groupby(session.execute(query), lambda r: r[:4]):
+    rows = session.execute(query).all()
+    for (_, image_id, rater, stage), given in groupby(rows, itemgetter(0, 1, 2, 3)):
         states = past[image_id, rater].setdefault(stage, [{}])
-        states.append(states[-1] | {row.attribute_id: row.millionths for row in given})
+        states.append(states[-1] | {key: millionths for *_, key, millionths in given})
     return past
 
 

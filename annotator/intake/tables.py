@@ -37,11 +37,11 @@ class TableReport:
 
     @property
     def summary(self) -> str:
-        """The counts, followed by the notes."""
+        """The counts alone. Show the notes beside it."""
         counts = f"Added {counted(self.added, self.unit)}."
         if self.unchanged:
             counts += f" The project already had {counted(self.unchanged, self.unit)}."
-        return " ".join([counts, *self.notes])
+        return counts
 
 
 @dataclass(frozen=True)

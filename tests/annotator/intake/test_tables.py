@@ -75,6 +75,7 @@ def test_an_error_numbers_rows_as_a_spreadsheet_does_and_counts_those_it_does_no
         ("file,group\n1.jpg,a\n", "row 1: no column is an attribute"),
         ("file,sunny,Sunny\n1.jpg,1,0\n", "2 columns are called"),
         ("file,sunny,\n1.jpg,0,5\n", "row 2: it has more cells"),
+        ("file,sunny,group\n1.jpg,1,a\0\n", '"group" holds a control character'),
         ("file,sunny\n,1\n", 'row 2: "file" is empty'),
         ("file,sunny\n1.jpg,1\n1.jpg,0\n", 'row 3: "1.jpg" has other values in row 2'),
         ('file,sunny,group\n1.jpg,1,"a\n2.jpg,1,b\n', "row 2: it cannot be split"),
