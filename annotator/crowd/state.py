@@ -51,10 +51,6 @@ def refresh(session: Session, image_ids: Iterable[int]) -> None:
         session.flush()
 
 
-def refresh_all(session: Session) -> None:
-    refresh(session, session.scalars(select(Image.id)).all())
-
-
 def meet_deadlines(project: Project) -> None:
     """Move on the disputes that have waited long enough. Call it before reading any state."""
     overdue = select(Image.id).where(Image.due_at <= clock.now())

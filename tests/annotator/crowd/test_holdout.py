@@ -1,0 +1,123 @@
+from collections import Counter, defaultdict
+
+import pytest
+from sqlalchemy import select, update
+
+from annotator.crowd import configure, holdout, rounds
+from annotator.crowd.groups import ignored_groups_notice
+from annotator.jobs import examples
+from db.tables import Image
+from tests.support.crowd import add_rows, images, rate
+
+
+def draw(project):
+    with project.write() as session:
+        holdout.draw(session)
+    return Counter(row.split for row in images(project))
+
+
+def held_groups(project, key=lambda row: row.group):
+    """The groups in the hold-out, after checking that none is partly in it."""
+    sides = defaultdict(set)
+    for row in images(project):
+        sides[key(row)].add(row.split != "train")
+    assert all(len(side) == 1 for side in sides.values())
+    return {group for group, side in sides.items() if True in side}
+
+
+@pytest.mark.parametrize(
+    ("count", "test", "reserve"), [(1, 0, 0), (4, 1, 1), (20, 3, 2), (100, 15, 0), (2000, 200, 0)]
+)
+def test_the_sample_is_15_percent_or_200_from_at_least_five_groups(project, count, test, reserve):
+    add_rows(project, count)
+    assert draw(project) == Counter(test=test, reserve=reserve, train=count - test - reserve)
+
+
+def test_given_groups_are_held_out_whole(project):
+    add_rows(project, 400, group=lambda number: f"day {number % 20}")
+    assert draw(project) == {"test": 60, "reserve": 40, "train": 300}
+    assert len(held_groups(project)) == 5
+
+
+def test_under_ten_given_groups_are_ignored_and_the_admin_is_told(project):
+    add_rows(project, 100, group=lambda number: f"camera {number % 9}")
+    assert draw(project) == {"test": 15, "train": 85}
+    with project.read() as session:
+        assert "the images have 9" in ignored_groups_notice(session)
+
+
+def test_near_duplicates_stay_together(project):
+    add_rows(project, 200)
+    with project.write() as session:
+        session.execute(update(Image).where(Image.id > 100).values(near_duplicate_of=Image.id - 100))
+    draw(project)
+    assert len(held_groups(project, lambda row: row.id % 100)) == 15
+
+
+def test_a_fifth_of_a_round_is_from_the_test_sample(project):
+    add_rows(project, 400, group=lambda number: f"day {number % 20}")
+    with project.write() as session:
+        rounds.open_round(session)
+    splits = [row.split for row in images(project, Image.state == "open")]
+    assert splits == (["train"] * 4 + ["test"]) * 10
+
+
+def test_later_imports_add_in_proportion_and_move_nothing(project):
+    add_rows(project, 100)
+    draw(project)
+    before = {row.id: row.split for row in images(project)}
+    add_rows(project, 200)
+    assert draw(project)["test"] == 45
+    assert before.items() <= {row.id: row.split for row in images(project)}.items()
+
+
+def test_many_imports_of_one_image_add_about_as_much_as_one_of_many(project):
+    add_rows(project, 100)
+    for _ in range(101):
+        splits = draw(project)
+        add_rows(project, 1)
+    assert 22 <= splits["test"] <= 38
+
+
+def test_later_images_follow_their_group(project):
+    for _ in range(2):
+        add_rows(project, 200, group=lambda number: f"camera {number % 20}")
+        splits = draw(project)
+    assert len(held_groups(project)) == 5
+    assert splits["test"] == 60
+
+
+def test_a_share_of_zero_holds_nothing_out(project):
+    configure.change_settings(project, hold_out_share=0)
+    add_rows(project, 50)
+    assert draw(project) == {"train": 50}
+
+
+def test_a_test_image_found_to_share_a_group_with_a_trained_one_is_not_scored(project):
+    add_rows(project, 100, group=str)
+    draw(project)
+    tainted, *clean = (row.id for row in images(project, Image.split == "test"))
+    trained, untouched, *_ = (row.id for row in images(project, Image.split == "train"))
+    rate(project, trained, sunny=[1])
+    with project.write() as session:
+        found = Image.id.in_([tainted, trained, untouched])
+        session.execute(update(Image).where(found).values(group="the same day"))
+        holdout.draw(session)
+        assert holdout.scorable(session, [trained]) == set(clean)
+        assert session.scalar(select(Image.split).where(Image.id == untouched)) == "reserve"
+
+
+def test_training_takes_all_that_is_rated_outside_the_hold_out_and_not_in_dispute(project):
+    add_rows(project, 20)
+    draw(project)
+    for row in images(project, Image.split != "train"):
+        rate(project, row.id, sunny=[1] * 5)
+    partly, disputed = sorted(row.id for row in images(project, Image.split == "train"))[:2]
+    rate(project, partly, sunny=[0.5, 1])
+    rate(project, disputed, sunny=[0, 0, 1, 1, 1], foggy=[0.25] * 5)
+    with project.read() as session:
+        training, test = examples.for_training(session, [1, 2]), examples.for_scoring(session, [1, 2])
+    assert training.image_ids == [partly, disputed]
+    assert training.targets.weights.ravel().tolist() == pytest.approx([0.4, 0.4, 0, 1])
+    assert training.targets.strengths[training.targets.known].tolist() == [0.75, 0, 0.25]
+    assert len(test.image_ids) == 3
