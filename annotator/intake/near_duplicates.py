@@ -25,6 +25,7 @@ _NOISE = 2  # grey levels of contrast below which a pattern is mostly compressio
 _DARK = 16  # grey levels added to the brightness, so that night does not magnify differences
 _INDEXED = 16  # leading dimensions
 _CANDIDATES = 32
+_SLACK = 0.5  # the tree may skip what is over 2/3 of the way out, which seldom passes in full
 
 _FREQUENCY = np.add.outer(np.arange(_SIDE), np.arange(_SIDE))
 _PATTERN = (_FREQUENCY > 0) & (_FREQUENCY < _SIDE)
@@ -69,7 +70,7 @@ class _Block:
     def candidates(self, vector: Vectors) -> NDArray[np.intp]:
         """The nearest rows by a lower bound on their distance."""
         _, found = self._tree.query(
-            vector[:_INDEXED], k=_CANDIDATES, distance_upper_bound=MAX_DISTANCE
+            vector[:_INDEXED], k=_CANDIDATES, eps=_SLACK, distance_upper_bound=MAX_DISTANCE
         )
         rows = np.asarray(found)
         return rows[rows < len(self.ids)]

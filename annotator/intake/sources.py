@@ -124,7 +124,7 @@ def _walk(source: Source, folder: Path, below: str, trail: tuple[Path, ...]) -> 
 
 def _offer_file(source: Source, path: Path, name: str) -> None:
     if path.is_file():  # opening a pipe or a device could wait for ever
-        source.offer(name, path.stat().st_size, partial(path.open, "rb"))
+        source.offer(name, path.stat().st_size, lambda: path.open("rb"))
     elif _suffix(name) in _SUFFIXES:
         source.refused.append((_printable(name), "leads to no file. Mend the link or remove it."))
 
