@@ -9,13 +9,12 @@ from learning.models.attention import ChannelAttention
 from learning.models.conv_lstm import ConvLstmCell
 
 CHANNELS = 32
-DROPOUT = 0.3
+DROPOUT = 0.5
+EPSILON = 1e-12
 
 
 class RecurrentHead(nn.Module):
     """Attention, a ConvLSTM step and a read-out of the flattened state, once per attribute."""
-
-    map_scale: Tensor
 
     def __init__(self, map_shape: Sequence[int], order: Sequence[int]) -> None:
         """`map_shape` is (C, H, W), and `order` lists the attribute that each step predicts."""
@@ -23,7 +22,6 @@ class RecurrentHead(nn.Module):
         channels, height, width = map_shape
         self.map_shape = [channels, height, width]
         self.order = list(order)
-        self.register_buffer("map_scale", torch.ones(()))
         self.narrow = nn.Conv2d(channels, CHANNELS, kernel_size=1)
         self.attention = ChannelAttention(CHANNELS)
         self.lstm = ConvLstmCell(CHANNELS)
@@ -34,8 +32,10 @@ class RecurrentHead(nn.Module):
 
     def forward(self, maps: Tensor) -> Tensor:
         """(N, C, H, W) maps to (N, A) logits, with attributes in the caller's order."""
-        maps = (maps / self.map_scale).contiguous(memory_format=torch.channels_last)
-        maps = self.narrow(self.dropout(maps))
+        # Each position gets the same scale, so one recipe suits every backbone, and a single
+        # striking object cannot drown a quiet sky.
+        maps = maps * (maps.square().mean(dim=1, keepdim=True) + EPSILON).rsqrt()
+        maps = self.narrow(self.dropout(maps.contiguous(memory_format=torch.channels_last)))
         hidden = cell = torch.zeros_like(maps)
         logits = {}
         for attribute in self.order:

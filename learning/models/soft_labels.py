@@ -9,7 +9,8 @@ from scipy.special import expit
 from learning.models.targets import THRESHOLD, Targets
 
 SHARPNESS = 12.0
-BALANCE = 0.5
+# With this many examples on an attribute's rarer side, it gets half of full balancing.
+HALF_BALANCED_AT = 60
 
 
 class SoftLabels(NamedTuple):
@@ -31,13 +32,21 @@ def soften(targets: Targets) -> SoftLabels:
     label, while at 0.55 they well might not.
     """
     strengths = np.where(targets.known, targets.strengths, THRESHOLD)
-    chances = expit(SHARPNESS * (strengths - THRESHOLD))
-
-    # One imagined image on each side keeps the share away from 0 and 1.
-    share = ((targets.weights * targets.positives).sum(0) + 1) / (targets.weights.sum(0) + 2)
-    for_one = chances * (0.5 / share) ** BALANCE
-    for_zero = (1 - chances) * (0.5 / (1 - share)) ** BALANCE
     return SoftLabels(
-        chances=(for_one / (for_one + for_zero)).astype(np.float32),
-        weights=(targets.weights * (for_one + for_zero)).astype(np.float32),
+        chances=expit(SHARPNESS * (strengths - THRESHOLD)).astype(np.float32),
+        weights=(targets.weights * _balance(targets)).astype(np.float32),
     )
+
+
+def _balance(targets: Targets) -> NDArray[np.floating]:
+    """(N, A) factors that even out the ones and the zeros while either are few.
+
+    Without them a handful of positives is regularised away, and the attribute is never predicted.
+    They fade as examples come in, because they also bias the probabilities.
+    """
+    ones = (targets.weights * targets.labels).sum(axis=0)
+    zeros = (targets.weights * ~targets.labels).sum(axis=0)
+    # One imagined image on each side keeps the shares away from 0.
+    own_share = (np.where(targets.labels, ones, zeros) + 1) / (ones + zeros + 2)
+    degree = HALF_BALANCED_AT / (HALF_BALANCED_AT + np.minimum(ones, zeros))
+    return np.asarray((0.5 / own_share) ** degree)

@@ -13,11 +13,12 @@ from learning.models.head import RecurrentHead
 from learning.models.soft_labels import SoftLabels
 
 BATCH = 32
-EPOCHS = 15
+EPOCHS = 12
 MIN_STEPS = 30
 MAX_STEPS = 300
 PEAK_RATE = 3e-3
-WEIGHT_DECAY = 0.05
+# AdamW multiplies this by the learning rate, and a run this short needs a lot to feel any.
+WEIGHT_DECAY = 5.0
 
 
 def fit_head(
@@ -39,7 +40,6 @@ def fit_head(
     def tensor(array: NDArray[np.floating]) -> Tensor:
         return torch.from_numpy(array).to(device, torch.float32)
 
-    head.map_scale.fill_(_root_mean_square(maps) or 1.0)
     head.train()
     for step, rows in zip(range(1, steps + 1), _batches(len(maps), rng), strict=False):
         loss = binary_cross_entropy_with_logits(
@@ -66,7 +66,3 @@ def _mirror_some(maps: NDArray[np.floating], rng: np.random.Generator) -> NDArra
     """A mirrored map stands in for the map of the mirrored image, which is not cached."""
     mirrored = rng.random((len(maps), 1, 1, 1)) < 0.5
     return np.where(mirrored, maps[..., ::-1], maps)
-
-
-def _root_mean_square(maps: NDArray[np.floating]) -> float:
-    return math.sqrt(np.mean([np.square(one, dtype=np.float32).mean() for one in maps]))

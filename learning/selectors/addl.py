@@ -27,7 +27,7 @@ class Addl:
         sample_size: The most candidates that are compared with each other.
     """
 
-    dpl_share: float = 0.5
+    dpl_share: float = 0.25
     sample_size: int = 3000
 
     def select(self, pool: Pool, count: int, rng: np.random.Generator) -> Indices:

@@ -56,8 +56,8 @@ def test_the_smallest_and_widest_projects_train(make_features, rng, images, attr
 
 
 def test_attributes_never_seen_always_seen_and_never_rated(make_features):
-    strengths = np.tile(np.float32([0, 1, np.nan]), (20, 1))
-    model = train(make_features(20), Targets(strengths, np.float32(np.isfinite(strengths))))
+    strengths = np.tile(np.float32([0.2, 0.8, np.nan]), (100, 1))
+    model = train(make_features(100), Targets(strengths, np.float32(np.isfinite(strengths))))
     never, always, unknown = model.predict(make_features(50)).T
     assert never.max() < 0.2
     assert always.min() > 0.8

@@ -12,7 +12,7 @@ def test_each_step_reads_its_own_attribute_from_the_state_so_far():
 
     logits = head(maps)
 
-    x = head.narrow(maps)
+    x = head.narrow(maps / maps.square().mean(dim=1, keepdim=True).sqrt())
     hidden = cell = torch.zeros_like(x)
     for attribute in [2, 0, 1]:
         hidden, cell = head.lstm(head.attention(x, hidden), hidden, cell)

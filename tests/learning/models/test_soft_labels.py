@@ -18,9 +18,10 @@ def test_clear_strengths_are_nearly_certain_and_middling_ones_are_not():
     assert chances[3] > 0.98
 
 
-def test_the_rarer_side_weighs_more():
-    _, weights = soften_column([1] + [0] * 19)
-    assert weights[0] > 2 * weights[1]
+def test_the_rarer_side_weighs_more_above_all_while_it_has_few_examples():
+    _, few = soften_column([1] + [0] * 9)
+    _, many = soften_column(([1] + [0] * 9) * 200)
+    assert few[0] / few[1] > 2 * many[0] / many[1] > 2
 
 
 def test_partly_rated_cells_weigh_less_and_unknown_ones_nothing():

@@ -29,11 +29,11 @@ def test_doubt_outweighs_numbers_even_beside_an_attribute_nobody_rated(
 
 
 def test_dpl_decides_between_images_that_the_model_doubts_equally(make_pool, make_clusters, rng):
-    vectors, cluster = make_clusters((10, 10, 24, 20))
+    vectors, cluster = make_clusters((10, 10, 22, 20))
     # The third cluster is the largest, but it is like the rated positives. The fourth is
     # like nothing rated. With nothing covered, only DPL can tell them apart.
-    vectors[cluster == 2] = make_clusters((24,))[0]
-    pool = make_pool(vectors, np.full((64, 1), 0.5), [1] * 10 + [0] * 10)
+    vectors[cluster == 2] = make_clusters((22,))[0]
+    pool = make_pool(vectors, np.full((62, 1), 0.5), [1] * 10 + [0] * 10)
     pool = replace(pool, covered=[])
     assert cluster[Addl(dpl_share=0).select(pool, 1, rng)] == 2
     assert cluster[Addl().select(pool, 1, rng)] == 3
