@@ -87,11 +87,14 @@ def _rounds(settings: Settings) -> dict[str, object]:
         "hold_out_limit": st.number_input(
             "…but no more than this many", 0, value=settings.hold_out_limit
         ),
-        "selector": st.selectbox("Selector", selectors, selectors.index(settings.selector)),
-        "backbone": st.selectbox(
+        "selector": st.radio(
+            "Selector", selectors, selectors.index(settings.selector), horizontal=True
+        ),
+        "backbone": st.radio(
             "Backbone",
             backbones,
             backbones.index(settings.backbone),
+            horizontal=True,
             disabled=settings.weights is not None,
             help="Changing it computes every image's features again.",
         ),

@@ -14,8 +14,11 @@ export function listenToKeys(screen, signal, handle) {
     if (event.repeat && !event.key.startsWith("Arrow")) return event.preventDefault();
     // The top row counts as digits on keyboards, such as French ones, that need Shift for them.
     const digit = !event.shiftKey && event.code.match(/^Digit(\d)$/)?.[1];
-    if (handle(digit || event.key.toLowerCase())) event.preventDefault();
+    if (!handle(digit || event.key.toLowerCase())) return;
+    event.preventDefault();
+    if (target.matches("button, a")) target.blur(); // the next Enter is meant for us
   };
+  document.activeElement?.blur(); // the link that led here would take Enter for itself
   document.addEventListener("keydown", onKey, { signal });
 }
 

@@ -49,7 +49,9 @@ def test_under_ten_given_groups_are_ignored_and_the_admin_is_told(project):
 def test_near_duplicates_stay_together(project):
     add_rows(project, 200)
     with project.write() as session:
-        session.execute(update(Image).where(Image.id > 100).values(near_duplicate_of=Image.id - 100))
+        session.execute(
+            update(Image).where(Image.id > 100).values(near_duplicate_of=Image.id - 100)
+        )
     draw(project)
     assert len(held_groups(project, lambda row: row.id % 100)) == 15
 
@@ -116,7 +118,10 @@ def test_training_takes_all_that_is_rated_outside_the_hold_out_and_not_in_disput
     rate(project, partly, sunny=[0.5, 1])
     rate(project, disputed, sunny=[0, 0, 1, 1, 1], foggy=[0.25] * 5)
     with project.read() as session:
-        training, test = examples.for_training(session, [1, 2]), examples.for_scoring(session, [1, 2])
+        training, test = (
+            examples.for_training(session, [1, 2]),
+            examples.for_scoring(session, [1, 2]),
+        )
     assert training.image_ids == [partly, disputed]
     assert training.targets.weights.ravel().tolist() == pytest.approx([0.4, 0.4, 0, 1])
     assert training.targets.strengths[training.targets.known].tolist() == [0.75, 0, 0.25]
