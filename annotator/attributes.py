@@ -13,12 +13,11 @@ DEFAULT_ATTRIBUTES = ("sunny", "cloudy", "foggy", "rainy", "snowy")
 MAX_ATTRIBUTES = 64
 MAX_DESCRIPTION_LENGTH = 500
 
-# Every column that a table coming in or going out has beside the attributes.
-_COLUMNS = frozenset(
-    {"file", "group", "other", "split", "source", "raters"}
-    | {"rater", "stage", "time", "seconds", "attribute", "strength"}
-    | {"round", "reason", "ratings needed"}
-)
+# The columns that tables have beside the attributes, as `fold` spells them.
+DATASET_COLUMNS = frozenset({"file", "other", "raters", "source", "split", "group"})
+RATINGS_COLUMNS = frozenset({"file", "rater", "stage", "time", "seconds"})
+QUEUE_COLUMNS = frozenset({"file", "round", "reason", "ratings needed"})
+_COLUMNS = DATASET_COLUMNS | RATINGS_COLUMNS | QUEUE_COLUMNS | {"attribute", "strength"}
 
 
 def load_attributes(session: Session) -> list[Attribute]:

@@ -9,6 +9,7 @@ from sqlalchemy import insert, select, update
 from sqlalchemy.orm import Session
 
 from annotator import clock
+from annotator.attributes import DATASET_COLUMNS
 from annotator.crowd import rules, state
 from annotator.crowd.history import Imported, load_histories
 from annotator.intake import own_exports
@@ -16,7 +17,6 @@ from annotator.intake.cells import Row
 from annotator.intake.matching import FileIndex
 from annotator.intake.staging import Conflicts, Entry, Staged, reconcile, short_write
 from annotator.intake.tables import (
-    DATASET_COLUMNS,
     Table,
     TableReport,
     derived_columns,

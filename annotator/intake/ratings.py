@@ -12,12 +12,13 @@ from typing import NamedTuple
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from annotator.attributes import RATINGS_COLUMNS
 from annotator.crowd import accounts, ratings, rules
 from annotator.errors import FivefoldError
 from annotator.intake.cells import Row
 from annotator.intake.matching import FileIndex
 from annotator.intake.staging import Conflicts, Entry, Staged, reconcile, short_write
-from annotator.intake.tables import RATINGS_COLUMNS, TableReport, read_table
+from annotator.intake.tables import TableReport, read_table
 from annotator.progress import Progress, unwatched
 from annotator.project import Project
 from annotator.spreadsheet import unescape_text

@@ -8,6 +8,7 @@ from itertools import islice, zip_longest
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
+from annotator.attributes import DATASET_COLUMNS, QUEUE_COLUMNS, RATINGS_COLUMNS
 from annotator.errors import FivefoldError
 from annotator.intake.cells import BadRowError, Row, quoted
 from annotator.intake.names import file_name
@@ -20,10 +21,6 @@ _SEPARATORS = ",;\t"
 _HEADER_WITHIN = 50  # rows from the top
 _FAULTS_SHOWN = 5
 _PROGRESS_EVERY = 5000  # rows
-
-DATASET_COLUMNS = frozenset({"file", "other", "raters", "source", "split", "group"})
-RATINGS_COLUMNS = frozenset({"file", "rater", "stage", "time", "seconds"})
-QUEUE_COLUMNS = frozenset({"file", "round", "reason", "ratings needed"})
 
 T = TypeVar("T")
 
