@@ -195,7 +195,7 @@ class FeatureSet(Base):
     key: Mapped[str]  # also the name of its folder
     backbone: Mapped[str]
     backbone_fingerprint: Mapped[str]
-    fitted_on: Mapped[int]  # images behind the projection
+    images_then: Mapped[int]  # in the project, when the projection was fitted
 
 
 class TrainedModel(Base):

@@ -47,8 +47,8 @@ class Source(StrEnum):
 
     CROWD = "crowd"
     DISCUSSION = "discussion"
-    ADMIN = "admin"
     UNDISCUSSED = "undiscussed"
+    ADMIN = "admin"
     IMPORTED = "imported"
 
 

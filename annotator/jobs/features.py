@@ -15,6 +15,7 @@ from annotator.progress import Progress, unwatched
 from annotator.project import Project
 from db.batches import batches
 from db.tables import FeatureSet, Image
+from db.vocabulary import Split
 from learning.features.arrays import Features
 from learning.features.cache import FeatureCache
 from learning.features.presets import PRESETS
@@ -50,7 +51,11 @@ class Extractor:
             filter(None, [self._settings.backbone, self._settings.weights])
         )
         with project.read() as session:
-            self._hashes = session.scalars(select(Image.sha256).order_by(Image.shuffle)).all()
+            images = session.execute(
+                select(Image.sha256, Image.split).order_by(Image.shuffle)
+            ).all()
+        self._hashes = [image.sha256 for image in images]
+        self._outside_hold_out = [image.sha256 for image in images if image.split is Split.TRAIN]
 
     def feature_set(self) -> FeatureSet | None:
         """The set in use, unless it is of another backbone, outgrown or deleted."""
@@ -59,7 +64,7 @@ class Extractor:
         if latest is None or latest.backbone != self._backbone_name:
             return None
         outgrown = (
-            latest.fitted_on < PROJECTION_SAMPLE and len(self._hashes) >= 2 * latest.fitted_on
+            latest.images_then < PROJECTION_SAMPLE and len(self._hashes) >= 2 * latest.images_then
         )
         deleted = not (self._project.features_folder(latest.key) / PROJECTION_FILE).is_file()
         return None if outgrown or deleted else latest
@@ -122,7 +127,7 @@ class Extractor:
 
     def _start_set(self, progress: Progress) -> FeatureSet:
         """Fit a projection on a random sample, and switch to it once its files are whole."""
-        sample = self._hashes[:PROJECTION_SAMPLE]
+        sample = (self._outside_hold_out or self._hashes)[:PROJECTION_SAMPLE]
         keys: list[str] = []
         parts = []
         for chunk in batches(sample, CHUNK // 4):
@@ -139,7 +144,7 @@ class Extractor:
             key=digest.hexdigest()[:16],
             backbone=self._backbone_name,
             backbone_fingerprint=self._backbone.fingerprint,
-            fitted_on=len(sample),
+            images_then=len(self._hashes),
         )
         projection.save(self._project.features_folder(feature_set.key) / PROJECTION_FILE)
         self.cache(feature_set).add(keys, projection.apply(features))

@@ -170,7 +170,8 @@ def _share_out(
             folder = staging / (f"group-{group.encode().hex()}" if isinstance(group, str) else "")
             folder.mkdir(parents=True, exist_ok=True)
             shutil.copy(everything.original_path(image.sha256, image.suffix), folder)
-    add_images(project, [staging], group_pattern=r"^group-(\w+)/", progress=progress)
+    pattern = r"^group-(\w+)/" if any(staging.glob("group-*")) else None
+    add_images(project, [staging], group_pattern=pattern, progress=progress)
     return [image.sha256 for image in images if group_of[image.id] in kept_out]
 
 

@@ -22,7 +22,7 @@ def upgrade() -> None:
         sa.Column("key", sa.Text(), nullable=False),
         sa.Column("backbone", sa.Text(), nullable=False),
         sa.Column("backbone_fingerprint", sa.Text(), nullable=False),
-        sa.Column("fitted_on", sa.Integer(), nullable=False),
+        sa.Column("images_then", sa.Integer(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_table(

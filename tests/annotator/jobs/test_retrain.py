@@ -134,14 +134,14 @@ def test_features_resume_where_they_gave_way(trained, tmp_path, monkeypatch):
     assert Extractor(trained).missing() == []
 
 
-def test_a_projection_fitted_on_a_few_images_is_replaced_once_there_are_twice_as_many(
+def test_a_projection_images_then_a_few_images_is_replaced_once_there_are_twice_as_many(
     trained, tmp_path
 ):
     old = Extractor(trained).feature_set()
     write_pictures(tmp_path / "more", 60, seed=1)
     add_images(trained, [tmp_path / "more"], prefix="more")
     new = Extractor(trained).fill()
-    assert (old.fitted_on, new.fitted_on) == (60, 120)
+    assert (old.images_then, new.images_then) == (60, 120)
     assert new.key != old.key
 
 
