@@ -20,9 +20,18 @@ QUEUE_COLUMNS = frozenset({"file", "round", "reason", "ratings needed"})
 _COLUMNS = DATASET_COLUMNS | RATINGS_COLUMNS | QUEUE_COLUMNS | {"attribute", "strength"}
 
 
-def load_attributes(session: Session) -> list[Attribute]:
+_ALL = select(Attribute).order_by(Attribute.id)
+_IN_USE = _ALL.where(~Attribute.retired)
+_IDS_IN_USE = _IN_USE.with_only_columns(Attribute.id)
+
+
+def load_attributes(session: Session, *, retired_too: bool = False) -> list[Attribute]:
     """In the order of the desk and of every export."""
-    return list(session.scalars(select(Attribute).order_by(Attribute.id)))
+    return list(session.scalars(_ALL if retired_too else _IN_USE))
+
+
+def load_attribute_ids(session: Session) -> Sequence[int]:
+    return session.scalars(_IDS_IN_USE).all()
 
 
 def checked_names(typed: Sequence[str]) -> list[str]:

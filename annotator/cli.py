@@ -162,7 +162,7 @@ def export(
     project: Folder = DEFAULT_FOLDER,
     table: Annotated[formats.Format, Option("--format")] = formats.Format.DATASET,
 ) -> None:
-    """Write the dataset, the ratings, the queue or the model's predictions as CSV."""
+    """Write the dataset, or another of the project's tables, as CSV."""
     with Project.open(project) as opened:
         out.print(formats.export(opened, table, file).summary)
 

@@ -20,8 +20,9 @@ def next_steps(status: Status) -> list[Step]:
     counts = status.counts
     finished = counts.states[ImageState.FINISHED]
     complete = 0 < finished == counts.images - counts.states[ImageState.UNUSABLE]
-    unfinished = counts.round_unfinished
-    round_rated = complete or (counts.round is not None and unfinished == 0)
+    unfinished = max(0, counts.round_unfinished - len(status.stuck))
+    round_rated = complete or (counts.round is not None and counts.round_unfinished == 0)
+    retrain_due = counts.awaits_retrain or (counts.round is not None and not unfinished)
 
     images = f"The project has {counts.images:,}." if counts.images else "A folder, a zip or files."
     steps = [Step("Add images", images, counts.images > 0, "import", "Add images")]
@@ -37,6 +38,8 @@ def next_steps(status: Status) -> list[Step]:
         detail = "The first round opens when someone starts."
     elif unfinished:
         detail = f"Round {counts.round} has {counted(unfinished, 'image')} to go."
+    elif not round_rated:
+        detail = f"What is left of round {counts.round} is stuck; see below."
     else:
         detail = f"Round {counts.round} is rated."
     steps.append(Step("Rate", detail, round_rated, "rate", "Rate"))
@@ -45,8 +48,10 @@ def next_steps(status: Status) -> list[Step]:
         detail = f"Discussion did not settle {counted(undecided, 'image')}."
         steps.append(Step("Decide", detail, False, "discuss", "Decide"))
 
-    trained = complete or (status.model is not None and not round_rated)
+    trained = complete or (status.model is not None and not retrain_due)
     detail = "The model learns from the ratings and chooses the next round."
+    if counts.awaits_retrain:
+        detail = "The model's picks are used up, and raters are waiting for new ones."
     steps.append(Step("Retrain", detail, trained, "model", "Retrain"))
 
     detail = f"The dataset holds {counted(finished, 'finished image')} so far."

@@ -1,6 +1,8 @@
-"""A project's settings: what they are, and their rows in the database."""
+"""A project's settings: what they are, and their place in the database."""
 
+import reprlib
 import secrets
+from functools import lru_cache
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -8,7 +10,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from annotator.errors import FivefoldError
-from db.tables import Setting
+from db.tables import StoredSettings
 
 
 class Settings(BaseModel):
@@ -18,6 +20,10 @@ class Settings(BaseModel):
     variance_threshold: float = Field(default=0.0625, ge=0, le=0.5)
     variance_alone: bool = False  # the paper's rule: dispute even a label that is not in doubt
     accept_undiscussed: bool = False  # for paid crowds, who never come back to discuss
+
+    guidelines: str = Field(default="", max_length=20_000)
+    consent: str = Field(default="", max_length=20_000)  # a rater must agree to it, if any
+    gold_every: int = Field(default=20, ge=2, le=1000)  # one image in so many is gold, if any is
 
     round_size: int = Field(default=50, ge=1, le=5000)
     rounds_ahead: int = Field(default=2, ge=0, le=20)
@@ -39,17 +45,25 @@ class Settings(BaseModel):
             return Settings.model_validate(self.model_dump() | changes)
         except ValidationError as error:
             fault = error.errors()[0]
+            value = reprlib.repr(fault["input"])
             raise FivefoldError(
-                f'The setting "{fault["loc"][0]}" cannot be {fault["input"]!r}. {fault["msg"]}.'
+                f'The setting "{fault["loc"][0]}" cannot be {value}. {fault["msg"]}.'
             ) from None
 
 
 def load_settings(session: Session) -> Settings:
-    rows = session.execute(select(Setting.name, Setting.value))
-    return Settings(**{row.name: row.value for row in rows})
+    return _parse(session.scalars(_STORED).one())
 
 
 def store_settings(session: Session, settings: Settings) -> None:
     """Defaults are stored too, so that a later release cannot change a project's rules."""
-    for name, value in settings.model_dump().items():
-        session.merge(Setting(name=name, value=value))
+    session.merge(StoredSettings(id=1, json=settings.model_dump_json()))
+    session.flush()
+
+
+_STORED = select(StoredSettings.json)
+
+
+@lru_cache(maxsize=8)
+def _parse(json: str) -> Settings:
+    return Settings.model_validate_json(json)

@@ -3,19 +3,20 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from sqlalchemy import distinct, func, select
+from sqlalchemy import ColumnElement, distinct, func, select
 from sqlalchemy.orm import Session
 
 from annotator.attributes import load_attributes
 from annotator.catalogue import first_name, names_of
-from annotator.crowd import accounts, rounds, state, stuck
+from annotator.crowd import accounts, rounds, state, stuck, studies
 from annotator.crowd.agreement import current_alpha
+from annotator.crowd.exclusion import reopened_notice
 from annotator.crowd.groups import ignored_groups_notice
 from annotator.jobs import ledger
 from annotator.project import Project
 from annotator.settings import load_settings
 from annotator.trained import latest_model
-from db.tables import Attribute, Consensus, Image, TrainedModel
+from db.tables import Attribute, Consensus, Image, Round, TrainedModel, User
 from db.vocabulary import DISPUTED, ImageState, JobKind, JobState, Split
 
 
@@ -32,7 +33,8 @@ class Counts:
     idle_admins: int  # who could rate, and have not
     raters_per_image: int
     round: int | None
-    round_unfinished: int  # open images of the current round
+    round_unfinished: int  # open images of this round and earlier ones, less those drawn ahead
+    awaits_retrain: bool  # the model's picks are all taken
 
 
 @dataclass(frozen=True)
@@ -80,7 +82,7 @@ def status(project: Project) -> Status:
         model = latest_model(session)
         model_status = _model_status(session, model) if model else None
         stuck_images = stuck.find_stuck(session)
-        notices += filter(None, [ignored_groups_notice(session)])
+        notices += filter(None, [ignored_groups_notice(session), reopened_notice(session)])
     names = names_of(project, [item.image.id for item in stuck_images])
     why = {names[item.image.id]: item.why for item in stuck_images}
     return Status(counts, attributes, model_status, why, notices)
@@ -97,7 +99,7 @@ def count(project: Project) -> Counts:
             Image.state,
             Image.split,
             func.count(),
-            func.sum(Image.raters),
+            func.sum(Image.ratings_given),
             func.sum(Image.ratings_needed),
         ).group_by(Image.state, Image.split)
         for image_state, split, images, given, wanted in session.execute(tally):
@@ -111,10 +113,8 @@ def count(project: Project) -> Counts:
             .group_by(Consensus.standing)
         )
         at_step = dict(session.execute(steps).all())
-        number, workforce = current.number if current else None, stuck.workforce(session)
-        unfinished = select(func.count()).where(
-            Image.state == ImageState.OPEN, Image.round == number
-        )
+        workforce = set(session.scalars(select(User.id).where(stuck.takes_part())))
+        unfinished = select(func.count()).where(_is_unfinished(current))
         return Counts(
             images=states.total(),
             states={word.value: states[word] for word in ImageState},
@@ -123,11 +123,12 @@ def count(project: Project) -> Counts:
             ratings=ratings,
             ratings_needed=needed,
             budget=settings.budget,
-            raters=len(workforce),
+            raters=len(workforce) + studies.places_left(session),
             idle_admins=sum(admin.id not in workforce for admin in accounts.admins(project)),
             raters_per_image=settings.raters,
-            round=number,
+            round=current.number if current else None,
             round_unfinished=session.scalars(unfinished).one(),
+            awaits_retrain=states[ImageState.POOL] > 0 and rounds.awaits_retrain(session),
         )
 
 
@@ -141,7 +142,8 @@ def failures(project: Project) -> list[str]:
             f"The last retrain failed, and left the model and the queue as they were. "
             f"{retrain.outcome}"
         )
-    if features and features.state is JobState.FAILED:
+    retried = retrain and retrain.ended_at and features and retrain.ended_at > features.requested_at
+    if features and features.state is JobState.FAILED and not retried:
         notices.append(f"Features could not be computed; rating goes on. {features.outcome}")
     return notices
 
@@ -154,16 +156,16 @@ def models(project: Project) -> list[ModelStatus]:
 
 
 def chosen_next(project: Project, limit: int) -> list[tuple[Image, str]]:
-    """The current round's unfinished images, each with its file, in the order of the queue."""
+    """The unfinished images of the rounds so far, the latest first, each with its file."""
     with project.read() as session:
-        current = rounds.current_round(session)
-        query = select(Image, first_name()).where(
-            Image.state == ImageState.OPEN, Image.round == (current.number if current else 1)
-        )
-        return [
-            (image, file)
-            for image, file in session.execute(query.order_by(Image.position).limit(limit))
-        ]
+        query = select(Image, first_name()).where(_is_unfinished(rounds.current_round(session)))
+        rows = session.execute(query.order_by(Image.round.desc(), Image.position).limit(limit))
+        return [(image, file) for image, file in rows]
+
+
+def _is_unfinished(current: Round | None) -> ColumnElement[bool]:
+    is_open = Image.state == ImageState.OPEN
+    return is_open & (Image.position <= current.last_position) if current else is_open
 
 
 def _attribute_status(session: Session, attribute: Attribute) -> AttributeStatus:

@@ -7,7 +7,7 @@ Ratings, strengths, imported labels and events are the record: rows are only eve
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import JSON, BigInteger, CheckConstraint, ForeignKey, Index
+from sqlalchemy import BigInteger, CheckConstraint, ForeignKey, Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
 from db.columns import Base
@@ -16,6 +16,7 @@ from db.vocabulary import (
     ImageState,
     JobKind,
     JobState,
+    ReferenceUse,
     Role,
     Source,
     Split,
@@ -24,11 +25,12 @@ from db.vocabulary import (
 )
 
 
-class Setting(Base):
+class StoredSettings(Base):
     __tablename__ = "settings"
+    __table_args__ = (CheckConstraint("id = 1", name="one_row"),)
 
-    name: Mapped[str] = mapped_column(primary_key=True)
-    value: Mapped[Any] = mapped_column(JSON)
+    id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    json: Mapped[str]
 
 
 class Attribute(Base):
@@ -37,10 +39,11 @@ class Attribute(Base):
     id: Mapped[int] = mapped_column(primary_key=True)
     name: Mapped[str] = mapped_column(unique=True)
     description: Mapped[str] = mapped_column(default="")
+    retired: Mapped[bool] = mapped_column(default=False)
 
 
 class User(Base):
-    """A rater or an admin. One without a link (imported, or revoked) cannot be reached."""
+    """A rater or an admin. One without a link (imported, paid or revoked) cannot be reached."""
 
     __tablename__ = "users"
 
@@ -51,7 +54,37 @@ class User(Base):
     role: Mapped[Role] = mapped_column(default=Role.RATER)
     simulated: Mapped[bool] = mapped_column(default=False)
     link_hash: Mapped[str | None] = mapped_column(unique=True)
+    prolific_id: Mapped[str | None] = mapped_column(unique=True)  # set for a paid rater
+    excluded: Mapped[bool] = mapped_column(default=False)  # their ratings do not count
+    last_seen_at: Mapped[datetime | None]  # at the desk, or else when they were invited
     last_rated_at: Mapped[datetime | None]
+    dealt: Mapped[int] = mapped_column(default=0)  # images handed to them so far
+
+
+class Study(Base):
+    """A secret link through which paid raters enrol themselves."""
+
+    __tablename__ = "studies"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    link_hash: Mapped[str] = mapped_column(unique=True)
+    places: Mapped[int]
+    quota: Mapped[int]  # images per participant
+    completion_code: Mapped[str]
+    closed: Mapped[bool] = mapped_column(default=False)  # to newcomers
+    at: Mapped[datetime]
+
+
+class Participation(Base):
+    __tablename__ = "participations"
+    __table_args__ = (UniqueConstraint("user_id", "study_id"),)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    study_id: Mapped[int] = mapped_column(ForeignKey("studies.id"), index=True)
+    user_id: Mapped[int] = mapped_column(ForeignKey("users.id"))
+    session_hash: Mapped[str | None]  # of Prolific's SESSION_ID, which lets them resume
+    joined_at: Mapped[datetime]
+    completed_at: Mapped[datetime | None]
 
 
 class Login(Base):
@@ -69,6 +102,7 @@ class Image(Base):
     __table_args__ = (
         Index(None, "state", "split", "shuffle"),
         Index(None, "ratings_needed"),
+        Index(None, "state", "raters"),
         CheckConstraint("ratings_needed >= 0", name="ratings_needed"),
     )
 
@@ -91,7 +125,8 @@ class Image(Base):
     reason: Mapped[str | None]
 
     state: Mapped[ImageState] = mapped_column(default=ImageState.POOL)
-    raters: Mapped[int] = mapped_column(default=0)
+    raters: Mapped[int] = mapped_column(default=0)  # whose ratings count
+    ratings_given: Mapped[int] = mapped_column(default=0)  # by anyone, changes aside
     ratings_needed: Mapped[int] = mapped_column(default=0)  # 0 outside the queue
     due_at: Mapped[datetime | None] = mapped_column(index=True)  # a dispute's next deadline
 
@@ -101,6 +136,27 @@ class ImageName(Base):
 
     file: Mapped[str] = mapped_column(primary_key=True)
     image_id: Mapped[int] = mapped_column(ForeignKey("images.id"), index=True)
+
+
+class Reference(Base):
+    """An image with the admin's own strengths."""
+
+    __tablename__ = "reference_images"
+
+    image_id: Mapped[int] = mapped_column(ForeignKey("images.id"), primary_key=True)
+    use: Mapped[ReferenceUse]
+    note: Mapped[str] = mapped_column(default="")
+
+
+class ReferenceStrength(Base):
+    __tablename__ = "reference_strengths"
+    __table_args__ = (CheckConstraint("millionths BETWEEN 0 AND 1000000", name="range"),)
+
+    image_id: Mapped[int] = mapped_column(
+        ForeignKey("reference_images.image_id", ondelete="CASCADE"), primary_key=True
+    )
+    attribute_id: Mapped[int] = mapped_column(ForeignKey("attributes.id"), primary_key=True)
+    millionths: Mapped[int]
 
 
 class Rating(Base):
@@ -144,7 +200,7 @@ class ImportedLabel(Base):
 
 class Event(Base):
     __tablename__ = "events"
-    __table_args__ = (Index(None, "image_id", "kind", "user_id"),)
+    __table_args__ = (Index(None, "image_id", "kind", "user_id"), Index(None, "user_id", "kind"))
 
     id: Mapped[int] = mapped_column(primary_key=True)
     kind: Mapped[EventKind]
@@ -157,7 +213,7 @@ class Event(Base):
 
 
 class Consensus(Base):
-    """What is known of one attribute of one image. There is no row while nothing is."""
+    """Where one attribute of one image stands. An untouched image of the pool has no rows."""
 
     __tablename__ = "consensus"
     __table_args__ = (
@@ -173,6 +229,7 @@ class Consensus(Base):
     variance: Mapped[float | None]
     label: Mapped[bool | None]
     source: Mapped[Source | None]
+    discussion_opened_at: Mapped[datetime | None]
 
 
 class Lease(Base):
@@ -182,7 +239,7 @@ class Lease(Base):
 
     user_id: Mapped[int] = mapped_column(ForeignKey("users.id"), primary_key=True)
     image_id: Mapped[int] = mapped_column(ForeignKey("images.id"), primary_key=True, index=True)
-    position: Mapped[int]
+    position: Mapped[int]  # the user's `dealt` at the time
     expires_at: Mapped[datetime]
 
 
@@ -217,6 +274,7 @@ class Round(Base):
     number: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
     at: Mapped[datetime]
     model_id: Mapped[int | None] = mapped_column(ForeignKey("models.id"))
+    last_position: Mapped[int]  # images after it were drawn by raters who were ahead
 
 
 class Pick(Base):

@@ -40,6 +40,7 @@ class Standing(StrEnum):
 
 
 DISPUTED = (Standing.EXTRA_RATERS, Standing.DISCUSSION, Standing.NEEDS_DECISION)
+WANTS_RATINGS = (Standing.RATING, Standing.EXTRA_RATERS)
 
 
 class Source(StrEnum):
@@ -52,17 +53,39 @@ class Source(StrEnum):
     IMPORTED = "imported"
 
 
+class ReferenceUse(StrEnum):
+    """What the admin's own strengths for an image are for."""
+
+    GOLD = "gold"  # mixed into raters' work unannounced, and used for practice
+    EXAMPLE = "example"  # shown in the guide
+
+
 class EventKind(StrEnum):
+    # About an image.
     SKIPPED = "skipped"
+    REPORTED_UNUSABLE = "reported_unusable"  # text: the reason
+    PRACTISED = "practised"
+    COMMENTED = "commented"  # text: the comment
+    SET_ASIDE = "set_aside"
+    RESTORED = "restored"
+
+    # About one attribute of an image.
     EXTRA_RATERS_ASKED = "extra_raters_asked"  # value: raters in all, old ones included
     DISCUSSION_OPENED = "discussion_opened"
     SPREAD_SEEN = "spread_seen"
-    COMMENTED = "commented"  # text: the comment
     JUDGED = "judged"
+    DISPUTE_LAPSED = "dispute_lapsed"  # a change of rules or raters made it moot
     DECIDED = "decided"  # value: the label
     SETTLED_EARLY = "settled_early"
-    SET_ASIDE = "set_aside"
-    RESTORED = "restored"
+    REOPENED = "reopened"
+    WAIVED = "waived"  # the attribute was added after the image was rated
+    REQUIRED = "required"  # and is wanted after all
+
+    # About a person.
+    WELCOMED = "welcomed"  # text: the consent that they gave, if one was asked
+    EXCLUDED = "excluded"
+    INCLUDED = "included"
+
     SETTINGS_CHANGED = "settings_changed"  # text: the new values, as JSON
 
 

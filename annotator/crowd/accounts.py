@@ -4,7 +4,7 @@ import hashlib
 import secrets
 from dataclasses import dataclass
 
-from sqlalchemy import delete, distinct, func, select
+from sqlalchemy import bindparam, delete, distinct, func, select, update
 from sqlalchemy.orm import Session
 
 from annotator import clock
@@ -13,10 +13,12 @@ from annotator.errors import FivefoldError
 from annotator.project import Project
 from annotator.settings import load_settings
 from annotator.text import clean_name, fold
-from db.tables import Image, Login, Rating, User
-from db.vocabulary import ImageState, Role
+from db.tables import Login, Participation, Rating, User
+from db.vocabulary import Role
 
 JOIN_PATH = "/join"
+
+_BY_COOKIE = select(User).join(Login).where(Login.cookie_hash == bindparam("cookie_hash"))
 
 
 @dataclass(frozen=True)
@@ -42,11 +44,13 @@ def find_user(session: Session, name: str) -> User | None:
 def add_user(session: Session, name: str) -> User:
     """A rater without a link."""
     name = clean_name(name, "a person")
-    # Random, so that it tells nothing and is not mistaken for another project's pseudonym.
-    user = User(name=name, folded_name=fold(name), pseudonym=f"rater-{secrets.token_hex(4)}")
-    session.add(user)
-    session.flush()
-    return user
+    return _add(session, User(name=name, folded_name=fold(name)))
+
+
+def add_paid_user(session: Session, prolific_id: str) -> User:
+    # No typed name folds to one with an underscore, so an ID can never pass for a colleague.
+    name, folded_name = f"Prolific {prolific_id}", f"prolific_{prolific_id}"
+    return _add(session, User(name=name, folded_name=folded_name, prolific_id=prolific_id))
 
 
 def invite(
@@ -80,21 +84,26 @@ def revoke(project: Project, user_id: int) -> None:
     """End a person's access at once. Their ratings stay, and no discussion waits for them."""
     with project.write() as session:
         _end_access(session, session.get_one(User, user_id))
-        disputed = select(Image.id).where(Image.state == ImageState.DISPUTED)
-        state.refresh(session, session.scalars(disputed).all())
+        own = update(Participation).where(Participation.user_id == user_id)
+        session.execute(own.values(session_hash=None))
+        state.refresh_disputed(session)
 
 
 def sign_in(project: Project, secret: str) -> str | None:
     """Exchange a link's secret for a cookie's, or None if it is nobody's."""
-    owner = select(User.id).where(User.link_hash == _digest(secret))
+    owner = select(User.id).where(User.link_hash == digest(secret))
     with project.read() as session:  # a stranger does not get to queue for the write lock
         if session.scalar(owner) is None:
             return None
-    cookie = secrets.token_urlsafe(32)
     with project.write() as session:
-        if (user_id := session.scalar(owner)) is None:
-            return None
-        session.add(Login(cookie_hash=_digest(cookie), user_id=user_id, at=clock.now()))
+        user_id = session.scalar(owner)
+        return None if user_id is None else start_login(session, user_id)
+
+
+def start_login(session: Session, user_id: int) -> str:
+    """The secret of a new cookie."""
+    cookie = new_secret()
+    session.add(Login(cookie_hash=digest(cookie), user_id=user_id, at=clock.now()))
     return cookie
 
 
@@ -102,7 +111,7 @@ def signed_in(project: Project, cookie: str | None) -> User | None:
     if not cookie:
         return None
     with project.read() as session:
-        return session.scalar(select(User).join(Login).where(Login.cookie_hash == _digest(cookie)))
+        return session.scalar(_BY_COOKIE, {"cookie_hash": digest(cookie)})
 
 
 def members(project: Project) -> list[Member]:
@@ -119,21 +128,35 @@ def admins(project: Project) -> list[User]:
         return list(session.scalars(query.order_by(User.id)))
 
 
+def new_secret() -> str:
+    return secrets.token_hex(20)  # chat apps drop a final "-" or "_" from a link
+
+
+def digest(secret: str) -> str:
+    # The secrets are long and random, so a fast hash is as good as a slow one.
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+
+def _add(session: Session, user: User) -> User:
+    # Random, so that it tells nothing and is not mistaken for another project's pseudonym.
+    user.pseudonym = f"rater-{secrets.token_hex(5)}"
+    session.add(user)
+    session.flush()
+    return user
+
+
 def _issue_link(session: Session, user: User, admin: bool) -> Invitation:
+    if user.prolific_id:
+        raise FivefoldError("A paid rater comes in through their study, and has no personal link.")
     # A revoked admin who is invited again gets only the role that is asked for.
     if admin or not user.link_hash:
         user.role = Role.ADMIN if admin else Role.RATER
     _end_access(session, user)
-    secret = secrets.token_urlsafe(24)
-    user.link_hash = _digest(secret)
+    secret = new_secret()
+    user.link_hash, user.last_seen_at = digest(secret), clock.now()
     return Invitation(user, f"{load_settings(session).address}{JOIN_PATH}/{secret}")
 
 
 def _end_access(session: Session, user: User) -> None:
     user.link_hash = None
     session.execute(delete(Login).where(Login.user_id == user.id))
-
-
-def _digest(secret: str) -> str:
-    # The secrets are long and random, so a fast hash is as good as a slow one.
-    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()

@@ -3,7 +3,8 @@
 import json
 from collections.abc import Mapping, Sequence
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, exists, func, insert, literal, select
+from sqlalchemy.orm import Session
 
 from annotator import clock
 from annotator.attributes import checked_description, checked_names, load_attributes
@@ -11,7 +12,7 @@ from annotator.crowd import rounds, state
 from annotator.errors import FivefoldError
 from annotator.project import Project
 from annotator.settings import load_settings, store_settings
-from db.tables import Attribute, Event, Image
+from db.tables import Attribute, Consensus, Event, Image
 from db.vocabulary import EventKind, ImageState
 
 _CONSENSUS_SETTINGS = {"raters", "variance_threshold", "variance_alone", "accept_undiscussed"}
@@ -38,15 +39,14 @@ def change_settings(project: Project, **changes: object) -> None:
         text = json.dumps(changed)
         session.add(Event(kind=EventKind.SETTINGS_CHANGED, at=clock.now(), text=text))
         if changed.keys() & _CONSENSUS_SETTINGS:
-            touched = (Image.state != ImageState.POOL) | (Image.raters > 0)
-            state.refresh(session, session.scalars(select(Image.id).where(touched)).all())
-        rounds.open_started(session)
+            state.refresh_touched(session)
+        rounds.fit_budget(session)
 
 
 def edit_attributes(project: Project, edits: Mapping[int, tuple[str, str]]) -> None:
     """Give attributes, by id, a new name and description. Their ratings follow them."""
     with project.write() as session:
-        attributes = load_attributes(session)
+        attributes = load_attributes(session, retired_too=True)
         wanted = [edits.get(a.id, (a.name, a.description)) for a in attributes]
         names = checked_names([name for name, _ in wanted])
         for attribute in attributes:  # so that two attributes can swap names
@@ -54,3 +54,66 @@ def edit_attributes(project: Project, edits: Mapping[int, tuple[str, str]]) -> N
         session.flush()
         for attribute, name, (_, description) in zip(attributes, names, wanted, strict=True):
             attribute.name, attribute.description = name, checked_description(description)
+
+
+def add_attribute(project: Project, name: str, description: str = "") -> Attribute:
+    """Images that are already rated or finished go without it, until they are reopened for it."""
+    with project.write() as session:
+        taken = [attribute.name for attribute in load_attributes(session, retired_too=True)]
+        *_, name = checked_names([*taken, name])
+        attribute = Attribute(name=name, description=checked_description(description))
+        session.add(attribute)
+        session.flush()
+        _note(session, EventKind.WAIVED, attribute.id, _IS_OLD)
+        _take_effect(session)
+        return attribute
+
+
+def set_retired(project: Project, attribute_id: int, retired: bool) -> None:
+    """A retired attribute leaves the desk, the model and the exports, and keeps its ratings."""
+    with project.write() as session:
+        attribute = session.get_one(Attribute, attribute_id)
+        if attribute.retired == retired:
+            return
+        attribute.retired = retired
+        if not load_attributes(session):
+            raise FivefoldError("A project needs at least one attribute.")
+        if not retired:  # bringing it back must not undo images that were finished without it
+            _note(session, EventKind.WAIVED, attribute_id, Image.state == ImageState.FINISHED)
+        _take_effect(session)
+
+
+def images_without(project: Project, attribute_id: int) -> int:
+    """How many rated or finished images go without this attribute."""
+    with project.read() as session:
+        return session.scalars(select(func.count(Image.id)).where(_lacks(attribute_id))).one()
+
+
+def reopen_for(project: Project, attribute_id: int) -> None:
+    """Ask for this attribute, and no other, on the images that go without it."""
+    with project.write() as session:
+        _note(session, EventKind.REQUIRED, attribute_id, _lacks(attribute_id))
+        _take_effect(session)
+
+
+_IS_OLD = (Image.ratings_given > 0) | (Image.state == ImageState.FINISHED)
+
+
+def _lacks(attribute_id: int) -> ColumnElement[bool]:
+    cells = exists().where(Consensus.image_id == Image.id)
+    usable = Image.state != ImageState.UNUSABLE
+    return usable & cells & ~cells.where(Consensus.attribute_id == attribute_id)
+
+
+def _note(
+    session: Session, kind: EventKind, attribute_id: int, images: ColumnElement[bool]
+) -> None:
+    """One event about this attribute for each of the images."""
+    fields = literal(kind, Event.kind.type), literal(clock.now(), Event.at.type)
+    rows = select(*fields, Image.id, literal(attribute_id)).where(images)
+    session.execute(insert(Event).from_select(["kind", "at", "image_id", "attribute_id"], rows))
+
+
+def _take_effect(session: Session) -> None:
+    state.refresh_touched(session)
+    rounds.fit_budget(session)

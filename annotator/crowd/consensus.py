@@ -11,6 +11,7 @@ from db.vocabulary import DISPUTED, ImageState, Source, Standing
 
 EXTRA_RATERS_WAIT = timedelta(days=1)
 DISCUSSION_WAIT = timedelta(days=3)
+REPORTS_TO_SET_ASIDE = 2  # so that one rater cannot veto an image
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Verdict:
 
 @dataclass(frozen=True)
 class Outcome:
-    verdicts: dict[int, Verdict]  # by attribute id
+    verdicts: dict[int, Verdict]  # by attribute id, without those that the image is spared
     state: ImageState
     ratings_needed: int
     due_at: datetime | None  # when the outcome changes even if nobody acts
@@ -37,26 +38,26 @@ def resolve(
     history: History, attribute_ids: Sequence[int], settings: Settings, queued: bool, now: datetime
 ) -> Outcome:
     """What `history` amounts to. `queued` says whether a round has taken the image in."""
-    extra_wanted = _extra_raters_wanted(history, now)
+    every = {key: _verdict(history.attributes[key], settings, now) for key in attribute_ids}
     verdicts = {
-        attribute_id: _verdict(
-            history.attributes[attribute_id], settings, history.settled_early, extra_wanted > 0, now
-        )
-        for attribute_id in attribute_ids
-    }
-    if history.set_aside:
+        key: verdict
+        for key, verdict in every.items()
+        if not (history.attributes[key].waived and verdict.standing is Standing.RATING)
+    } or every
+    reported = len(history.reported_by) >= min(REPORTS_TO_SET_ASIDE, settings.raters)
+    if history.set_aside or reported:
         return Outcome(verdicts, ImageState.UNUSABLE, 0, None)
 
     wanted, deadlines = [0], []
-    for attribute_id, verdict in verdicts.items():
-        opened_at = history.attributes[attribute_id].discussion_opened_at
+    for key, verdict in verdicts.items():
+        past = history.attributes[key]
         if verdict.standing is Standing.RATING and queued:
             wanted.append(settings.raters - verdict.raters)
-        elif verdict.standing is Standing.EXTRA_RATERS and history.extra_raters:
-            wanted.append(extra_wanted)
-            deadlines.append(history.extra_raters.asked_at + EXTRA_RATERS_WAIT)
-        elif verdict.standing is Standing.DISCUSSION and opened_at:
-            deadlines.append(opened_at + DISCUSSION_WAIT)
+        elif verdict.standing is Standing.EXTRA_RATERS and past.extra_raters:
+            wanted.append(past.extra_raters.target - verdict.raters)
+            deadlines.append(past.extra_raters.asked_at + EXTRA_RATERS_WAIT)
+        elif verdict.standing is Standing.DISCUSSION and past.discussion:
+            deadlines.append(past.discussion.opened_at + DISCUSSION_WAIT)
 
     standings = {verdict.standing for verdict in verdicts.values()}
     if standings == {Standing.SETTLED}:
@@ -68,20 +69,13 @@ def resolve(
     return Outcome(verdicts, state, max(wanted), min(deadlines, default=None))
 
 
-def _extra_raters_wanted(history: History, now: datetime) -> int:
-    extra = history.extra_raters
-    if extra is None or now >= extra.asked_at + EXTRA_RATERS_WAIT:
-        return 0
-    return max(0, extra.target - len(history.raters))
+def is_running(past: AttributeHistory, now: datetime) -> bool:
+    """Whether a discussion was opened, and has been neither judged nor timed out."""
+    talk = past.discussion
+    return talk is not None and not talk.judged and now < talk.opened_at + DISCUSSION_WAIT
 
 
-def _verdict(
-    past: AttributeHistory,
-    settings: Settings,
-    settled_early: bool,
-    awaits_extra_raters: bool,
-    now: datetime,
-) -> Verdict:
+def _verdict(past: AttributeHistory, settings: Settings, now: datetime) -> Verdict:
     """An admin's decision comes first, then the crowd, then an imported label."""
     votes = list(past.current.values())
     figures = len(votes), rules.mean(votes), rules.variance(votes)
@@ -89,12 +83,12 @@ def _verdict(
     if past.decision is not None:
         return Verdict(Standing.SETTLED, *figures, past.decision, Source.ADMIN)
     if len(votes) >= settings.raters:
-        match _crowd_says(past, settings, awaits_extra_raters, now):
+        match _crowd_says(past, settings, now):
             case Source() as source:
                 return Verdict(Standing.SETTLED, *figures, rules.is_label(votes), source)
             case standing:
                 return Verdict(standing, *figures)
-    if settled_early and votes:
+    if past.settled_early and votes:
         return Verdict(Standing.SETTLED, *figures, rules.is_label(votes), Source.ADMIN)
     if past.imported:
         label, millionths = past.imported
@@ -103,31 +97,27 @@ def _verdict(
     return Verdict(Standing.RATING, *figures)
 
 
-def _crowd_says(
-    past: AttributeHistory, settings: Settings, awaits_extra_raters: bool, now: datetime
-) -> Source | Standing:
+def _crowd_says(past: AttributeHistory, settings: Settings, now: datetime) -> Source | Standing:
     """How a fully rated attribute was settled, or which step of a dispute it is at."""
     rule = rules.VarianceRule(settings.variance_threshold, settings.variance_alone)
 
     def disputed(votes: Sequence[int]) -> bool:
         return settings.raters > 1 and rules.needs_discussion(votes, rule)
 
-    blind = list(past.blind.values())
-    fails = disputed(list(past.current.values()))
-    opened_at = past.discussion_opened_at
+    current, blind = list(past.current.values()), list(past.blind.values())
+    fails, extra, talk = disputed(current), past.extra_raters, past.discussion
 
     # A step runs its course even if the check passes halfway. Otherwise whoever happened to
     # answer first would end it, and the rest would not be heard.
-    if awaits_extra_raters and not opened_at and (fails or disputed(blind[: settings.raters])):
+    awaited = extra and len(current) < extra.target and now < extra.asked_at + EXTRA_RATERS_WAIT
+    if awaited and not talk and (fails or disputed(blind[: settings.raters])):
         return Standing.EXTRA_RATERS
-    if settings.accept_undiscussed:
-        if fails:
-            return Source.UNDISCUSSED
-    elif opened_at:
-        if not past.judged and now < opened_at + DISCUSSION_WAIT and (fails or disputed(blind)):
+    if talk and is_running(past, now):
+        contested = not settings.accept_undiscussed and (fails or disputed(blind))
+        if contested or talk.on_request:
             return Standing.DISCUSSION
-        if fails:
-            return Standing.NEEDS_DECISION
-    elif fails:
-        return Standing.DISCUSSION
-    return Source.DISCUSSION if past.revised else Source.CROWD
+    if not fails:
+        return Source.DISCUSSION if past.revised else Source.CROWD
+    if settings.accept_undiscussed:
+        return Source.UNDISCUSSED
+    return Standing.NEEDS_DECISION if talk else Standing.DISCUSSION

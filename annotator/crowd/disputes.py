@@ -1,22 +1,35 @@
-"""Discussion: raters see the spread, comment and revise, and an admin can decide."""
+"""Discussion: raters see the spread, comment, and confirm or revise."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import ColumnElement, Select, exists, func, select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from annotator import clock
-from annotator.attributes import load_attributes
-from annotator.crowd import permissions, ratings, state
+from annotator.catalogue import require_image
+from annotator.crowd import permissions, ratings, rules, state
+from annotator.crowd.eligibility import has_strength
 from annotator.crowd.history import History, load_history
 from annotator.errors import FivefoldError
 from annotator.project import Project
-from db.tables import Attribute, Consensus, Event, Image, Rating, Strength, User
+from db.parameters import RATER
+from db.tables import Attribute, Consensus, Event, Image, Rating, User
 from db.vocabulary import EventKind, ImageState, Stage, Standing
 
 MAX_COMMENT_LENGTH = 2000
+
+_TAKES_PART = (
+    select(Consensus.image_id)
+    .join(Image)
+    .where(Consensus.standing == Standing.DISCUSSION, Image.state == ImageState.DISPUTED)
+    .where(has_strength(RATER))
+    .order_by(Image.due_at, Image.id)
+)
+_YET_TO_ANSWER = _TAKES_PART.where(
+    ~has_strength(RATER, Rating.stage == Stage.REVISED, Rating.at >= Consensus.discussion_opened_at)
+)
 
 
 @dataclass(frozen=True)
@@ -25,7 +38,6 @@ class Vote:
     own: bool
     blind: int | None  # millionths
     current: int
-    answered: bool
 
 
 @dataclass(frozen=True)
@@ -58,66 +70,82 @@ class Dispute:
 def inbox(project: Project, rater: User) -> list[int]:
     """The images whose discussion waits for this rater's answer, oldest first."""
     state.meet_deadlines(project)
-    waiting = _in_discussion_with(rater).where(~_has_rated(rater, Stage.REVISED))
     with project.read() as session:
-        return list(dict.fromkeys(session.scalars(waiting)))
+        return inbox_in(session, rater)
+
+
+def inbox_in(session: Session, rater: User) -> list[int]:
+    if rater.excluded or rater.prolific_id:
+        return []
+    return list(dict.fromkeys(session.scalars(_YET_TO_ANSWER, {"rater": rater.id})))
 
 
 def answered(project: Project, rater: User) -> list[int]:
     """The images that this rater has answered, and whose discussion goes on."""
-    waiting = set(inbox(project, rater))
     with project.read() as session:
-        image_ids = dict.fromkeys(session.scalars(_in_discussion_with(rater)))
+        waiting = set(session.scalars(_YET_TO_ANSWER, {"rater": rater.id}))
+        image_ids = dict.fromkeys(session.scalars(_TAKES_PART, {"rater": rater.id}))
     return [image_id for image_id in image_ids if image_id not in waiting]
 
 
 def at_step(project: Project, admin: User, standing: Standing) -> list[int]:
-    """The disputed images with an attribute at this step, the most scattered first."""
+    """The disputed images with an attribute at this step, the most doubtful first."""
     permissions.require_admin(admin)
     state.meet_deadlines(project)
+    # The squared number of standard errors between the mean and 0.5.
+    margin = Consensus.strength - 0.5
+    certainty = margin * margin * Consensus.raters / (func.coalesce(Consensus.variance, 0) + 1e-9)
     query = (
         select(Consensus.image_id)
         .join(Image)
         .where(Consensus.standing == standing, Image.state == ImageState.DISPUTED)
         .group_by(Consensus.image_id)
-        .order_by(func.max(Consensus.variance).desc(), Consensus.image_id)
+        .order_by(func.min(certainty), Consensus.image_id)
     )
     with project.read() as session:
         return list(session.scalars(query))
 
 
 def view(project: Project, viewer: User, image_id: int) -> Dispute:
-    """A dispute as this person may see it. From now on they cannot rate the image blind."""
+    """A dispute as this person may see it. They can no longer rate its attributes blind."""
     with project.write() as session:
         history = load_history(session, image_id)
         permissions.require_party(viewer, history)
-        image = _require_image(session, image_id)
-        rows = session.execute(
+        image = require_image(session, image_id)
+        disputed = session.execute(
             select(Attribute, Consensus)
             .join(Consensus)
             .where(Consensus.image_id == image_id)
             .where(Consensus.standing.in_(permissions.visible_steps(viewer)))
             .order_by(Attribute.id)
         ).all()
-        if rows:
-            _note_spread_seen(session, viewer, image_id, history)
-        remarks = session.scalars(
-            select(Event)
+        rows = [
+            (attribute, consensus, history.attributes[attribute.id])
+            for attribute, consensus in disputed
+            if permissions.is_admin(viewer) or viewer.id in history.attributes[attribute.id].current
+        ]
+        note_spread_seen(session, viewer, image_id, history, [row[0].id for row in rows])
+
+        remarks = session.execute(
+            select(User.id, Event.text, Event.at)
+            .join(Event)
             .where(Event.image_id == image_id, Event.kind == EventKind.COMMENTED)
             .order_by(Event.id)
         ).all()
-        authors = {remark.user_id or 0 for remark in remarks}
-        voices = _voices(session, viewer, history.raters, authors)
-        attributes = []
-        for attribute, consensus in rows:
-            past = history.attributes[attribute.id]
-            votes = [
-                Vote(voices[key], key == viewer.id, past.blind.get(key), vote, key in past.revised)
-                for key, vote in past.current.items()
-            ]
-            attributes.append(DisputedAttribute(attribute, consensus, votes))
-        comments = [Comment(voices[r.user_id or 0], r.text or "", r.at) for r in remarks if rows]
-        return Dispute(image, attributes, comments)
+        voices = _voices(session, viewer, history.raters, {author for author, *_ in remarks})
+        attributes = [
+            DisputedAttribute(
+                attribute,
+                consensus,
+                [
+                    Vote(voices[user_id], user_id == viewer.id, past.blind.get(user_id), vote)
+                    for user_id, vote in past.current.items()
+                ],
+            )
+            for attribute, consensus, past in rows
+        ]
+        comments = [Comment(voices[author], text or "", at) for author, text, at in remarks]
+        return Dispute(image, attributes, comments if rows else [])
 
 
 def comment(project: Project, author: User, image_id: int, text: str) -> None:
@@ -125,8 +153,8 @@ def comment(project: Project, author: User, image_id: int, text: str) -> None:
         raise FivefoldError("The comment is empty.")
     with project.write() as session:
         permissions.require_party(author, load_history(session, image_id))
-        _require_image(session, image_id)
-        _add_comment(session, author, image_id, text)
+        require_image(session, image_id)
+        add_comment(session, author, image_id, text)
 
 
 def answer(
@@ -134,72 +162,59 @@ def answer(
 ) -> None:
     """Confirm or revise disputed attributes, with a comment if there is one.
 
-    An answer that comes just after the discussion was judged still counts.
+    A late answer counts while the dispute waits for the admin, and never once it is settled.
     """
-    millionths = ratings.checked_millionths(strengths)
+    millionths = rules.checked_millionths(strengths)
     with project.write() as session:
+        state.refresh_overdue(session)
         history = load_history(session, image_id)
-        pasts = [history.attributes[attribute_id] for attribute_id in millionths]
-        if not pasts or not all(p.discussion_opened_at and rater.id in p.current for p in pasts):
-            raise FivefoldError("You can only revise your own ratings that are under discussion.")
-        _note_spread_seen(session, rater, image_id, history)
+        permissions.require_party(rater, history)
+        pasts = {key: history.attributes[key] for key in millionths}
+        if not pasts or not all(rater.id in past.current for past in pasts.values()):
+            raise FivefoldError("You can only revise your own ratings.")
+        changes = {
+            key: millionths[key]
+            for key, past in pasts.items()
+            if rater.id not in past.answered or past.revised[rater.id] != millionths[key]
+        }
+        open_to_answers = select(Consensus.attribute_id).where(
+            Consensus.image_id == image_id,
+            Consensus.standing.in_([Standing.DISCUSSION, Standing.NEEDS_DECISION]),
+        )
+        if not changes.keys() <= set(session.scalars(open_to_answers)):
+            raise FivefoldError("Ratings can be revised only in a dispute, and this one is over.")
+        note_spread_seen(session, rater, image_id, history, pasts)
         if text.strip():
-            _add_comment(session, rater, image_id, text)
-        if [past.revised.get(rater.id) for past in pasts] != list(millionths.values()):
+            add_comment(session, rater, image_id, text)
+        if changes:
             revised = ratings.NewRating(image_id, rater.id, millionths, Stage.REVISED, clock.now())
             ratings.store(session, [revised])
 
 
-def decide(
-    project: Project, admin: User, image_id: int, labels: Mapping[int, bool], text: str = ""
+def note_spread_seen(
+    session: Session, user: User, image_id: int, history: History, attribute_ids: Iterable[int]
 ) -> None:
-    """Fix labels, whatever the crowd says now or later. The strengths stay the means."""
-    permissions.require_admin(admin)
-    with project.write() as session:
-        _require_image(session, image_id)
-        if not labels.keys() <= {attribute.id for attribute in load_attributes(session)}:
-            raise FivefoldError("The project has no such attribute.")
-        if text.strip():
-            _add_comment(session, admin, image_id, text)
-        session.add_all(
-            Event(
-                kind=EventKind.DECIDED,
-                at=clock.now(),
-                image_id=image_id,
-                attribute_id=attribute_id,
-                user_id=admin.id,
-                value=int(label),
-            )
-            for attribute_id, label in labels.items()
+    """Call this whenever someone is shown others' ratings: it ends their blindness."""
+    seen = {"kind": EventKind.SPREAD_SEEN, "image_id": image_id, "user_id": user.id}
+    events = [
+        Event(**seen, attribute_id=key)
+        for key in attribute_ids
+        if user.id not in history.attributes[key].spread_seen_by
+    ]
+    if events:
+        state.record(session, events)
+
+
+def add_comment(session: Session, author: User, image_id: int, text: str) -> None:
+    """Sending the same comment twice in a row, as a retry does, adds it once."""
+    if len(text) > MAX_COMMENT_LENGTH:
+        raise FivefoldError(
+            f"A comment can have {MAX_COMMENT_LENGTH:,} characters, and this one has {len(text):,}."
         )
-        state.refresh(session, [image_id])
-
-
-def _require_image(session: Session, image_id: int) -> Image:
-    if image := session.get(Image, image_id):
-        return image
-    raise FivefoldError("The project has no such image.")
-
-
-def _in_discussion_with(rater: User) -> Select[int]:
-    return (
-        select(Consensus.image_id)
-        .join(Image)
-        .where(Consensus.standing == Standing.DISCUSSION, Image.state == ImageState.DISPUTED)
-        .where(_has_rated(rater, Stage.BLIND))
-        .order_by(Image.due_at, Image.id)
-    )
-
-
-def _has_rated(rater: User, stage: Stage) -> ColumnElement[bool]:
-    """A condition on `Consensus`."""
-    return exists().where(
-        Rating.image_id == Consensus.image_id,
-        Rating.user_id == rater.id,
-        Rating.stage == stage,
-        Strength.rating_id == Rating.id,
-        Strength.attribute_id == Consensus.attribute_id,
-    )
+    said = {"kind": EventKind.COMMENTED, "image_id": image_id, "user_id": author.id}
+    last = session.scalar(select(Event.text).filter_by(**said).order_by(Event.id.desc()).limit(1))
+    if last != text.strip():
+        session.add(Event(**said, at=clock.now(), text=text.strip()))
 
 
 def _voices(session: Session, viewer: User, raters: set[int], authors: set[int]) -> dict[int, str]:
@@ -208,31 +223,11 @@ def _voices(session: Session, viewer: User, raters: set[int], authors: set[int])
     voices, number = {}, 0
     for user in session.scalars(people):
         number += user.id in raters
-        voice = f"Rater {number}" if user.id in raters else "Admin"
         if user.id == viewer.id:
             voice = "You"
+        elif user.id in raters:
+            voice = f"Rater {number}"
+        else:
+            voice = "Admin" if permissions.is_admin(user) else "A former rater"
         voices[user.id] = f"{voice} (simulated)" if user.simulated else voice
     return voices
-
-
-def _note_spread_seen(session: Session, user: User, image_id: int, history: History) -> None:
-    if user.id not in history.spread_seen_by:
-        session.add(
-            Event(kind=EventKind.SPREAD_SEEN, at=clock.now(), image_id=image_id, user_id=user.id)
-        )
-
-
-def _add_comment(session: Session, author: User, image_id: int, text: str) -> None:
-    if len(text) > MAX_COMMENT_LENGTH:
-        raise FivefoldError(
-            f"A comment can have {MAX_COMMENT_LENGTH:,} characters, and this one has {len(text):,}."
-        )
-    session.add(
-        Event(
-            kind=EventKind.COMMENTED,
-            at=clock.now(),
-            image_id=image_id,
-            user_id=author.id,
-            text=text.strip(),
-        )
-    )

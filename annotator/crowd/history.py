@@ -9,7 +9,8 @@ from typing import NamedTuple
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from db.tables import Event, ImportedLabel, Rating, Strength
+from db.parameters import IMAGES
+from db.tables import Event, ImportedLabel, Rating, Strength, User
 from db.vocabulary import EventKind, Stage
 
 
@@ -24,18 +25,59 @@ class ExtraRaters(NamedTuple):
 
 
 @dataclass
+class Discussion:
+    opened_at: datetime
+    on_request: bool = False  # an admin reopened it, so it is held even if the check passes
+    judged: bool = False
+
+
+@dataclass
 class AttributeHistory:
-    # Each rater's latest strength at that stage, by user id, in the order in which they came.
+    # The latest strength of each rater who counts, by user id, in the order in which they came.
     blind: dict[int, int] = field(default_factory=dict)
     revised: dict[int, int] = field(default_factory=dict)
+    revised_at: dict[int, datetime] = field(default_factory=dict)
+    rated_by: set[int] = field(default_factory=set)  # excluded raters too
+    spread_seen_by: set[int] = field(default_factory=set)
     imported: Imported | None = None
-    discussion_opened_at: datetime | None = None
-    judged: bool = False
+    extra_raters: ExtraRaters | None = None
+    discussion: Discussion | None = None
     decision: bool | None = None
+    settled_early: bool = False
+    waived: bool = False
 
     @property
     def current(self) -> dict[int, int]:
         return self.blind | self.revised
+
+    @property
+    def answered(self) -> set[int]:
+        """Those who have confirmed or revised since the discussion opened."""
+        if self.discussion is None:
+            return set()
+        return {user for user, at in self.revised_at.items() if at >= self.discussion.opened_at}
+
+    def apply(self, event: Event) -> None:
+        match event:
+            case Event(kind=EventKind.SPREAD_SEEN, user_id=int(user)):
+                self.spread_seen_by.add(user)
+            case Event(kind=EventKind.EXTRA_RATERS_ASKED, value=int(target)):
+                self.extra_raters = ExtraRaters(event.at, target)
+            case Event(kind=EventKind.DISCUSSION_OPENED):
+                self.discussion = Discussion(event.at)
+            case Event(kind=EventKind.JUDGED) if self.discussion:
+                self.discussion.judged = True
+            case Event(kind=EventKind.DISPUTE_LAPSED):
+                self.discussion = None
+            case Event(kind=EventKind.DECIDED):
+                self.decision = bool(event.value)
+            case Event(kind=EventKind.SETTLED_EARLY):
+                self.settled_early = True
+            case Event(kind=EventKind.REOPENED):
+                self.decision, self.settled_early, self.waived = None, False, False
+                self.discussion = Discussion(event.at, on_request=True)
+            case Event(kind=EventKind.WAIVED | EventKind.REQUIRED):
+                self.waived = event.kind is EventKind.WAIVED
 
 
 @dataclass
@@ -43,68 +85,74 @@ class History:
     attributes: defaultdict[int, AttributeHistory] = field(
         default_factory=lambda: defaultdict(AttributeHistory)
     )
-    raters: set[int] = field(default_factory=set)
-    skipped_by: set[int] = field(default_factory=set)
-    spread_seen_by: set[int] = field(default_factory=set)
-    extra_raters: ExtraRaters | None = None
-    settled_early: bool = False
+    raters: set[int] = field(default_factory=set)  # whose ratings count
+    ratings_given: int = 0  # by anyone, changes aside
+    passed_by: set[int] = field(default_factory=set)  # who skipped it or reported it
+    reported_by: set[int] = field(default_factory=set)  # as unusable, since it was last restored
     set_aside: bool = False
-
-    @property
-    def seen_by(self) -> set[int]:
-        """Those who can no longer give the image a first, blind rating."""
-        return self.raters | self.skipped_by | self.spread_seen_by
 
     def apply(self, event: Event) -> None:
         match event:
+            case Event(attribute_id=int(attribute)):
+                self.attributes[attribute].apply(event)
             case Event(kind=EventKind.SKIPPED, user_id=int(user)):
-                self.skipped_by.add(user)
-            case Event(kind=EventKind.SPREAD_SEEN, user_id=int(user)):
-                self.spread_seen_by.add(user)
-            case Event(kind=EventKind.EXTRA_RATERS_ASKED, value=int(target)):
-                self.extra_raters = ExtraRaters(event.at, target)
-            case Event(kind=EventKind.DISCUSSION_OPENED, attribute_id=int(attribute)):
-                self.attributes[attribute].discussion_opened_at = event.at
-            case Event(kind=EventKind.JUDGED, attribute_id=int(attribute)):
-                self.attributes[attribute].judged = True
-            case Event(kind=EventKind.DECIDED, attribute_id=int(attribute)):
-                self.attributes[attribute].decision = bool(event.value)
-            case Event(kind=EventKind.SETTLED_EARLY):
-                self.settled_early = True
-            case Event(kind=EventKind.SET_ASIDE | EventKind.RESTORED):
-                self.set_aside = event.kind is EventKind.SET_ASIDE
+                self.passed_by.add(user)
+            case Event(kind=EventKind.REPORTED_UNUSABLE, user_id=int(user)):
+                self.passed_by.add(user)
+                self.reported_by.add(user)
+            case Event(kind=EventKind.SET_ASIDE):
+                self.set_aside = True
+            case Event(kind=EventKind.RESTORED):
+                self.set_aside, self.reported_by = False, set()
+
+
+_STRENGTHS = (
+    select(Rating.id, Rating.image_id, Rating.user_id, User.excluded, Rating.stage, Rating.at)
+    .add_columns(Strength.attribute_id, Strength.millionths)
+    .select_from(Rating)
+    .join(User)
+    .join(Strength)
+    .where(Rating.image_id.in_(IMAGES))
+    .order_by(Rating.id)
+)
+_LABELS = select(ImportedLabel).where(ImportedLabel.image_id.in_(IMAGES)).order_by(ImportedLabel.id)
+_EVENTS = (
+    select(Event, User.excluded)
+    .outerjoin(User)
+    .where(Event.image_id.in_(IMAGES))
+    .order_by(Event.id)
+)
 
 
 def load_histories(session: Session, image_ids: Collection[int]) -> dict[int, History]:
     """The history of each image. Ask for a few thousand at most."""
     histories = {image_id: History() for image_id in image_ids}
+    wanted = {"images": list(image_ids)}
 
-    strengths = (
-        select(
-            Rating.image_id,
-            Rating.user_id,
-            Rating.stage,
-            Strength.attribute_id,
-            Strength.millionths,
-        )
-        .join(Strength)
-        .where(Rating.image_id.in_(image_ids))
-        .order_by(Rating.id)
-    )
-    for image_id, user_id, stage, attribute_id, millionths in session.execute(strengths):
-        histories[image_id].raters.add(user_id)
-        past = histories[image_id].attributes[attribute_id]
+    counted = None
+    for row in session.execute(_STRENGTHS, wanted):
+        rating_id, image_id, user_id, excluded, stage, at, attribute_id, millionths = row
+        history = histories[image_id]
+        past = history.attributes[attribute_id]
+        if user_id not in past.rated_by and rating_id != counted:
+            history.ratings_given, counted = history.ratings_given + 1, rating_id
+        past.rated_by.add(user_id)
+        if excluded:
+            continue
+        history.raters.add(user_id)
         (past.blind if stage is Stage.BLIND else past.revised)[user_id] = millionths
+        if stage is Stage.REVISED and at:
+            past.revised_at[user_id] = at
 
-    labels = select(ImportedLabel).where(ImportedLabel.image_id.in_(image_ids))
-    for row in session.scalars(labels.order_by(ImportedLabel.id)):
-        imported = None if row.label is None else Imported(row.label, row.millionths)
-        histories[row.image_id].attributes[row.attribute_id].imported = imported
+    for label in session.scalars(_LABELS, wanted):
+        imported = None if label.label is None else Imported(label.label, label.millionths)
+        histories[label.image_id].attributes[label.attribute_id].imported = imported
 
-    events = select(Event.image_id, Event).where(Event.image_id.in_(image_ids))
-    for event_image_id, event in session.execute(events.order_by(Event.id)):
-        assert event_image_id is not None
-        histories[event_image_id].apply(event)
+    for event, excluded in session.execute(_EVENTS, wanted):
+        assert event.image_id is not None
+        histories[event.image_id].apply(event)
+        if excluded:  # their word on what is unusable goes with their ratings
+            histories[event.image_id].reported_by -= {event.user_id}
     return histories
 
 

@@ -1,12 +1,14 @@
 """Who may do and see what."""
 
-from sqlalchemy import exists, select
+from sqlalchemy import bindparam, exists, select
 
+from annotator.crowd.eligibility import has_event, has_rated
 from annotator.crowd.history import History
 from annotator.errors import FivefoldError
 from annotator.project import Project
-from db.tables import Image, Lease, Rating, User
-from db.vocabulary import DISPUTED, Role, Standing
+from db.parameters import RATER
+from db.tables import Image, Lease, Reference, User
+from db.vocabulary import DISPUTED, EventKind, ReferenceUse, Role, Standing
 
 
 def is_admin(user: User) -> bool:
@@ -20,7 +22,7 @@ def require_admin(user: User) -> None:
 
 def require_party(user: User, history: History) -> None:
     """A discussion is among the image's raters and the admins."""
-    if not is_admin(user) and user.id not in history.raters:
+    if not is_admin(user) and (user.id not in history.raters or user.prolific_id):
         raise FivefoldError("Only those who rated an image take part in its discussion.")
 
 
@@ -30,12 +32,16 @@ def visible_steps(user: User) -> tuple[Standing, ...]:
 
 
 def visible_image(project: Project, user: User, sha256: str) -> Image | None:
-    """An admin sees every image; a rater, those that were handed to them."""
-    query = select(Image).where(Image.sha256 == sha256)
-    if not is_admin(user):
-        query = query.where(
-            exists().where(Lease.image_id == Image.id, Lease.user_id == user.id)
-            | exists().where(Rating.image_id == Image.id, Rating.user_id == user.id)
-        )
+    """An admin sees every image; a rater, the examples and those that were handed to them."""
     with project.read() as session:
-        return session.scalar(query)
+        query = _BY_HASH if is_admin(user) else _SHOWN_TO_RATER
+        return session.scalar(query, {"sha256": sha256, "rater": user.id})
+
+
+_BY_HASH = select(Image).where(Image.sha256 == bindparam("sha256"))
+_SHOWN_TO_RATER = _BY_HASH.where(
+    exists().where(Lease.image_id == Image.id, Lease.user_id == RATER)
+    | has_rated(RATER)
+    | has_event(RATER, EventKind.PRACTISED)
+    | exists().where(Reference.image_id == Image.id, Reference.use == ReferenceUse.EXAMPLE)
+)

@@ -1,163 +1,174 @@
 """Handing images to raters."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
-from enum import StrEnum
+from datetime import timedelta
 
-from sqlalchemy import ColumnElement, distinct, exists, func, select
+from sqlalchemy import bindparam, delete, distinct, func, insert, select, update
 from sqlalchemy.orm import Session
 
 from annotator import clock
-from annotator.crowd import rounds, state
+from annotator.crowd import onboarding, references, rounds, state, studies, waiting
+from annotator.crowd.eligibility import could_help, is_fresh
+from annotator.crowd.waiting import Wait
 from annotator.project import Project
-from annotator.settings import Settings, load_settings
-from db.tables import Event, Image, Job, Lease, Rating, User
-from db.vocabulary import EventKind, ImageState, JobKind, JobState
+from annotator.settings import load_settings
+from db.parameters import IMAGES, NOW, RATER
+from db.tables import Consensus, Image, Lease, Rating, Reference, User
+from db.vocabulary import ImageState, ReferenceUse, Standing
 
 HAND_SIZE = 3
 LEASE = timedelta(minutes=10)
+_NOTE_PRESENCE_EVERY = timedelta(minutes=10)
 
 
-class Wait(StrEnum):
-    """Why a rater has nothing to rate, in the words that they are told."""
+@dataclass(frozen=True)
+class Card:
+    """An image in a rater's hand, and what they are asked about it."""
 
-    NO_IMAGES = "The project has no images yet. It is waiting for the admin to add some."
-    OTHER_RATERS = "You have rated all that is open. The project is waiting for the other raters."
-    SKIPPED = "Only images that you skipped are left. They wait for another rater or the admin."
-    LEASED = (
-        "The remaining images are with other raters. Any that they leave unrated will come to "
-        "you within ten minutes."
-    )
-    RETRAIN = "The chosen images are rated. The project is waiting for the admin to retrain."
-    BUDGET = "The project's budget of ratings is used up. Only the admin can raise it."
-    DISPUTES = "Every image is rated. Some are still in dispute."
-    FINISHED = "Every image is finished. Thank you!"
+    id: int
+    sha256: str
+    width: int
+    height: int
+    attribute_ids: list[int]
 
 
 @dataclass(frozen=True)
 class Hand:
-    images: list[Image]  # the first is to be rated, the others prefetched
+    images: list[Card]  # the first is to be rated, the others prefetched
     wait: Wait | None  # set when there are none
     rated: int
+    study: studies.Share | None = None  # for a paid rater
+
+
+_HELD = (
+    select(Lease.image_id)
+    .where(Lease.user_id == RATER, Lease.expires_at > NOW)
+    .order_by(Lease.position)
+)
+_OTHERS_LEASES = select(func.count()).where(Lease.image_id == Image.id, Lease.expires_at > NOW)
+_AVAILABLE = (
+    select(Image.id)
+    .where(Image.ratings_needed > 0, Image.id.not_in(IMAGES), could_help(RATER))
+    .where(Image.ratings_needed > _OTHERS_LEASES.scalar_subquery())
+    .order_by(Image.raters.desc(), Image.position)
+    .limit(1)
+)
+_QUESTIONS = (
+    select(Image.id, Image.sha256, Image.width, Image.height, Image.ratings_needed, Reference.use)
+    .add_columns(Consensus.attribute_id, Consensus.standing)
+    .select_from(Image)
+    .join(Consensus)
+    .outerjoin(Reference)
+    .where(Image.id.in_(IMAGES), is_fresh(RATER))
+    .order_by(Consensus.attribute_id)
+)
+_OWN_LEASES = (Lease.user_id == RATER, Lease.image_id.in_(IMAGES))
+_EXTEND = update(Lease).where(*_OWN_LEASES).values(expires_at=bindparam("until"))
+_FORGET = delete(Lease).where(*_OWN_LEASES)
+_LEND = insert(Lease)
+_RATED = select(func.count(distinct(Rating.image_id))).where(Rating.user_id == RATER)
 
 
 def deal(project: Project, rater: User, *, draw_ahead: bool = True) -> Hand:
     """Renew the rater's leases and top them up. Asking twice gives the same hand."""
-    state.meet_deadlines(project)
     with project.write() as session:
-        now, settings = clock.now(), load_settings(session)
-        held = session.execute(
-            select(Image, Lease)
-            .join(Lease)
-            .where(Lease.user_id == rater.id, Lease.expires_at > now)
-            .order_by(Lease.position)
-        ).all()
-        images = []
-        for image, lease in held:
-            lease.expires_at = now  # renewed below, unless the image has stopped needing them
-            if image.ratings_needed and not _has_seen(session, rater, image):
-                images.append(image)
-        position = held[-1].Lease.position if held else 0
+        return deal_in(session, rater, draw_ahead=draw_ahead)
 
-        if draw_ahead and rounds.current_round(session) is None and _any(session, ImageState.POOL):
+
+def deal_in(session: Session, rater: User, *, draw_ahead: bool = True) -> Hand:
+    state.refresh_overdue(session)
+    return _Dealer(session, session.get_one(User, rater.id), draw_ahead).deal()
+
+
+class _Dealer:
+    def __init__(self, session: Session, rater: User, draw_ahead: bool) -> None:
+        self.session, self.rater, self.draw_ahead = session, rater, draw_ahead
+        self.settings, self.now = load_settings(session), clock.now()
+        self.bound = {"rater": rater.id, "now": self.now}
+
+    def deal(self) -> Hand:
+        session, rater = self.session, self.rater
+        if not rater.last_seen_at or self.now - rater.last_seen_at > _NOTE_PRESENCE_EVERY:
+            rater.last_seen_at = self.now
+        share = studies.share_of(session, rater)
+        wait: Wait | None = None
+        if onboarding.owes_consent(session, rater, self.settings):
+            wait = Wait.CONSENT
+        elif rater.excluded:
+            wait = Wait.EXCLUDED
+        cards = self._fill(0 if wait else min(HAND_SIZE, share.left if share else HAND_SIZE))
+
+        if share and not cards and wait is not Wait.CONSENT:
+            # Whatever ended their work, a paid rater has done what they could and gets the code.
+            share, wait = studies.complete(session, share), Wait.STUDY_COMPLETE
+        elif not cards:
+            wait = wait or waiting.why_waiting(session, rater, self.settings)
+        return Hand(cards, wait, session.scalars(_RATED, self.bound).one(), share)
+
+    def _fill(self, size: int) -> list[Card]:
+        held = self.session.scalars(_HELD, self.bound).all()
+        cards = self._cards(held)[:size]
+        kept = [card.id for card in cards]
+        self._extend(kept, LEASE)
+        self._extend([image_id for image_id in held if image_id not in kept], timedelta(0))
+        while len(cards) < size and (image_id := self._next([card.id for card in cards])):
+            cards += self._cards([image_id])
+            self._lend(image_id)
+        return cards
+
+    def _next(self, in_hand: list[int]) -> int | None:
+        """The open image nearest to finished or, now and then, a gold one in its place."""
+        bound = self.bound | {"images": in_hand}
+        while (image_id := self.session.scalar(_AVAILABLE, bound)) is None:
+            if not (self.draw_ahead and self._open_more()):
+                return None
+        return references.gold_due(self.session, self.rater, self.settings, in_hand) or image_id
+
+    def _open_more(self) -> bool:
+        session, settings, paid = self.session, self.settings, self.rater.prolific_id is not None
+        if not waiting.has_any(session, ImageState.POOL):
+            return False
+        if rounds.current_round(session) is None:
             rounds.open_round(session)
-        while len(images) < HAND_SIZE:
-            images += _available(session, rater, images, now)
-            if len(images) < HAND_SIZE and not (draw_ahead and _draw(session, rater, settings)):
-                break
-        for place, image in enumerate(images, position + 1):
-            session.merge(
-                Lease(user_id=rater.id, image_id=image.id, position=place, expires_at=now + LEASE)
-            )
+            return True
+        # Paid raters are on the clock and do not come back, so they never wait.
+        if not paid and waiting.is_too_far_ahead(session, self.rater, settings):
+            return False
+        if rounds.open_next_pick(session):
+            return True
+        if waiting.is_over_budget(session, settings) or (
+            not paid and rounds.awaits_retrain(session)
+        ):
+            return False
+        rounds.plan(session)
+        return rounds.open_next_pick(session)
 
-        rated = select(func.count(distinct(Rating.image_id))).where(Rating.user_id == rater.id)
-        wait = None if images else _wait(session, rater, settings)
-        return Hand(images, wait, session.scalars(rated).one())
+    def _cards(self, image_ids: Sequence[int]) -> list[Card]:
+        """A card for each of these images that still has a question for the rater."""
+        fresh = defaultdict(list)
+        for row in self.session.execute(_QUESTIONS, self.bound | {"images": image_ids}):
+            fresh[row.id].append(row)
+        cards = []
+        for rows in filter(None, map(fresh.get, image_ids)):
+            image, standings = rows[0], {row.standing for row in rows}
+            # Gold and disputed images must look like any other, so they ask about everything.
+            gold = image.use is ReferenceUse.GOLD
+            whole = gold or Standing.EXTRA_RATERS in standings
+            asked = [row.attribute_id for row in rows if whole or row.standing is Standing.RATING]
+            if asked and (gold or image.ratings_needed):
+                cards.append(Card(image.id, image.sha256, image.width, image.height, asked))
+        return cards
 
+    def _extend(self, image_ids: list[int], by: timedelta) -> None:
+        if image_ids:
+            bound = {"rater": self.rater.id, "images": image_ids, "until": self.now + by}
+            self.session.connection().execute(_EXTEND, bound)
 
-def seen_by(user_id: int) -> ColumnElement[bool]:
-    """A condition on `Image`: that person has rated it, skipped it or seen its ratings."""
-    rated = exists().where(Rating.image_id == Image.id, Rating.user_id == user_id)
-    return rated | _has_event(user_id, EventKind.SKIPPED, EventKind.SPREAD_SEEN)
-
-
-def _has_event(user_id: int, *kinds: EventKind) -> ColumnElement[bool]:
-    return exists().where(
-        Event.image_id == Image.id, Event.kind.in_(kinds), Event.user_id == user_id
-    )
-
-
-def _has_seen(session: Session, rater: User, image: Image) -> bool:
-    return session.scalars(select(seen_by(rater.id)).where(Image.id == image.id)).one()
-
-
-def _available(
-    session: Session, rater: User, in_hand: list[Image], now: datetime
-) -> Sequence[Image]:
-    """Open images that want this rater, those nearest to finished first."""
-    leases = select(func.count()).where(Lease.image_id == Image.id, Lease.expires_at > now)
-    query = select(Image).where(
-        Image.ratings_needed > 0,
-        Image.id.not_in([image.id for image in in_hand]),
-        ~seen_by(rater.id),
-        Image.ratings_needed > leases.scalar_subquery(),
-    )
-    query = query.order_by(Image.raters.desc(), Image.position)
-    return session.scalars(query.limit(HAND_SIZE - len(in_hand))).all()
-
-
-def _draw(session: Session, rater: User, settings: Settings) -> bool:
-    """Open one more image for a rater who is ahead, unless they are too far ahead."""
-    if _too_far_ahead(session, rater, settings) or not _any(session, ImageState.POOL):
-        return False
-    if rounds.open_picks(session, 1):
-        return True
-    if _over_budget(session, settings) or _awaits_retrain(session):
-        return False
-    rounds.plan(session)
-    return rounds.open_picks(session, 1) > 0
-
-
-def _too_far_ahead(session: Session, rater: User, settings: Settings) -> bool:
-    unfinished = select(func.count(Image.id)).where(
-        Image.state == ImageState.OPEN, ~_has_event(rater.id, EventKind.SKIPPED)
-    )
-    return session.scalars(unfinished).one() >= rounds.plan_size(settings)
-
-
-def _over_budget(session: Session, settings: Settings) -> bool:
-    left = rounds.budget_left(session, settings)
-    return left is not None and left < settings.raters
-
-
-def _awaits_retrain(session: Session) -> bool:
-    """Whether better picks are one click away, so that random ones would waste people's time.
-
-    They are not while there is no model, or while a retrain is running or has failed.
-    """
-    current = rounds.current_round(session)
-    retrains = select(Job.state).where(Job.kind == JobKind.RETRAIN)
-    last = session.scalar(retrains.order_by(Job.id.desc()).limit(1))
-    return current is not None and current.model_id is not None and last is JobState.DONE
-
-
-def _wait(session: Session, rater: User, settings: Settings) -> Wait:
-    def any_open(condition: ColumnElement[bool]) -> bool:
-        return session.scalars(select(exists().where(Image.ratings_needed > 0, condition))).one()
-
-    if any_open(~seen_by(rater.id)):
-        return Wait.LEASED
-    if _any(session, ImageState.POOL) and not _too_far_ahead(session, rater, settings):
-        return Wait.BUDGET if _over_budget(session, settings) else Wait.RETRAIN
-    if any_open(~_has_event(rater.id, EventKind.SKIPPED)):
-        return Wait.OTHER_RATERS
-    if _any(session, ImageState.OPEN):
-        return Wait.SKIPPED
-    if _any(session, ImageState.DISPUTED):
-        return Wait.DISPUTES
-    return Wait.FINISHED if _any(session, ImageState.FINISHED) else Wait.NO_IMAGES
-
-
-def _any(session: Session, image_state: ImageState) -> bool:
-    return session.scalars(select(exists().where(Image.state == image_state))).one()
+    def _lend(self, image_id: int) -> None:
+        self.rater.dealt += 1
+        connection = self.session.connection()
+        connection.execute(_FORGET, {"rater": self.rater.id, "images": [image_id]})
+        lease = {"user_id": self.rater.id, "image_id": image_id, "position": self.rater.dealt}
+        connection.execute(_LEND, lease | {"expires_at": self.now + LEASE})

@@ -4,17 +4,35 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import delete, insert, select, update
+from sqlalchemy import bindparam, delete, exists, insert, select, update
 from sqlalchemy.orm import Session
 
 from annotator import clock
-from annotator.attributes import load_attributes
 from annotator.crowd import rounds, rules, state
+from annotator.crowd.eligibility import has_event, has_passed, has_rated
 from annotator.crowd.history import load_history
 from annotator.errors import FivefoldError
 from annotator.project import Project
-from db.tables import Event, Image, Lease, Rating, Strength, User
+from db.parameters import IMAGE, NOW, RATER
+from db.tables import Attribute, Event, Image, Lease, Rating, Strength, User
 from db.vocabulary import EventKind, ImageState, Stage
+
+MAX_REASON_LENGTH = 200
+
+_OWN_LEASE = (Lease.user_id == RATER) & (Lease.image_id == IMAGE)
+_ACQUAINTANCE = select(
+    exists().where(Rating.key == bindparam("key")).label("saved_before"),
+    exists().where(_OWN_LEASE).label("leased"),
+    has_rated(RATER).label("rated"),
+    has_passed(RATER).label("passed"),
+    has_event(RATER, EventKind.SPREAD_SEEN).label("seen_spread"),
+).where(Image.id == IMAGE)
+_RELEASE = delete(Lease).where(_OWN_LEASE)
+_NOTE_ACTIVITY = update(User).where(User.id == RATER).values(last_rated_at=NOW)
+_EVERY_ATTRIBUTE = select(Attribute.id)
+_ADD_RATINGS = insert(Rating).returning(Rating.id, sort_by_parameter_order=True)
+_ADD_STRENGTHS = insert(Strength)
+_NOT_YOURS = "This image was not handed to you."
 
 
 @dataclass(frozen=True)
@@ -33,22 +51,16 @@ def store(session: Session, ratings: Sequence[NewRating]) -> None:
     """Add ratings to the record, a few thousand at most, and bring their images up to date."""
     if not ratings:
         return
-    rows = [
-        {name: value for name, value in vars(rating).items() if name != "millionths"}
-        for rating in ratings
-    ]
-    adding = insert(Rating).returning(Rating.id, sort_by_parameter_order=True)
-    ids = session.scalars(adding.execution_options(render_nulls=True), rows).all()
+    session.flush()
+    connection = session.connection()
+    rows = [{k: v for k, v in vars(rating).items() if k != "millionths"} for rating in ratings]
     strengths = [
         {"rating_id": rating_id, "attribute_id": attribute_id, "millionths": millionths}
-        for rating_id, rating in zip(ids, ratings, strict=True)
+        for rating_id, rating in zip(connection.scalars(_ADD_RATINGS, rows), ratings, strict=True)
         for attribute_id, millionths in rating.millionths.items()
     ]
-    session.execute(insert(Strength), strengths)
-
-    image_ids = {rating.image_id for rating in ratings}
-    state.refresh(session, image_ids)
-    if ImageState.POOL in set(session.scalars(select(Image.state).where(Image.id.in_(image_ids)))):
+    connection.execute(_ADD_STRENGTHS, strengths)
+    if ImageState.POOL in state.refresh(session, {r.image_id for r in ratings}).values():
         rounds.open_started(session)
 
 
@@ -61,49 +73,73 @@ def rate(
     key: str | None = None,
     seconds: float | None = None,
 ) -> None:
-    """Save a blind rating, or a change to one. A `key` that was saved before changes nothing."""
-    key = key and f"{rater.id}:{key}"
     with project.write() as session:
-        if key and session.scalar(select(Rating.id).where(Rating.key == key)):
-            return
-        if strengths.keys() != {attribute.id for attribute in load_attributes(session)}:
-            raise FivefoldError("A rating needs a strength for every attribute.")
-        millionths = checked_millionths(strengths)
-        history = load_history(session, image_id)
-        if not _release(session, rater, image_id) and rater.id not in history.raters:
-            raise FivefoldError("This image was not handed to you.")
-        if rater.id in history.spread_seen_by:
+        rate_in(session, rater, image_id, strengths, key=key, seconds=seconds)
+
+
+def rate_in(
+    session: Session,
+    rater: User,
+    image_id: int,
+    strengths: Mapping[int, float],
+    *,
+    key: str | None = None,
+    seconds: float | None = None,
+) -> None:
+    """Save a blind rating, or a change to one. A `key` that was saved before changes nothing.
+
+    An answer may have waited in an outbox while attributes came and went, so it counts for
+    whichever it has. A refusal comes before anything is written.
+    """
+    key, now = key and f"{rater.id}:{key}", clock.now()
+    own = {"rater": rater.id, "image": image_id}
+    known = session.execute(_ACQUAINTANCE, own | {"key": key}).first()
+    if known and known.saved_before:
+        return
+    millionths = rules.checked_millionths(strengths)
+    if not millionths or not millionths.keys() <= set(session.scalars(_EVERY_ATTRIBUTE)):
+        raise FivefoldError("A rating needs strengths for the project's attributes.")
+    if not known or not (known.leased or known.rated):
+        raise FivefoldError(_NOT_YOURS)
+    if known.seen_spread:
+        _require_blind(session, rater, image_id, millionths)
+
+    session.connection().execute(_RELEASE, own)
+    session.connection().execute(_NOTE_ACTIVITY, {"rater": rater.id, "now": now})
+    store(session, [NewRating(image_id, rater.id, millionths, at=now, seconds=seconds, key=key)])
+
+
+def skip(project: Project, rater: User, image_id: int, unusable: str | None = None) -> None:
+    with project.write() as session:
+        skip_in(session, rater, image_id, unusable)
+
+
+def skip_in(session: Session, rater: User, image_id: int, unusable: str | None = None) -> None:
+    """The rater never gets this image again. `unusable` is their reason why nobody should.
+
+    Doing it twice, or after rating in another tab, changes nothing.
+    """
+    reason = None if unusable is None else unusable.strip()
+    if reason is not None and not 0 < len(reason) <= MAX_REASON_LENGTH:
+        raise FivefoldError(f"Give a reason, of {MAX_REASON_LENGTH} characters at most.")
+    own = {"rater": rater.id, "image": image_id}
+    known = session.execute(_ACQUAINTANCE, own | {"key": None}).first()
+    if not known or not (known.leased or known.rated or known.passed):
+        raise FivefoldError(_NOT_YOURS)
+    if known.leased:
+        session.connection().execute(_RELEASE, own)
+        kind = EventKind.REPORTED_UNUSABLE if reason else EventKind.SKIPPED
+        state.record(session, [Event(kind=kind, image_id=image_id, user_id=rater.id, text=reason)])
+
+
+def _require_blind(
+    session: Session, rater: User, image_id: int, millionths: dict[int, int]
+) -> None:
+    history = load_history(session, image_id)
+    for attribute_id, value in millionths.items():
+        past = history.attributes[attribute_id]
+        if rater.id in past.spread_seen_by and past.blind.get(rater.id) != value:
             raise FivefoldError(
                 "You have seen the other ratings of this image, so a blind rating is no longer "
                 "possible. If it is under discussion, you can revise yours there."
             )
-        now = clock.now()
-        session.execute(update(User).where(User.id == rater.id).values(last_rated_at=now))
-        rating = NewRating(image_id, rater.id, millionths, at=now, seconds=seconds, key=key)
-        store(session, [rating])
-
-
-def skip(project: Project, rater: User, image_id: int) -> None:
-    """The rater never gets this image again. Skipping twice, or after rating, changes nothing."""
-    with project.write() as session:
-        held = _release(session, rater, image_id)
-        if rater.id in load_history(session, image_id).seen_by:
-            return
-        if not held:
-            raise FivefoldError("This image was not handed to you.")
-        session.add(
-            Event(kind=EventKind.SKIPPED, at=clock.now(), image_id=image_id, user_id=rater.id)
-        )
-
-
-def checked_millionths(strengths: Mapping[int, float]) -> dict[int, int]:
-    for strength in strengths.values():
-        if not 0 <= strength <= 1:
-            raise FivefoldError(f"Strengths run from 0 to 1, so {strength} is not one.")
-    return {key: rules.to_millionths(strength) for key, strength in strengths.items()}
-
-
-def _release(session: Session, rater: User, image_id: int) -> bool:
-    """End the rater's lease, expired or not; False if there was none."""
-    lease = delete(Lease).where(Lease.user_id == rater.id, Lease.image_id == image_id)
-    return session.scalar(lease.returning(Lease.image_id)) is not None

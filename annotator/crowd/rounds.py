@@ -11,10 +11,15 @@ from annotator import clock
 from annotator.crowd import holdout, state
 from annotator.settings import Settings, load_settings
 from db.batches import batches
-from db.tables import Event, Image, Lease, Pick, Round
-from db.vocabulary import ImageState, Split
+from db.tables import Event, Image, Job, Lease, Pick, Round
+from db.vocabulary import EventKind, ImageState, JobKind, JobState, Split
 
 TEST_EVERY = 5
+
+_IN_POOL = Image.state == ImageState.POOL
+_CURRENT = select(Round).order_by(Round.number.desc()).limit(1)
+_WAITING = select(Pick.image_id, Pick.reason).join(Image).where(_IN_POOL).order_by(Pick.rank)
+_LAST_POSITION = select(func.coalesce(func.max(Image.position), 0))
 
 
 class Choice(NamedTuple):
@@ -23,7 +28,7 @@ class Choice(NamedTuple):
 
 
 def current_round(session: Session) -> Round | None:
-    return session.scalar(select(Round).order_by(Round.number.desc()).limit(1))
+    return session.scalar(_CURRENT)
 
 
 def plan_size(settings: Settings) -> int:
@@ -33,9 +38,13 @@ def plan_size(settings: Settings) -> int:
 
 def is_replaceable() -> ColumnElement[bool]:
     """A condition on `Image`: it is open, and nobody has rated, skipped or is looking at it."""
-    leased = exists().where(Lease.image_id == Image.id, Lease.expires_at > clock.now())
-    touched = exists().where(Event.image_id == Image.id)
-    return (Image.state == ImageState.OPEN) & (Image.raters == 0) & ~leased & ~touched
+    return (Image.state == ImageState.OPEN) & ~is_started() & ~_is_leased()
+
+
+def is_started() -> ColumnElement[bool]:
+    """A condition on `Image`: somebody has rated, skipped or reported it."""
+    passed = Event.kind.in_([EventKind.SKIPPED, EventKind.REPORTED_UNUSABLE])
+    return (Image.ratings_given > 0) | exists().where(Event.image_id == Image.id, passed)
 
 
 def open_round(
@@ -45,23 +54,23 @@ def open_round(
 
     The round follows the selector's `ranking`, and seeded random order where that ends.
     """
-    settings = load_settings(session)
-    if holdout.has_undrawn(session):
-        holdout.draw(session)
-    replaced = session.scalars(select(Image.id).where(is_replaceable())).all()
-    for batch in batches(replaced):
-        back_to_pool = update(Image).values(round=None, position=None, reason=None)
-        session.execute(back_to_pool.where(Image.id.in_(batch)))
-    state.refresh(session, replaced)
-
-    last = current_round(session)
-    number = last.number if last else 1
-    if last and session.scalars(select(exists().where(Image.round == number))).one():
-        number += 1  # a round that was replaced whole passes its number on
-    session.merge(Round(number=number, at=clock.now(), model_id=model_id))
+    _return_to_pool(session, session.scalars(select(Image.id).where(is_replaceable())).all())
     open_started(session)
     plan(session, ranking)
-    return number, open_picks(session, settings.round_size)
+    picks = _next_picks(session, load_settings(session).round_size)
+
+    # Only a round with images of its own takes a new number.
+    last = current_round(session)
+    number = last.number if last else 1
+    follows = bool(last and session.scalar(select(exists().where(Image.round == number))))
+    opened = _open(session, picks, number + follows)
+    if opened:
+        number += follows
+    last_position = session.scalars(_LAST_POSITION).one()
+    session.merge(
+        Round(number=number, at=clock.now(), model_id=model_id, last_position=last_position)
+    )
+    return number, opened
 
 
 def plan(session: Session, ranking: Sequence[Choice] = ()) -> None:
@@ -78,34 +87,70 @@ def plan(session: Session, ranking: Sequence[Choice] = ()) -> None:
         session.add(Pick(rank=rank, image_id=image_id, reason=reason))
 
 
-def open_picks(session: Session, count: int) -> int:
-    """Open the next `count` picks, as far as the budget goes; returns how many it opened."""
-    waiting = select(Pick.image_id, Pick.reason).join(Image).where(Image.state == ImageState.POOL)
-    rows = session.execute(waiting.order_by(Pick.rank).limit(count))
-    return _open(session, [Choice(*row) for row in rows])
+def open_next_pick(session: Session) -> bool:
+    """Open one image beyond the round. False if the ranking or the budget is used up."""
+    return _open(session, _next_picks(session, 1)) > 0
 
 
 def open_started(session: Session) -> None:
     """Queue the partly rated images of the pool, so that no rating goes to waste."""
-    started = select(Image.id).where(Image.state == ImageState.POOL, Image.raters > 0)
+    started = select(Image.id).where(_IN_POOL, Image.raters > 0)
     ids = session.scalars(started.order_by(Image.raters.desc(), Image.shuffle))
     _open(session, [Choice(image_id, "started") for image_id in ids])
+
+
+def awaits_retrain(session: Session) -> bool:
+    """Whether a model's picks are all taken, so that random ones would waste people's time.
+
+    Nobody is kept waiting while there is no model, or while a retrain is running or has failed.
+    """
+    current = current_round(session)
+    if current is None or current.model_id is None or _next_picks(session, 1):
+        return False
+    retrains = select(Job.state).where(Job.kind == JobKind.RETRAIN).order_by(Job.id.desc())
+    return session.scalar(retrains.limit(1)) is JobState.DONE
 
 
 def budget_left(session: Session, settings: Settings) -> int | None:
     """The ratings that are neither given nor needed by an open image; None without a budget."""
     if settings.budget is None:
         return None
-    committed = select(func.coalesce(func.sum(Image.raters + Image.ratings_needed), 0))
+    committed = select(func.coalesce(func.sum(Image.ratings_given + Image.ratings_needed), 0))
     return settings.budget - session.scalars(committed).one()
 
 
-def _open(session: Session, choices: Sequence[Choice]) -> int:
+def fit_budget(session: Session) -> None:
+    """After a change in what images need: close those that the budget no longer covers.
+
+    The least rated go first. They keep their ratings, and return when there is room.
+    """
+    left = budget_left(session, load_settings(session)) or 0
+    closable = select(Image.id, Image.ratings_needed).where(Image.state == ImageState.OPEN)
+    closing = []
+    if left < 0:
+        for image in session.execute(closable.order_by(Image.raters, Image.position.desc())).all():
+            if left < 0:
+                closing.append(image.id)
+                left += image.ratings_needed
+    _return_to_pool(session, closing)
+    open_started(session)
+
+
+def _is_leased() -> ColumnElement[bool]:
+    return exists().where(Lease.image_id == Image.id, Lease.expires_at > clock.now())
+
+
+def _next_picks(session: Session, count: int) -> list[Choice]:
+    return [Choice(*row) for row in session.execute(_WAITING.limit(count))]
+
+
+def _open(session: Session, choices: Sequence[Choice], number: int | None = None) -> int:
+    """Put images in the queue, as far as the budget goes; returns how many."""
     if not choices:
         return 0
     settings, last = load_settings(session), current_round(session)
-    number = last.number if last else 1
-    position = session.scalar(select(func.max(Image.position))) or 0
+    number = number or (last.number if last else 1)
+    position = session.scalars(_LAST_POSITION).one()
     left, opened = budget_left(session, settings), 0
     while opened < len(choices):
         # An image needs `raters` ratings at most. One that was started needs fewer, so look again.
@@ -122,28 +167,33 @@ def _open(session: Session, choices: Sequence[Choice]) -> int:
     return opened
 
 
+def _return_to_pool(session: Session, image_ids: Sequence[int]) -> None:
+    for batch in batches(image_ids):
+        leave = update(Image).values(round=None, position=None, reason=None)
+        session.execute(leave.where(Image.id.in_(batch)))
+    state.refresh(session, image_ids)
+
+
 def _in_order(session: Session, ranking: Sequence[Choice], size: int) -> Iterator[Choice]:
     """Pool images outside the test sample, each once, in the order in which they are wanted."""
     # People went on rating while the selector ran.
-    free = select(Image.id).where(Image.state == ImageState.POOL, Image.split == Split.TRAIN)
-    still_free = {
+    free = select(Image.id).where(_IN_POOL, Image.split == Split.TRAIN)
+    ranked = {
         image_id
         for batch in batches(choice.image_id for choice in ranking)
         for image_id in session.scalars(free.where(Image.id.in_(batch)))
     }
-    yield from (choice for choice in ranking if choice.image_id in still_free)
+    yield from (choice for choice in ranking if choice.image_id in ranked)
 
     is_first = Image.near_duplicate_of.is_(None)
     firsts = _shuffled(session, size, Split.TRAIN, is_first)
     near_duplicates = _shuffled(session, size, Split.TRAIN, ~is_first)
-    yield from (
-        Choice(key, "random") for key in (*firsts, *near_duplicates) if key not in still_free
-    )
+    yield from (Choice(key, "random") for key in (*firsts, *near_duplicates) if key not in ranked)
     yield from (Choice(key, "reserve") for key in _shuffled(session, size, Split.RESERVE))
 
 
 def _shuffled(
     session: Session, limit: int, split: Split, *conditions: ColumnElement[bool]
 ) -> Sequence[int]:
-    pool = select(Image.id).where(Image.state == ImageState.POOL, Image.split == split, *conditions)
+    pool = select(Image.id).where(_IN_POOL, Image.split == split, *conditions)
     return session.scalars(pool.order_by(Image.shuffle).limit(limit)).all()

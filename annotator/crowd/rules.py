@@ -1,7 +1,9 @@
 """The arithmetic of consensus. Strengths are integer millionths, so every rule is exact."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+
+from annotator.errors import FivefoldError
 
 FULL = 1_000_000
 HALF = FULL // 2
@@ -17,6 +19,13 @@ class VarianceRule:
 
 def to_millionths(strength: float) -> int:
     return round(strength * FULL)
+
+
+def checked_millionths(strengths: Mapping[int, float]) -> dict[int, int]:
+    for strength in strengths.values():
+        if not 0 <= strength <= 1:
+            raise FivefoldError(f"Strengths run from 0 to 1, so {strength} is not one.")
+    return {key: to_millionths(strength) for key, strength in strengths.items()}
 
 
 def mean(votes: Sequence[int]) -> float | None:

@@ -4,61 +4,112 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from functools import cached_property
 
-from sqlalchemy import delete, insert, select
+from sqlalchemy import delete, insert, select, update
 from sqlalchemy.orm import Session
 
 from annotator import clock
-from annotator.attributes import load_attributes
-from annotator.crowd.consensus import Outcome, resolve
-from annotator.crowd.history import History, load_histories
+from annotator.attributes import load_attribute_ids
+from annotator.crowd.consensus import Outcome, Verdict, is_running, resolve
+from annotator.crowd.history import AttributeHistory, History, load_histories
 from annotator.project import Project
 from annotator.settings import load_settings
 from db.batches import batches
+from db.parameters import IMAGE, IMAGES, NOW
 from db.tables import Consensus, Event, Image, User
-from db.vocabulary import EventKind, Source, Standing
+from db.vocabulary import EventKind, ImageState, Source, Standing
 
 EXTRA_RATERS = 2
 RECENTLY = timedelta(days=1)
 
+_QUEUED = select(Image.id, Image.round.is_not(None)).where(Image.id.in_(IMAGES))
+_STORE_IMAGE = update(Image).where(Image.id == IMAGE)
+_CLEAR_CONSENSUS = delete(Consensus).where(Consensus.image_id.in_(IMAGES))
+_STORE_CONSENSUS = insert(Consensus)
+_OVERDUE = select(Image.id).where(Image.due_at <= NOW)
 
-def refresh(session: Session, image_ids: Iterable[int]) -> None:
-    """Call this in the transaction that adds a rating, a label or an event to these images."""
-    settings, now = load_settings(session), clock.now()
-    attribute_ids = [attribute.id for attribute in load_attributes(session)]
-    team = _Team(session, now)
+
+def refresh(session: Session, image_ids: Iterable[int]) -> dict[int, ImageState]:
+    """Call this in the transaction that adds a rating, a label or an event to these images.
+
+    Returns their states. Rows of theirs that the session has loaded are stale afterwards.
+    """
+    settings, attribute_ids, now = load_settings(session), load_attribute_ids(session), clock.now()
+    team, connection, states = _Team(session, now), session.connection(), {}
     for batch in batches(image_ids):
         histories = load_histories(session, batch)
-        rows = []
-        for image in session.scalars(select(Image).where(Image.id.in_(batch))).all():
-            history, queued = histories[image.id], image.round is not None
+        images, cells = [], []
+        for image_id, queued in connection.execute(_QUEUED, {"images": batch}).all():
+            history = histories[image_id]
             outcome = resolve(history, attribute_ids, settings, queued, now)
-            while events := _next_steps(history, outcome, team):
+            while events := _next_steps(history, outcome, team, now):
                 for event in events:
-                    event.image_id, event.at = image.id, now
+                    event.image_id, event.at = image_id, now
                     session.add(event)
                     history.apply(event)
                 outcome = resolve(history, attribute_ids, settings, queued, now)
-            image.state, image.due_at = outcome.state, outcome.due_at
-            image.raters, image.ratings_needed = len(history.raters), outcome.ratings_needed
-            rows += [
-                {"image_id": image.id, "attribute_id": attribute_id, **vars(verdict)}
-                for attribute_id, verdict in outcome.verdicts.items()
-                if verdict.raters or verdict.standing is Standing.SETTLED
-            ]
-        session.execute(delete(Consensus).where(Consensus.image_id.in_(batch)))
-        if rows:
-            session.execute(insert(Consensus).execution_options(render_nulls=True), rows)
-        session.flush()
+            states[image_id] = outcome.state
+            images.append(
+                {
+                    "image": image_id,
+                    "state": outcome.state,
+                    "raters": len(history.raters),
+                    "ratings_given": history.ratings_given,
+                    "ratings_needed": outcome.ratings_needed,
+                    "due_at": outcome.due_at,
+                }
+            )
+            if queued or any(v.raters or v.source for v in outcome.verdicts.values()):
+                cells += _cells(image_id, history, outcome)
+        connection.execute(_STORE_IMAGE, images)
+        connection.execute(_CLEAR_CONSENSUS, {"images": batch})
+        if cells:
+            connection.execute(_STORE_CONSENSUS, cells)
+    session.flush()
+    return states
+
+
+def record(session: Session, events: Sequence[Event]) -> dict[int, ImageState]:
+    """Add events about images, dated now, and refresh those images."""
+    now = clock.now()
+    for event in events:
+        event.at = now
+    session.add_all(events)
+    return refresh(session, {event.image_id for event in events if event.image_id})
+
+
+def refresh_touched(session: Session) -> None:
+    """Judge again every image that has ratings or labels, or is in the queue."""
+    touched = select(Image.id).where((Image.state != ImageState.POOL) | (Image.ratings_given > 0))
+    refresh(session, session.scalars(touched.union(select(Consensus.image_id))).all())
+
+
+def refresh_disputed(session: Session) -> None:
+    """Call this when somebody leaves, as disputes may have waited for them."""
+    disputed = select(Image.id).where(Image.state == ImageState.DISPUTED)
+    refresh(session, session.scalars(disputed).all())
+
+
+def refresh_overdue(session: Session) -> None:
+    if overdue := session.scalars(_OVERDUE, {"now": clock.now()}).all():
+        refresh(session, overdue)
 
 
 def meet_deadlines(project: Project) -> None:
     """Move on the disputes that have waited long enough. Call it before reading any state."""
-    overdue = select(Image.id).where(Image.due_at <= clock.now())
     with project.read() as session:
-        if session.scalar(overdue.limit(1)) is None:
+        if session.scalars(_OVERDUE, {"now": clock.now()}).first() is None:
             return
     with project.write() as session:
-        refresh(session, session.scalars(overdue).all())
+        refresh_overdue(session)
+
+
+def _cells(image_id: int, history: History, outcome: Outcome) -> list[dict[str, object]]:
+    cells: list[dict[str, object]] = []
+    for attribute_id, verdict in outcome.verdicts.items():
+        talk = history.attributes[attribute_id].discussion
+        key = {"image_id": image_id, "attribute_id": attribute_id}
+        cells.append(vars(verdict) | key | {"discussion_opened_at": talk and talk.opened_at})
+    return cells
 
 
 class _Team:
@@ -69,33 +120,51 @@ class _Team:
 
     @cached_property
     def reachable(self) -> set[int]:
-        return set(self._session.scalars(select(User.id).where(User.link_hash.is_not(None))))
+        linked = select(User.id).where(User.link_hash.is_not(None), ~User.excluded)
+        return set(self._session.scalars(linked))
 
     @cached_property
     def active(self) -> set[int]:
         recent = select(User.id).where(User.last_rated_at > self._now - RECENTLY)
         return self.reachable.intersection(self._session.scalars(recent))
 
+    def fresh_eyes(self, history: History, past: AttributeHistory) -> int:
+        return len(self.active - past.rated_by - past.spread_seen_by - history.passed_by)
 
-def _next_steps(history: History, outcome: Outcome, team: _Team) -> Sequence[Event]:
+
+def _next_steps(history: History, outcome: Outcome, team: _Team, now: datetime) -> list[Event]:
     """The steps of a dispute that depend on who is at hand, and so have to go on record."""
-    if history.set_aside:
+    if outcome.state is ImageState.UNUSABLE:
         return []
-    in_discussion = {
-        attribute_id: history.attributes[attribute_id]
-        for attribute_id, verdict in outcome.verdicts.items()
-        if verdict.standing is Standing.DISCUSSION
-    }
-    new = [key for key, past in in_discussion.items() if past.discussion_opened_at is None]
-    undiscussed = any(v.source is Source.UNDISCUSSED for v in outcome.verdicts.values())
-    if (new or undiscussed) and history.extra_raters is None:
-        fresh_eyes = min(EXTRA_RATERS, len(team.active - history.seen_by))
-        target = len(history.raters) + fresh_eyes
-        return [Event(kind=EventKind.EXTRA_RATERS_ASKED, value=target)]
-    if new:
-        return [Event(kind=EventKind.DISCUSSION_OPENED, attribute_id=key) for key in new]
-    return [
-        Event(kind=EventKind.JUDGED, attribute_id=key)
-        for key, past in in_discussion.items()
-        if not team.reachable & (past.blind.keys() - past.revised.keys())
-    ]
+    attributes = [(key, history.attributes[key], v) for key, v in outcome.verdicts.items()]
+
+    def ask(key: int, past: AttributeHistory, more: int) -> Event:
+        target = len(past.current) + more
+        return Event(kind=EventKind.EXTRA_RATERS_ASKED, attribute_id=key, value=target)
+
+    if any(_is_new_dispute(past, v) and not past.extra_raters for _, past, v in attributes):
+        # Extra raters rate the whole image, so this is the one turn of all its attributes.
+        return [
+            ask(key, past, min(EXTRA_RATERS, team.fresh_eyes(history, past)))
+            for key, past, verdict in attributes
+            if not past.extra_raters and verdict.raters and verdict.standing is not Standing.RATING
+        ]
+
+    events = []
+    for key, past, verdict in attributes:
+        if verdict.standing is Standing.EXTRA_RATERS:
+            if not team.fresh_eyes(history, past):
+                events.append(ask(key, past, 0))
+        elif verdict.standing is Standing.DISCUSSION:
+            if past.discussion is None:
+                events.append(Event(kind=EventKind.DISCUSSION_OPENED, attribute_id=key))
+            elif not team.reachable & (past.blind.keys() - past.answered):
+                events.append(Event(kind=EventKind.JUDGED, attribute_id=key))
+        elif past.discussion and (verdict.standing is Standing.RATING or is_running(past, now)):
+            events.append(Event(kind=EventKind.DISPUTE_LAPSED, attribute_id=key))
+    return events
+
+
+def _is_new_dispute(past: AttributeHistory, verdict: Verdict) -> bool:
+    failing = verdict.standing is Standing.DISCUSSION or verdict.source is Source.UNDISCUSSED
+    return failing and past.discussion is None

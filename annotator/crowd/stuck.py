@@ -1,19 +1,21 @@
-"""Images that the present team cannot finish, and what an admin can do about them."""
+"""Images that need the admin: the team cannot finish them, or raters call them unusable."""
 
-from collections.abc import Collection
+from collections import defaultdict
 from dataclasses import dataclass
+from datetime import timedelta
 
-from sqlalchemy import exists, select
-from sqlalchemy.orm import Session
+from sqlalchemy import ColumnElement, exists, func, select
+from sqlalchemy.orm import Session, aliased
 
 from annotator import clock
-from annotator.crowd import permissions, state
-from annotator.crowd.history import load_histories
+from annotator.crowd import rounds, studies
+from annotator.crowd.eligibility import could_help
 from annotator.project import Project
 from annotator.text import counted
-from db.batches import batches
-from db.tables import Event, Image, User
+from db.tables import Event, Image, Participation, User
 from db.vocabulary import EventKind, ImageState, Role
+
+AWAY_AFTER = timedelta(days=3)
 
 
 @dataclass(frozen=True)
@@ -21,35 +23,52 @@ class Stuck:
     image: Image
     skips: int
     could_rate: int
+    away: int  # could rate it too, but have not been at the desk lately
 
     @property
     def why(self) -> str:
         skipped = f", skipped by {self.skips}" if self.skips else ""
         left = f"only {self.could_rate} can" if self.could_rate else "nobody is left to"
         needed = counted(self.image.ratings_needed, "more rating")
-        return f"Rated by {self.image.raters}{skipped}. It needs {needed}, and {left} rate it."
+        away = f" Away for over {AWAY_AFTER.days} days: {counted(self.away, 'rater')}."
+        why = f"Rated by {self.image.raters}{skipped}. It needs {needed}, and {left} rate it."
+        return why + away if self.away else why
 
 
-def workforce(session: Session) -> set[int]:
-    """Who can be expected to rate: raters with a link, and admins who have taken it up."""
-    takes_part = (User.role == Role.RATER) | User.last_rated_at.is_not(None)
-    return set(session.scalars(select(User.id).where(User.link_hash.is_not(None), takes_part)))
+@dataclass(frozen=True)
+class Doubtful:
+    image: Image
+    reasons: list[str]  # from raters, since it was last restored
+
+    @property
+    def why(self) -> str:
+        reports = (
+            f"Reported: {'; '.join(self.reasons)}" if self.reasons else "Set aside by an admin"
+        )
+        return reports if self.image.state is ImageState.UNUSABLE else f"Still in use. {reports}"
+
+
+def takes_part() -> ColumnElement[bool]:
+    """A condition on `User`: a rater with a link or a quota to fill, or an admin who has rated."""
+    rates = (User.role == Role.RATER) | User.last_rated_at.is_not(None)
+    at_work = exists().where(Participation.user_id == User.id, Participation.completed_at.is_(None))
+    return ~User.excluded & ((User.link_hash.is_not(None) & rates) | at_work.correlate(User))
 
 
 def find_stuck(session: Session) -> list[Stuck]:
     """Started images that need more ratings than there are people left to give them."""
-    people = workforce(session)
-    started = (Image.raters > 0) | exists().where(Event.image_id == Image.id)
-    images = select(Image).where(Image.state == ImageState.OPEN, started).order_by(Image.position)
-    stuck = []
-    for batch in batches(session.scalars(images).all()):
-        histories = load_histories(session, [image.id for image in batch])
-        for image in batch:
-            history = histories[image.id]
-            could_rate = len(people - history.seen_by)
-            if could_rate < image.ratings_needed:
-                stuck.append(Stuck(image, len(history.skipped_by), could_rate))
-    return stuck
+    lately = User.last_seen_at > clock.now() - AWAY_AFTER
+    able = select(func.count(User.id)).where(takes_part(), could_help(User.id)).correlate(Image)
+    could_rate = able.where(lately).scalar_subquery() + studies.places_left(session)
+    passes = Event.kind.in_([EventKind.SKIPPED, EventKind.REPORTED_UNUSABLE])
+    skips = select(func.count()).where(Event.image_id == Image.id, passes).scalar_subquery()
+    query = (
+        select(Image, skips, could_rate, able.where(~lately).scalar_subquery())
+        .where(Image.state == ImageState.OPEN, rounds.is_started())
+        .where(Image.ratings_needed > could_rate)
+        .order_by(Image.position)
+    )
+    return [Stuck(*row) for row in session.execute(query)]
 
 
 def stuck_images(project: Project) -> list[Stuck]:
@@ -57,30 +76,21 @@ def stuck_images(project: Project) -> list[Stuck]:
         return find_stuck(session)
 
 
-def unusable_images(project: Project) -> list[Image]:
+def doubtful_images(project: Project) -> list[Doubtful]:
+    """The unusable images, and those that a rater has reported."""
+    later = aliased(Event)
+    restored = exists().where(
+        later.image_id == Event.image_id, later.kind == EventKind.RESTORED, later.id > Event.id
+    )
+    reports = (
+        select(Image, Event.text)
+        .join(Event)
+        .join(User)
+        .where(Event.kind == EventKind.REPORTED_UNUSABLE, ~User.excluded, ~restored)
+    )
     with project.read() as session:
-        return list(session.scalars(select(Image).where(Image.state == ImageState.UNUSABLE)))
-
-
-def settle(project: Project, admin: User, image_ids: Collection[int]) -> None:
-    """Take the mean of the ratings that these images have. Their source is `admin`."""
-    _record(project, admin, image_ids, EventKind.SETTLED_EARLY)
-
-
-def set_aside(project: Project, admin: User, image_ids: Collection[int]) -> None:
-    """Mark images unusable: nobody rates them, and they stay out of training and the dataset."""
-    _record(project, admin, image_ids, EventKind.SET_ASIDE)
-
-
-def restore(project: Project, admin: User, image_ids: Collection[int]) -> None:
-    _record(project, admin, image_ids, EventKind.RESTORED)
-
-
-def _record(project: Project, admin: User, image_ids: Collection[int], kind: EventKind) -> None:
-    permissions.require_admin(admin)
-    with project.write() as session:
-        session.add_all(
-            Event(kind=kind, at=clock.now(), image_id=image_id, user_id=admin.id)
-            for image_id in image_ids
-        )
-        state.refresh(session, image_ids)
+        unusable = session.scalars(select(Image).where(Image.state == ImageState.UNUSABLE))
+        reasons: dict[Image, list[str]] = defaultdict(list, {image: [] for image in unusable})
+        for image, reason in session.execute(reports.order_by(Event.id)):
+            reasons[image].append(reason or "")
+    return [Doubtful(image, texts) for image, texts in reasons.items()]

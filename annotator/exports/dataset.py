@@ -21,20 +21,22 @@ _FINISHED = Image.state == ImageState.FINISHED
 
 
 def sheet(project: Project, session: Session) -> Sheet:
+    attributes = load_attributes(session)
     per_attribute = [
         escape_text(attribute.name + suffix)
-        for attribute in load_attributes(session)
+        for attribute in attributes
         for suffix in ("", "_strength", "_variance")
     ]
     header = ["file", *per_attribute, "other", "raters", "source", "split", "group"]
-    return Sheet(header, _rows(session), _report(session))
+    return Sheet(header, _rows(session, [a.id for a in attributes]), _report(session))
 
 
-def _rows(session: Session) -> Iterator[list[str | int | None]]:
-    # An image is finished when every attribute is settled, so none lacks its row here.
+def _rows(session: Session, attribute_ids: list[int]) -> Iterator[list[str | int | None]]:
     query = (
         select(ImageName.file, Image.split, Image.group)
-        .add_columns(Consensus.label, Consensus.strength, Consensus.variance)
+        .add_columns(
+            Consensus.attribute_id, Consensus.label, Consensus.strength, Consensus.variance
+        )
         .add_columns(Consensus.raters, Consensus.source)
         .select_from(ImageName)
         .join(Image)
@@ -44,13 +46,19 @@ def _rows(session: Session) -> Iterator[list[str | int | None]]:
         .execution_options(yield_per=ROWS_AT_ONCE)
     )
     for (file, split, group), verdicts in groupby(session.execute(query), itemgetter(0, 1, 2)):
-        *_, labels, strengths, variances, raters, sources = zip(*verdicts, strict=True)
-        cells: list[str | int | None] = [escape_file(file)]
-        for label, strength, variance in zip(labels, strengths, variances, strict=True):
-            cells += int(label), short(strength), short(variance)
+        *_, keys, labels, strengths, variances, raters, sources = zip(*verdicts, strict=True)
+        known = {
+            key: (int(label), short(strength), short(variance))
+            for key, label, strength, variance in zip(
+                keys, labels, strengths, variances, strict=True
+            )
+        }
+        # An image that was finished before an attribute was added has nothing for it.
+        other = 0 if any(labels) else 1 if len(known) == len(attribute_ids) else None
         yield [
-            *cells,
-            int(not any(labels)),
+            escape_file(file),
+            *(cell for key in attribute_ids for cell in known.get(key, (None, None, None))),
+            other,
             min((count for count in raters if count), default=None),
             max(sources, key=_DISTRUST.__getitem__),
             split,

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from annotator.crowd import state
 from annotator.errors import FivefoldError
-from annotator.exports import dataset, predictions, queue, ratings
+from annotator.exports import dataset, payments, predictions, queue, ratings
 from annotator.exports.sheet import ExportReport, Sheet, write_csv
 from annotator.project import DATABASE_FILE, Project
 
@@ -23,6 +23,7 @@ class Format(StrEnum):
     RATINGS = "ratings"
     QUEUE = "queue"
     PREDICTIONS = "predictions"
+    PAYMENTS = "payments"
 
 
 _SHEETS: dict[Format, Callable[[Project, Session], Sheet]] = {
@@ -30,6 +31,7 @@ _SHEETS: dict[Format, Callable[[Project, Session], Sheet]] = {
     Format.RATINGS: ratings.sheet,
     Format.QUEUE: queue.sheet,
     Format.PREDICTIONS: predictions.sheet,
+    Format.PAYMENTS: payments.sheet,
 }
 
 

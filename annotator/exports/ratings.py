@@ -5,7 +5,7 @@ from datetime import datetime
 from itertools import groupby
 from operator import itemgetter
 
-from sqlalchemy import func, select
+from sqlalchemy import exists, func, select
 from sqlalchemy.orm import Session
 
 from annotator.attributes import load_attributes
@@ -14,7 +14,7 @@ from annotator.exports.sheet import ROWS_AT_ONCE, ExportReport, Sheet, short
 from annotator.project import Project
 from annotator.spreadsheet import escape_file, escape_text
 from annotator.text import counted
-from db.tables import ImageName, Rating, Strength, User
+from db.tables import Attribute, ImageName, Rating, Strength, User
 
 
 def sheet(project: Project, session: Session) -> Sheet:
@@ -37,6 +37,7 @@ def _rows(session: Session, attribute_ids: Sequence[int]) -> Iterator[list[str |
         .join(first_names, first_names.c.image_id == Rating.image_id)
         .join(User)
         .join(Strength)
+        .where(~User.excluded, Strength.attribute_id.in_(attribute_ids))
         .order_by(first_names.c.file, User.pseudonym, Rating.stage, Rating.id)
         .execution_options(yield_per=ROWS_AT_ONCE)
     )
@@ -52,11 +53,19 @@ def _iso(time: datetime | None) -> str | None:
 
 
 def _report(session: Session) -> ExportReport:
-    current = select(Rating.image_id, Rating.user_id, Rating.stage).distinct().subquery()
+    counting = (
+        select(Rating.image_id, Rating.user_id, Rating.stage).join(User).where(~User.excluded)
+    )
+    in_use = exists().where(
+        Strength.rating_id == Rating.id, Strength.attribute_id == Attribute.id, ~Attribute.retired
+    )
+    current = counting.where(in_use).distinct().subquery()
+    excluded = session.scalars(select(func.count()).where(User.excluded)).one()
+    left_out = f" Left out: {counted(excluded, 'excluded rater')}." if excluded else ""
     images, raters = (func.count(column.distinct()) for column in current.c["image_id", "user_id"])
     rows, image_count, rater_count = session.execute(select(func.count(), images, raters)).one()
     return ExportReport(
         rows,
         f"{counted(rows, 'rating')} of {counted(image_count, 'image')}, "
-        f"by {counted(rater_count, 'rater')}. Raters appear under pseudonyms.",
+        f"by {counted(rater_count, 'rater')}. Raters appear under pseudonyms.{left_out}",
     )

@@ -14,7 +14,7 @@ from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
 
 MAX_PIXELS = 200_000_000
 DISPLAY_PIXELS = 2_000_000
-DISPLAY_SIDE = 16_000  # a JPEG cannot be as long as the thinnest strips are
+DISPLAY_SIDE = 65_000  # a JPEG cannot be as long as the thinnest strips are
 HUGE_PIXELS = 50_000_000
 
 # Only these of Pillow's decoders see a stranger's bytes. The first suffix is the one stored.
@@ -72,10 +72,10 @@ def is_image(stream: IO[bytes]) -> bool:
     return True
 
 
-def decode(content: bytes) -> Decoded:
+def decode(content: bytes, *, full_size: bool = False) -> Decoded:
     try:
         with Image.open(io.BytesIO(content), formats=list(FORMATS)) as image:
-            return _decode(image)
+            return _decode(image, MAX_PIXELS if full_size else DISPLAY_PIXELS)
     except Image.DecompressionBombError:
         raise BadFileError(
             f"has more than {MAX_PIXELS // 10**6} megapixels. Scale it down and add it again."
@@ -89,11 +89,11 @@ def decode(content: bytes) -> Decoded:
         raise BadFileError(f"is damaged ({cause}). Replace it with a good copy.") from error
 
 
-def _decode(image: Image.Image) -> Decoded:
+def _decode(image: Image.Image, pixels: int) -> Decoded:
     # A phone's JPEG that carries a preview or a depth map opens as "MPO".
     suffix = FORMATS.get(image.format or "", FORMATS["JPEG"])[0]
     width, height = image.size
-    size = _display_size(width, height)
+    size = _display_size(width, height, pixels)
     image.draft(None, size)  # a JPEG can be decoded at a fraction of its size
     with _one_huge_image if image.width * image.height > HUGE_PIXELS else nullcontext():
         image.load()
@@ -110,9 +110,9 @@ def _decode(image: Image.Image) -> Decoded:
     return Decoded(suffix, width, height, display)
 
 
-def _display_size(width: int, height: int) -> tuple[int, int]:
+def _display_size(width: int, height: int, pixels: int) -> tuple[int, int]:
     """Bounded by area rather than by the longer side, so that a panorama stays readable."""
-    scale = min(1, math.sqrt(DISPLAY_PIXELS / (width * height)), DISPLAY_SIDE / max(width, height))
+    scale = min(1, math.sqrt(pixels / (width * height)), DISPLAY_SIDE / max(width, height))
     return max(1, int(width * scale)), max(1, int(height * scale))
 
 

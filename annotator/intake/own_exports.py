@@ -54,7 +54,7 @@ def is_on_record(
     """
     return all(
         history.attributes[key].decision is not None
-        or 0 < (raters or 0) <= len(history.attributes[key].current)
+        or 0 < (raters or 0) <= len(history.attributes[key].rated_by)
         or (key, *label) in imported
         for key, label in labels.items()
     )

@@ -43,6 +43,7 @@ def _examples(
         .join(Image)
         .where(Image.split == split, Image.drawn, Image.state != ImageState.UNUSABLE)
         .where(Consensus.standing.in_(standings), Consensus.attribute_id.in_(attribute_ids))
+        .where((Consensus.raters > 0) | (Consensus.standing == Standing.SETTLED))
     ).all()
     image_ids = sorted({cell.image_id for cell in cells})
     row_of = {image_id: row for row, image_id in enumerate(image_ids)}

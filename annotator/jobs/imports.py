@@ -15,6 +15,7 @@ from annotator.intake.ratings import add_ratings
 from annotator.jobs import ledger
 from annotator.progress import Progress
 from annotator.project import Project
+from db.tables import Job
 from db.vocabulary import JobKind
 
 Content = Literal["images", "ratings", "labels"]
@@ -68,8 +69,14 @@ def request_uploads(
     ledger.request(project, JobKind.IMPORT, order.model_dump(mode="json"))
 
 
-def run_next(project: Project) -> None:
-    with ledger.running(project, JobKind.IMPORT) as run:
+def subject(job: Job) -> str:
+    """What an import job was given, for a list of them."""
+    first, *others = Order.model_validate(job.arguments).paths
+    return f"{first.name} and {len(others):,} more" if others else first.name
+
+
+def run(project: Project, job: Job) -> None:
+    with ledger.running(project, JobKind.IMPORT, queued=job) as run:
         order = Order.model_validate(run.job.arguments)
         try:
             lines = _carry_out(project, order, run.progress)

@@ -29,10 +29,6 @@ KILLED = (
 )
 
 
-class BusyError(FivefoldError):
-    """Another process is running a job of this kind."""
-
-
 class Run:
     """A job while this process runs it."""
 
@@ -77,18 +73,23 @@ def request(project: Project, kind: JobKind, arguments: dict[str, Any] | None = 
 
 
 @contextmanager
-def running(project: Project, kind: JobKind, watcher: Progress = unwatched) -> Iterator[Run]:
-    """Run the oldest queued job of this kind, or a new one, and put any failure on record."""
+def running(
+    project: Project, kind: JobKind, watcher: Progress = unwatched, *, queued: Job | None = None
+) -> Iterator[Run]:
+    """Run a `queued` job, or else a new one, and put any failure on record."""
     try:
         held = lock(project, kind).acquire(timeout=2)
     except Timeout:
-        raise BusyError(f"A {kind} is already running. Try again when it has finished.") from None
+        raise FivefoldError(
+            f"A {kind} is already running. Try again when it has finished."
+        ) from None
     with held:
         with project.write() as session:
             _mark_killed(session, kind)
-            queued = select(Job).where(Job.kind == kind, Job.state == JobState.QUEUED)
-            job = session.scalar(queued.order_by(Job.id).limit(1))
-            job = job or Job(kind=kind, attempts=0, requested_at=clock.now())
+            new = Job(kind=kind, state=JobState.QUEUED, attempts=0, requested_at=clock.now())
+            job = session.get_one(Job, queued.id) if queued else new
+            if job.state is not JobState.QUEUED:
+                raise FivefoldError("Another worker has taken this job.")
             job.state, job.attempts = JobState.RUNNING, job.attempts + 1
             session.add(job)
         run = Run(project, job, watcher)
@@ -116,10 +117,16 @@ def active(project: Project) -> list[Job]:
         return list(session.scalars(select(Job).where(Job.state.in_(ACTIVE)).order_by(Job.id)))
 
 
-def latest(project: Project, kind: JobKind) -> Job | None:
+def recent(project: Project, kind: JobKind, count: int) -> list[Job]:
+    """Newest first."""
     recover(project)
+    newest = select(Job).where(Job.kind == kind).order_by(Job.id.desc()).limit(count)
     with project.read() as session:
-        return session.scalar(select(Job).where(Job.kind == kind).order_by(Job.id.desc()).limit(1))
+        return list(session.scalars(newest))
+
+
+def latest(project: Project, kind: JobKind) -> Job | None:
+    return next(iter(recent(project, kind, 1)), None)
 
 
 def _mark_killed(session: Session, kind: JobKind) -> None:

@@ -22,7 +22,7 @@ from annotator.progress import Progress, unwatched
 from annotator.project import Project
 from annotator.text import counted
 from annotator.trained import WEIGHTS_FILE, Predictions
-from db.tables import FeatureSet, Image, TrainedModel
+from db.tables import FeatureSet, Image, Job, TrainedModel
 from db.vocabulary import ImageState, JobKind, Split
 from learning import metrics
 from learning.features.cache import FeatureCache, MissingFeaturesError
@@ -59,12 +59,12 @@ def retrain(
     open_round: bool = True,
     wait_for_features: bool = True,
     progress: Progress = unwatched,
+    queued: Job | None = None,
 ) -> Retrained:
-    with ledger.running(project, JobKind.RETRAIN, progress) as run:
+    with ledger.running(project, JobKind.RETRAIN, progress, queued=queued) as run:
         attribute_ids = [attribute.id for attribute in project.require_attributes()]
         state.meet_deadlines(project)
-        with project.write() as session:
-            holdout.draw(session)
+        holdout.bring_up_to_date(project)
         with project.read() as session:
             listing = select(Image.id, Image.sha256).where(Image.drawn).order_by(Image.shuffle)
             hashes = dict(session.execute(listing).all())
@@ -89,10 +89,15 @@ def retrain(
                 except MissingFeaturesError as error:
                     raise FivefoldError(str(error)) from error
                 with project.read() as session:
-                    test = test.among(holdout.scorable(session, training.image_ids) & ready.keys())
-                model = _keep(project, network, survey, attribute_ids, training, test)
+                    fair = test.among(holdout.scorable(session, training.image_ids))
+                model = _keep(project, network, survey, attribute_ids, training, fair.among(ready))
                 model.feature_set_id = feature_set.id
                 notes = _describe(model, without_features=len(hashes) - len(ready))
+                if unfair := len(test.image_ids) - len(fair.image_ids):
+                    notes.append(
+                        f"Not scored: {counted(unfair, 'hold-out image')} in groups that were "
+                        "given after training on them had begun."
+                    )
                 if open_round:
                     run.progress("Choosing the next images", 0, 0)
                     ranking = _rank(project, survey, training)
@@ -174,9 +179,11 @@ def _keep(
     folder = project.models_folder / f"{clock.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
     network.save(folder / WEIGHTS_FILE)
     image_ids = np.array(list(survey.row_of), np.int64)
-    Predictions(image_ids, np.array(attribute_ids, np.int64), survey.probabilities).save(folder)
+    taught = training.targets.known.any(axis=0)  # of any other attribute, it can only say 0.5
+    taught_ids = np.array(attribute_ids, np.int64)[taught]
+    Predictions(image_ids, taught_ids, survey.probabilities[:, taught]).save(folder)
     predicted = survey.probabilities[survey.rows(test.image_ids)]
-    scores = metrics.score(test.targets.labels, predicted, test.targets.known)
+    scores = metrics.score(test.targets.labels, predicted, test.targets.known & taught)
     return TrainedModel(
         folder=folder.name,
         at=clock.now(),

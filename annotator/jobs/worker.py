@@ -21,7 +21,7 @@ from annotator.jobs import imports, ledger
 from annotator.jobs.features import Extractor
 from annotator.project import Project
 from annotator.text import counted
-from db.tables import Image
+from db.tables import Image, Job
 from db.vocabulary import JobKind, JobState
 
 POLL_SECONDS = 0.25
@@ -43,16 +43,16 @@ def work(project: Project) -> None:
 
 def run_next(project: Project) -> bool:
     """Run the most urgent queued job, if there is one. Its row says what came of it."""
-    queued = {job.kind for job in ledger.active(project) if job.state is JobState.QUEUED}
+    queued = {job.kind: job for job in ledger.active(project)[::-1] if job.state is JobState.QUEUED}
     try:
         if JobKind.IMPORT in queued:
-            imports.run_next(project)
+            imports.run(project, queued[JobKind.IMPORT])
         elif JobKind.RETRAIN in queued:
             from annotator.jobs.retrain import retrain  # brings in torch
 
-            retrain(project, wait_for_features=False)
+            retrain(project, wait_for_features=False, queued=queued[JobKind.RETRAIN])
         elif JobKind.FEATURES in queued and not _has_urgent_job(project):
-            _compute_features(project)
+            _compute_features(project, queued[JobKind.FEATURES])
         else:
             return False
     except FivefoldError:
@@ -63,8 +63,8 @@ def run_next(project: Project) -> bool:
     return True
 
 
-def _compute_features(project: Project) -> None:
-    with ledger.running(project, JobKind.FEATURES) as run:
+def _compute_features(project: Project, job: Job) -> None:
+    with ledger.running(project, JobKind.FEATURES, queued=job) as run:
         extractor = Extractor(project)
         extractor.fill(progress=run.progress, give_way=lambda: _has_urgent_job(project))
         missing, gave_way = len(extractor.missing()), _has_urgent_job(project)
@@ -83,9 +83,11 @@ def _has_urgent_job(project: Project) -> bool:
 
 
 def _what_features_depend_on(project: Project) -> object:
-    settings = project.settings()
+    """When this changes, some may be missing. A retrain is also the cue to try again."""
+    settings, retrain = project.settings(), ledger.latest(project, JobKind.RETRAIN)
     with project.read() as session:
-        return session.scalar(select(func.max(Image.id))), settings.backbone, settings.weights
+        last_image = session.scalar(select(func.max(Image.id)))
+    return last_image, settings.backbone, settings.weights, retrain and retrain.ended_at
 
 
 def _exit_with_the_server() -> None:

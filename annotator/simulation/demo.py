@@ -15,6 +15,7 @@ from sqlalchemy import select
 
 from annotator.catalogue import first_name, names_of
 from annotator.crowd import configure, rounds
+from annotator.crowd.queue import Card
 from annotator.errors import FivefoldError
 from annotator.intake.images import add_images
 from annotator.intake.labels import add_labels
@@ -97,7 +98,7 @@ def _is_borderline(strength: float) -> bool:
     return 0.4 <= strength <= 0.6
 
 
-def _perceive(project: Project, seat: int, image: Image) -> Sequence[float] | None:
+def _perceive(project: Project, seat: int, image: Card) -> Sequence[float] | None:
     weather = weather_of(names_of(project, [image.id])[image.id])
     if weather is None:
         return None

@@ -6,12 +6,13 @@ from statistics import fmean
 
 import numpy as np
 
+from annotator.attributes import load_attributes
 from annotator.crowd import accounts, disputes, queue, ratings, rules
 from annotator.project import Project
-from db.tables import Image, User
+from db.tables import User
 
 # The strengths that a rater sees in an image, in the attributes' order; None for "no idea".
-Perception = Callable[[Image], Sequence[float] | None]
+Perception = Callable[[queue.Card], Sequence[float] | None]
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,8 @@ class SimulatedRater:
 
     def rate_open_images(self) -> int:
         """Rate what is open, without drawing on later rounds; returns how many images that was."""
-        attribute_ids = [attribute.id for attribute in self.project.attributes()]
+        with self.project.read() as session:
+            attribute_ids = [a.id for a in load_attributes(session, retired_too=True)]
         count = 0
         while images := queue.deal(self.project, self.user, draw_ahead=False).images:
             for image in images:
@@ -35,7 +37,9 @@ class SimulatedRater:
                     ratings.skip(self.project, self.user, image.id)
                 else:
                     strengths = np.clip(seen, 0, 1).round(2).tolist()
-                    answer = dict(zip(attribute_ids, strengths, strict=True))
+                    by_id = zip(attribute_ids, strengths, strict=False)  # in case one was added
+                    answer = {key: value for key, value in by_id if key in image.attribute_ids}
+                    answer = dict.fromkeys(image.attribute_ids, 0.0) | answer
                     ratings.rate(self.project, self.user, image.id, answer)
             count += len(images)
         return count

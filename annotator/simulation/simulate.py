@@ -14,8 +14,9 @@ from PIL import Image as Picture
 from sqlalchemy import distinct, func, select
 
 from annotator import status
-from annotator.crowd import accounts, disputes, rules
+from annotator.crowd import accounts, decisions, disputes
 from annotator.crowd.groups import load_groups
+from annotator.crowd.queue import Card
 from annotator.errors import FivefoldError
 from annotator.intake.images import add_images
 from annotator.intake.labels import add_labels
@@ -28,7 +29,7 @@ from annotator.settings import Settings
 from annotator.simulation.raters import SimulatedRater
 from annotator.trained import WEIGHTS_FILE
 from db.batches import batches
-from db.tables import Consensus, Event, FeatureSet, Image, TrainedModel, User
+from db.tables import Consensus, Event, FeatureSet, Image, TrainedModel
 from db.vocabulary import EventKind, ImageState, Standing
 from learning import metrics
 from learning.features.arrays import Features
@@ -78,7 +79,7 @@ def simulate(
 
         rng = np.random.default_rng(settings.seed)
 
-        def perceive(image: Image) -> list[float]:
+        def perceive(image: Card) -> list[float]:
             return list(rng.normal(truth[image.sha256], noise))
 
         crowd = [SimulatedRater.join(project, n + 1, perceive) for n in range(settings.raters)]
@@ -92,7 +93,8 @@ def simulate(
                 return
             for rater in crowd:
                 rater.discuss()
-            _decide_by_the_mean(project, admin)
+            undecided = disputes.at_step(project, admin, Standing.NEEDS_DECISION)
+            decisions.decide_by_the_mean(project, admin, undecided)
             counts, started = status.count(project), time.perf_counter()
             model = retrain(project, progress=progress).model
             seconds = time.perf_counter() - started
@@ -173,16 +175,6 @@ def _share_out(
     pattern = r"^group-(\w+)/" if any(staging.glob("group-*")) else None
     add_images(project, [staging], group_pattern=pattern, progress=progress)
     return [image.sha256 for image in images if group_of[image.id] in kept_out]
-
-
-def _decide_by_the_mean(project: Project, admin: User) -> None:
-    """The simulated admin knows no more than the crowd."""
-    for image_id in disputes.at_step(project, admin, Standing.NEEDS_DECISION):
-        labels = {
-            disputed.attribute.id: rules.is_label([vote.current for vote in disputed.votes])
-            for disputed in disputes.view(project, admin, image_id).attributes
-        }
-        disputes.decide(project, admin, image_id, labels)
 
 
 def _discussed(project: Project) -> int:

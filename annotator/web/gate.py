@@ -1,6 +1,8 @@
 """The one door. Every request passes it, Streamlit's own included."""
 
+from html import escape
 from pathlib import Path
+from string import Template
 
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
@@ -9,11 +11,17 @@ from starlette.responses import HTMLResponse, PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
-from annotator.crowd import accounts, permissions
+from annotator.crowd import accounts, permissions, studies
 from annotator.web.served import cookie_name, served_project
 
 # None of these holds anything of the project's.
-PUBLIC = (f"{accounts.JOIN_PATH}/", "/static/", "/_stcore/health", "/_stcore/host-config")
+PUBLIC = (
+    f"{accounts.JOIN_PATH}/",
+    f"{studies.STUDY_PATH}/",
+    "/static/",
+    "/_stcore/health",
+    "/_stcore/host-config",
+)
 ADMIN_ONLY = ("/exports/", "/media/", "/_stcore/upload_file", "/_stcore/metrics")
 
 _HEADERS = {
@@ -22,11 +30,22 @@ _HEADERS = {
     "X-Frame-Options": "DENY",
     "Cache-Control": "private, no-cache",
 }
-_NO_LINK_PAGE = Path(__file__).with_name("no_link.html").read_text(encoding="utf-8")
+_PAGE = Template(Path(__file__).with_name("message.html").read_text(encoding="utf-8"))
+
+
+def message_page(status_code: int, title: str, *paragraphs: str) -> Response:
+    body = "".join(f"<p>{escape(text)}</p>" for text in paragraphs)
+    return HTMLResponse(_PAGE.substitute(title=escape(title), body=body), status_code)
 
 
 def no_link_page(status_code: int) -> Response:
-    return HTMLResponse(_NO_LINK_PAGE, status_code)
+    return message_page(
+        status_code,
+        "Open your personal link",
+        "Fivefold has no passwords and no sign-up. Each person gets a link from the admin.",
+        "If yours led here, it was replaced, revoked or cut short. Ask the admin for a new one.",
+        "Are you the admin? The server printed your link, or how to get one, when it started.",
+    )
 
 
 class Gate:

@@ -21,7 +21,7 @@ from annotator.jobs.supervisor import supervised_worker
 from annotator.project import FOLDER_VARIABLE, Project
 from annotator.web import navigation
 from annotator.web.gate import Gate
-from annotator.web.routes import desk, discussion, files, join
+from annotator.web.routes import desk, discussion, files, guide, join
 from annotator.web.served import served_project
 
 PUBLIC_URL_VARIABLE = "FIVEFOLD_PUBLIC_URL"
@@ -30,6 +30,7 @@ FIRST_ADMIN = "admin"
 ROUTES: list[BaseRoute] = [
     *join.ROUTES,
     *desk.ROUTES,
+    *guide.ROUTES,
     *discussion.ROUTES,
     *files.ROUTES,
     Mount("/desk", StaticFiles(directory=Path(__file__).with_name("static"))),

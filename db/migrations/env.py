@@ -6,7 +6,7 @@ from db import tables
 
 context.configure(
     connection=context.config.attributes["connection"],
-    target_metadata=tables.Setting.metadata,
+    target_metadata=tables.Image.metadata,
     render_as_batch=True,
 )
 context.run_migrations()

@@ -7,7 +7,7 @@ from sqlalchemy import func, select
 from annotator import clock
 from annotator.crowd import accounts, ratings, rules
 from annotator.project import shuffle_key
-from db.tables import Attribute, Consensus, Image, ImageName
+from db.tables import Attribute, Consensus, FeatureSet, Image, ImageName, TrainedModel
 
 
 def add_rows(project, count, group=lambda number: None):
@@ -61,11 +61,20 @@ def rate(project, image_id=None, raters=None, **votes):
     return image_id
 
 
+def pretend_a_model(project):
+    """The rows that say a model exists, for rules that ask no more than that."""
+    with project.write() as session:
+        session.add(FeatureSet(id=1, key="", backbone="", backbone_fingerprint="", images_then=0))
+        session.flush()
+        about = {"folder": "", "device": "cpu", "trained_on": 0, "scored_on": 0, "details": {}}
+        session.add(TrainedModel(feature_set_id=1, at=clock.now(), **about))
+
+
 def consensus(project, image_id):
-    """The stored consensus, by attribute name."""
+    """The stored consensus by attribute name, where anything is known."""
     query = select(Attribute.name, Consensus).join(Consensus).where(Consensus.image_id == image_id)
     with project.read() as session:
-        return dict(session.execute(query).all())
+        return {name: row for name, row in session.execute(query) if row.raters or row.source}
 
 
 def image(project, image_id):

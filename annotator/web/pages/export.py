@@ -12,6 +12,7 @@ _CONTENTS = {
     Format.RATINGS: "Each rater's strengths, under a pseudonym.",
     Format.QUEUE: "The images that are open for rating.",
     Format.PREDICTIONS: "The model's probabilities for every image.",
+    Format.PAYMENTS: "How much each person rated, and for how long. It has names: keep it private.",
 }
 
 

@@ -73,20 +73,23 @@ def _report(project: Project) -> None:
     if importing := [job for job in jobs if job.kind is JobKind.IMPORT]:
         widgets.job_progress(importing[0])
         st.caption("You can leave this page: the import goes on.")
-        return
-    if last := ledger.latest(project, JobKind.IMPORT):
-        st.header("Last import")
-        summary, *problems = last.outcome.split("\n")
-        if last.state is JobState.FAILED:
-            widgets.notice("error", last.outcome)
-        else:
-            widgets.notice("warning" if problems else "good", summary)
-            if problems:
-                with st.container(height=240 if len(problems) > 6 else "content"):
-                    st.text("\n".join(problems))
-    if images := status.count(project).images:
-        st.write(f"The project has {counted(images, 'image')}, and rating can start.")
-        widgets.page_button("overview", "See the next step")
-    for job in jobs:
-        if job.kind is JobKind.FEATURES:
-            widgets.job_progress(job)
+    elif images := status.count(project).images:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.write(f"The project has {counted(images, 'image')}, and rating can start.")
+            widgets.page_button("overview", "See the next step")
+    if not importing:
+        for job in jobs:
+            if job.kind is JobKind.FEATURES:
+                widgets.job_progress(job)
+
+    if ended := [job for job in ledger.recent(project, JobKind.IMPORT, 10) if job.ended_at]:
+        st.header("Recent imports")
+    for job in ended:
+        summary, *problems = job.outcome.split("\n")
+        if job.state is JobState.FAILED:
+            widgets.notice("error", job.outcome)
+            continue
+        widgets.notice("warning" if problems else "good", f"{imports.subject(job)}: {summary}")
+        if problems:
+            with st.container(height=240 if len(problems) > 6 else "content"):
+                st.text("\n".join(problems))

@@ -44,7 +44,7 @@ def show(project: Project, _admin: User) -> None:
     if chosen := status.chosen_next(project, SHOWN):
         counts = status.count(project)
         st.write(
-            f"Round {counts.round or 1} has {counted(counts.round_unfinished, 'image')} to go."
+            f"Up to round {counts.round or 1}, {counted(counts.round_unfinished, 'image')} to go."
         )
         widgets.thumbnails((image, file, _REASONS[image.reason or ""]) for image, file in chosen)
     else:

@@ -4,7 +4,7 @@ import pandas as pd
 import streamlit as st
 
 from annotator.catalogue import names_of
-from annotator.crowd import stuck
+from annotator.crowd import decisions, stuck
 from annotator.project import Project
 from annotator.text import counted
 from annotator.web import widgets
@@ -22,19 +22,30 @@ def show(project: Project, admin: User) -> None:
         rated = [image.id for image in chosen if image.raters]
         with st.container(horizontal=True):
             if st.button("Settle with the ratings they have", disabled=not rated):
-                stuck.settle(project, admin, rated)
-                widgets.done(f"Settled {counted(len(rated), 'image')}.")
+                settled = decisions.settle(project, admin, rated)
+                rest = (
+                    " The rest lack any rating for some attribute." if settled < len(chosen) else ""
+                )
+                widgets.done(f"Settled {counted(settled, 'image')}.{rest}")
             if st.button("Set aside as unusable", disabled=not chosen):
-                stuck.set_aside(project, admin, [image.id for image in chosen])
+                decisions.set_aside(project, admin, [image.id for image in chosen])
                 widgets.done(f"Set aside {counted(len(chosen), 'image')}.")
 
-    if unusable := stuck.unusable_images(project):
+    if doubtful := stuck.doubtful_images(project):
         st.header("Unusable images")
-        st.write("These stay out of the queue, the training and the dataset.")
-        chosen = _choose(project, dict.fromkeys(unusable, "Set aside by an admin."), "unusable")
-        if st.button("Restore", disabled=not chosen):
-            stuck.restore(project, admin, [image.id for image in chosen])
-            widgets.done(f"Restored {counted(len(chosen), 'image')}.")
+        st.write(
+            "An image is set aside when two raters report it, or you say so. "
+            "It then stays out of the queue, the training and the dataset."
+        )
+        chosen = _choose(project, {item.image: item.why for item in doubtful}, "unusable")
+        ids = [image.id for image in chosen]
+        with st.container(horizontal=True):
+            if st.button("Keep in use", disabled=not chosen):
+                decisions.restore(project, admin, ids)
+                widgets.done(f"Kept {counted(len(ids), 'image')} in use.")
+            if st.button("Set aside", disabled=not chosen):
+                decisions.set_aside(project, admin, ids)
+                widgets.done(f"Set aside {counted(len(ids), 'image')}.")
 
 
 def _choose(project: Project, why: dict[Image, str], name: str) -> list[Image]:

@@ -9,6 +9,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
+from annotator.crowd.queue import Card
 from annotator.errors import FivefoldError
 from annotator.project import Project
 from annotator.web.served import served_project
@@ -58,9 +59,14 @@ def json_route(path: str, body: type[B], handle: Callable[[Project, User, B], ob
     return Route(path, endpoint, methods=["POST"])
 
 
-def image_json(image: Image) -> dict[str, object]:
+def image_json(image: Image | Card) -> dict[str, object]:
     """Nothing here may hint at a label, as a file name or a split would."""
-    return {"id": image.id, "url": f"/images/{image.sha256}"}
+    return {
+        "id": image.id,
+        "url": f"/images/{image.sha256}",
+        "width": image.width,
+        "fullUrl": f"/full-size/{image.sha256}",
+    }
 
 
 def attribute_json(attribute: Attribute) -> dict[str, object]:

@@ -1,7 +1,9 @@
 """The desk's one exchange: answers go up; receipts and the next images come back."""
 
 from pydantic import Field
+from sqlalchemy.orm import Session
 
+from annotator.attributes import load_attributes
 from annotator.crowd import disputes, queue, ratings
 from annotator.errors import FivefoldError
 from annotator.project import Project
@@ -13,6 +15,7 @@ class Answer(Message):
     key: str = Field(min_length=8, max_length=64)
     image: Id
     strengths: dict[Id, float] | None = None  # None is a skip
+    unusable: str | None = None  # a skip's reason, if nobody should rate the image
     seconds: float | None = Field(default=None, ge=0)
 
 
@@ -21,28 +24,37 @@ class Exchange(Body):
 
 
 def exchange(project: Project, rater: User, body: Exchange) -> object:
-    receipts = [
-        {"key": answer.key, "refusal": _save(project, rater, answer)} for answer in body.answers
-    ]
-    hand = queue.deal(project, rater)
+    """One transaction, which is on the disk before any receipt leaves."""
+    with project.write() as session:
+        receipts = [{"key": a.key, "refusal": _save(session, rater, a)} for a in body.answers]
+        hand = queue.deal_in(session, rater)
+        attributes = load_attributes(session)
+        discussions = disputes.inbox_in(session, rater)
+    study = hand.study and {
+        "rated": hand.study.rated,
+        "quota": hand.study.quota,
+        "code": hand.study.completion_code,
+        "url": hand.study.completion_url,
+    }
     return {
         "receipts": receipts,
-        "attributes": [attribute_json(attribute) for attribute in project.attributes()],
-        "images": [image_json(image) for image in hand.images],
-        "wait": hand.wait,
+        "attributes": [attribute_json(attribute) for attribute in attributes],
+        "images": [image_json(card) | {"asks": card.attribute_ids} for card in hand.images],
+        "wait": hand.wait and {"reason": hand.wait.name.lower(), "text": hand.wait.value},
         "rated": hand.rated,
-        "discussions": len(disputes.inbox(project, rater)),
+        "study": study,
+        "discussions": len(discussions),
     }
 
 
-def _save(project: Project, rater: User, answer: Answer) -> str | None:
-    """None once the answer is committed, or else why it never will be."""
+def _save(session: Session, rater: User, answer: Answer) -> str | None:
+    """None if the answer is stored, or else why it never will be."""
     try:
         if answer.strengths is None:
-            ratings.skip(project, rater, answer.image)
+            ratings.skip_in(session, rater, answer.image, answer.unusable)
         else:
-            ratings.rate(
-                project,
+            ratings.rate_in(
+                session,
                 rater,
                 answer.image,
                 answer.strengths,

@@ -1,10 +1,10 @@
 """The routes of the discussion page."""
 
-from annotator.crowd import disputes, permissions, rules
+from annotator.crowd import decisions, disputes, permissions, rules
 from annotator.project import Project
 from annotator.web.routes.api import Body, Id, attribute_json, image_json, json_route
 from db.tables import User
-from db.vocabulary import DISPUTED
+from db.vocabulary import DISPUTED, Standing
 
 
 class About(Body):
@@ -21,6 +21,11 @@ class Revision(Remark):
 
 class Decision(Remark):
     labels: dict[Id, bool]
+
+
+class Wholesale(Body):
+    images: list[Id]
+    step: Standing
 
 
 def lists(project: Project, user: User, _body: Body) -> object:
@@ -63,8 +68,13 @@ def answer(project: Project, user: User, body: Revision) -> object:
 
 
 def decide(project: Project, user: User, body: Decision) -> object:
-    disputes.decide(project, user, body.image, body.labels, body.comment)
+    decisions.decide(project, user, body.image, body.labels, body.comment)
     return {"saved": True}
+
+
+def decide_by_the_mean(project: Project, user: User, body: Wholesale) -> object:
+    steps = [step for step in DISPUTED if step is body.step]
+    return {"decided": decisions.decide_by_the_mean(project, user, body.images, steps)}
 
 
 def _strength(millionths: int | None) -> float | None:
@@ -77,4 +87,5 @@ ROUTES = [
     json_route("/api/disputes/comment", Remark, comment),
     json_route("/api/disputes/answer", Revision, answer),
     json_route("/api/disputes/decide", Decision, decide),
+    json_route("/api/disputes/decide-by-the-mean", Wholesale, decide_by_the_mean),
 ]

@@ -186,7 +186,7 @@ export default class RatingDesk {
     const trouble = this.#trouble && explain(this.#trouble);
     this.work.hidden = !this.#image;
     this.wait.hidden = Boolean(this.#image);
-    this.waitText.textContent = trouble ?? (unsaved ? null : reply?.wait) ?? "Fetching images…";
+    this.waitText.textContent = trouble ?? (unsaved ? null : reply?.wait?.text) ?? "Fetching images…";
     this.waitBack.hidden = !this.#trail.length;
 
     const { back, skip, zero, save } = this.buttons;

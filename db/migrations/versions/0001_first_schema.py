@@ -13,6 +13,7 @@ def upgrade() -> None:
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("description", sa.Text(), nullable=False),
+        sa.Column("retired", sa.Boolean(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("name"),
     )
@@ -43,6 +44,7 @@ def upgrade() -> None:
         sa.Column("reason", sa.Text(), nullable=True),
         sa.Column("state", sa.String(32), nullable=False),
         sa.Column("raters", sa.Integer(), nullable=False),
+        sa.Column("ratings_given", sa.Integer(), nullable=False),
         sa.Column("ratings_needed", sa.Integer(), nullable=False),
         sa.Column("due_at", sa.DateTime(), nullable=True),
         sa.CheckConstraint("ratings_needed >= 0", name=op.f("ck_images_ratings_needed")),
@@ -54,6 +56,7 @@ def upgrade() -> None:
     op.create_index("ix_images_due_at", "images", ["due_at"])
     op.create_index("ix_images_position", "images", ["position"])
     op.create_index("ix_images_ratings_needed", "images", ["ratings_needed"])
+    op.create_index("ix_images_state_raters", "images", ["state", "raters"])
     op.create_index("ix_images_state_split_shuffle", "images", ["state", "split", "shuffle"])
 
     op.create_table(
@@ -75,9 +78,22 @@ def upgrade() -> None:
 
     op.create_table(
         "settings",
-        sa.Column("name", sa.Text(), nullable=False),
-        sa.Column("value", sa.JSON(), nullable=False),
-        sa.PrimaryKeyConstraint("name"),
+        sa.Column("id", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("json", sa.Text(), nullable=False),
+        sa.CheckConstraint("id = 1", name=op.f("ck_settings_one_row")),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_table(
+        "studies",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("link_hash", sa.Text(), nullable=False),
+        sa.Column("places", sa.Integer(), nullable=False),
+        sa.Column("quota", sa.Integer(), nullable=False),
+        sa.Column("completion_code", sa.Text(), nullable=False),
+        sa.Column("closed", sa.Boolean(), nullable=False),
+        sa.Column("at", sa.DateTime(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("link_hash"),
     )
     op.create_table(
         "users",
@@ -88,10 +104,15 @@ def upgrade() -> None:
         sa.Column("role", sa.String(32), nullable=False),
         sa.Column("simulated", sa.Boolean(), nullable=False),
         sa.Column("link_hash", sa.Text(), nullable=True),
+        sa.Column("prolific_id", sa.Text(), nullable=True),
+        sa.Column("excluded", sa.Boolean(), nullable=False),
+        sa.Column("last_seen_at", sa.DateTime(), nullable=True),
         sa.Column("last_rated_at", sa.DateTime(), nullable=True),
+        sa.Column("dealt", sa.Integer(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("folded_name"),
         sa.UniqueConstraint("link_hash"),
+        sa.UniqueConstraint("prolific_id"),
         sa.UniqueConstraint("pseudonym"),
     )
     op.create_table(
@@ -104,6 +125,7 @@ def upgrade() -> None:
         sa.Column("variance", sa.Double(), nullable=True),
         sa.Column("label", sa.Boolean(), nullable=True),
         sa.Column("source", sa.String(32), nullable=True),
+        sa.Column("discussion_opened_at", sa.DateTime(), nullable=True),
         sa.CheckConstraint(
             "(standing = 'settled') = (label IS NOT NULL)", name=op.f("ck_consensus_label")
         ),
@@ -132,6 +154,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index("ix_events_image_id_kind_user_id", "events", ["image_id", "kind", "user_id"])
+    op.create_index("ix_events_user_id_kind", "events", ["user_id", "kind"])
 
     op.create_table(
         "image_names",
@@ -196,6 +219,21 @@ def upgrade() -> None:
         sa.UniqueConstraint("folder"),
     )
     op.create_table(
+        "participations",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("study_id", sa.Integer(), nullable=False),
+        sa.Column("user_id", sa.Integer(), nullable=False),
+        sa.Column("session_hash", sa.Text(), nullable=True),
+        sa.Column("joined_at", sa.DateTime(), nullable=False),
+        sa.Column("completed_at", sa.DateTime(), nullable=True),
+        sa.ForeignKeyConstraint(["study_id"], ["studies.id"]),
+        sa.ForeignKeyConstraint(["user_id"], ["users.id"]),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("user_id", "study_id"),
+    )
+    op.create_index("ix_participations_study_id", "participations", ["study_id"])
+
+    op.create_table(
         "picks",
         sa.Column("rank", sa.Integer(), autoincrement=False, nullable=False),
         sa.Column("image_id", sa.Integer(), nullable=False),
@@ -223,10 +261,31 @@ def upgrade() -> None:
     op.create_index("ix_ratings_user_id_image_id", "ratings", ["user_id", "image_id"])
 
     op.create_table(
+        "reference_images",
+        sa.Column("image_id", sa.Integer(), nullable=False),
+        sa.Column("use", sa.String(32), nullable=False),
+        sa.Column("note", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["image_id"], ["images.id"]),
+        sa.PrimaryKeyConstraint("image_id"),
+    )
+    op.create_table(
+        "reference_strengths",
+        sa.Column("image_id", sa.Integer(), nullable=False),
+        sa.Column("attribute_id", sa.Integer(), nullable=False),
+        sa.Column("millionths", sa.Integer(), nullable=False),
+        sa.CheckConstraint(
+            "millionths BETWEEN 0 AND 1000000", name=op.f("ck_reference_strengths_range")
+        ),
+        sa.ForeignKeyConstraint(["attribute_id"], ["attributes.id"]),
+        sa.ForeignKeyConstraint(["image_id"], ["reference_images.image_id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("image_id", "attribute_id"),
+    )
+    op.create_table(
         "rounds",
         sa.Column("number", sa.Integer(), autoincrement=False, nullable=False),
         sa.Column("at", sa.DateTime(), nullable=False),
         sa.Column("model_id", sa.Integer(), nullable=True),
+        sa.Column("last_position", sa.Integer(), nullable=False),
         sa.ForeignKeyConstraint(["model_id"], ["models.id"]),
         sa.PrimaryKeyConstraint("number"),
     )

@@ -1,7 +1,7 @@
 import pytest
 from sqlalchemy import delete, func, select, update
 
-from annotator.crowd import configure, disputes, queue, ratings, state, stuck
+from annotator.crowd import configure, decisions, disputes, queue, ratings, state
 from annotator.errors import FivefoldError
 from db.tables import Consensus, Image, Rating
 from tests.support.crowd import (
@@ -56,7 +56,7 @@ def test_a_dispute_is_about_one_attribute_and_keeps_the_image_unfinished(project
 
 def test_an_admins_decision_outranks_the_crowd_and_the_strength_stays_the_mean(project):
     image_id = rate(project, sunny=[0.8] * 5)
-    disputes.decide(project, admin_of(project), image_id, by_id(project, sunny=False))
+    decisions.decide(project, admin_of(project), image_id, by_id(project, sunny=False))
     rate(project, image_id, team(project, 1), sunny=[0.2])
     sunny = consensus(project, image_id)["sunny"]
     assert (sunny.label, sunny.source, sunny.strength) == (False, "admin", 0.7)
@@ -89,8 +89,8 @@ def test_the_stored_state_can_be_rebuilt_from_the_record(project):
     people, admin = team(project, 5), admin_of(project)
     discussed = rate(project, raters=people, sunny=[0, 0, 1, 1, 1])
     disputes.answer(project, people[0], discussed, by_id(project, sunny=0.9))
-    disputes.decide(project, admin, rate(project, foggy=[0, 0, 1, 1, 1]), by_id(project, foggy=1))
-    stuck.settle(project, admin, [rate(project, sunny=[0.6, 0.7])])
+    decisions.decide(project, admin, rate(project, foggy=[0, 0, 1, 1, 1]), by_id(project, foggy=1))
+    decisions.settle(project, admin, [rate(project, sunny=[0.6, 0.7])])
     add_rows(project, 20)
     ratings.rate(project, admin, queue.deal(project, admin).images[0].id, everything(project, 1))
 

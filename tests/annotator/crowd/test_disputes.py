@@ -1,6 +1,6 @@
 import pytest
 
-from annotator.crowd import accounts, configure, disputes, queue, ratings, state
+from annotator.crowd import accounts, configure, decisions, disputes, queue, ratings, state
 from annotator.errors import FivefoldError
 from db.vocabulary import Standing
 from tests.support.crowd import add_rows, admin_of, by_id, consensus, everything, image, rate, team
@@ -49,7 +49,7 @@ def test_when_nobody_moves_the_admin_decides(project, five):
     for rater, strength in zip(five, SPLIT, strict=True):
         disputes.answer(project, rater, image_id, by_id(project, sunny=strength))
     assert disputes.at_step(project, admin, Standing.NEEDS_DECISION) == [image_id]
-    disputes.decide(project, admin, image_id, by_id(project, sunny=False))
+    decisions.decide(project, admin, image_id, by_id(project, sunny=False))
     assert image(project, image_id).state == "finished"
 
 
@@ -159,7 +159,7 @@ def test_outsiders_and_raters_are_kept_to_their_part(project, five):
         lambda: disputes.comment(project, outsider, image_id, "Hello"),
         lambda: disputes.answer(project, outsider, image_id, by_id(project, sunny=1)),
         lambda: disputes.answer(project, five[0], image_id, by_id(project, foggy=1)),
-        lambda: disputes.decide(project, five[0], image_id, by_id(project, sunny=True)),
+        lambda: decisions.decide(project, five[0], image_id, by_id(project, sunny=True)),
     ):
         with pytest.raises(FivefoldError, match=r"[Oo]nly"):
             attempt()

@@ -1,13 +1,13 @@
 from collections import Counter, defaultdict
 
 import pytest
-from sqlalchemy import select, update
+from sqlalchemy import Text, cast, update
 
 from annotator.crowd import configure, holdout, rounds
 from annotator.crowd.groups import ignored_groups_notice
 from annotator.jobs import examples
 from db.tables import Image
-from tests.support.crowd import add_rows, images, rate
+from tests.support.crowd import add_rows, images, pretend_a_model, rate
 
 
 def draw(project):
@@ -99,14 +99,41 @@ def test_a_test_image_found_to_share_a_group_with_a_trained_one_is_not_scored(pr
     add_rows(project, 100, group=str)
     draw(project)
     tainted, *clean = (row.id for row in images(project, Image.split == "test"))
-    trained, untouched, *_ = (row.id for row in images(project, Image.split == "train"))
-    rate(project, trained, sunny=[1])
+    trained, *_ = (row.id for row in images(project, Image.split == "train"))
+    for image_id in (tainted, trained):
+        rate(project, image_id, sunny=[1])
+    pretend_a_model(project)
     with project.write() as session:
-        found = Image.id.in_([tainted, trained, untouched])
+        found = Image.id.in_([tainted, trained])
         session.execute(update(Image).where(found).values(group="the same day"))
         holdout.draw(session)
         assert holdout.scorable(session, [trained]) == set(clean)
-        assert session.scalar(select(Image.split).where(Image.id == untouched)) == "reserve"
+
+
+@pytest.mark.parametrize("rated", [0, 200])
+def test_groups_given_after_a_draw_and_before_a_model_are_drawn_afresh(project, rated):
+    add_rows(project, 200)
+    draw(project)
+    for image_id in range(1, rated + 1, 10):
+        rate(project, image_id, sunny=[1])
+    with project.write() as session:
+        session.execute(update(Image).values(group=cast(Image.id % 10, Text)))
+    splits = draw(project)
+    assert len(held_groups(project)) == 5
+    assert splits == draw(project) == {"test": 30, "reserve": 70, "train": 100}
+
+
+def test_groups_given_after_training_hold_out_only_groups_that_nothing_was_learnt_from(project):
+    add_rows(project, 400)
+    draw(project)
+    trained = [row.id for row in images(project, Image.split == "train", Image.id % 20 < 8)]
+    for image_id in trained[::5]:
+        rate(project, image_id, sunny=[1])
+    pretend_a_model(project)
+    with project.write() as session:
+        session.execute(update(Image).values(group=cast(Image.id % 20, Text)))
+    assert draw(project)["train"] == 300
+    assert held_groups(project).isdisjoint(str(image_id % 20) for image_id in trained[::5])
 
 
 def test_training_takes_all_that_is_rated_outside_the_hold_out_and_not_in_dispute(project):

@@ -4,8 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from sqlalchemy import func, select
 
-from annotator.crowd import accounts, configure, queue, ratings, rounds, stuck
-from annotator.crowd.queue import Wait
+from annotator.crowd import accounts, configure, decisions, queue, ratings, rounds, stuck
+from annotator.crowd.waiting import Wait
 from annotator.errors import FivefoldError
 from db.tables import Image, Rating
 from tests.support.crowd import (
@@ -92,8 +92,8 @@ def test_a_retried_request_is_one_rating_and_never_undoes_a_change(project):
 @pytest.mark.parametrize(
     ("strengths", "message"),
     [
-        ({1: 1}, "every attribute"),
-        ({1: 1, 2: 1, 3: 1}, "every attribute"),
+        ({}, "project's attributes"),
+        ({1: 1, 2: 1, 3: 1}, "project's attributes"),
         ({1: 7, 2: 1}, "from 0 to 1"),
         ({1: float("nan"), 2: 1}, "from 0 to 1"),
     ],
@@ -128,7 +128,7 @@ def test_a_skip_is_for_good_and_the_admin_can_settle_what_it_leaves_stuck(projec
     assert item.why == (
         "Rated by 4, skipped by 1. It needs 1 more rating, and nobody is left to rate it."
     )
-    stuck.settle(project, admin, [image_id])
+    decisions.settle(project, admin, [image_id])
     sunny = consensus(project, image_id)["sunny"]
     assert (sunny.label, sunny.raters, sunny.source) == (True, 4, "admin")
 
@@ -138,9 +138,9 @@ def test_a_rater_who_leaves_makes_images_stuck_and_an_unusable_one_can_be_restor
     image_id = rate(project, raters=people, sunny=[1] * 3)
     accounts.revoke(project, people[4].id)
     assert [item.could_rate for item in stuck.stuck_images(project)] == [1]
-    stuck.set_aside(project, admin, [image_id])
+    decisions.set_aside(project, admin, [image_id])
     assert hand(project, people[3]) == []
-    stuck.restore(project, admin, [image_id])
+    decisions.restore(project, admin, [image_id])
     assert hand(project, people[3]) == [image_id]
 
 

@@ -6,7 +6,7 @@ import pytest
 from sqlalchemy import update
 
 from annotator import clock
-from annotator.crowd import configure, disputes, ratings, rounds, state
+from annotator.crowd import configure, decisions, disputes, queue, ratings, rounds, state
 from annotator.errors import FivefoldError
 from annotator.exports import dataset
 from annotator.exports.formats import Format, describe, export
@@ -47,7 +47,7 @@ def train(project, folder, probabilities):
         np.array(list(probabilities.values()), np.float32),
     ).save(project.models_folder / folder)
     with project.write() as session:
-        session.merge(FeatureSet(id=1, key="", backbone="", backbone_fingerprint="", fitted_on=1))
+        session.merge(FeatureSet(id=1, key="", backbone="", backbone_fingerprint="", images_then=1))
         session.flush()
         facts = {"device": "cpu", "trained_on": 1, "scored_on": 0, "details": {}}
         session.add(TrainedModel(folder=folder, feature_set_id=1, at=clock.now(), **facts))
@@ -75,7 +75,7 @@ def test_a_row_shows_its_least_trusted_source_and_its_fewest_raters(project, out
     rows = [f"{n}.jpg,r{r},1,{'0' if r < 3 else ''}\n" for n in (1, 2) for r in range(6)]
     path.write_text("".join(["file,rater,sunny,foggy\n", *rows]))
     add_ratings(project, path)
-    disputes.decide(project, admin_of(project), 1, by_id(project, foggy=True))
+    decisions.decide(project, admin_of(project), 1, by_id(project, foggy=True))
     label(project, "file,foggy", "2.jpg,1")
     export(project, Format.DATASET, out)
     assert pd.read_csv(out)[["foggy", "raters", "source"]].to_numpy().tolist() == [
@@ -195,6 +195,9 @@ def test_predictions_never_come_back_as_labels_but_true_labels_do(project, out):
 
 @pytest.mark.parametrize("format", Format)
 def test_describe_counts_what_export_writes_and_the_bytes_repeat(project, out, format):
+    add_rows(project, 1)
+    (rater,) = team(project, 1)
+    ratings.rate(project, rater, queue.deal(project, rater).images[0].id, {1: 1, 2: 1})
     rate(project, sunny=AGREED)
     rate(project, sunny=[1, 0])
     train(project, "model", {1: [0.7, 0.1]})
@@ -229,9 +232,9 @@ def test_an_export_is_one_snapshot_while_people_rate(project, out, monkeypatch):
     rate(project, sunny=AGREED)
     rows = dataset._rows
 
-    def rows_after_a_rating(session):
+    def rows_after_a_rating(session, *rest):
         rate(project, sunny=AGREED)
-        yield from rows(session)
+        yield from rows(session, *rest)
 
     monkeypatch.setattr(dataset, "_rows", rows_after_a_rating)
     assert export(project, Format.DATASET, out).rows == len(pd.read_csv(out)) == 1
@@ -241,7 +244,7 @@ def test_a_failed_export_leaves_the_earlier_file_whole(project, out, monkeypatch
     export(project, Format.DATASET, out)
     earlier = out.read_bytes()
 
-    def rows_until_the_disk_is_full(session):
+    def rows_until_the_disk_is_full(session, *rest):
         yield ["1.jpg"]
         raise OSError(28, "No space left on device")
 

@@ -1,7 +1,7 @@
 import pytest
 from sqlalchemy import func, select
 
-from annotator.crowd import configure, disputes
+from annotator.crowd import configure, decisions
 from annotator.errors import FivefoldError
 from annotator.exports.formats import Format, export
 from annotator.intake.labels import add_labels
@@ -101,7 +101,7 @@ def test_another_projects_dataset_brings_labels_and_strengths_but_no_model_rows(
 def test_the_projects_own_dataset_changes_nothing_fresh_or_stale(project, add, tmp_path):
     rate(project, 1, sunny=[0.3, 0.4, 0.7, 0.7, 0.5])
     add("file,sunny,foggy,group", "2.jpg,0.123456,1,roof", "3.jpg,,0.25,")
-    disputes.decide(project, admin_of(project), 3, by_id(project, sunny=True))
+    decisions.decide(project, admin_of(project), 3, by_id(project, sunny=True))
     path = tmp_path / "dataset.csv"
     assert export(project, Format.DATASET, path).rows == 3
     assert (add_labels(project, path).added, on_record(project)) == (0, 3)

@@ -122,7 +122,7 @@ def test_the_display_copy_has_two_megapixels_at_most_and_is_never_enlarged(size,
 
 
 def test_a_strip_longer_than_any_jpeg_still_gets_a_display_copy():
-    assert decode(encoded(Image.new("L", (80_000, 2)), "PNG")).display.size == (16_000, 1)
+    assert decode(encoded(Image.new("L", (80_000, 2)), "PNG")).display.size == (65_000, 1)
 
 
 def test_more_than_200_megapixels_are_refused_from_the_header():

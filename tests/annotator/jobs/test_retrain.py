@@ -6,6 +6,7 @@ from sqlalchemy import select
 
 from annotator import status
 from annotator.crowd import configure, queue, ratings
+from annotator.crowd.waiting import Wait
 from annotator.errors import FivefoldError
 from annotator.intake.images import add_images
 from annotator.jobs import ledger, worker
@@ -84,7 +85,7 @@ def test_a_failed_retrain_changes_nothing_says_why_and_leaves_work(trained, monk
     (rater,) = team(trained, 1)
     while (hand := queue.deal(trained, rater)).images:
         ratings.rate(trained, rater, hand.images[0].id, everything(trained, 1))
-    assert hand.wait is queue.Wait.RETRAIN
+    assert hand.wait is Wait.RETRAIN
 
     before = model_and_queue(trained)
     monkeypatch.setitem(SELECTORS, "addl", None)  # fails at the very last step

@@ -1,0 +1,58 @@
+"""SQL conditions for what a person has had to do with an image, and may still be asked."""
+
+from typing import Any
+
+from sqlalchemy import ColumnElement, SQLColumnExpression, exists
+
+from db.tables import Consensus, Event, Image, Rating, Strength
+from db.vocabulary import WANTS_RATINGS, EventKind
+
+# A bound parameter, or the id column of an enclosing query.
+Person = SQLColumnExpression[Any] | int
+
+
+def has_rated(person: Person) -> ColumnElement[bool]:
+    """A condition on `Image`."""
+    rated = exists().where(Rating.image_id == Image.id, Rating.user_id == person)
+    return rated.correlate_except(Rating)
+
+
+def has_passed(person: Person) -> ColumnElement[bool]:
+    """A condition on `Image`: they skipped it, or reported it as unusable."""
+    return has_event(person, EventKind.SKIPPED, EventKind.REPORTED_UNUSABLE)
+
+
+def has_event(person: Person, *kinds: EventKind) -> ColumnElement[bool]:
+    """A condition on `Image`."""
+    about = exists().where(Event.image_id == Image.id, Event.user_id == person)
+    return about.where(Event.kind.in_(kinds)).correlate_except(Event)
+
+
+def has_strength(person: Person, *conditions: ColumnElement[bool]) -> ColumnElement[bool]:
+    """A condition on `Consensus`: they have given that attribute of that image a strength."""
+    given = exists().where(
+        Rating.image_id == Consensus.image_id,
+        Rating.user_id == person,
+        Strength.rating_id == Rating.id,
+        Strength.attribute_id == Consensus.attribute_id,
+    )
+    return given.where(*conditions).correlate_except(Rating, Strength)
+
+
+def is_fresh(person: Person) -> ColumnElement[bool]:
+    """A condition on `Consensus`: they can still give it a first, blind strength."""
+    seen = exists().where(
+        Event.image_id == Consensus.image_id,
+        Event.kind == EventKind.SPREAD_SEEN,
+        Event.user_id == person,
+        Event.attribute_id == Consensus.attribute_id,
+    )
+    return ~has_strength(person) & ~seen.correlate_except(Event)
+
+
+def could_help(person: Person) -> ColumnElement[bool]:
+    """A condition on `Image`: one of its attributes wants a rating that they can give."""
+    wanting = exists().where(
+        Consensus.image_id == Image.id, Consensus.standing.in_(WANTS_RATINGS), is_fresh(person)
+    )
+    return ~has_passed(person) & wanting.correlate_except(Consensus)

@@ -1,0 +1,116 @@
+"""Images with the admin's own strengths: gold ones check raters, and examples teach them."""
+
+import math
+import random
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from sqlalchemy import delete, exists, select
+from sqlalchemy.orm import Session
+
+from annotator.attributes import load_attribute_ids
+from annotator.crowd import permissions, rounds, rules, state
+from annotator.crowd.eligibility import has_event, has_passed, has_rated, is_fresh
+from annotator.errors import FivefoldError
+from annotator.project import Project
+from annotator.settings import Settings
+from db.parameters import IMAGES, RATER
+from db.tables import Attribute, Consensus, Event, Image, Reference, ReferenceStrength, User
+from db.vocabulary import EventKind, ImageState, ReferenceUse
+
+MAX_PRACTICE = 3
+MAX_NOTE_LENGTH = 500
+
+_UNSEEN_GOLD = (
+    select(Image.id)
+    .join(Reference)
+    .where(Reference.use == ReferenceUse.GOLD, Image.state != ImageState.UNUSABLE)
+    .where(Image.id.not_in(IMAGES))
+    .where(~has_rated(RATER), ~has_passed(RATER), ~has_event(RATER, EventKind.PRACTISED))
+    .where(exists().where(Consensus.image_id == Image.id, is_fresh(RATER)))
+    .order_by(Image.shuffle)
+    .limit(1)
+)
+
+
+@dataclass(frozen=True)
+class ReferenceImage:
+    image: Image
+    use: ReferenceUse
+    note: str
+    strengths: dict[int, float]  # by attribute id
+
+
+def set_reference(
+    project: Project,
+    admin: User,
+    image_id: int,
+    use: ReferenceUse,
+    strengths: Mapping[int, float],
+    note: str = "",
+) -> None:
+    """Give an image the admin's strengths. That also decides its labels."""
+    permissions.require_admin(admin)
+    millionths = rules.checked_millionths(strengths)
+    if len(note) > MAX_NOTE_LENGTH:
+        raise FivefoldError(f"A note can have {MAX_NOTE_LENGTH} characters at most.")
+    with project.write() as session:
+        if millionths.keys() != set(load_attribute_ids(session)):
+            raise FivefoldError("Give every attribute a strength.")
+        session.execute(delete(Reference).where(Reference.image_id == image_id))
+        session.add(Reference(image_id=image_id, use=use, note=note.strip()))
+        session.flush()
+        session.add_all(
+            ReferenceStrength(image_id=image_id, attribute_id=key, millionths=value)
+            for key, value in millionths.items()
+        )
+        decision = {"kind": EventKind.DECIDED, "image_id": image_id, "user_id": admin.id}
+        state.record(
+            session,
+            [
+                Event(**decision, attribute_id=key, value=int(rules.is_label([value])))
+                for key, value in millionths.items()
+            ],
+        )
+
+
+def remove_reference(project: Project, admin: User, image_id: int) -> None:
+    """The image stops being gold or an example. Its labels stay decided."""
+    permissions.require_admin(admin)
+    with project.write() as session:
+        session.execute(delete(Reference).where(Reference.image_id == image_id))
+
+
+def load_references(session: Session, use: ReferenceUse | None = None) -> list[ReferenceImage]:
+    """The usable ones, in the seeded random order."""
+    strengths: defaultdict[int, dict[int, float]] = defaultdict(dict)
+    for row in session.scalars(select(ReferenceStrength).join(Attribute).where(~Attribute.retired)):
+        strengths[row.image_id][row.attribute_id] = row.millionths / rules.FULL
+    usable = select(Image, Reference).join(Reference).where(Image.state != ImageState.UNUSABLE)
+    return [
+        ReferenceImage(image, reference.use, reference.note, strengths[image.id])
+        for image, reference in session.execute(usable.order_by(Image.shuffle))
+        if use in (None, reference.use) and strengths[image.id]
+    ]
+
+
+def for_practice(session: Session) -> list[ReferenceImage]:
+    """A few gold images. Practice gives their strengths away, so it takes only half at most."""
+    gold = load_references(session, ReferenceUse.GOLD)
+    return gold[::-1][: min(MAX_PRACTICE, math.ceil(len(gold) / 2))]
+
+
+def gold_due(session: Session, rater: User, settings: Settings, in_hand: list[int]) -> int | None:
+    """A gold image that is new to the rater, if their next image is to be one.
+
+    One place in every block of `gold_every` is gold, and only the server can tell which.
+    """
+    block, place = divmod(rater.dealt, settings.gold_every)
+    secret = f"{settings.seed} {rater.link_hash or rater.pseudonym} {block}"
+    if permissions.is_admin(rater) or place != random.Random(secret).randrange(settings.gold_every):
+        return None
+    left = rounds.budget_left(session, settings)
+    if left is not None and left < settings.raters:  # gold that is in hands is not yet counted
+        return None
+    return session.scalar(_UNSEEN_GOLD, {"rater": rater.id, "images": in_hand})

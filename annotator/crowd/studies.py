@@ -1,0 +1,153 @@
+"""Paid raters from Prolific, who enrol through a study's secret link.
+
+Prolific adds PROLIFIC_PID and SESSION_ID to the link, unsigned, so anyone can type them. They
+name a paid rater and nothing else: access comes from the link's secret, a study has only so many
+places, and a known participant is let back in only with their cookie or their SESSION_ID.
+"""
+
+import re
+from dataclasses import dataclass, replace
+from urllib.parse import urlencode
+
+from sqlalchemy import distinct, func, select
+from sqlalchemy.orm import Session
+
+from annotator import clock
+from annotator.crowd import accounts, permissions
+from annotator.errors import FivefoldError
+from annotator.project import Project
+from annotator.settings import load_settings
+from db.tables import Participation, Rating, Study, User
+
+STUDY_PATH = "/study"
+_PLACEHOLDERS = "&".join(f"{n}={{{{%{n}%}}}}" for n in ("PROLIFIC_PID", "STUDY_ID", "SESSION_ID"))
+_PROLIFIC_ID = re.compile(r"[a-z0-9]{8,64}")
+
+
+@dataclass(frozen=True)
+class Share:
+    """A paid rater's part in their latest study."""
+
+    participation_id: int
+    rated: int
+    quota: int
+    completion_code: str | None  # only once their work has ended
+
+    @property
+    def left(self) -> int:
+        return 0 if self.completion_code else max(0, self.quota - self.rated)
+
+    @property
+    def completion_url(self) -> str | None:
+        code = self.completion_code
+        return code and f"https://app.prolific.com/submissions/complete?{urlencode({'cc': code})}"
+
+
+@dataclass(frozen=True)
+class StudyProgress:
+    study: Study
+    joined: int
+    completed: int
+
+
+def create(project: Project, admin: User, places: int, quota: int, completion_code: str) -> str:
+    """Open a study. Returns its link, with Prolific's placeholders, which is not stored."""
+    permissions.require_admin(admin)
+    code = completion_code.strip().rpartition("cc=")[2]  # Prolific also offers it as an address
+    if not re.fullmatch(r"[\w-]{1,64}", code):
+        raise FivefoldError(
+            "Paste the completion code from Prolific's study page, such as C1AB2CD3."
+        )
+    if places < 1 or quota < 1:
+        raise FivefoldError("A study needs at least one place, and one image for each.")
+    secret = accounts.new_secret()
+    with project.write() as session:
+        link_hash, now = accounts.digest(secret), clock.now()
+        session.add(
+            Study(link_hash=link_hash, places=places, quota=quota, completion_code=code, at=now)
+        )
+        return f"{load_settings(session).address}{STUDY_PATH}/{secret}?{_PLACEHOLDERS}"
+
+
+def close(project: Project, admin: User, study_id: int) -> None:
+    """Nobody else can join. Those who have joined finish, and get their code."""
+    permissions.require_admin(admin)
+    with project.write() as session:
+        session.get_one(Study, study_id).closed = True
+
+
+def progress(project: Project) -> list[StudyProgress]:
+    query = (
+        select(Study, func.count(Participation.id), func.count(Participation.completed_at))
+        .outerjoin(Participation)
+        .group_by(Study.id)
+        .order_by(Study.id)
+    )
+    with project.read() as session:
+        return [StudyProgress(*row) for row in session.execute(query)]
+
+
+def enter(
+    project: Project, secret: str, prolific_id: str, session_id: str, signed_in: User | None
+) -> str | None:
+    """Enrol or resume a participant. Returns a cookie's secret, or None for an unknown link."""
+    by_link = select(Study).where(Study.link_hash == accounts.digest(secret))
+    with project.read() as session:
+        if session.scalar(by_link) is None:
+            return None
+    prolific_id, session_id = prolific_id.strip().lower(), session_id.strip().lower()
+    if not _PROLIFIC_ID.fullmatch(prolific_id):
+        raise FivefoldError("The link has no Prolific ID in it. Open the study from Prolific.")
+    session_hash = accounts.digest(session_id) if _PROLIFIC_ID.fullmatch(session_id) else None
+
+    with project.write() as session:
+        study = session.scalars(by_link).one()
+        user = session.scalar(select(User).where(User.prolific_id == prolific_id))
+        known = select(Participation).join(User).where(User.prolific_id == prolific_id)
+        earlier = session.scalar(known.where(Participation.study_id == study.id))
+        if user and earlier:
+            same_browser = signed_in is not None and signed_in.id == user.id
+            if not same_browser and (session_hash is None or session_hash != earlier.session_hash):
+                raise FivefoldError(
+                    "This Prolific ID has already joined. Go on in the browser that you started "
+                    "in, or open the study from Prolific again."
+                )
+            return accounts.start_login(session, user.id)
+        if study.closed or _joined(session, study) >= study.places:
+            raise FivefoldError("This study has no place left. Please return it on Prolific.")
+        user = user or accounts.add_paid_user(session, prolific_id)
+        session.add(
+            Participation(
+                study_id=study.id, user_id=user.id, session_hash=session_hash, joined_at=clock.now()
+            )
+        )
+        return accounts.start_login(session, user.id)
+
+
+def share_of(session: Session, user: User) -> Share | None:
+    """None for someone who is not paid."""
+    if user.prolific_id is None:
+        return None
+    own = select(Participation, Study).join(Study).where(Participation.user_id == user.id)
+    part, study = session.execute(own.order_by(Participation.id.desc()).limit(1)).one()
+    rated = select(func.count(distinct(Rating.image_id))).where(
+        Rating.user_id == user.id, Rating.at >= part.joined_at
+    )
+    code = study.completion_code if part.completed_at else None
+    return Share(part.id, session.scalars(rated).one(), study.quota, code)
+
+
+def complete(session: Session, share: Share) -> Share:
+    part = session.get_one(Participation, share.participation_id)
+    part.completed_at = part.completed_at or clock.now()
+    return replace(share, completion_code=session.get_one(Study, part.study_id).completion_code)
+
+
+def places_left(session: Session) -> int:
+    """How many more paid raters may come."""
+    studies = session.scalars(select(Study).where(~Study.closed)).all()
+    return sum(study.places - _joined(session, study) for study in studies)
+
+
+def _joined(session: Session, study: Study) -> int:
+    return session.scalars(select(func.count()).where(Participation.study_id == study.id)).one()

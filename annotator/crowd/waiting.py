@@ -1,0 +1,67 @@
+"""Why a rater has nothing to rate."""
+
+from enum import StrEnum
+
+from sqlalchemy import ColumnElement, bindparam, exists, func, select
+from sqlalchemy.orm import Session
+
+from annotator.crowd import rounds
+from annotator.crowd.eligibility import could_help, has_passed
+from annotator.settings import Settings
+from db.parameters import RATER
+from db.tables import Image, User
+from db.vocabulary import ImageState
+
+
+class Wait(StrEnum):
+    """In the words that they are told."""
+
+    CONSENT = "Please read the guide and give your consent before you start."
+    EXCLUDED = "The admin has paused your rating."
+    NO_IMAGES = "The project has no images yet. It is waiting for the admin to add some."
+    OTHER_RATERS = "You have rated all that is open. The project is waiting for the other raters."
+    SKIPPED = "Only images that you skipped are left. They wait for another rater or the admin."
+    LEASED = (
+        "The remaining images are with other raters. Any that they leave unrated will come to "
+        "you within ten minutes."
+    )
+    RETRAIN = "The chosen images are rated. The project is waiting for the admin to retrain."
+    BUDGET = "The project's budget of ratings is used up. Only the admin can raise it."
+    DISPUTES = "Every image is rated. Some are still in dispute."
+    FINISHED = "Every image is finished. Thank you!"
+    STUDY_COMPLETE = "Your part is done, and everything is saved. Thank you!"
+
+
+def why_waiting(session: Session, rater: User, settings: Settings) -> Wait:
+    def any_open(condition: ColumnElement[bool]) -> bool:
+        return session.scalars(select(exists().where(Image.ratings_needed > 0, condition))).one()
+
+    if any_open(could_help(rater.id)):
+        return Wait.LEASED
+    if has_any(session, ImageState.POOL) and not is_too_far_ahead(session, rater, settings):
+        return Wait.BUDGET if is_over_budget(session, settings) else Wait.RETRAIN
+    if any_open(~has_passed(rater.id)):
+        return Wait.OTHER_RATERS
+    if has_any(session, ImageState.OPEN):
+        return Wait.SKIPPED
+    if has_any(session, ImageState.DISPUTED):
+        return Wait.DISPUTES
+    done = has_any(session, ImageState.FINISHED) or has_any(session, ImageState.UNUSABLE)
+    return Wait.FINISHED if done else Wait.NO_IMAGES
+
+
+def is_too_far_ahead(session: Session, rater: User, settings: Settings) -> bool:
+    return session.scalars(_UNFINISHED, {"rater": rater.id}).one() >= rounds.plan_size(settings)
+
+
+def is_over_budget(session: Session, settings: Settings) -> bool:
+    left = rounds.budget_left(session, settings)
+    return left is not None and left < settings.raters
+
+
+def has_any(session: Session, state: ImageState) -> bool:
+    return session.scalars(_ANY, {"state": state}).one()
+
+
+_UNFINISHED = select(func.count(Image.id)).where(Image.state == ImageState.OPEN, ~has_passed(RATER))
+_ANY = select(exists().where(Image.state == bindparam("state")))

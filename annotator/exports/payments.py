@@ -1,0 +1,73 @@
+"""The `payments` export: each person's work, one row per person and study. It alone has names."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import datetime
+
+from sqlalchemy import ColumnElement, case, distinct, func, select
+from sqlalchemy.orm import InstrumentedAttribute, Session
+
+from annotator.exports.sheet import ExportReport, Sheet
+from annotator.project import Project
+from annotator.spreadsheet import escape_text
+from annotator.text import counted
+from db.tables import Event, Participation, Rating, User
+from db.vocabulary import EventKind, Stage
+
+# An image that stayed on the screen for longer was not being looked at.
+MAX_SECONDS = 120
+HEADER = [
+    "name",
+    "rater",
+    "prolific_id",
+    "study",
+    "images",
+    "skipped",
+    "minutes",
+    "completed",
+    "excluded",
+]
+
+_Period = tuple[datetime | None, datetime | None]
+
+
+def sheet(project: Project, session: Session) -> Sheet:
+    rows = list(_rows(session))
+    summary = (
+        f"The work of {counted(len({row[1] for row in rows}), 'person', 'people')} at the desk."
+    )
+    return Sheet(HEADER, iter(rows), ExportReport(len(rows), summary))
+
+
+def _rows(session: Session) -> Iterator[list[str | int | None]]:
+    parts = defaultdict(list)
+    for part in session.scalars(select(Participation).order_by(Participation.id)):
+        parts[part.user_id].append(part)
+    at_the_desk = User.last_rated_at.is_not(None) | User.prolific_id.is_not(None)
+    for user in session.scalars(select(User).where(at_the_desk, ~User.simulated).order_by(User.id)):
+        who = [escape_text(user.name), user.pseudonym, user.prolific_id]
+        if not parts[user.id]:
+            yield [*who, None, *_work(session, user, (None, None)), None, int(user.excluded)]
+        ends = [*(part.joined_at for part in parts[user.id][1:]), None]
+        for part, end in zip(parts[user.id], ends, strict=False):
+            work = _work(session, user, (part.joined_at, end))
+            yield [*who, part.study_id, *work, int(bool(part.completed_at)), int(user.excluded)]
+
+
+def _work(session: Session, user: User, period: _Period) -> tuple[int, int, str]:
+    capped = case((Rating.seconds > MAX_SECONDS, MAX_SECONDS), else_=Rating.seconds)
+    images, seconds = session.execute(
+        select(func.count(distinct(Rating.image_id)), func.coalesce(func.sum(capped), 0))
+        .where(Rating.user_id == user.id, Rating.stage == Stage.BLIND, ~Rating.imported)
+        .where(*_within(Rating.at, period))
+    ).one()
+    passed = Event.kind.in_([EventKind.SKIPPED, EventKind.REPORTED_UNUSABLE])
+    skips = select(func.count()).where(Event.user_id == user.id, passed, *_within(Event.at, period))
+    return images, session.scalars(skips).one(), f"{(seconds or 0) / 60:.1f}"
+
+
+def _within(
+    at: InstrumentedAttribute[datetime] | InstrumentedAttribute[datetime | None], period: _Period
+) -> list[ColumnElement[bool]]:
+    start, end = period
+    return [*([at >= start] if start else []), *([at < end] if end else [])]

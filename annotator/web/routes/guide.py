@@ -1,0 +1,44 @@
+"""The routes of the guide, consent and practice."""
+
+from annotator.crowd import onboarding
+from annotator.crowd.references import ReferenceImage
+from annotator.project import Project
+from annotator.web.routes.api import Body, attribute_json, image_json, json_route
+from db.tables import User
+
+
+class Welcome(Body):
+    consent: str | None = None  # the version of the text that they agree to
+
+
+def guide(project: Project, user: User, _body: Body) -> object:
+    shown = onboarding.guide(project, user)
+    return {
+        "guidelines": shown.guidelines,
+        "attributes": [attribute_json(attribute) for attribute in project.attributes()],
+        "examples": [_reference_json(example) for example in shown.examples],
+        "practice": shown.practice_images,
+        "firstVisit": shown.first_visit,
+        "consent": shown.consent
+        and {"text": shown.consent, "version": onboarding.version(shown.consent)},
+    }
+
+
+def welcome(project: Project, user: User, body: Welcome) -> object:
+    onboarding.welcome(project, user, body.consent)
+    return {"saved": True}
+
+
+def practice(project: Project, user: User, _body: Body) -> object:
+    return {"images": [_reference_json(item) for item in onboarding.start_practice(project, user)]}
+
+
+def _reference_json(item: ReferenceImage) -> dict[str, object]:
+    return image_json(item.image) | {"strengths": item.strengths, "note": item.note}
+
+
+ROUTES = [
+    json_route("/api/guide", Body, guide),
+    json_route("/api/guide/welcome", Welcome, welcome),
+    json_route("/api/guide/practice", Body, practice),
+]
