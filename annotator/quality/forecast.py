@@ -1,0 +1,119 @@
+"""How many ratings and hours are left, at the pace measured so far."""
+
+from dataclasses import dataclass
+from statistics import median
+
+from sqlalchemy import case, exists, func, select
+from sqlalchemy.orm import Session
+
+from annotator.project import Project
+from annotator.settings import load_settings
+from annotator.text import counted
+from db.tables import Image, Rating, Reference, User
+from db.vocabulary import ImageState, Stage
+
+MIN_TIMED = 5  # fewer ratings say more about someone's first look at the desk than about a pace
+RECENT = 1000  # the latest ratings and images: teams speed up, and the queries stay cheap
+
+
+@dataclass(frozen=True)
+class Work:
+    ratings: int
+    hours: float | None  # of everyone's time together; None while the pace is unknown
+
+    def __str__(self) -> str:
+        ratings = counted(self.ratings, "rating")
+        if self.hours is None:
+            return ratings
+        if self.hours < 1.5:
+            return f"{ratings} ({counted(max(1, round(self.hours * 60)), 'minute')})"
+        return f"{ratings} ({self.hours:,.{1 if self.hours < 10 else 0}f} hours)"
+
+
+@dataclass(frozen=True)
+class Forecast:
+    seconds_per_rating: float | None
+    extra_share: float  # ratings beyond the usual number, such as a dispute's, per usual one
+    open_now: Work
+    whole_pool: Work  # every unfinished image, the open ones included
+    budget_left: int | None  # the budget, less the ratings given
+
+    @property
+    def summary(self) -> str:
+        if not self.whole_pool.ratings:
+            return "No more ratings are needed."
+        if self.open_now.ratings in (0, self.whole_pool.ratings):
+            work = f"It takes about {self.whole_pool} to finish every image."
+        else:
+            work = (
+                f"It takes about {self.open_now} to finish the open images, "
+                f"and {self.whole_pool} to finish them all."
+            )
+        if self.budget_left is None:
+            return work
+        left, short = (
+            counted(self.budget_left, "rating"),
+            self.whole_pool.ratings - self.budget_left,
+        )
+        verdict = f"{short:,} too few for every image" if short > 0 else "enough"
+        return f"{work} The budget has {left} left, which is {verdict}."
+
+
+def forecast(project: Project) -> Forecast:
+    with project.read() as session:
+        settings = load_settings(session)
+        usual = settings.raters
+        pace, extra_share = _pace(session), _extra_share(session, usual)
+        # An unfinished image lacks a rating at least, even if many rated some of its attributes.
+        lacking = case((Image.raters < usual, usual - Image.raters), else_=1)
+        in_pool = Image.state == ImageState.POOL
+        given, needed, unopened, open_images, pool_images = session.execute(
+            select(
+                func.coalesce(func.sum(Image.ratings_given), 0),
+                func.coalesce(func.sum(Image.ratings_needed), 0),
+                func.coalesce(func.sum(lacking).filter(in_pool), 0),
+                func.count().filter(Image.state == ImageState.OPEN),
+                func.count().filter(in_pool),
+            )
+        ).one()
+
+    def work(certain: int, unjudged_images: int) -> Work:
+        ratings = certain + round(unjudged_images * usual * extra_share)
+        return Work(ratings, None if pace is None else ratings * pace / 3600)
+
+    return Forecast(
+        seconds_per_rating=pace,
+        extra_share=extra_share,
+        open_now=work(needed, open_images),
+        whole_pool=work(needed + unopened, open_images + pool_images),
+        budget_left=None if settings.budget is None else max(0, settings.budget - given),
+    )
+
+
+def _pace(session: Session) -> float | None:
+    """The median, since an image left on the screen over lunch would swamp a mean."""
+    timed = (
+        select(Rating.seconds)
+        .join(User)
+        .where(Rating.seconds > 0, Rating.stage == Stage.BLIND, ~Rating.imported)
+        .where(~User.simulated, ~User.excluded)
+        .order_by(Rating.id.desc())
+        .limit(RECENT)
+    )
+    seconds = [value for value in session.scalars(timed) if value]
+    return median(seconds) if len(seconds) >= MIN_TIMED else None
+
+
+def _extra_share(session: Session, usual: int) -> float:
+    """Gold and imported images are left out, as any number of people may have rated them."""
+    judged = (
+        select(Image.ratings_given + Image.ratings_needed)
+        .where(Image.state.in_([ImageState.FINISHED, ImageState.DISPUTED]), Image.raters >= usual)
+        .where(Image.position.is_not(None))
+        .where(~exists().where(Rating.image_id == Image.id, Rating.imported))
+        .where(~exists().where(Reference.image_id == Image.id))
+        .order_by(Image.position.desc())
+        .limit(RECENT)
+    )
+    ratings = session.scalars(judged).all()
+    return sum(ratings) / (len(ratings) * usual) - 1 if ratings else 0.0

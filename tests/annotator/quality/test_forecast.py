@@ -1,0 +1,72 @@
+import json
+from dataclasses import asdict
+
+import pytest
+
+from annotator.crowd import accounts, configure, ratings, rounds
+from annotator.quality.forecast import Work, forecast
+from tests.support import crowd
+
+
+def open_images(project, count, of):
+    configure.change_settings(project, round_size=count, hold_out_limit=0)
+    crowd.add_rows(project, of)
+    with project.write() as session:
+        rounds.open_round(session)
+    return [image.id for image in crowd.images(project) if image.position]
+
+
+def rate_in(project, image_id, seconds, prefix="timed", imported=False, simulated=False):
+    zeros = crowd.everything(project, 0)
+    with project.write() as session:
+        for number, spent in enumerate(seconds):
+            user = accounts.add_user(session, f"{prefix} {number}")
+            user.simulated = simulated
+            new = ratings.NewRating(image_id, user.id, zeros, seconds=spent, imported=imported)
+            ratings.store(session, [new])
+
+
+def test_an_empty_project_needs_nothing(project):
+    assert forecast(project).summary == "No more ratings are needed."
+
+
+def test_hours_are_unknown_until_people_have_rated_at_the_desk(project):
+    first, second, *_ = open_images(project, 4, of=10)
+    rate_in(project, first, [9] * 5, "elsewhere", imported=True)
+    rate_in(project, second, [9] * 5, "simulated", simulated=True)
+    ahead = forecast(project)
+    assert (ahead.open_now, ahead.whole_pool) == (Work(10, None), Work(40, None))
+    assert ahead.summary == (
+        "It takes about 10 ratings to finish the open images, and 40 ratings to finish them all."
+    )
+
+
+def test_hours_follow_the_median_pace_and_not_a_lunch_break(project):
+    first, *_ = open_images(project, 4, of=101)
+    rate_in(project, first, [10, 12, 18, 20, 3600])
+    ahead = forecast(project)
+    assert ahead.whole_pool == Work(500, 2.5)
+    assert "15 ratings (4 minutes)" in ahead.summary
+    assert "500 ratings (2.5 hours)" in ahead.summary
+    assert json.loads(json.dumps(asdict(ahead)))["seconds_per_rating"] == 18
+
+
+def test_extra_ratings_at_the_desk_are_expected_to_go_on_but_imported_ones_are_not(project):
+    first, second, third, *_ = open_images(project, 5, of=13)
+    crowd.rate(project, first, sunny=[0] * 5)
+    crowd.rate(project, second, sunny=[0] * 7)
+    rate_in(project, third, [None] * 30, imported=True)
+    ahead = forecast(project)
+    assert ahead.extra_share == pytest.approx(0.2)
+    assert (ahead.open_now.ratings, ahead.whole_pool.ratings) == (12, 60)
+
+
+@pytest.mark.parametrize(
+    ("budget", "verdict"),
+    [(50, "48 ratings left, which is enough."), (30, "28 ratings left, which is 20 too few")],
+)
+def test_the_work_is_set_against_what_is_left_of_the_budget(project, budget, verdict):
+    first, *_ = open_images(project, 4, of=10)
+    crowd.rate(project, first, sunny=[0, 0])
+    configure.change_settings(project, budget=budget)
+    assert verdict in forecast(project).summary
