@@ -81,9 +81,9 @@ class Project:
         with self.read() as session:
             return load_settings(session)
 
-    def attributes(self) -> list[Attribute]:
+    def attributes(self, *, retired_too: bool = False) -> list[Attribute]:
         with self.read() as session:
-            return load_attributes(session)
+            return load_attributes(session, retired_too=retired_too)
 
     def require_attributes(self) -> list[Attribute]:
         if attributes := self.attributes():

@@ -14,7 +14,7 @@ import numpy as np
 from sqlalchemy import select
 
 from annotator.catalogue import first_name, names_of
-from annotator.crowd import configure, rounds
+from annotator.crowd import accounts, configure, references, rounds
 from annotator.crowd.queue import Card
 from annotator.errors import FivefoldError
 from annotator.intake.images import add_images
@@ -25,13 +25,14 @@ from annotator.settings import Settings
 from annotator.simulation.raters import SimulatedRater
 from annotator.simulation.scenes import Weather, random_weather, render
 from db.tables import Image
-from db.vocabulary import ImageState
+from db.vocabulary import ImageState, ReferenceUse
 
 SCENES = 160
 ALREADY_LABELLED = 50  # so that the first retrain has something to learn from and to score on
 NOISE = 0.07
 # Where a strength is borderline the colleagues fall into two camps, which is always a dispute.
 CAMPS = (0.15, 0.85, 0.2, 0.8)
+GUIDELINES = "Rate what the scene shows. Several kinds of weather can be there at once, or none."
 DESCRIPTIONS = (
     "Direct sunlight: a bright sun, blue sky.",
     "Clouds cover much of the sky.",
@@ -56,6 +57,7 @@ def prepare(folder: Path, progress: Progress = unwatched) -> Project:
         edits = zip(project.attributes(), DESCRIPTIONS, strict=True)
         configure.edit_attributes(project, {a.id: (a.name, text) for a, text in edits})
         _add_scenes(project, progress)
+        _write_the_guide(project)
         _open_first_round(project)
     return project
 
@@ -120,6 +122,23 @@ def _add_scenes(project: Project, progress: Progress) -> None:
             rows = [[file, *np.round(true, 2)] for file, true in zip(files, weathers, strict=True)]
             csv.writer(table).writerows([["file", *Weather._fields], *rows[:ALREADY_LABELLED]])
         add_labels(project, labels)
+
+
+def _write_the_guide(project: Project) -> None:
+    """Some of the scenes that are already labelled become examples, and some gold."""
+    configure.change_settings(project, guidelines=GUIDELINES)
+    author = accounts.invite(project, "Simulated admin", admin=True, simulated=True).user
+    attribute_ids = [attribute.id for attribute in project.attributes()]
+    with project.read() as session:
+        first = session.execute(
+            select(Image.id, first_name()).order_by(first_name()).limit(9)
+        ).all()
+    for place, (image_id, file) in enumerate(first):
+        strengths = np.round(weather_of(file) or (), 1).tolist()
+        use = ReferenceUse.EXAMPLE if place < 3 else ReferenceUse.GOLD
+        by_id = dict(zip(attribute_ids, strengths, strict=True))
+        references.set_reference(project, author, image_id, use, by_id)
+    accounts.revoke(project, author.id)
 
 
 def _open_first_round(project: Project) -> None:

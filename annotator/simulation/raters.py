@@ -6,7 +6,6 @@ from statistics import fmean
 
 import numpy as np
 
-from annotator.attributes import load_attributes
 from annotator.crowd import accounts, disputes, queue, ratings, rules
 from annotator.project import Project
 from db.tables import User
@@ -28,8 +27,7 @@ class SimulatedRater:
 
     def rate_open_images(self) -> int:
         """Rate what is open, without drawing on later rounds; returns how many images that was."""
-        with self.project.read() as session:
-            attribute_ids = [a.id for a in load_attributes(session, retired_too=True)]
+        attribute_ids = [attribute.id for attribute in self.project.attributes(retired_too=True)]
         count = 0
         while images := queue.deal(self.project, self.user, draw_ahead=False).images:
             for image in images:

@@ -12,10 +12,12 @@ from annotator.web import widgets
 from annotator.web.pages import (
     desk,
     export,
+    gallery,
     imports,
     model,
     overview,
     people,
+    quality,
     settings,
     setup,
 )
@@ -55,11 +57,15 @@ def _pages_for(project: Project, user: User) -> dict[str, tuple[str, Show]]:
         "rate": ("Rate", desk.show_rating),
         "discuss": (f"Discuss ({waiting})" if waiting else "Discuss", desk.show_discussion),
     }
+    if user.prolific_id:
+        return {"rate": for_everyone["rate"]}
     if not admin:
         return for_everyone
     return {
         "overview": ("Overview", overview.show),
         **for_everyone,
+        "gallery": ("Gallery", gallery.show),
+        "quality": ("Quality", quality.show),
         "import": ("Import", imports.show),
         "people": ("People", people.show),
         "model": ("Model", model.show),

@@ -22,9 +22,16 @@ def press(page, label):
     page.get_by_role("button", name=label).click()
 
 
+def start(page):
+    """Leave the guide that a first visit opens."""
+    expect(page.get_by_role("button", name="Start rating")).to_be_focused()
+    page.keyboard.press("Enter")
+    return page
+
+
 def shown_image(page):
     """The content hash of the image on the desk, once it is there."""
-    image = page.locator(".viewer img")
+    image = page.locator(".viewer img:visible")
     expect(image).to_be_visible()
     return image.get_attribute("src").split("/")[-1]
 

@@ -7,7 +7,17 @@ from sqlalchemy import func, select
 from annotator import clock
 from annotator.crowd import accounts, ratings, rules
 from annotator.project import shuffle_key
-from db.tables import Attribute, Consensus, FeatureSet, Image, ImageName, TrainedModel
+from db.tables import (
+    Attribute,
+    Consensus,
+    FeatureSet,
+    Image,
+    ImageName,
+    Rating,
+    Strength,
+    TrainedModel,
+    User,
+)
 
 
 def add_rows(project, count, group=lambda number: None):
@@ -85,3 +95,16 @@ def image(project, image_id):
 def images(project, *conditions):
     with project.read() as session:
         return session.scalars(select(Image).where(*conditions).order_by(Image.position)).all()
+
+
+def stored(project):
+    """Every rating on record, in order, as (rater, image hash, strengths)."""
+    with project.read() as session:
+        ratings = (
+            select(Rating.id, User.name, Image.sha256).select_from(Rating).join(User).join(Image)
+        )
+        strengths = select(Strength.millionths).order_by(Strength.attribute_id)
+        return [
+            (name, sha256, [m / 1e6 for m in session.scalars(strengths.filter_by(rating_id=key))])
+            for key, name, sha256 in session.execute(ratings.order_by(Rating.id))
+        ]

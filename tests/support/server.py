@@ -11,7 +11,7 @@ from contextlib import suppress
 import httpx
 import psutil
 
-from annotator.crowd import accounts
+from annotator.crowd import accounts, onboarding
 from annotator.project import Project
 
 FIVEFOLD = [sys.executable, "-m", "annotator"]
@@ -69,8 +69,11 @@ class Server:
         return re.search(r"http\S+/join/\S+", self.output())[0]
 
     def link(self, name, admin=False):
+        """For someone who has been here before, and so is not shown the guide."""
         with Project.open(self.folder) as project:
-            return accounts.invite(project, name, admin=admin).link
+            invitation = accounts.invite(project, name, admin=admin)
+            onboarding.welcome(project, invitation.user)
+        return invitation.link
 
     def _answers(self):
         assert self.process.poll() is None, self.output()

@@ -1,24 +1,25 @@
-"""The project's rules and attributes."""
+"""The project's settings."""
 
 import streamlit as st
 
-from annotator.attributes import MAX_DESCRIPTION_LENGTH
 from annotator.crowd import configure
 from annotator.project import Project
 from annotator.settings import Settings
 from annotator.web import widgets
+from annotator.web.pages import attributes
 from db.tables import User
 from learning.features.presets import PRESETS
 
 
 def show(project: Project, _admin: User) -> None:
     st.title("Settings")
+    widgets.confirmation()
     settings = project.settings()
-    attributes, crowd, learning = st.tabs(["Attributes", "Consensus", "Rounds and model"])
-    with attributes:
-        _attributes(project)
-    for tab, fields in ((crowd, _consensus), (learning, _rounds)):
-        with tab, st.form(fields.__name__, border=False, width=620):
+    first, *others = st.tabs(["Attributes", "Guide", "Consensus", "Rounds and model"])
+    with first:
+        attributes.show(project)
+    for tab, fields in zip(others, (_guide, _consensus, _rounds), strict=True):
+        with tab, st.form(fields.__name__, border=False, width=680):
             changes = fields(settings)
             if st.form_submit_button("Save", type="primary"):
                 with widgets.showing_errors():
@@ -26,25 +27,22 @@ def show(project: Project, _admin: User) -> None:
                     widgets.notice("good", "Saved.")
 
 
-def _attributes(project: Project) -> None:
-    st.write("Raters see the descriptions on the desk. Ratings follow a change of name.")
-    with st.form("attributes", border=False):
-        edits = {}
-        for place, attribute in enumerate(project.attributes(), 1):
-            left, right = st.columns([1, 3])
-            edits[attribute.id] = (
-                left.text_input(f"Attribute {place}", attribute.name),
-                right.text_input(
-                    "Description",
-                    attribute.description,
-                    max_chars=MAX_DESCRIPTION_LENGTH,
-                    key=f"description-{attribute.id}",
-                ),
-            )
-        if st.form_submit_button("Save", type="primary"):
-            with widgets.showing_errors():
-                configure.edit_attributes(project, edits)
-                widgets.notice("good", "Saved.")
+def _guide(settings: Settings) -> dict[str, object]:
+    st.write(
+        "Raters see the guide on their first visit, and whenever they press G. "
+        "Choose its examples, and gold images, in the Gallery."
+    )
+    return {
+        "guidelines": st.text_area("Guidelines", settings.guidelines, height=200).strip(),
+        "consent": st.text_area(
+            "Consent text (optional)",
+            settings.consent,
+            help="Raters get no image until they agree. If you change it, they are asked again.",
+        ).strip(),
+        "gold_every": st.number_input(
+            "Mix in one gold image in every", 2, 1000, settings.gold_every, width=240
+        ),
+    }
 
 
 def _consensus(settings: Settings) -> dict[str, object]:

@@ -30,7 +30,10 @@ def welcome(project: Project, user: User, body: Welcome) -> object:
 
 
 def practice(project: Project, user: User, _body: Body) -> object:
-    return {"images": [_reference_json(item) for item in onboarding.start_practice(project, user)]}
+    return {
+        "images": [_reference_json(item) for item in onboarding.start_practice(project, user)],
+        "attributes": [attribute_json(attribute) for attribute in project.attributes()],
+    }
 
 
 def _reference_json(item: ReferenceImage) -> dict[str, object]:

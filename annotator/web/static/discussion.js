@@ -2,13 +2,15 @@
 
 import { explain, post } from "./api.js";
 import { Choices } from "./choices.js";
-import { button, el } from "./dom.js";
+import { button, counted, el } from "./dom.js";
 import { dotPlot } from "./dotplot.js";
-import { keysDialog, listenToKeys, STRENGTH_KEYS } from "./keys.js";
+import { Guide } from "./guide.js";
+import { dialog, keysDialog, listenToKeys, STRENGTH_KEYS } from "./keys.js";
 import { legend, Scales } from "./scales.js";
-import { Viewer } from "./viewer.js";
+import { Viewer, ZOOM_KEYS } from "./viewer.js";
 
 const POLL_MS = 5000;
+const WHOLESALE_AT_ONCE = 5000; // so many ids fit in one request
 const LISTS = {
   inbox: { title: "To answer", empty: "No discussion is waiting for your answer." },
   answered: { title: "Answered", empty: "Discussions that you have answered stay here until they are judged." },
@@ -21,6 +23,8 @@ const KEYS = [
   [["Enter"], "Confirm or revise, and go to the next"],
   [["C"], "Write a comment (Enter sends it with your answer)"],
   [["J", "K"], "The next or the previous image, without answering"],
+  ...ZOOM_KEYS,
+  [["G"], "The guide, with descriptions and examples"],
 ];
 const ADMIN_KEYS = [[["Y", "N"], "Decide a label"]];
 
@@ -36,6 +40,7 @@ export default class Discussion {
   constructor({ sender, name, admin }, signal) {
     this.call = (action, body) => post(`/api/disputes/${action}`, sender, body);
     this.viewer = new Viewer(signal);
+    this.guide = new Guide({ sender });
     this.#build(name, admin);
     listenToKeys(this.element, signal, (key) => this.#press(key));
     const poll = setInterval(() => document.hidden || this.#refresh(), POLL_MS);
@@ -80,8 +85,11 @@ export default class Discussion {
     this.progress = el("span.progress");
     this.help = keysDialog(admin ? [...KEYS, ...ADMIN_KEYS] : KEYS);
     const keys = button("Keys", "?", () => this.help.showModal(), "quiet.keyboard");
-    const footer = el("footer", el("span.who", name), this.progress, el("span.saved"), keys);
-    const parts = [this.tabs, this.work, this.wait, this.message, footer, this.help];
+    const guide = button("Guide", "G", () => this.guide.open(), "quiet");
+    this.wholesale = button("Decide all…", null, () => this.#offerWholesale(), "quiet");
+    const who = el("span.who", name);
+    const footer = el("footer", who, this.progress, el("span.saved"), this.wholesale, guide, keys);
+    const parts = [this.tabs, this.work, this.wait, this.message, footer, this.help, this.guide.element];
     this.element = el("div.screen.discussion", parts);
   }
 
@@ -110,7 +118,8 @@ export default class Discussion {
     const dispute = image ? await this.call("view", { image }) : null;
     if (opening !== this.#opening) return;
     const decides = LISTS[this.#list].decides;
-    const attributes = dispute?.attributes.filter((a) => decides || a.revisable) ?? [];
+    const asked = (attribute) => (decides ? attribute.standing === this.#list : attribute.revisable);
+    const attributes = dispute?.attributes.filter(asked) ?? [];
     this.#dispute = attributes.length ? dispute : null;
     this.#shown = false;
     this.text.value = "";
@@ -136,11 +145,12 @@ export default class Discussion {
 
   #press(key) {
     if (key === "?") this.help.showModal();
+    else if (key === "g") this.guide.open();
     else if (!this.#dispute || this.#busy) return false;
     else if (key === "j" || key === "k") this.#step(key === "j" ? 1 : -1);
     else if (key === "c") this.text.focus();
     else if (key === "enter") this.#submit();
-    else return this.#input.press(key);
+    else return this.viewer.zoom.press(key) || this.#input.press(key);
     return true;
   }
 
@@ -164,6 +174,28 @@ export default class Discussion {
       this.#lists = await this.call("lists");
       await this.#open(this.#ids.includes(following) ? following : this.#ids[0]);
     });
+  }
+
+  #offerWholesale() {
+    const body = { images: this.#ids.slice(0, WHOLESALE_AT_ONCE), step: this.#list };
+    const images = counted(body.images.length, "image");
+    const decide = () => {
+      question.close();
+      this.#act(async () => {
+        await this.call("decide-by-the-mean", body);
+        this.#lists = await this.call("lists");
+        await this.#open(this.#ids[0]);
+      });
+    };
+    const question = dialog(
+      `Decide ${images} by the mean?`,
+      el("p", "Each disputed attribute in this list gets the label of its mean: yes from 0.5 up. " +
+        "The Gallery can correct or reopen any of them, and decide a selection."),
+      button(`Decide ${images}`, null, decide, "primary"),
+    );
+    question.addEventListener("close", () => question.remove());
+    this.element.append(question);
+    question.showModal();
   }
 
   #comment() {
@@ -201,6 +233,7 @@ export default class Discussion {
     this.wait.hidden = Boolean(this.#dispute) || !this.#list;
     this.waitText.textContent = LISTS[this.#list]?.empty ?? "";
     this.progress.textContent = this.#place < 0 ? "" : `${this.#place + 1} of ${this.#ids.length}`;
+    this.wholesale.hidden = !LISTS[this.#list]?.decides || this.#ids.length < 2;
     if (!this.#dispute) return;
 
     const { previous, next, comment, submit } = this.buttons;

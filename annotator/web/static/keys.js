@@ -14,7 +14,8 @@ export function listenToKeys(screen, signal, handle) {
     if (event.repeat && !event.key.startsWith("Arrow")) return event.preventDefault();
     // The top row counts as digits on keyboards, such as French ones, that need Shift for them.
     const digit = !event.shiftKey && event.code.match(/^Digit(\d)$/)?.[1];
-    if (!handle(digit || event.key.toLowerCase())) return;
+    const shift = event.shiftKey && event.key.startsWith("Arrow") ? "shift+" : "";
+    if (!handle(digit || shift + event.key.toLowerCase())) return;
     event.preventDefault();
     if (target.matches("button, a")) target.blur(); // the next Enter is meant for us
   };
@@ -25,7 +26,12 @@ export function listenToKeys(screen, signal, handle) {
 export function dialog(title, ...content) {
   const close = button("Close", "Esc", () => element.close());
   const heading = el("header", el("h2", title), close);
-  const element = el("dialog", { "aria-label": title }, heading, ...content);
+  // A key that closes the dialog must not go on to mean something to the desk behind it.
+  const onkeydown = (event) => {
+    event.stopPropagation();
+    if (event.repeat && event.key === "Enter") event.preventDefault();
+  };
+  const element = el("dialog", { "aria-label": title, onkeydown }, heading, ...content);
   return element;
 }
 

@@ -1,15 +1,19 @@
 // The rating desk. An answer goes into the outbox and the next image shows at once.
 
-import { explain, SignedOut } from "./api.js";
+import { explain, post } from "./api.js";
 import { Courier } from "./courier.js";
-import { button, counted, el } from "./dom.js";
+import { button, el } from "./dom.js";
+import { Guide } from "./guide.js";
 import { keysDialog, listenToKeys, STRENGTH_KEYS } from "./keys.js";
 import { Outbox } from "./outbox.js";
+import { Practice } from "./practice.js";
 import { legend, Scales } from "./scales.js";
-import { Viewer } from "./viewer.js";
+import { Standing } from "./standing.js";
+import { Trail } from "./trail.js";
+import { unusableDialog } from "./unusable.js";
+import { Viewer, ZOOM_KEYS } from "./viewer.js";
 
 const POLL_MS = 3000;
-const TRAIL_LENGTH = 50;
 const KEYS = [
   ...STRENGTH_KEYS,
   [["Z"], "Zero for every attribute that has no strength yet"],
@@ -17,22 +21,25 @@ const KEYS = [
   [["Enter"], "Save, and show the next image"],
   [["B"], "Back to the previous image, to change your answer"],
   [["S"], "Skip this image for good"],
+  [["U"], "Report it as unusable"],
+  ...ZOOM_KEYS,
+  [["G"], "The guide, with descriptions and examples"],
 ];
 
 export default class RatingDesk {
   #reply = null; // the server's latest word
   #trouble = null; // why the latest exchange failed
   #answered = new Set(); // image ids: a reply may have left the server before the answer came
-  #trail = []; // { image, strengths } of the latest ratings, for going back
-  #stepsBack = 0;
-  #draft = null; // { image, strengths } that going back interrupted
   #image = null;
   #shownAt = null; // null until the image is on the screen
+  #questions = null; // the attributes on the scales, as JSON
+  #practice = null;
 
   constructor({ project, sender, name }, signal) {
+    Object.assign(this, { sender, signal });
     this.outbox = new Outbox(project, sender);
+    this.trail = new Trail(project, sender);
     this.viewer = new Viewer(signal);
-    this.#build(name);
     this.courier = new Courier({
       outbox: this.outbox,
       sender,
@@ -43,38 +50,43 @@ export default class RatingDesk {
         this.#render();
       },
     });
+    this.#build(name);
     listenToKeys(this.element, signal, (key) => this.#press(key));
     // Asking while there is an image would renew its lease for someone who has walked away.
     const poll = setInterval(() => this.#image || document.hidden || this.courier.send(), POLL_MS);
     signal.addEventListener("abort", () => clearInterval(poll));
     addEventListener("beforeunload", (e) => this.#unsaved && e.preventDefault(), { signal });
     this.#render();
-    this.courier.send();
+    this.guide.openIfDue().then(() => this.courier.send());
   }
 
   #build(name) {
+    const press = (key) => () => this.#press(key);
     this.buttons = {
-      back: button("Back", "B", () => this.#goBack()),
-      skip: button("Skip", "S", () => this.#skip()),
-      zero: button("Rest to 0", "Z", () => this.#press("z")),
-      save: button("Save", "Enter", () => this.#save(), "primary"),
+      back: button("Back", "B", press("b")),
+      skip: button("Skip", "S", press("s")),
+      unusable: button("Unusable", "U", press("u")),
+      zero: button("Rest to 0", "Z", press("z")),
+      save: button("Save", "Enter", press("enter"), "primary"),
     };
-    this.help = keysDialog(KEYS);
-    this.scalesSlot = el("div.slot");
+    const { back, skip, unusable, zero, save } = this.buttons;
+    this.slot = el("div.slot");
+    const actions = el("div.rows", el("div.actions", back, skip, unusable), el("div.actions", zero, save));
+    this.work = el("div.work", this.viewer.element, el("div.panel", legend(), this.slot, actions));
     this.message = el("p.message", { role: "alert" });
-    this.waitText = el("p");
-    this.waitBack = button("Back to my last rating", "B", () => this.#goBack());
-    this.inboxLinks = [el("a.inbox", { href: "/discuss" }), el("a.primary", { href: "/discuss" })];
-    this.progress = el("span.progress");
-    this.saved = el("span.saved", { role: "status" });
-    const actions = el("div.actions", Object.values(this.buttons));
-    const panel = el("div.panel", legend(), this.scalesSlot, actions);
-    this.work = el("div.work", this.viewer.element, panel);
-    this.wait = el("div.wait", this.waitText, el("div.actions", this.waitBack, this.inboxLinks[1]));
-    const keys = button("Keys", "?", () => this.help.showModal(), "quiet.keyboard");
-    const who = el("span.who", name);
-    const footer = el("footer", who, this.progress, this.saved, this.inboxLinks[0], keys);
-    this.element = el("div.screen.rating", this.work, this.wait, this.message, footer, this.help);
+    this.standing = new Standing(name, { onBack: press("b"), onGuide: press("g"), onKeys: press("?") });
+
+    this.help = keysDialog(KEYS);
+    this.reasons = unusableDialog((reason) => this.#pass({ unusable: reason }));
+    this.guide = new Guide({
+      sender: this.sender,
+      onStart: () => this.courier.send(),
+      onPractice: () => this.#practise(),
+    });
+    this.guide.element.addEventListener("close", () => this.#restartClock());
+    const dialogs = [this.help, this.reasons, this.guide.element];
+    const { wait, footer } = this.standing;
+    this.element = el("div.screen.rating", this.work, wait, this.message, footer, dialogs);
   }
 
   get #unsaved() {
@@ -82,20 +94,16 @@ export default class RatingDesk {
   }
 
   #receive(reply) {
-    const attributesChanged = JSON.stringify(reply.attributes) !== this.attributesJson;
+    const consentWasFine = this.#reply && this.#reply.wait?.reason !== "consent";
     this.#reply = reply;
     this.#trouble = null;
-    if (attributesChanged) {
-      const given = this.scales?.strengths();
-      this.attributesJson = JSON.stringify(reply.attributes);
-      this.scales = new Scales(reply.attributes, () => this.#render());
-      this.scalesSlot.replaceChildren(this.scales.element);
-      this.scales.reset(given);
-    }
     const refusal = reply.receipts.find((receipt) => receipt.refusal)?.refusal;
     if (refusal) this.message.textContent = `An answer was not saved. ${refusal}`;
+    if (reply.wait?.reason === "consent" && consentWasFine) this.guide.openIfDue();
     if (!this.#unsaved) this.#answered.clear(); // the server now knows all that we know
-    if (!this.#image) this.#show(this.#upcoming()[0]);
+    // An image that has left the hand may still be rated, unless the rater has to stop.
+    const stopped = ["consent", "excluded", "study_complete"].includes(reply.wait?.reason);
+    if (!this.#image || (stopped && !this.trail.stepsBack)) this.#show();
     this.viewer.prefetch(this.#upcoming());
     this.#render();
   }
@@ -106,48 +114,60 @@ export default class RatingDesk {
     return this.#reply.images.filter((image) => !done.has(image.id));
   }
 
-  #show(image, strengths) {
-    this.#image = image ?? null;
+  /** Show an earlier `{ image, strengths }`, or else the next image of the hand. */
+  #show(earlier) {
+    const image = (this.#image = earlier?.image ?? this.#upcoming()[0] ?? null);
     this.#shownAt = null;
-    this.scales.reset(strengths);
-    if (!image) return;
+    if (!image) return this.#render();
+    const attributes = this.#reply.attributes.filter(({ id }) => image.asks.includes(id));
+    if (JSON.stringify(attributes) !== this.#questions) {
+      this.#questions = JSON.stringify(attributes);
+      this.scales = new Scales(attributes, () => this.#renderButtons());
+      this.slot.replaceChildren(this.scales.element);
+    }
+    this.scales.reset(earlier?.strengths);
     this.viewer.show(image, () => {
       this.#shownAt = performance.now();
-      this.#render();
+      this.#renderButtons();
     });
+    this.#render();
+  }
+
+  /** Time spent on the guide or on practice is not time spent on this image. */
+  #restartClock() {
+    this.#shownAt &&= performance.now();
   }
 
   #press(key) {
     if (key === "?") this.help.showModal();
+    else if (key === "g") this.guide.open();
+    else if (this.#practice) return this.#practice.press(key);
     else if (key === "b") this.#goBack();
-    else if (key === "s") this.#skip();
+    else if (key === "s") this.#pass({});
+    else if (key === "u") this.#canPass && this.reasons.showModal();
     else if (this.#shownAt === null) return false;
     else if (key === "enter") this.#save();
     else if (key === "z") this.scales.zeroTheRest();
-    else return this.scales.press(key);
+    else return this.viewer.zoom.press(key) || this.scales.press(key);
     return true;
   }
 
   #save() {
-    if (this.#shownAt === null) return;
     if (!this.scales.complete) return this.scales.pointOutMissing();
-    const rating = { image: this.#image, strengths: this.scales.strengths() };
+    const strengths = this.scales.strengths();
     const seconds = Math.round(performance.now() - this.#shownAt) / 1000;
-    if (this.#stepsBack) {
-      const earlier = this.#trail.at(-this.#stepsBack);
-      const changed = JSON.stringify(earlier.strengths) !== JSON.stringify(rating.strengths);
-      if (changed && !this.#send({ strengths: rating.strengths, seconds })) return;
-      earlier.strengths = rating.strengths;
-      this.#stepsBack -= 1;
-    } else {
-      if (!this.#send({ strengths: rating.strengths, seconds })) return;
-      this.#trail = [...this.#trail, rating].slice(-TRAIL_LENGTH);
+    const unchanged = JSON.stringify(this.trail.revisited?.strengths) === JSON.stringify(strengths);
+    if (unchanged || this.#send({ strengths, seconds })) {
+      this.#show(this.trail.forward({ image: this.#image, strengths }));
     }
-    this.#goOn();
   }
 
-  #skip() {
-    if (this.#image && !this.#stepsBack && this.#send({})) this.#goOn();
+  get #canPass() {
+    return Boolean(this.#image) && !this.trail.stepsBack;
+  }
+
+  #pass(answer) {
+    if (this.#canPass && this.#send(answer)) this.#show(this.trail.forward());
   }
 
   /** Whether the answer is safe in the outbox. */
@@ -165,52 +185,45 @@ export default class RatingDesk {
   }
 
   #goBack() {
-    if (this.#stepsBack === this.#trail.length) return;
-    if (!this.#stepsBack && this.#image) {
-      this.#draft = { image: this.#image, strengths: this.scales.strengths() };
-    }
-    this.#stepsBack += 1;
-    this.#goOn();
+    if (!this.trail.canGoBack || !this.#reply) return;
+    const draft = this.#image && { image: this.#image, strengths: this.scales.strengths() };
+    this.#show(this.trail.back(draft));
   }
 
-  #goOn() {
-    const next = this.#stepsBack ? this.#trail.at(-this.#stepsBack) : this.#draft;
-    if (!this.#stepsBack) this.#draft = null;
-    this.#show(next?.image ?? this.#upcoming()[0], next?.strengths);
+  async #practise() {
+    const end = () => {
+      this.#practice?.element.remove();
+      this.#practice = null;
+      this.#restartClock();
+      this.#render();
+    };
+    try {
+      const { images, attributes } = await post("/api/guide/practice", this.sender);
+      end();
+      if (!images.length) return;
+      this.#practice = new Practice({ images, attributes, signal: this.signal, onEnd: end });
+      this.work.before(this.#practice.element);
+    } catch (error) {
+      this.message.textContent = explain(error);
+    }
     this.#render();
   }
 
   #render() {
-    const reply = this.#reply;
-    const unsaved = this.#unsaved;
-    const trouble = this.#trouble && explain(this.#trouble);
-    this.work.hidden = !this.#image;
-    this.wait.hidden = Boolean(this.#image);
-    this.waitText.textContent = trouble ?? (unsaved ? null : reply?.wait?.text) ?? "Fetching images…";
-    this.waitBack.hidden = !this.#trail.length;
-
-    const { back, skip, zero, save } = this.buttons;
-    back.disabled = this.#stepsBack === this.#trail.length;
-    skip.disabled = this.#stepsBack > 0;
-    zero.disabled = this.#shownAt === null || this.scales.complete;
-    save.classList.toggle("early", this.#shownAt === null || !this.scales.complete);
-    this.scalesSlot.inert = this.#shownAt === null;
-
-    const rated = reply ? `${reply.rated.toLocaleString("en")} rated` : "";
-    this.progress.textContent = this.#stepsBack ? `${counted(this.#stepsBack, "image")} back` : rated;
-    this.saved.classList.toggle("trouble", Boolean(trouble));
-    const saved = this.#savedText(unsaved, trouble);
-    if (this.saved.textContent !== saved) this.saved.textContent = saved;
-    for (const link of this.inboxLinks) {
-      link.hidden = !reply?.discussions;
-      link.textContent = `${reply?.discussions} to discuss`;
-    }
+    this.work.hidden = Boolean(this.#practice) || !this.#image;
+    this.standing.wait.hidden = Boolean(this.#practice || this.#image);
+    const { trail } = this;
+    this.standing.update({ reply: this.#reply, trouble: this.#trouble, unsaved: this.#unsaved, trail });
+    this.#renderButtons();
   }
 
-  #savedText(unsaved, trouble) {
-    if (!trouble) return unsaved ? "Saving…" : "All saved";
-    if (!unsaved) return trouble;
-    const next = this.#trouble instanceof SignedOut ? "" : " Trying again.";
-    return `${counted(unsaved, "answer")} not saved yet, but kept in this browser. ${trouble}${next}`;
+  #renderButtons() {
+    const { back, skip, unusable, zero, save } = this.buttons;
+    const shown = this.#shownAt !== null;
+    back.disabled = !this.trail.canGoBack;
+    skip.disabled = unusable.disabled = !this.#canPass;
+    zero.disabled = !shown || this.scales.complete;
+    save.classList.toggle("early", !shown || !this.scales.complete);
+    this.slot.classList.toggle("locked", !shown);
   }
 }

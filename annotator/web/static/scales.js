@@ -16,7 +16,13 @@ class Scale {
 
   constructor(attribute, onTouch, extra) {
     this.attribute = attribute;
-    this.readout = el("span.readout", { "aria-hidden": "true" });
+    const clear = () => {
+      this.set(null);
+      onTouch();
+    };
+    const onmousedown = (event) => event.preventDefault();
+    const clears = { type: "button", tabindex: -1, title: `Clear ${attribute.name}` };
+    this.readout = el("button.readout", { ...clears, onmousedown, onclick: clear });
     this.track = el(
       "div.track",
       {

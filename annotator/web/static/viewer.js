@@ -1,21 +1,39 @@
 // Shows an image as large as it fits, and keeps the coming ones decoded and ready.
 
 import { el } from "./dom.js";
+import { Zoom } from "./zoom.js";
 
 const RETRY_MS = 2000;
+
+export const ZOOM_KEYS = [
+  [["V"], "Zoom to the original's pixels, and back"],
+  [["Shift", "←", "→", "↑", "↓"], "Move around while zoomed"],
+];
 
 export class Viewer {
   #loads = new Map(); // by URL
   #wanted = null;
+  #picture = null;
 
   constructor(signal) {
     this.signal = signal;
-    this.element = el("div.viewer");
+    this.stage = el("div.stage");
+    const control = (sign, label, factor) => {
+      const properties = { type: "button", "aria-label": label };
+      const onmousedown = (event) => event.preventDefault(); // Enter stays with the desk
+      return el("button", { ...properties, onmousedown, onclick: () => this.zoom.by(factor) }, sign);
+    };
+    const controls = el("div.zoom", control("+", "Zoom in", 2), control("−", "Zoom out", 0.5));
+    this.element = el("div.viewer", this.stage, controls);
+    this.zoom = new Zoom(this.element, (scale) => {
+      this.element.classList.toggle("zoomed", scale > 1);
+      if (scale > 1) this.#sharpen();
+    });
   }
 
   /** Load these images, and forget all others. */
   prefetch(images) {
-    const urls = new Set([...images.map((image) => image.url), this.#wanted?.url]);
+    const urls = new Set([...images.map(({ url }) => url), this.#wanted?.url, this.#wanted?.fullUrl]);
     for (const url of this.#loads.keys()) if (!urls.has(url)) this.#loads.delete(url);
     for (const image of images) this.#load(image.url);
   }
@@ -23,16 +41,28 @@ export class Viewer {
   /** Calls `onShown` once the image is on the screen, unless another has taken its place. */
   async show(image, onShown = () => {}) {
     this.#wanted = image;
-    this.element.replaceChildren(el("p.loading", "Loading the image…"));
+    this.zoom.reset((this.#picture = null));
+    this.stage.replaceChildren(el("p.loading", "Loading the image…"));
     const picture = await this.#load(image.url);
     if (this.#wanted !== image || this.signal.aborted) return;
     if (picture) {
-      this.element.replaceChildren(picture);
+      this.stage.replaceChildren((this.#picture = picture));
+      this.zoom.reset(picture, image.width);
       onShown();
     } else {
-      this.element.replaceChildren(el("p.loading", "The image has not loaded. Trying again…"));
+      this.stage.replaceChildren(el("p", "The image has not loaded. Trying again…"));
       setTimeout(() => this.#wanted === image && this.show(image, onShown), RETRY_MS);
     }
+  }
+
+  /** Put the original's pixels in place of a smaller display copy. */
+  async #sharpen() {
+    const [image, small] = [this.#wanted, this.#picture];
+    if (!small || small.naturalWidth >= image.width || small.src.endsWith(image.fullUrl)) return;
+    const picture = await this.#load(image.fullUrl);
+    if (!picture || this.#picture !== small) return;
+    this.stage.replaceChildren((this.#picture = picture));
+    this.zoom.replace(picture);
   }
 
   #load(url) {

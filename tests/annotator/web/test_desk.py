@@ -1,29 +1,19 @@
+import io
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from PIL import Image as Picture
 from playwright.sync_api import expect
 from sqlalchemy import select
 
-from annotator.crowd import accounts
-from db.tables import Event, Image, Rating, Strength, User
-from tests.support.browser import PHONE, all_saved, rate, shown_image
+from annotator.crowd import accounts, configure, onboarding, references, stuck, studies
+from annotator.intake.images import add_images
+from db.tables import Event
+from db.vocabulary import ReferenceUse
+from tests.support import crowd
+from tests.support.browser import LAPTOP, PHONE, all_saved, press, rate, shown_image, start
+from tests.support.crowd import stored
 from tests.support.server import eventually
-
-
-def stored(project):
-    """Every rating on record, in order, as (rater, image hash, strengths)."""
-    with project.read() as session:
-        ratings = (
-            select(Rating.id, User.name, Image.sha256).select_from(Rating).join(User).join(Image)
-        )
-        strengths = select(Strength.millionths).order_by(Strength.attribute_id)
-        return [
-            (name, sha256, [m / 1e6 for m in session.scalars(strengths.filter_by(rating_id=key))])
-            for key, name, sha256 in session.execute(ratings.order_by(Rating.id))
-        ]
-
-
-def prefetched(page):
-    """Wait until the whole hand has been loaded."""
-    loaded = "performance.getEntriesByType('resource').filter(e => e.name.includes('/images/'))"
-    page.wait_for_function(f"{loaded}.length >= 3")
 
 
 def test_nothing_is_saved_until_every_attribute_has_a_strength(project, server, visit):
@@ -84,88 +74,152 @@ def test_a_phone_rates_by_touch_without_scrolling(project, server, visit):
     assert eventually(lambda: stored(project)) == [("rater", first, [0.75, 0])]
 
 
-def test_prefetched_images_can_be_rated_offline_and_are_saved_later(project, server, visit):
-    page = visit(server.link("rater"))
-    prefetched(page)
-    page.context.set_offline(True)
-    rated = [rate(page, keys) for keys in ("10", "20", "30")]
-    expect(page.locator("footer")).to_contain_text("3 answers not saved yet")
-    page.context.set_offline(False)
-    all_saved(page)
-    assert [sha256 for _, sha256, _ in stored(project)] == rated
-    assert shown_image(page) not in rated
-
-
-def test_lost_replies_false_successes_and_a_reload_give_one_rating(project, server, visit):
+def test_an_unusable_image_is_reported_with_a_reason(project, server, visit):
     page = visit(server.link("rater"))
     shown_image(page)
-    page.route("**/api/desk", lambda route: route.fulfill(status=200, body="<html>Log in</html>"))
-    first = rate(page, "70")
-    expect(page.locator("footer")).to_contain_text("1 answer not saved yet")
+    page.keyboard.type("u2")
+    all_saved(page)
+    shown_image(page)
+    expect(page.locator(".readout")).to_have_text(["–", "–"])  # the 2 was the dialog's
+    press(page, "Unusable")
+    page.get_by_label("Another reason").fill("A screenshot, 5 of them")
+    page.keyboard.press("Enter")
+    eventually(lambda: len(stuck.doubtful_images(project)) == 2)
+    assert [item.reasons for item in stuck.doubtful_images(project)] == [
+        ["Too dark, blurred or small to judge"],
+        ["A screenshot, 5 of them"],
+    ]
 
-    page.route("**/api/desk", lambda route: (route.fetch(), route.abort()))
-    eventually(lambda: page.wait_for_timeout(50) or stored(project))
-    page.on("dialog", lambda dialog: dialog.accept())
+
+def test_zoom_reaches_the_originals_pixels_and_never_its_metadata(project, server, visit, tmp_path):
+    exif = Picture.Exif()
+    exif.get_ifd(0x8825)[1] = "N"  # GPS
+    Picture.effect_noise((3000, 2000), 40).save(tmp_path / "large.jpg", exif=exif)
+    add_images(project, [tmp_path / "large.jpg"])
+    crowd.rate(project, 13, sunny=[1])  # started, so it comes first
+    page = visit(server.link("rater"), has_touch=True)
+    sha256, picture = shown_image(page), page.locator(".viewer img")
+    fitted = picture.bounding_box()["width"]
+
+    page.keyboard.press("v")
+    expect(picture).to_have_js_property("naturalWidth", 3000)
+    assert picture.bounding_box()["width"] == pytest.approx(3000, abs=3)
+    assert not Picture.open(
+        io.BytesIO(page.request.get(f"{server.url}/full-size/{sha256}").body())
+    ).getexif()
+    left = picture.bounding_box()["x"]
+    page.keyboard.press("Shift+ArrowRight")
+    assert picture.bounding_box()["x"] < left
+    page.keyboard.press("v")
+
+    touch = page.context.new_cdp_session(page)
+    for kind, spread in [("touchStart", 50), ("touchMove", 75), ("touchMove", 100)]:
+        fingers = [{"id": n, "x": 450 + side * spread, "y": 400} for n, side in enumerate((-1, 1))]
+        touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": fingers})
+    touch.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+    eventually(lambda: picture.bounding_box()["width"] == pytest.approx(2 * fitted, abs=3))
+
+
+def test_a_first_visit_asks_for_consent_shows_the_guide_and_offers_practice(project, server, visit):
+    admin = crowd.admin_of(project)
+    configure.change_settings(project, consent="<b>May we?</b>", guidelines="Look at the sky.")
+    references.set_reference(project, admin, 1, ReferenceUse.EXAMPLE, {1: 0.9, 2: 0}, "Blue sky")
+    references.set_reference(project, admin, 2, ReferenceUse.GOLD, {1: 0.8, 2: 0.7}, "Thin fog")
+    page = visit(accounts.invite(project, "rater").link)
+    guide = page.get_by_role("dialog", name="Guide")
+    for text in ("<b>May we?</b>", "Look at the sky.", "sunny 0.9", "Blue sky"):
+        expect(guide).to_contain_text(text)
+    expect(guide.locator("img")).not_to_have_js_property("naturalWidth", 0)
+    expect(page.get_by_role("button", name="Start rating")).to_be_disabled()
+    page.keyboard.press("Escape")
+    expect(page.get_by_text("give your consent before you start")).to_be_visible()
+    assert onboarding.consents(project) == {}
+
+    page.keyboard.press("g")
+    page.get_by_label("I agree").check()
+    press(page, "Practise on 1 image")
+    expect(page.get_by_text("Practice 1 of 1")).to_be_visible()
+    page.keyboard.type("72\n")
+    expect(page.locator(".verdict")).to_have_text(
+        ["Close: the admin gave 0.8", "Other side of 0.5: the admin gave 0.7"]
+    )
+    expect(page.get_by_text("Thin fog")).to_be_visible()
+    page.keyboard.press("Enter")
+    first = rate(page, "11")
+    all_saved(page)
+    assert stored(project) == [("rater", first, [0.1, 0.1])]
+    assert len(onboarding.consents(project)) == 1
+
     page.reload()
-    expect(page.locator("footer")).to_contain_text("1 answer not saved yet")
-    page.unroute_all(behavior="ignoreErrors")
-    all_saved(page)
-    assert stored(project) == [("rater", first, [0.7, 0])]
+    shown_image(page)
+    expect(guide).to_be_hidden()
+    page.keyboard.press("b")  # the way back outlives a reload
+    assert shown_image(page) == first
 
 
-def test_rating_goes_on_while_the_server_is_killed_and_restarted(project, server, visit):
-    page = visit(server.link("rater"))
-    prefetched(page)
-    server.kill()
-    rated = [rate(page, "10")]
-    expect(page.get_by_text("Connection error")).to_be_attached()  # Streamlit's own dialog
-    rated.append(rate(page, "20"))
-    server.start()
-    all_saved(page)
-    rated.append(rate(page, "30"))
-    all_saved(page)
-    assert [sha256 for _, sha256, _ in stored(project)] == rated
-
-
-def test_two_tabs_make_one_current_rating(project, server, visit):
-    left = visit(server.link("rater"))
-    right = left.context.new_page()
-    right.goto(server.url)
-    assert shown_image(left) == shown_image(right)
-    for page, keys in ((left, "10"), (right, "90")):
-        first = rate(page, keys)
-        all_saved(page)
-    assert stored(project) == [("rater", first, [0.1, 0]), ("rater", first, [0.9, 0])]
-    expect(right.locator("footer .progress")).to_have_text("1 rated")
-
-
-def test_two_raters_at_one_browser_are_never_credited_with_each_others_answers(
+def test_a_paid_rater_resumes_after_a_reload_and_gets_the_code_once_all_is_saved(
     project, server, visit
 ):
-    first_link = server.link("first")
-    left = visit(first_link)
-    shown_image(left)
-    right = left.context.new_page()
-    right.goto(server.link("second"))
-    image = rate(left, "10")
-    expect(left.locator("footer")).to_contain_text("signed out")
-    rate(right, "90")
-    all_saved(right)
-    assert stored(project) == [("second", image, [0.9, 0])]
-    right.goto(first_link)
-    all_saved(left)
-    assert stored(project)[1:] == [("first", image, [0.1, 0])]
-
-
-def test_answers_of_a_revoked_link_wait_for_a_new_one(project, server, visit):
-    invitation = accounts.invite(project, "rater")
-    page = visit(invitation.link)
-    prefetched(page)
-    accounts.revoke(project, invitation.user.id)
-    first = rate(page, "60")
-    expect(page.locator("footer")).to_contain_text("kept in this browser. You are signed out")
-    assert stored(project) == []
-    page.on("dialog", lambda dialog: dialog.accept())
-    page.goto(server.link("rater"))
+    link = studies.create(
+        project, crowd.admin_of(project), places=1, quota=2, completion_code="C0DE"
+    )
+    page = start(visit(link.replace("{{%PROLIFIC_PID%}}", "a" * 24)))
+    rate(page, "11")
     all_saved(page)
-    assert stored(project) == [("rater", first, [0.6, 0])]
+    page.reload()
+    expect(page.locator("footer .progress")).to_have_text("1 of 2 rated")
+    shown_image(page)
+    page.context.set_offline(True)
+    rate(page, "22")
+    expect(page.locator("footer")).to_contain_text("1 answer not saved yet")
+    expect(page.get_by_text("C0DE")).to_be_hidden()
+    page.context.set_offline(False)
+    expect(page.get_by_text("Your completion code is C0DE")).to_be_visible()
+    assert len(stored(project)) == 2
+    page.reload()
+    expect(page.get_by_role("link", name="Return to Prolific")).to_have_attribute(
+        "href", "https://app.prolific.com/submissions/complete?cc=C0DE"
+    )
+    late = visit(link.replace("{{%PROLIFIC_PID%}}", "b" * 24))
+    expect(late.get_by_text("no place left")).to_be_visible()
+
+
+@pytest.mark.parametrize(("viewport", "scheme"), [(LAPTOP, "light"), (PHONE, "dark")])
+def test_the_desk_fits_without_scrolling_and_axe_finds_nothing_serious(
+    project, server, visit, viewport, scheme
+):
+    for name in ("cloudy", "rainy", "snowy"):
+        configure.add_attribute(project, name, "What it looks like.")
+    people = crowd.team(project, 5)
+    crowd.rate(project, 1, people, sunny=[0, 0.2, 0.8, 1, 1])
+    page = visit(
+        accounts.invite(project, people[0].name).link, viewport=viewport, color_scheme=scheme
+    )
+
+    def check():
+        found = Axe().run(page).response["violations"]
+        serious = [v for v in found if v["impact"] in ("serious", "critical")]
+        assert [(v["id"], node["html"]) for v in serious for node in v["nodes"]] == []
+
+    def fits(*labels):
+        for control in [
+            *page.get_by_role("slider").all(),
+            *(page.get_by_role("button", name=n) for n in labels),
+        ]:
+            expect(control).to_be_in_viewport(ratio=1)
+        assert page.get_by_test_id("stMain").evaluate("e => e.scrollHeight <= e.clientHeight")
+        assert page.locator(".viewer").bounding_box()["height"] > 0.4 * viewport["height"]
+
+    expect(page.get_by_role("dialog", name="Guide")).to_be_visible()
+    check()
+    shown_image(start(page))
+    page.keyboard.type("82")
+    fits("Save", "Unusable", "Guide")
+    check()
+    page.keyboard.press("?")
+    expect(page.get_by_role("dialog", name="Keys")).to_contain_text("Skip this image")
+    check()
+    page.goto(f"{server.url}/discuss")
+    shown_image(page)
+    fits("Confirm")
+    check()

@@ -1,15 +1,17 @@
+import httpx
+import pandas as pd
 from playwright.sync_api import expect
 
 from annotator.crowd import accounts, configure, stuck
 from annotator.project import Project
 from annotator.settings import Settings
 from tests.support import crowd
-from tests.support.browser import go_to, press, rate, shown_image
+from tests.support.browser import go_to, press, rate, shown_image, start
 from tests.support.pictures import write_pictures
 from tests.support.server import Server, eventually
 
 HOSTILE = "<b>x</b> ![](/leak) :red[y]"
-ADMIN_PAGES = ["Overview", "Import", "People", "Model", "Export", "Settings"]
+ADMIN_PAGES = ["Overview", "Gallery", "Quality", "Import", "People", "Model", "Export", "Settings"]
 
 
 def test_every_page_keeps_users_text_as_text_and_calls_nobody_else(project, server, visit):
@@ -94,6 +96,45 @@ def test_one_person_labels_a_folder_on_the_server(visit, tmp_path):
         eventually(lambda: not any(project.uploads_folder.iterdir()))
 
         go_to(page, "Rate")
-        rate(page, "9")
+        rate(start(page), "9")
         rate(page, "1")
         expect(page.get_by_text("Every image is finished")).to_be_visible()
+
+
+def test_the_admin_decides_a_whole_list_by_the_mean(project, server, visit):
+    crowd.rate(project, 1, sunny=[0, 0, 1, 1, 1])
+    crowd.rate(project, 2, sunny=[0, 0, 0, 1, 1])
+    page = visit(server.link("admin", admin=True))
+    go_to(page, "Discuss")
+    press(page, "Decide all")
+    press(page, "Decide 2 images")
+    expect(page.get_by_text("Nothing is waiting for your decision")).to_be_visible()
+    assert [crowd.consensus(project, key)["sunny"].label for key in (1, 2)] == [True, False]
+
+
+def test_the_admin_invites_in_bulk_opens_a_study_and_adds_an_attribute(project, server, visit):
+    crowd.rate(project, 1, sunny=[1] * 5)
+    page = visit(server.link("admin", admin=True))
+    go_to(page, "People")
+    page.get_by_label("Names of the people").fill("=1+1\nrater 2")
+    press(page, "Make personal links")
+    expect(page.get_by_alt_text("QR code")).to_have_count(2)
+    with page.expect_download() as download:
+        press(page, "Download as CSV")
+    links = pd.read_csv(download.value.path())
+    assert links["name"].tolist() == ["'=1+1", "rater 2"]
+    assert httpx.get(links["link"][1]).status_code == 303
+
+    page.get_by_role("tab", name="Paid raters").click()
+    page.get_by_label("Completion code").fill("C0DE")
+    press(page, "Make a study link")
+    expect(page.get_by_text("PROLIFIC_PID=")).to_be_visible()
+    expect(page.get_by_text("0 of 20 places taken")).to_be_visible()
+
+    go_to(page, "Settings")
+    page.get_by_label("Name of the new attribute").fill("wet")
+    page.get_by_role("button", name="Add", exact=True).click()
+    press(page, "Reopen them for it alone")
+    expect(page.get_by_text('asked about "wet" on 1 image')).to_be_visible()
+    go_to(page, "Rate")
+    expect(page.locator(".scale .name")).to_have_text(["wet"])

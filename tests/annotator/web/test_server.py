@@ -74,7 +74,7 @@ def test_without_a_link_there_is_nothing(served):
     server, project = served
     sha256 = images(project)[0].sha256
     paths = ["/people", "/join/guess", "/exports/dataset.csv", "/_stcore/metrics", "/media/x"]
-    for path in [*paths, f"/images/{sha256}", f"/thumbnails/{sha256}"]:
+    for path in [*paths, f"/images/{sha256}", f"/thumbnails/{sha256}", f"/full-size/{sha256}"]:
         assert httpx.get(server.url + path).status_code == 401, path
     assert httpx.post(f"{server.url}/api/desk", json={}).status_code == 401
     assert "Open your personal link" in httpx.get(server.url).text
@@ -88,6 +88,7 @@ def test_a_rater_gets_their_own_images_and_nothing_of_the_admins(served, join):
     for image in images(served[1]):
         url = f"/images/{image.sha256}"
         assert rater.get(url).status_code == (200 if url in own else 404)
+        assert rater.get(f"/full-size/{image.sha256}").is_success == (url in own)
         assert admin.get(url).status_code == 200
     for path in ("/exports/ratings.csv", "/_stcore/metrics"):
         assert (rater.get(path).status_code, admin.get(path).status_code) == (403, 200)

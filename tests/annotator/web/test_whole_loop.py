@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from annotator.project import Project
 from db.tables import Image
-from tests.support.browser import all_saved, go_to, press, rate, shown_image
+from tests.support.browser import all_saved, go_to, press, rate, shown_image, start
 from tests.support.crowd import images
 from tests.support.pictures import write_pictures
 from tests.support.server import FIVEFOLD, Server
@@ -56,7 +56,7 @@ def test_a_team_takes_a_zip_of_photos_to_a_labelled_csv(visit, tmp_path):
         ]
         raters, served = [], []
         for seat, link in enumerate(links.all_inner_texts()):
-            raters.append(visit(link))
+            raters.append(start(visit(link)))
             served.append([rate(raters[-1], row[seat]) for row in answers])
             all_saved(raters[-1])
         assert served == [served[0]] * 5
@@ -111,7 +111,7 @@ def test_one_person_tries_everything_in_the_demo(visit, tmp_path):
         page = visit(server.printed_link())
         expect(page.get_by_text("four colleagues are simulated")).to_be_visible()
         go_to(page, "Rate")
-        rate(page, "5z")
+        rate(start(page), "5z")
         page.get_by_role("link", name="1 to discuss").first.click()
         expect(page.locator(".comments li", has_text="(simulated)")).to_have_count(4)
         shown_image(page)

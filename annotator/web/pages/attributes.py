@@ -1,0 +1,78 @@
+"""The part of the settings where attributes are renamed, added and retired."""
+
+import streamlit as st
+
+from annotator.attributes import MAX_DESCRIPTION_LENGTH
+from annotator.crowd import configure
+from annotator.project import Project
+from annotator.text import counted
+from annotator.web import widgets
+from db.tables import Attribute
+
+
+def show(project: Project) -> None:
+    in_use = project.attributes()
+    for attribute in in_use:
+        _offer_reopening(project, attribute)
+    _edit(project, in_use)
+    left, right = st.columns(2, gap="large")
+    with left:
+        _add(project)
+    with right:
+        _retire(project)
+
+
+def _offer_reopening(project: Project, attribute: Attribute) -> None:
+    if not (count := configure.images_without(project, attribute.id)):
+        return
+    images = counted(count, "image")
+    with st.container(border=True, horizontal=True, vertical_alignment="center"):
+        st.text(f'"{attribute.name}" is missing on {images} rated before it came.', width="stretch")
+        if st.button("Reopen them for it alone", key=f"reopen-{attribute.id}"):
+            configure.reopen_for(project, attribute.id)
+            widgets.done(f'Raters will be asked about "{attribute.name}" on {images}.')
+
+
+def _edit(project: Project, attributes: list[Attribute]) -> None:
+    st.write("Raters see the descriptions on the desk. Ratings follow a change of name.")
+    with st.form("attributes", border=False):
+        edits = {}
+        for place, attribute in enumerate(attributes, 1):
+            left, right = st.columns([1, 3])
+            edits[attribute.id] = (
+                left.text_input(f"Attribute {place}", attribute.name, key=f"name-{attribute.id}"),
+                right.text_input(
+                    "Description",
+                    attribute.description,
+                    max_chars=MAX_DESCRIPTION_LENGTH,
+                    key=f"description-{attribute.id}",
+                ),
+            )
+        if st.form_submit_button("Save", type="primary"):
+            with widgets.showing_errors():
+                configure.edit_attributes(project, edits)
+                widgets.notice("good", "Saved.")
+
+
+def _add(project: Project) -> None:
+    st.header("Add one")
+    st.write("On images that are already rated it is missing, never 0, until you reopen them.")
+    with st.form("add-attribute", clear_on_submit=True, border=False):
+        name = st.text_input("Name of the new attribute")
+        if st.form_submit_button("Add"):
+            with widgets.showing_errors():
+                widgets.done(f'Added "{configure.add_attribute(project, name).name}".')
+
+
+def _retire(project: Project) -> None:
+    st.header("Retire one")
+    st.write("It leaves the desk and the exports. Its ratings are kept, so it can come back.")
+    attributes = {attribute.id: attribute for attribute in project.attributes(retired_too=True)}
+    names = {key: a.name + (" (retired)" if a.retired else "") for key, a in attributes.items()}
+    key = st.selectbox("Attribute to retire or bring back", names, None, names.__getitem__)
+    chosen = attributes.get(key or 0)
+    returns = chosen is not None and chosen.retired
+    if st.button("Bring back" if returns else "Retire", disabled=not chosen) and chosen:
+        with widgets.showing_errors():
+            configure.set_retired(project, chosen.id, not returns)
+            widgets.done(f'"{chosen.name}" is {"back" if returns else "retired"}.')

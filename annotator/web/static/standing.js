@@ -1,0 +1,65 @@
+// What the desk says beside the images: progress, whether all is saved, and what it waits for.
+
+import { explain, SignedOut } from "./api.js";
+import { button, counted, el } from "./dom.js";
+
+function setText(element, text) {
+  if (element.textContent !== text) element.textContent = text; // or a screen reader repeats it
+}
+
+function savedText(unsaved, trouble) {
+  if (!trouble) return unsaved ? "Saving…" : "All saved";
+  if (!unsaved) return explain(trouble);
+  const next = trouble instanceof SignedOut ? "" : " Trying again.";
+  return `${counted(unsaved, "answer")} not saved yet, but kept in this browser. ${explain(trouble)}${next}`;
+}
+
+export class Standing {
+  constructor(name, { onBack, onGuide, onKeys }) {
+    this.progress = el("span.progress");
+    this.saved = el("span.saved", { role: "status" });
+    this.inboxLinks = [el("a", { href: "/discuss" }), el("a.primary", { href: "/discuss" })];
+    this.footer = el(
+      "footer",
+      el("span.who", name),
+      this.progress,
+      this.saved,
+      this.inboxLinks[0],
+      button("Guide", "G", onGuide, "quiet"),
+      button("Keys", "?", onKeys, "quiet.keyboard"),
+    );
+
+    this.waitText = el("p");
+    this.code = el("p.code");
+    this.prolific = el("a.primary", "Return to Prolific");
+    this.back = button("Back to my last rating", "B", onBack);
+    this.consent = button("Open the guide", "G", onGuide, "primary");
+    const actions = el("div.actions", this.back, this.consent, this.inboxLinks[1], this.prolific);
+    this.wait = el("div.wait", this.waitText, this.code, actions);
+  }
+
+  update({ reply, trouble, unsaved, trail }) {
+    const study = reply?.study;
+    const rated = study ? `${study.rated} of ${study.quota}` : reply?.rated.toLocaleString("en");
+    const back = `${counted(trail.stepsBack, "image")} back`;
+    setText(this.progress, trail.stepsBack ? back : reply ? `${rated} rated` : "");
+    setText(this.saved, savedText(unsaved, trouble));
+    this.saved.classList.toggle("trouble", Boolean(trouble));
+    for (const link of this.inboxLinks) {
+      link.hidden = !reply?.discussions;
+      setText(link, `${reply?.discussions} to discuss`);
+    }
+
+    // The code is a paid rater's signal to leave, so it waits for the last receipt.
+    const code = unsaved ? null : study?.code;
+    const wait = unsaved ? null : reply?.wait;
+    const stalled = trouble && !code ? explain(trouble) : null;
+    const decline = wait?.reason === "consent" && study ? " If you do not agree, return the study on Prolific." : "";
+    setText(this.waitText, stalled ?? (wait ? wait.text + decline : "Fetching images…"));
+    setText(this.code, code ? `Your completion code is ${code}` : "");
+    this.code.hidden = this.prolific.hidden = !code;
+    if (code) this.prolific.href = study.url;
+    this.consent.hidden = wait?.reason !== "consent";
+    this.back.hidden = !trail.canGoBack || Boolean(code);
+  }
+}

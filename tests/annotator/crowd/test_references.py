@@ -1,0 +1,72 @@
+import pytest
+
+from annotator.crowd import configure, onboarding, permissions, queue, ratings, references
+from annotator.crowd.waiting import Wait
+from annotator.errors import FivefoldError
+from db.vocabulary import ReferenceUse
+from tests.support.crowd import add_rows, admin_of, consensus, everything, image, team
+
+
+def make(project, use, image_ids):
+    admin = admin_of(project)
+    for image_id in image_ids:
+        references.set_reference(project, admin, image_id, use, {1: 0.8, 2: 0.1})
+
+
+def work(project, rater, count):
+    cards = []
+    for _ in range(count):
+        cards.append(queue.deal(project, rater).images[0])
+        ratings.rate(project, rater, cards[-1].id, everything(project, 0))
+    return cards
+
+
+def test_one_image_in_so_many_is_gold_and_looks_like_any_other(project):
+    configure.change_settings(project, gold_every=5)
+    gold = add_rows(project, 40)[:6]
+    make(project, ReferenceUse.GOLD, gold)
+    cards = work(project, team(project, 1)[0], 20)
+    assert [sum(card.id in gold for card in cards[at : at + 5]) for at in range(0, 20, 5)] == [
+        1
+    ] * 4
+    assert len({card.id for card in cards}) == 20
+    assert all(card.attribute_ids == [1, 2] for card in cards)
+    assert {consensus(project, key)["sunny"].label for key in gold} == {True}
+
+
+def test_gold_that_was_practised_on_checks_nobody(project):
+    configure.change_settings(project, gold_every=2)
+    gold, (rater,) = add_rows(project, 30)[:4], team(project, 1)
+    make(project, ReferenceUse.GOLD, gold)
+    practised = {item.image.id for item in onboarding.start_practice(project, rater)}
+    assert len(practised) == 2
+    assert {card.id for card in work(project, rater, 12)}.intersection(gold) == set(
+        gold
+    ) - practised
+
+
+def test_raters_may_see_examples_but_not_gold(project):
+    (example, gold), (rater,) = add_rows(project, 2), team(project, 1)
+    make(project, ReferenceUse.EXAMPLE, [example])
+    make(project, ReferenceUse.GOLD, [gold])
+    (shown,) = onboarding.guide(project, rater).examples
+    assert (shown.image.id, shown.strengths) == (example, {1: 0.8, 2: 0.1})
+    assert permissions.visible_image(project, rater, image(project, example).sha256)
+    assert not permissions.visible_image(project, rater, image(project, gold).sha256)
+
+
+def test_nobody_gets_an_image_before_agreeing_to_the_present_consent_text(project):
+    add_rows(project, 5)
+    (rater,) = team(project, 1)
+    configure.change_settings(project, consent="First text")
+    onboarding.welcome(project, rater)
+    assert queue.deal(project, rater).wait is Wait.CONSENT
+    onboarding.welcome(project, rater, onboarding.version("First text"))
+    assert queue.deal(project, rater).images
+    assert list(onboarding.consents(project)) == [rater.id]
+
+    configure.change_settings(project, consent="Second text")
+    assert queue.deal(project, rater).wait is Wait.CONSENT
+    assert onboarding.consents(project) == {}
+    with pytest.raises(FivefoldError, match="has just changed"):
+        onboarding.welcome(project, rater, onboarding.version("First text"))

@@ -1,0 +1,117 @@
+from urllib.parse import urlsplit
+
+import pandas as pd
+import pytest
+
+from annotator.crowd import accounts, configure, disputes, exclusion, queue, ratings, studies
+from annotator.errors import FivefoldError
+from annotator.exports.formats import Format, export
+from tests.support.crowd import add_rows, admin_of, everything, rate
+
+FIRST, SECOND, THIRD = "a" * 24, "b" * 24, "c" * 24
+SESSION = "5" * 24
+
+
+def open_study(project, places=2, quota=4):
+    link = studies.create(project, admin_of(project), places, quota, "C0DE")
+    assert link.endswith(
+        "?PROLIFIC_PID={{%PROLIFIC_PID%}}&STUDY_ID={{%STUDY_ID%}}&SESSION_ID={{%SESSION_ID%}}"
+    )
+    return urlsplit(link).path.split("/")[-1]
+
+
+def enter(project, secret, prolific_id, session_id=SESSION, signed_in=None):
+    cookie = studies.enter(project, secret, prolific_id, session_id, signed_in)
+    return accounts.signed_in(project, cookie)
+
+
+def work(project, rater, seconds=6):
+    while (hand := queue.deal(project, rater)).images:
+        assert hand.study.completion_code is None
+        ratings.rate(project, rater, hand.images[0].id, everything(project, 1), seconds=seconds)
+    return hand.study
+
+
+def test_a_participant_rates_their_quota_past_the_look_ahead_limit_and_gets_the_code(project):
+    configure.change_settings(project, round_size=1, rounds_ahead=0)
+    add_rows(project, 20)
+    rater = enter(project, open_study(project), FIRST)
+    share = work(project, rater)
+    assert (share.rated, share.completion_code) == (4, "C0DE")
+    assert share.completion_url == "https://app.prolific.com/submissions/complete?cc=C0DE"
+    assert queue.deal(project, rater).study == share
+
+
+@pytest.mark.parametrize("end", ["pool", "budget", "excluded"])
+def test_the_code_comes_however_the_work_ends_and_stays(project, end):
+    add_rows(project, 2 if end == "pool" else 20)
+    configure.change_settings(project, budget=10 if end == "budget" else None)
+    rater = enter(project, open_study(project), FIRST)
+    exclusion.set_excluded(project, admin_of(project), rater.id, end == "excluded")
+    share = work(project, rater)
+    assert (share.rated, share.completion_code) == (0 if end == "excluded" else 2, "C0DE")
+    add_rows(project, 5)
+    assert queue.deal(project, rater).study == share
+
+
+def test_no_code_comes_before_consent(project):
+    configure.change_settings(project, consent="Do you agree?")
+    assert work(project, enter(project, open_study(project), FIRST)).completion_code is None
+
+
+def test_a_study_has_only_so_many_places_and_can_be_closed(project):
+    secret, spare = open_study(project), open_study(project)
+    first = enter(project, secret, FIRST)
+    enter(project, secret, SECOND)
+    studies.close(project, admin_of(project), 2)
+    for full in (secret, spare):
+        with pytest.raises(FivefoldError, match="no place left"):
+            enter(project, full, THIRD)
+    assert enter(project, secret, FIRST).id == first.id
+
+
+def test_a_prolific_id_alone_opens_nothing(project):
+    secret = open_study(project)
+    assert enter(project, "not the secret", FIRST) is None
+    first = enter(project, secret, FIRST)
+    for session_id in ("", "6" * 24):
+        with pytest.raises(FivefoldError, match="already joined"):
+            enter(project, secret, FIRST, session_id)
+    assert enter(project, secret, FIRST.upper(), "", signed_in=first).id == first.id
+    accounts.revoke(project, first.id)
+    with pytest.raises(FivefoldError, match="already joined"):
+        enter(project, secret, FIRST)
+    with pytest.raises(FivefoldError, match="no Prolific ID"):
+        enter(project, secret, "{{%PROLIFIC_PID%}}")
+
+
+def test_a_prolific_id_is_never_taken_for_a_member_of_the_team(project):
+    members = [
+        accounts.invite(project, n, admin=True).user.id for n in (FIRST, f"Prolific {FIRST}")
+    ]
+    rater = enter(project, open_study(project), FIRST)
+    assert (rater.id in members, rater.role) == (False, "rater")
+
+
+def test_no_discussion_waits_for_a_paid_rater_or_admits_one(project):
+    rater = enter(project, open_study(project), FIRST)
+    image_id = rate(project, sunny=[0, 0, 0.1, 1])
+    queue.deal(project, rater)
+    ratings.rate(project, rater, image_id, {1: 1, 2: 0})
+    assert disputes.at_step(project, admin_of(project), "needs_decision") == [image_id]
+    with pytest.raises(FivefoldError, match="Only those"):
+        disputes.view(project, rater, image_id)
+
+
+def test_payments_count_each_study_apart_and_leave_out_idle_time(project, tmp_path):
+    add_rows(project, 20)
+    rater = enter(project, open_study(project), FIRST)
+    ratings.skip(project, rater, queue.deal(project, rater).images[0].id)
+    work(project, rater, seconds=15)
+    work(project, enter(project, open_study(project, quota=3), FIRST), seconds=3600)
+    export(project, Format.PAYMENTS, tmp_path / "payments.csv")
+    columns = ["prolific_id", "study", "images", "skipped", "minutes", "completed"]
+    assert pd.read_csv(tmp_path / "payments.csv")[columns].to_numpy().tolist() == [
+        [FIRST, 1, 4, 1, 1.0, 1],
+        [FIRST, 2, 3, 0, 6.0, 1],
+    ]

@@ -1,0 +1,36 @@
+from annotator.crowd import configure, queue, ratings, rounds
+from annotator.guide import next_steps
+from annotator.status import status
+from tests.support.crowd import add_rows, admin_of, everything, team
+
+
+def next_step(project):
+    step = next(step for step in next_steps(status(project)) if not step.done)
+    return step.title, step.detail
+
+
+def test_an_empty_project_leads_from_images_to_the_first_retrain(project):
+    configure.change_settings(project, raters=3, round_size=4)
+    admin = admin_of(project)
+    assert next_step(project)[0] == "Add images"
+    add_rows(project, 30)
+    assert next_step(project)[0] == "Invite raters"
+    people = [admin, *team(project, 2)]
+    assert next_step(project)[0] == "Rate"
+    for left in (4, 3, 2, 1):
+        queue.deal(project, admin)
+        assert next_step(project)[1].startswith(f"Round 1 has {left} image")
+        for rater in people:
+            card = queue.deal(project, rater).images[0]
+            ratings.rate(project, rater, card.id, everything(project, 1))
+    assert queue.deal(project, admin).images  # drawn ahead, and no part of round 1
+    assert next_step(project)[0] == "Retrain"
+
+
+def test_a_retrain_that_opens_nothing_does_not_end_the_round(project):
+    configure.change_settings(project, raters=1)
+    add_rows(project, 2)
+    queue.deal(project, admin_of(project))
+    with project.write() as session:
+        assert rounds.open_round(session) == (1, 0)
+    assert next_step(project) == ("Rate", "Round 1 has 2 images to go.")
