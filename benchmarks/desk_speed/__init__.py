@@ -1,0 +1,1 @@
+"""The speed of Fivefold's rating desk beside Label Studio's labelling stream, in Chromium."""
