@@ -7,20 +7,31 @@ from sqlalchemy.orm import Session
 
 from db.tables import Consensus
 
+Floats = NDArray[np.floating]
 
-def alpha(
-    raters: NDArray[np.floating], means: NDArray[np.floating], variances: NDArray[np.floating]
-) -> float | None:
+
+def alpha(raters: Floats, means: Floats, variances: Floats) -> float | None:
     """1 − variance within images / variance of all ratings. None if nothing varies.
 
     Each array is (N,), with an entry per image that has at least two ratings.
     """
-    count = raters.sum()
-    if count == 0:
-        return None
-    between = raters @ (means - raters @ means / count) ** 2
-    overall = (between + (raters - 1) @ variances) / (count - 1)
-    return float(1 - raters @ variances / count / overall) if overall > 1e-15 else None
+    value = alpha_of_totals(terms(raters, means, variances).sum(axis=0))
+    return None if np.isnan(value) else float(value)
+
+
+def terms(raters: Floats, means: Floats, variances: Floats) -> Floats:
+    """(N, 4): what each image adds to the totals. A bootstrap only has to weigh these rows."""
+    offsets = means - means[:1]  # any origin will do, and a near one keeps rounding small
+    squares = raters * offsets**2 + (raters - 1) * variances
+    return np.column_stack([raters, raters * offsets, squares, raters * variances])
+
+
+def alpha_of_totals(totals: Floats) -> Floats:
+    """(...,) from sums of `terms`, (..., 4). NaN where nothing varies."""
+    count, total, squares, within = np.moveaxis(totals, -1, 0)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        overall = (squares - total**2 / count) / (count - 1)
+        return np.where(overall > 1e-14, 1 - within / count / overall, np.nan)
 
 
 def current_alpha(session: Session, attribute_id: int) -> float | None:

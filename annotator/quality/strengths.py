@@ -1,0 +1,71 @@
+"""The one long table that the statistics of ratings are computed from."""
+
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sqlalchemy import Select, select
+from sqlalchemy.orm import Session
+
+from annotator.attributes import load_attribute_ids
+from annotator.crowd.rules import FULL
+from db.tables import Image, Rating, Strength, User
+from db.vocabulary import ImageState, Stage
+
+CELL = ["image", "attribute"]
+
+
+def load_strengths(session: Session) -> pd.DataFrame:
+    """Each rater's latest strength per stage, for usable images and attributes in use.
+
+    Columns: `image`, `attribute` and `rater` (ids), `revised`, `excluded`, `millionths`, and
+    `strength` from 0 to 1. Rows are in the order in which the ratings came.
+    """
+    # Joined here, since SQL would send a rating's five columns again with each of its strengths.
+    ratings = load_integers(
+        session,
+        select(Rating.id.label("rating"), Image.id.label("image"), User.id.label("rater"))
+        .add_columns((Rating.stage == Stage.REVISED).label("revised"), User.excluded)
+        .select_from(Rating)
+        .join(Image)
+        .join(User)
+        .where(Image.state != ImageState.UNUSABLE),
+    ).astype({"revised": bool, "excluded": bool})
+    given = load_integers(
+        session,
+        select(
+            Strength.rating_id.label("rating"),
+            Strength.attribute_id.label("attribute"),
+            Strength.millionths,
+        ),
+    )
+    table = (
+        given[given["attribute"].isin(load_attribute_ids(session))]
+        .merge(ratings, on="rating")
+        .sort_values("rating", kind="stable")
+        .drop_duplicates([*CELL, "rater", "revised"], keep="last", ignore_index=True)
+        .drop(columns="rating")
+    )
+    return table.assign(strength=table["millionths"] / FULL)
+
+
+def blind(strengths: pd.DataFrame) -> pd.DataFrame:
+    """What the raters who count said before they saw each other's ratings."""
+    return strengths[~strengths["excluded"] & ~strengths["revised"]]
+
+
+def current(strengths: pd.DataFrame) -> pd.DataFrame:
+    """The same, with revised strengths in the place of blind ones."""
+    counting = strengths[~strengths["excluded"]].sort_values("revised", kind="stable")
+    return counting.drop_duplicates([*CELL, "rater"], keep="last")
+
+
+def load_integers(session: Session, query: Select[*tuple[Any, ...]]) -> pd.DataFrame:
+    """The rows of a query whose columns are all integers or booleans."""
+    with session.connection().execute(query) as result:
+        names = list(result.keys())
+        # From the driver's cursor: wrapping each row would add nearly half to the time.
+        chunks = iter(lambda: result.cursor.fetchmany(500), [])
+        values = np.fromiter(chain.from_iterable(chain.from_iterable(chunks)), np.int64)
+    return pd.DataFrame(values.reshape(-1, len(names)), columns=names)

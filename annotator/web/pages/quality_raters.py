@@ -1,0 +1,119 @@
+"""The raters side by side, and excluding or restoring one."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+import streamlit as st
+
+from annotator.crowd import exclusion
+from annotator.project import Project
+from annotator.quality import raters, screening
+from annotator.quality.raters import RaterReport
+from annotator.text import counted
+from annotator.web import widgets
+from annotator.web.pages import quality_charts as charts
+from db.tables import User
+
+_WIDTHS = {"Rater": 130, "Review": 170}  # readable on a phone, where the table then scrolls
+_NUMBERS = {
+    "Seconds": ("%.1f", "The median time for an image."),
+    "Agreement": ("%.2f", "Correlation with the mean of the other raters: 1 is perfect, 0 none."),
+    "Gold error": ("%.2f", "The mean distance from your strengths on gold images."),
+}
+
+
+def show(project: Project, admin: User, names: Mapping[int, str]) -> None:
+    with project.read() as session:
+        reports = raters.load_reports(session, names)
+    st.header("Each rater against the others")
+    if not reports:
+        st.write("Nobody has rated yet. Each rater shows here from their first image on.")
+        widgets.page_button("people", "Invite raters")
+        return
+
+    flagged = sum(report.to_review for report in reports)
+    st.write(
+        f"**{counted(flagged, 'rater')} to review.**" if flagged else "**Nobody to review.**",
+        f"After {screening.MIN_IMAGES} images, a rater is flagged if their blind strengths hardly "
+        "vary or do not follow the others'. Honest raters get flagged too, so look before you "
+        "exclude. Nobody is excluded automatically.",
+    )
+    _table(reports)
+
+    st.header("One rater")
+    by_id = {report.user.id: report for report in reports}
+    chosen = st.selectbox(
+        "Rater",
+        sorted(by_id, key=lambda key: by_id[key].user.folded_name),
+        index=None,
+        format_func=lambda key: _name(by_id[key].user),
+        placeholder="Choose a rater",
+        key="reviewed",
+        label_visibility="collapsed",
+        width=300,
+    )
+    if chosen is None:
+        st.caption("See their bias on each attribute, and exclude or restore them.")
+    else:
+        _details(by_id[chosen])
+        _exclusion(project, admin, by_id[chosen])
+
+
+def _table(reports: list[RaterReport]) -> None:
+    table = pd.DataFrame(
+        {
+            "Rater": _name(report.user),
+            "Review": "Excluded" if report.user.excluded else str(report.flag or ""),
+            "Images": report.images,
+            "Seconds": report.seconds,
+            "Agreement": report.correlation,
+            "Gold error": report.gold_error,
+            "Gold images": report.gold_images or None,
+        }
+        for report in reports
+    )
+    st.dataframe(
+        table.dropna(axis="columns", how="all"),
+        hide_index=True,
+        placeholder="–",
+        column_config={title: st.column_config.TextColumn(width=w) for title, w in _WIDTHS.items()}
+        | {
+            title: st.column_config.NumberColumn(format=pattern, help=meaning)
+            for title, (pattern, meaning) in _NUMBERS.items()
+        },
+    )
+
+
+def _details(report: RaterReport) -> None:
+    with st.container():  # always there, so that what follows keeps its place
+        if report.why:
+            widgets.notice("warning", report.why)
+        if report.biases:
+            st.altair_chart(charts.biases(pd.DataFrame(map(vars, report.biases))))
+        else:
+            st.write("Their bias shows once somebody else has rated the same images.")
+
+
+def _exclusion(project: Project, admin: User, report: RaterReport) -> None:
+    user, images = report.user, counted(report.images, "image")
+    if user.excluded:
+        st.write(
+            f"Restoring makes their ratings of {images} count again, and lets them rate. "
+            "Those images are judged again, so labels can change."
+        )
+    else:
+        st.write(
+            f"Excluding leaves their ratings of {images} out of every consensus, and gives them no "
+            "more work. Labels can change, and an image left short of raters goes back to the "
+            "queue. No rating is deleted, so you can restore them."
+        )
+    action, outcome = ("Restore", "restored") if user.excluded else ("Exclude", "excluded")
+    if st.button(f"{action} this rater", key=f"{action}-{user.id}"):
+        with widgets.showing_errors(), st.spinner("Judging their images again…"):
+            effect = exclusion.set_excluded(project, admin, user.id, not user.excluded)
+            widgets.done(f"{user.name} is {outcome}. {effect.summary}")
+    widgets.confirmation()
+
+
+def _name(user: User) -> str:
+    return f"{user.name} (simulated)" if user.simulated else user.name

@@ -1,0 +1,59 @@
+"""Trying a variance rule on the ratings so far, before applying it."""
+
+import streamlit as st
+
+from annotator.crowd import configure
+from annotator.crowd.rules import VarianceRule
+from annotator.project import Project
+from annotator.quality.preview import MAX_THRESHOLD, STEP, preview
+from annotator.quality.strengths import load_strengths
+from annotator.text import counted
+from annotator.web import widgets
+from annotator.web.pages import quality_charts as charts
+
+
+def show(project: Project) -> None:
+    settings = project.settings()
+    st.header("How many images would be disputed")
+    if settings.raters == 1:
+        st.write("With one rater per image nothing is disputed. Settings can ask for more raters.")
+        return
+    with project.read() as session:
+        outlook = preview(load_strengths(session), settings.raters)
+    if not outlook.images:
+        st.write(f"Come back to try a threshold once an image has its {settings.raters} ratings.")
+        widgets.page_button("rate", "Rate images")
+        return
+
+    st.write(
+        "An image is disputed when the variance of an attribute is above the threshold and its "
+        "label is in doubt. A lower threshold catches more, and costs more discussion."
+    )
+    in_use = VarianceRule(settings.variance_threshold, settings.variance_alone)
+    with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
+        threshold = st.number_input(
+            "Variance threshold", 0.0, MAX_THRESHOLD, in_use.threshold, STEP, "%.4f", width=180
+        )
+        alone = st.checkbox("Dispute even a label that is not in doubt", in_use.variance_alone)
+    rule = VarianceRule(round(threshold, 12), alone)  # the steps add up in floating point
+
+    now = "This is the rule in use."
+    if rule != in_use:
+        now = f"The rule in use disputes {outlook.disputed(in_use):,}."
+    st.write(
+        f"**{outlook.disputed(rule):,} of {counted(outlook.images, 'fully rated image')} "
+        f"({outlook.share(rule):.0%})** would be disputed. {now}"
+    )
+    curve = outlook.curve(outlook.thresholds(at_least=rule.threshold), alone)
+    st.altair_chart(charts.dispute_curve(curve, rule.threshold, outlook.share(rule)))
+    st.caption(
+        "Counted on blind ratings. Applying a rule judges every image again: revised ratings and "
+        "your decisions still stand, so fewer may end up in dispute."
+    )
+    if st.button("Apply this rule", type="primary", disabled=rule == in_use):
+        with widgets.showing_errors(), st.spinner("Judging every image again…"):
+            configure.change_settings(
+                project, variance_threshold=rule.threshold, variance_alone=alone
+            )
+            widgets.done("The rule is in use, and every image was judged again.")
+    widgets.confirmation()

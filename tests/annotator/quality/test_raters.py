@@ -1,0 +1,56 @@
+import pytest
+
+from annotator.crowd import exclusion, ratings, references, state
+from annotator.quality.raters import Bias, load_reports
+from db.tables import Event
+from db.vocabulary import EventKind, ReferenceUse, Stage
+from tests.support import crowd
+
+
+def reports(project):
+    with project.read() as session:
+        return {r.user.name: r for r in load_reports(session, {1: "sunny", 2: "foggy"})}
+
+
+def test_those_who_have_not_rated_have_no_report(project):
+    crowd.team(project, 2)
+    assert reports(project) == {}
+
+
+def test_a_changed_answer_is_one_image_and_discussion_is_no_part_of_the_pace(project):
+    (rater,), (first, second) = crowd.team(project, 1), crowd.add_rows(project, 2)
+    answers = [(first, Stage.BLIND, 4), (first, Stage.BLIND, 6), (second, Stage.BLIND, 90)]
+    with project.write() as session:
+        for image, stage, seconds in [*answers, (first, Stage.REVISED, 300)]:
+            new = ratings.NewRating(image, rater.id, {1: 0}, stage, seconds=seconds)
+            ratings.store(session, [new])
+    report = reports(project)["rater 1"]
+    assert (report.images, report.seconds, report.correlation, report.biases) == (2, 6, None, [])
+
+
+def test_gold_error_leaves_out_examples_and_what_the_rater_practised_on(project):
+    team, admin = crowd.team(project, 2), crowd.admin_of(project)
+    for use, vote in [(ReferenceUse.EXAMPLE, 0), (ReferenceUse.GOLD, 0.8), (ReferenceUse.GOLD, 1)]:
+        image = crowd.rate(project, raters=team, sunny=[vote, vote])
+        references.set_reference(project, admin, image, use, {1: 1, 2: 0})
+    with project.write() as session:
+        state.record(session, [Event(kind=EventKind.PRACTISED, image_id=image, user_id=team[0].id)])
+    assert [(r.gold_images, r.gold_error) for r in reports(project).values()] == [
+        (1, pytest.approx(0.1)),
+        (2, pytest.approx(0.05)),
+    ]
+
+
+def test_a_flagged_rater_comes_first_counts_until_excluded_and_is_still_shown_then(project):
+    team = crowd.team(project, 3)
+    for image in range(20):
+        crowd.rate(project, raters=team, sunny=[image % 2, image % 2, 1])
+    report, *others = reports(project).values()
+    assert (report.user.name, report.to_review, report.user.excluded) == ("rater 3", True, False)
+    assert report.why.startswith("Over 20 images, the standard deviation")
+    assert others[0].biases[0] == Bias("sunny", -0.25, 20)
+
+    exclusion.set_excluded(project, crowd.admin_of(project), team[2].id, True)
+    report, *others = reports(project).values()
+    assert (report.to_review, report.biases[0]) == (False, Bias("sunny", 0.5, 20))
+    assert others[0].biases[0] == Bias("sunny", 0, 20)

@@ -1,0 +1,53 @@
+from playwright.sync_api import expect
+
+from annotator.crowd import accounts, configure
+from tests.support import crowd
+from tests.support.browser import press
+
+AWKWARD = "a.b[0] ![](/leak)"
+
+
+def open_tab(page, name, heading):
+    page.get_by_role("tab", name=name).click()
+    expect(page.get_by_role("heading", name=heading)).to_be_visible()
+
+
+def test_the_admin_reads_the_charts_changes_the_rule_and_excludes_a_rater(project, server, visit):
+    page, requested = visit(server.printed_link()), []
+    page.on("request", lambda request: requested.append(request.url))
+    page.goto(f"{server.url}/quality")
+    expect(page.get_by_text("Agreement shows once two people")).to_be_visible()
+    open_tab(page, "Raters", "Each rater against the others")
+    expect(page.get_by_text("Nobody has rated yet")).to_be_visible()
+
+    team = [*crowd.team(project, 4), accounts.invite(project, AWKWARD).user]
+    for image in range(1, 13):
+        crowd.rate(project, image, team, sunny=[image % 2] * 4 + [0])
+    configure.edit_attributes(project, crowd.by_id(project, sunny=(AWKWARD, "")))
+    chart = page.get_by_test_id("stVegaLiteChart").first
+    open_tab(page, "Labels", "How often each label is 1")
+    expect(chart).to_contain_text("6 of 12")
+    expect(chart).to_contain_text(AWKWARD)
+    open_tab(page, "Agreement", "The spread of strengths")
+    expect(chart).to_contain_text(AWKWARD)
+
+    open_tab(page, "Disputes", "How many images would be disputed")
+    expect(page.get_by_text("0 of 12 fully rated images")).to_be_visible()
+    page.get_by_text("Dispute even a label that is not in doubt").click()
+    expect(page.get_by_text("6 of 12 fully rated images")).to_be_visible()
+    assert not project.settings().variance_alone
+    press(page, "Apply this rule")
+    expect(page.get_by_text("every image was judged again")).to_be_visible()
+    assert project.settings().variance_alone
+
+    open_tab(page, "Raters", "One rater")
+    page.get_by_role("combobox").click()
+    page.get_by_role("option", name=AWKWARD).click()
+    expect(page.get_by_text("Excluding leaves their ratings of 12 images out")).to_be_visible()
+    press(page, "Exclude this rater")
+    expect(page.get_by_text(f"{AWKWARD} is excluded. 12 images judged again.")).to_be_visible()
+    assert crowd.consensus(project, 1)[AWKWARD].raters == 4
+    press(page, "Restore this rater")
+    expect(page.get_by_text(f"{AWKWARD} is restored.")).to_be_visible()
+    assert crowd.consensus(project, 1)[AWKWARD].raters == 5
+    assert [url for url in requested if server.url not in url or "leak" in url] == []
