@@ -18,6 +18,7 @@ from annotator.exports import formats
 from annotator.intake import labels, ratings
 from annotator.links import LOCAL_ONLY, is_local_only
 from annotator.project import DEFAULT_FOLDER, FOLDER_VARIABLE, Project
+from annotator.quality.forecast import forecast
 from annotator.settings import Settings
 from annotator.terminal import err, out, print_status, print_table, progress_bar
 
@@ -149,11 +150,12 @@ def status(
 ) -> None:
     """Show counts, agreement, the model's scores and what is stuck."""
     with Project.open(project) as opened:
-        current = standing.status(opened)
+        current, ahead = standing.status(opened), forecast(opened)
     if as_json:
-        out.print(json.dumps(asdict(current), indent=2))
+        out.print(json.dumps(asdict(current) | {"forecast": asdict(ahead)}, indent=2))
     else:
         print_status(current)
+        out.print(ahead.summary)
 
 
 @app.command()

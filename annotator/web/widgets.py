@@ -79,6 +79,6 @@ def remember_pages(pages: Mapping[str, StreamlitPage]) -> None:
     st.session_state["pages"] = pages
 
 
-def page_button(path: str, label: str, *, primary: bool = False) -> None:
-    if st.button(label, type="primary" if primary else "secondary"):
+def page_button(path: str, label: str, *, primary: bool = False, width: int | None = None) -> None:
+    if st.button(label, type="primary" if primary else "secondary", width=width or "content"):
         st.switch_page(st.session_state["pages"][path])

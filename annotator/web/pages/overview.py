@@ -6,7 +6,7 @@ import streamlit as st
 from annotator import status
 from annotator.guide import next_steps
 from annotator.project import Project
-from annotator.text import counted
+from annotator.quality.forecast import forecast
 from annotator.web import widgets
 from annotator.web.pages import stuck
 from annotator.web.visitor import live
@@ -45,7 +45,9 @@ def _progress(project: Project) -> None:
                 )
                 st.markdown(f"{mark} **{step.title}.** {step.detail}", width="stretch")
                 if not step.done:
-                    widgets.page_button(step.page, step.action, primary=step is first_to_do)
+                    widgets.page_button(
+                        step.page, step.action, primary=step is first_to_do, width=120
+                    )
     if not counts.images:
         return
 
@@ -64,8 +66,7 @@ def _progress(project: Project) -> None:
             "unusable": counts.states[ImageState.UNUSABLE],
         }
     )
-    if counts.budget is not None:
-        st.caption(f"The budget is {counted(counts.budget, 'rating')}.")
+    st.write(forecast(project).summary)
     if any(attribute.settled for attribute in current.attributes):
         st.dataframe(
             pd.DataFrame(map(vars, current.attributes)),
