@@ -5,7 +5,7 @@ import shutil
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -70,16 +70,19 @@ def launch(playwright: Playwright) -> Browser:
 def seated(browser: Browser, tool: Tool, count: int) -> Iterator[list[Rater]]:
     """Raters at the first image of a new project, whose database is checked when they leave."""
     scripts = "\n".join((PAGES / name).read_text() for name in (tool.script, "rater.js"))
-    with tool.site() as site, ExitStack() as contexts:
+    with tool.site() as site:
         raters = []
         for number in range(count):
-            page = contexts.enter_context(browser.new_context(viewport=LAPTOP)).new_page()
+            page = browser.new_context(viewport=LAPTOP).new_page()
             page.set_default_timeout(120_000)
             page.add_init_script(f"{{\n{scripts}\n}}")
             site.enter(page, number)
             page.evaluate("rater.sitDown()")
             raters.append(Rater(page, number, tool.submit_key))
         yield raters
+        # Not after a failure: an interrupted Playwright never answers, and the server must stop.
+        for context in browser.contexts:
+            context.close()
         _check_database(tool, site, raters)
 
 
