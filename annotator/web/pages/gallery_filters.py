@@ -1,0 +1,71 @@
+"""The gallery's filters. They outlast a visit to one image, or to another page."""
+
+from collections.abc import Mapping
+from typing import Literal, TypeVar
+
+import streamlit as st
+
+from annotator.crowd import accounts
+from annotator.crowd.gallery import Label, Search, StrengthRange
+from annotator.project import Project
+from annotator.web.pages.gallery_words import SOURCES, STATES
+
+T = TypeVar("T")
+
+_CLEAR = {
+    **dict.fromkeys(["state", "label", "source", "rater", "attribute"]),
+    "file": "",
+    "range": (0.0, 1.0),
+}
+
+
+def ask(project: Project) -> Search:
+    attributes = {attribute.id: attribute.name for attribute in project.attributes()}
+    labels: dict[Label | Literal["other"], str] = {
+        Label(key, value): f"{name}: {word}"
+        for key, name in attributes.items()
+        for value, word in ((True, "yes"), (False, "no"))
+    }
+    labels["other"] = "other (every label is no)"
+    raters = {m.user.id: m.user.name for m in accounts.members(project) if m.images_rated}
+
+    with st.container(key="gallery-filters"):
+        state = _choose("State", "state", STATES)
+        label = _choose("Label", "label", labels)
+        source = _choose("Source", "source", SOURCES)
+        rater_id = _choose("Rated by", "rater", raters)
+        file = st.text_input(
+            "File name",
+            placeholder="Any part of it",
+            max_chars=200,
+            key=_key("file"),
+            persist_state="session",
+        )
+        strength = None
+        if attribute_id := _choose("Strength of", "attribute", attributes):
+            low, high = st.slider(
+                "Strength between", 0.0, 1.0, (0.0, 1.0), key=_key("range"), persist_state="session"
+            )
+            strength = StrengthRange(attribute_id, low, high)
+    return Search(state, label, strength, source, rater_id, file.strip())
+
+
+def clear() -> None:
+    st.session_state.update({_key(name): value for name, value in _CLEAR.items()})
+
+
+def _choose(label: str, name: str, options: Mapping[T, str]) -> T | None:
+    """A select box shows its options as plain text, so users' names are safe in it."""
+    return st.selectbox(
+        label,
+        list(options),
+        index=None,
+        format_func=options.__getitem__,
+        placeholder="Any",
+        key=_key(name),
+        persist_state="session",
+    )
+
+
+def _key(name: str) -> str:
+    return f"gallery-filter-{name}"

@@ -1,0 +1,26 @@
+"""What the gallery calls states, standings and sources."""
+
+from db.vocabulary import ImageState, ReferenceUse, Source, Standing
+
+STATES: dict[ImageState | ReferenceUse, str] = {
+    ImageState.FINISHED: "Finished",
+    ImageState.DISPUTED: "Disputed",
+    ImageState.OPEN: "Open for rating",
+    ImageState.POOL: "In the pool",
+    ImageState.UNUSABLE: "Unusable",
+    ReferenceUse.GOLD: "Gold",
+    ReferenceUse.EXAMPLE: "Example",
+}
+STANDINGS = {
+    Standing.RATING: "Needs ratings",
+    Standing.EXTRA_RATERS: "Disputed, waits for extra raters",
+    Standing.DISCUSSION: "Disputed, under discussion",
+    Standing.NEEDS_DECISION: "Disputed, needs your decision",
+}
+SOURCES = {
+    Source.CROWD: "Agreed by the crowd",
+    Source.DISCUSSION: "Agreed in discussion",
+    Source.UNDISCUSSED: "The mean, undiscussed",
+    Source.ADMIN: "Decided by an admin",
+    Source.IMPORTED: "Imported",
+}
