@@ -38,6 +38,7 @@ class Settings(BaseModel):
 
     address: str = "http://127.0.0.1:8501"  # where it was last served; links start with it
     project_id: str = Field(default_factory=lambda: secrets.token_hex(6))
+    gold_secret: str = Field(default_factory=lambda: secrets.token_hex(16))  # hides its places
     demo: bool = False
 
     def changed(self, **changes: object) -> "Settings":

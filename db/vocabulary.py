@@ -89,6 +89,9 @@ class EventKind(StrEnum):
     SETTINGS_CHANGED = "settings_changed"  # text: the new values, as JSON
 
 
+PASSES = (EventKind.SKIPPED, EventKind.REPORTED_UNUSABLE)  # a rater leaves an image unrated
+
+
 class JobKind(StrEnum):
     """In the order in which the worker takes them."""
 

@@ -5,7 +5,8 @@ from numpy.typing import NDArray
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from db.tables import Consensus
+from db.tables import Consensus, Image
+from db.vocabulary import ImageState
 
 Floats = NDArray[np.floating]
 
@@ -37,8 +38,9 @@ def alpha_of_totals(totals: Floats) -> Floats:
 def current_alpha(session: Session, attribute_id: int) -> float | None:
     """The agreement on one attribute, with revised ratings in place of blind ones."""
     rows = session.execute(
-        select(Consensus.raters, Consensus.strength, Consensus.variance).where(
-            Consensus.attribute_id == attribute_id, Consensus.raters > 1
-        )
+        select(Consensus.raters, Consensus.strength, Consensus.variance)
+        .join(Image)
+        .where(Image.state != ImageState.UNUSABLE)
+        .where(Consensus.attribute_id == attribute_id, Consensus.raters > 1)
     ).all()
     return alpha(*np.array(rows, dtype=np.float64).reshape(-1, 3).T)

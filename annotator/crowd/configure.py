@@ -12,8 +12,9 @@ from annotator.crowd import rounds, state
 from annotator.errors import FivefoldError
 from annotator.project import Project
 from annotator.settings import load_settings, store_settings
+from db.batches import batches
 from db.tables import Attribute, Consensus, Event, Image
-from db.vocabulary import EventKind, ImageState
+from db.vocabulary import EventKind, ImageState, Standing
 
 _CONSENSUS_SETTINGS = {"raters", "variance_threshold", "variance_alone", "accept_undiscussed"}
 
@@ -79,7 +80,17 @@ def set_retired(project: Project, attribute_id: int, retired: bool) -> None:
         if not load_attributes(session):
             raise FivefoldError("A project needs at least one attribute.")
         if not retired:  # bringing it back must not undo images that were finished without it
-            _note(session, EventKind.WAIVED, attribute_id, Image.state == ImageState.FINISHED)
+            finished = session.scalars(
+                select(Image.id).where(Image.state == ImageState.FINISHED)
+            ).all()
+            for batch in batches(finished):
+                state.refresh(session, batch)
+                wanting = exists().where(
+                    Consensus.image_id == Image.id,
+                    Consensus.attribute_id == attribute_id,
+                    Consensus.standing == Standing.RATING,
+                )
+                _note(session, EventKind.WAIVED, attribute_id, Image.id.in_(batch) & wanting)
         _take_effect(session)
 
 
@@ -92,8 +103,10 @@ def images_without(project: Project, attribute_id: int) -> int:
 def reopen_for(project: Project, attribute_id: int) -> None:
     """Ask for this attribute, and no other, on the images that go without it."""
     with project.write() as session:
+        image_ids = session.scalars(select(Image.id).where(_lacks(attribute_id))).all()
         _note(session, EventKind.REQUIRED, attribute_id, _lacks(attribute_id))
-        _take_effect(session)
+        state.refresh(session, image_ids)
+        rounds.take_back(session, image_ids)
 
 
 _IS_OLD = (Image.ratings_given > 0) | (Image.state == ImageState.FINISHED)

@@ -44,9 +44,6 @@ def resolve(
         for key, verdict in every.items()
         if not (history.attributes[key].waived and verdict.standing is Standing.RATING)
     } or every
-    reported = len(history.reported_by) >= min(REPORTS_TO_SET_ASIDE, settings.raters)
-    if history.set_aside or reported:
-        return Outcome(verdicts, ImageState.UNUSABLE, 0, None)
 
     wanted, deadlines = [0], []
     for key, verdict in verdicts.items():
@@ -60,7 +57,9 @@ def resolve(
             deadlines.append(past.discussion.opened_at + DISCUSSION_WAIT)
 
     standings = {verdict.standing for verdict in verdicts.values()}
-    if standings == {Standing.SETTLED}:
+    if history.set_aside or len(history.reported_by) >= min(REPORTS_TO_SET_ASIDE, settings.raters):
+        state, wanted = ImageState.UNUSABLE, [0]
+    elif standings == {Standing.SETTLED}:
         state = ImageState.FINISHED
     elif standings.intersection(DISPUTED):
         state = ImageState.DISPUTED

@@ -57,14 +57,14 @@ def decide_by_the_mean(
 def reopen(
     project: Project, admin: User, image_ids: Collection[int], attribute_ids: Collection[int]
 ) -> None:
-    """Withdraw any decision, and send these attributes back to their raters for discussion.
+    """Withdraw any decision or imported label, and have the raters discuss these attributes.
 
     One that has too few ratings for that goes back to the queue.
     """
     with project.write() as session:
         cells = [(image_id, key) for image_id in image_ids for key in attribute_ids]
         _record(session, admin, EventKind.REOPENED, cells)
-        rounds.fit_budget(session)
+        rounds.take_back(session, image_ids)
 
 
 def settle(project: Project, admin: User, image_ids: Collection[int]) -> int:

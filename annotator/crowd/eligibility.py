@@ -4,11 +4,17 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, SQLColumnExpression, exists
 
-from db.tables import Consensus, Event, Image, Rating, Strength
-from db.vocabulary import WANTS_RATINGS, EventKind
+from db.tables import Consensus, Event, Image, Participation, Rating, Strength, User
+from db.vocabulary import PASSES, WANTS_RATINGS, EventKind
 
 # A bound parameter, or the id column of an enclosing query.
 Person = SQLColumnExpression[Any] | int
+
+
+def is_enrolled() -> ColumnElement[bool]:
+    """A condition on `User`: a paid rater whose share of a study has not ended."""
+    unfinished = Participation.completed_at.is_(None)
+    return exists().where(Participation.user_id == User.id, unfinished).correlate(User)
 
 
 def has_rated(person: Person) -> ColumnElement[bool]:
@@ -19,7 +25,7 @@ def has_rated(person: Person) -> ColumnElement[bool]:
 
 def has_passed(person: Person) -> ColumnElement[bool]:
     """A condition on `Image`: they skipped it, or reported it as unusable."""
-    return has_event(person, EventKind.SKIPPED, EventKind.REPORTED_UNUSABLE)
+    return has_event(person, *PASSES)
 
 
 def has_event(person: Person, *kinds: EventKind) -> ColumnElement[bool]:

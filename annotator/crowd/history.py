@@ -36,10 +36,12 @@ class AttributeHistory:
     # The latest strength of each rater who counts, by user id, in the order in which they came.
     blind: dict[int, int] = field(default_factory=dict)
     revised: dict[int, int] = field(default_factory=dict)
+    joined_at: dict[int, datetime] = field(default_factory=dict)  # their first blind strength
     revised_at: dict[int, datetime] = field(default_factory=dict)
     rated_by: set[int] = field(default_factory=set)  # excluded raters too
     spread_seen_by: set[int] = field(default_factory=set)
     imported: Imported | None = None
+    imported_at: datetime | None = None
     extra_raters: ExtraRaters | None = None
     discussion: Discussion | None = None
     decision: bool | None = None
@@ -56,6 +58,14 @@ class AttributeHistory:
         if self.discussion is None:
             return set()
         return {user for user, at in self.revised_at.items() if at >= self.discussion.opened_at}
+
+    @property
+    def unheard(self) -> set[int]:
+        """Those who came after the discussion opened, and have had no say in it."""
+        if self.discussion is None:
+            return set()
+        since = self.discussion.opened_at
+        return {user for user, at in self.joined_at.items() if at > since} - self.answered
 
     def apply(self, event: Event) -> None:
         match event:
@@ -76,6 +86,8 @@ class AttributeHistory:
             case Event(kind=EventKind.REOPENED):
                 self.decision, self.settled_early, self.waived = None, False, False
                 self.discussion = Discussion(event.at, on_request=True)
+                if self.imported_at and self.imported_at <= event.at:
+                    self.imported = None
             case Event(kind=EventKind.WAIVED | EventKind.REQUIRED):
                 self.waived = event.kind is EventKind.WAIVED
 
@@ -108,7 +120,7 @@ class History:
 
 _STRENGTHS = (
     select(Rating.id, Rating.image_id, Rating.user_id, User.excluded, Rating.stage, Rating.at)
-    .add_columns(Strength.attribute_id, Strength.millionths)
+    .add_columns(Rating.imported, Strength.attribute_id, Strength.millionths)
     .select_from(Rating)
     .join(User)
     .join(Strength)
@@ -131,7 +143,7 @@ def load_histories(session: Session, image_ids: Collection[int]) -> dict[int, Hi
 
     counted = None
     for row in session.execute(_STRENGTHS, wanted):
-        rating_id, image_id, user_id, excluded, stage, at, attribute_id, millionths = row
+        rating_id, image_id, user_id, excluded, stage, at, imported, attribute_id, millionths = row
         history = histories[image_id]
         past = history.attributes[attribute_id]
         if user_id not in past.rated_by and rating_id != counted:
@@ -143,10 +155,13 @@ def load_histories(session: Session, image_ids: Collection[int]) -> dict[int, Hi
         (past.blind if stage is Stage.BLIND else past.revised)[user_id] = millionths
         if stage is Stage.REVISED and at:
             past.revised_at[user_id] = at
+        elif at and not imported:  # an imported time can lie anywhere, even in the future
+            past.joined_at.setdefault(user_id, at)
 
     for label in session.scalars(_LABELS, wanted):
-        imported = None if label.label is None else Imported(label.label, label.millionths)
-        histories[label.image_id].attributes[label.attribute_id].imported = imported
+        past = histories[label.image_id].attributes[label.attribute_id]
+        past.imported = None if label.label is None else Imported(label.label, label.millionths)
+        past.imported_at = label.at
 
     for event, excluded in session.execute(_EVENTS, wanted):
         assert event.image_id is not None

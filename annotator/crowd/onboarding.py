@@ -26,18 +26,20 @@ class Guide:
     examples: list[ReferenceImage]
     practice_images: int
     first_visit: bool
-    consent: str | None  # the text, while the rater has yet to agree to it
+    consent: str | None  # the text, and nothing else, while the rater has yet to agree to it
 
 
 def guide(project: Project, user: User) -> Guide:
     with project.read() as session:
         settings = load_settings(session)
+        if owes_consent(session, user, settings):
+            return Guide("", [], practice_images=0, first_visit=True, consent=settings.consent)
         return Guide(
             settings.guidelines,
             references.load_references(session, ReferenceUse.EXAMPLE),
-            practice_images=len(references.for_practice(session)),
-            first_visit=not session.scalars(_WELCOMES, {"rater": user.id}).all(),
-            consent=settings.consent if owes_consent(session, user, settings) else None,
+            practice_images=len(references.for_practice(session, user)),
+            first_visit=None not in session.scalars(_WELCOMES, {"rater": user.id}).all(),
+            consent=None,
         )
 
 
@@ -60,7 +62,7 @@ def consents(project: Project) -> dict[int, datetime]:
 
 
 def welcome(project: Project, user: User, consent_version: str | None = None) -> None:
-    """Put on record that the user has seen the guide, and the whole text that they agreed to."""
+    """Put on record that the user has seen the guide, or the whole text that they agreed to."""
     with project.write() as session:
         agreed_to = None if consent_version is None else load_settings(session).consent
         if agreed_to is not None and version(agreed_to) != consent_version:
@@ -76,7 +78,7 @@ def start_practice(project: Project, user: User) -> list[ReferenceImage]:
     with project.write() as session:
         if owes_consent(session, user, load_settings(session)):
             raise FivefoldError("Please give your consent before you start.")
-        images = references.for_practice(session)
+        images = references.for_practice(session, user)
         own = select(Event.image_id).where(
             Event.user_id == user.id, Event.kind == EventKind.PRACTISED
         )

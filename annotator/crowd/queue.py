@@ -9,6 +9,7 @@ from sqlalchemy import bindparam, delete, distinct, func, insert, select, update
 from sqlalchemy.orm import Session
 
 from annotator import clock
+from annotator.attributes import load_attribute_ids
 from annotator.crowd import onboarding, references, rounds, state, studies, waiting
 from annotator.crowd.eligibility import could_help, is_fresh
 from annotator.crowd.waiting import Wait
@@ -48,13 +49,13 @@ _HELD = (
     .order_by(Lease.position)
 )
 _OTHERS_LEASES = select(func.count()).where(Lease.image_id == Image.id, Lease.expires_at > NOW)
-_AVAILABLE = (
+_WANTING = (
     select(Image.id)
     .where(Image.ratings_needed > 0, Image.id.not_in(IMAGES), could_help(RATER))
-    .where(Image.ratings_needed > _OTHERS_LEASES.scalar_subquery())
     .order_by(Image.raters.desc(), Image.position)
     .limit(1)
 )
+_AVAILABLE = _WANTING.where(Image.ratings_needed > _OTHERS_LEASES.scalar_subquery())
 _QUESTIONS = (
     select(Image.id, Image.sha256, Image.width, Image.height, Image.ratings_needed, Reference.use)
     .add_columns(Consensus.attribute_id, Consensus.standing)
@@ -113,18 +114,28 @@ class _Dealer:
         kept = [card.id for card in cards]
         self._extend(kept, LEASE)
         self._extend([image_id for image_id in held if image_id not in kept], timedelta(0))
-        while len(cards) < size and (image_id := self._next([card.id for card in cards])):
-            cards += self._cards([image_id])
-            self._lend(image_id)
+        while len(cards) < size and (card := self._next([card.id for card in cards])):
+            cards.append(card)
+            self._lend(card.id)
         return cards
 
-    def _next(self, in_hand: list[int]) -> int | None:
+    def _next(self, in_hand: list[int]) -> Card | None:
         """The open image nearest to finished or, now and then, a gold one in its place."""
-        bound = self.bound | {"images": in_hand}
-        while (image_id := self.session.scalar(_AVAILABLE, bound)) is None:
-            if not (self.draw_ahead and self._open_more()):
-                return None
-        return references.gold_due(self.session, self.rater, self.settings, in_hand) or image_id
+        session, bound = self.session, self.bound | {"images": in_hand}
+        image_id = session.scalar(_AVAILABLE, bound)
+        while image_id is None and self.draw_ahead and self._open_more():
+            image_id = session.scalar(_AVAILABLE, bound)
+        if image_id is None and self.rater.prolific_id and not in_hand:
+            # Better a rating too many than a paid rater sent home while leases may yet lapse.
+            image_id = session.scalar(_WANTING, bound)
+        if image_id is None:
+            return None
+        (card,) = self._cards([image_id])
+        gold = references.gold_due(session, self.rater, self.settings, in_hand)
+        # Gold asks about every attribute, so it would stand out among images that do not.
+        if gold and len(card.attribute_ids) == len(load_attribute_ids(session)):
+            (card,) = self._cards([gold])
+        return card
 
     def _open_more(self) -> bool:
         session, settings, paid = self.session, self.settings, self.rater.prolific_id is not None
@@ -153,11 +164,14 @@ class _Dealer:
         cards = []
         for rows in filter(None, map(fresh.get, image_ids)):
             image, standings = rows[0], {row.standing for row in rows}
-            # Gold and disputed images must look like any other, so they ask about everything.
-            gold = image.use is ReferenceUse.GOLD
-            whole = gold or Standing.EXTRA_RATERS in standings
-            asked = [row.attribute_id for row in rows if whole or row.standing is Standing.RATING]
-            if asked and (gold or image.ratings_needed):
+            if image.ratings_needed:
+                # A disputed image must look like any other, so it asks about everything.
+                whole = Standing.EXTRA_RATERS in standings
+                asked = [r.attribute_id for r in rows if whole or r.standing is Standing.RATING]
+            else:
+                gold = image.use is ReferenceUse.GOLD
+                asked = list(load_attribute_ids(self.session)) if gold else []
+            if asked:
                 cards.append(Card(image.id, image.sha256, image.width, image.height, asked))
         return cards
 

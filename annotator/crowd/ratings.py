@@ -8,7 +8,7 @@ from sqlalchemy import bindparam, delete, exists, insert, select, update
 from sqlalchemy.orm import Session
 
 from annotator import clock
-from annotator.crowd import rounds, rules, state
+from annotator.crowd import rounds, rules, state, studies
 from annotator.crowd.eligibility import has_event, has_passed, has_rated
 from annotator.crowd.history import load_history
 from annotator.errors import FivefoldError
@@ -100,7 +100,12 @@ def rate_in(
     if not millionths or not millionths.keys() <= set(session.scalars(_EVERY_ATTRIBUTE)):
         raise FivefoldError("A rating needs strengths for the project's attributes.")
     if not known or not (known.leased or known.rated):
-        raise FivefoldError(_NOT_YOURS)
+        raise FivefoldError("You had already skipped it." if known and known.passed else _NOT_YOURS)
+    if not known.leased and (share := studies.share_of(session, rater)):
+        # Anyone with a study's link can claim an ID, and must not rewrite its earlier work.
+        theirs = select(Rating.id).filter_by(user_id=rater.id, image_id=image_id)
+        if not session.scalar(theirs.where(Rating.at >= share.joined_at).limit(1)):
+            raise FivefoldError(_NOT_YOURS)
     if known.seen_spread:
         _require_blind(session, rater, image_id, millionths)
 

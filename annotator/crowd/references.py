@@ -10,13 +10,13 @@ from sqlalchemy import delete, exists, select
 from sqlalchemy.orm import Session
 
 from annotator.attributes import load_attribute_ids
-from annotator.crowd import permissions, rounds, rules, state
+from annotator.crowd import permissions, rules, state
 from annotator.crowd.eligibility import has_event, has_passed, has_rated, is_fresh
 from annotator.errors import FivefoldError
 from annotator.project import Project
 from annotator.settings import Settings
 from db.parameters import IMAGES, RATER
-from db.tables import Attribute, Consensus, Event, Image, Reference, ReferenceStrength, User
+from db.tables import Attribute, Consensus, Event, Image, Lease, Reference, ReferenceStrength, User
 from db.vocabulary import EventKind, ImageState, ReferenceUse
 
 MAX_PRACTICE = 3
@@ -26,7 +26,7 @@ _UNSEEN_GOLD = (
     select(Image.id)
     .join(Reference)
     .where(Reference.use == ReferenceUse.GOLD, Image.state != ImageState.UNUSABLE)
-    .where(Image.id.not_in(IMAGES))
+    .where(Image.id.not_in(IMAGES), Image.ratings_needed == 0)
     .where(~has_rated(RATER), ~has_passed(RATER), ~has_event(RATER, EventKind.PRACTISED))
     .where(exists().where(Consensus.image_id == Image.id, is_fresh(RATER)))
     .order_by(Image.shuffle)
@@ -95,10 +95,16 @@ def load_references(session: Session, use: ReferenceUse | None = None) -> list[R
     ]
 
 
-def for_practice(session: Session) -> list[ReferenceImage]:
-    """A few gold images. Practice gives their strengths away, so it takes only half at most."""
+def for_practice(session: Session, user: User) -> list[ReferenceImage]:
+    """A few gold images. Practice gives their strengths away, so it takes half, rounded up, at
+    most, and none that the user has been dealt."""
     gold = load_references(session, ReferenceUse.GOLD)
-    return gold[::-1][: min(MAX_PRACTICE, math.ceil(len(gold) / 2))]
+    leased = exists().where(Lease.image_id == Image.id, Lease.user_id == user.id)
+    dealt = set(
+        session.scalars(select(Image.id).join(Reference).where(leased | has_rated(user.id)))
+    )
+    chosen = gold[::-1][: min(MAX_PRACTICE, math.ceil(len(gold) / 2))]
+    return [item for item in chosen if item.image.id not in dealt]
 
 
 def gold_due(session: Session, rater: User, settings: Settings, in_hand: list[int]) -> int | None:
@@ -107,10 +113,9 @@ def gold_due(session: Session, rater: User, settings: Settings, in_hand: list[in
     One place in every block of `gold_every` is gold, and only the server can tell which.
     """
     block, place = divmod(rater.dealt, settings.gold_every)
-    secret = f"{settings.seed} {rater.link_hash or rater.pseudonym} {block}"
-    if permissions.is_admin(rater) or place != random.Random(secret).randrange(settings.gold_every):
-        return None
-    left = rounds.budget_left(session, settings)
-    if left is not None and left < settings.raters:  # gold that is in hands is not yet counted
+    secret = f"{settings.gold_secret} {rater.id} {block}"
+    # The first hand is dealt while the guide is open, and must leave gold free for practice.
+    spared = permissions.is_admin(rater) or rater.dealt < MAX_PRACTICE
+    if spared or place != random.Random(secret).randrange(settings.gold_every):
         return None
     return session.scalar(_UNSEEN_GOLD, {"rater": rater.id, "images": in_hand})

@@ -1,7 +1,7 @@
 """Rounds: which images enter the queue, in which order, and within which budget."""
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, delete, exists, func, select, update
@@ -12,7 +12,7 @@ from annotator.crowd import holdout, state
 from annotator.settings import Settings, load_settings
 from db.batches import batches
 from db.tables import Event, Image, Job, Lease, Pick, Round
-from db.vocabulary import EventKind, ImageState, JobKind, JobState, Split
+from db.vocabulary import PASSES, ImageState, JobKind, JobState, Split
 
 TEST_EVERY = 5
 
@@ -43,7 +43,7 @@ def is_replaceable() -> ColumnElement[bool]:
 
 def is_started() -> ColumnElement[bool]:
     """A condition on `Image`: somebody has rated, skipped or reported it."""
-    passed = Event.kind.in_([EventKind.SKIPPED, EventKind.REPORTED_UNUSABLE])
+    passed = Event.kind.in_(PASSES)
     return (Image.ratings_given > 0) | exists().where(Event.image_id == Image.id, passed)
 
 
@@ -97,6 +97,14 @@ def open_started(session: Session) -> None:
     started = select(Image.id).where(_IN_POOL, Image.raters > 0)
     ids = session.scalars(started.order_by(Image.raters.desc(), Image.shuffle))
     _open(session, [Choice(image_id, "started") for image_id in ids])
+
+
+def take_back(session: Session, image_ids: Iterable[int]) -> None:
+    """Queue those of these reopened images that no round has had, as far as the budget goes."""
+    fit_budget(session)
+    for batch in batches(image_ids):
+        unqueued = select(Image.id).where(_IN_POOL, Image.id.in_(batch)).order_by(Image.shuffle)
+        _open(session, [Choice(image_id, "reopened") for image_id in session.scalars(unqueued)])
 
 
 def awaits_retrain(session: Session) -> bool:

@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 from annotator import clock
 from annotator.attributes import load_attribute_ids
 from annotator.crowd.consensus import Outcome, Verdict, is_running, resolve
+from annotator.crowd.eligibility import is_enrolled
 from annotator.crowd.history import AttributeHistory, History, load_histories
 from annotator.project import Project
 from annotator.settings import load_settings
@@ -125,8 +126,9 @@ class _Team:
 
     @cached_property
     def active(self) -> set[int]:
-        recent = select(User.id).where(User.last_rated_at > self._now - RECENTLY)
-        return self.reachable.intersection(self._session.scalars(recent))
+        """Paid raters never discuss, but they are as good as any for an extra rating."""
+        recent = select(User.id).where(User.last_rated_at > self._now - RECENTLY, ~User.excluded)
+        return set(self._session.scalars(recent.where(User.link_hash.is_not(None) | is_enrolled())))
 
     def fresh_eyes(self, history: History, past: AttributeHistory) -> int:
         return len(self.active - past.rated_by - past.spread_seen_by - history.passed_by)
@@ -134,9 +136,13 @@ class _Team:
 
 def _next_steps(history: History, outcome: Outcome, team: _Team, now: datetime) -> list[Event]:
     """The steps of a dispute that depend on who is at hand, and so have to go on record."""
-    if outcome.state is ImageState.UNUSABLE:
-        return []
-    attributes = [(key, history.attributes[key], v) for key, v in outcome.verdicts.items()]
+    attributes = [
+        (key, history.attributes[key], verdict)
+        for key, verdict in outcome.verdicts.items()
+        if history.attributes[key].decision is None
+    ]
+    if outcome.state is ImageState.UNUSABLE:  # nobody can answer, so no time may run
+        return [_lapse(key) for key, past, _ in attributes if is_running(past, now)]
 
     def ask(key: int, past: AttributeHistory, more: int) -> Event:
         target = len(past.current) + more
@@ -160,9 +166,15 @@ def _next_steps(history: History, outcome: Outcome, team: _Team, now: datetime) 
                 events.append(Event(kind=EventKind.DISCUSSION_OPENED, attribute_id=key))
             elif not team.reachable & (past.blind.keys() - past.answered):
                 events.append(Event(kind=EventKind.JUDGED, attribute_id=key))
-        elif past.discussion and (verdict.standing is Standing.RATING or is_running(past, now)):
-            events.append(Event(kind=EventKind.DISPUTE_LAPSED, attribute_id=key))
+        elif is_running(past, now) or (
+            verdict.standing is Standing.NEEDS_DECISION and team.reachable & past.unheard
+        ):
+            events.append(_lapse(key))
     return events
+
+
+def _lapse(attribute_id: int) -> Event:
+    return Event(kind=EventKind.DISPUTE_LAPSED, attribute_id=attribute_id)
 
 
 def _is_new_dispute(past: AttributeHistory, verdict: Verdict) -> bool:

@@ -9,11 +9,11 @@ from sqlalchemy.orm import Session, aliased
 
 from annotator import clock
 from annotator.crowd import rounds, studies
-from annotator.crowd.eligibility import could_help
+from annotator.crowd.eligibility import could_help, is_enrolled
 from annotator.project import Project
 from annotator.text import counted
-from db.tables import Event, Image, Participation, User
-from db.vocabulary import EventKind, ImageState, Role
+from db.tables import Event, Image, User
+from db.vocabulary import PASSES, EventKind, ImageState, Role
 
 AWAY_AFTER = timedelta(days=3)
 
@@ -51,16 +51,16 @@ class Doubtful:
 def takes_part() -> ColumnElement[bool]:
     """A condition on `User`: a rater with a link or a quota to fill, or an admin who has rated."""
     rates = (User.role == Role.RATER) | User.last_rated_at.is_not(None)
-    at_work = exists().where(Participation.user_id == User.id, Participation.completed_at.is_(None))
-    return ~User.excluded & ((User.link_hash.is_not(None) & rates) | at_work.correlate(User))
+    return ~User.excluded & ((User.link_hash.is_not(None) & rates) | is_enrolled())
 
 
 def find_stuck(session: Session) -> list[Stuck]:
     """Started images that need more ratings than there are people left to give them."""
-    lately = User.last_seen_at > clock.now() - AWAY_AFTER
+    lately_since = clock.now() - AWAY_AFTER
+    lately = User.last_seen_at > lately_since
     able = select(func.count(User.id)).where(takes_part(), could_help(User.id)).correlate(Image)
-    could_rate = able.where(lately).scalar_subquery() + studies.places_left(session)
-    passes = Event.kind.in_([EventKind.SKIPPED, EventKind.REPORTED_UNUSABLE])
+    could_rate = able.where(lately).scalar_subquery() + studies.places_left(session, lately_since)
+    passes = Event.kind.in_(PASSES)
     skips = select(func.count()).where(Event.image_id == Image.id, passes).scalar_subquery()
     query = (
         select(Image, skips, could_rate, able.where(~lately).scalar_subquery())

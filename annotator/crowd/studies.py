@@ -7,19 +7,22 @@ places, and a known participant is let back in only with their cookie or their S
 
 import re
 from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
 from urllib.parse import urlencode
 
-from sqlalchemy import distinct, func, select
+from sqlalchemy import distinct, exists, func, select
 from sqlalchemy.orm import Session
 
 from annotator import clock
-from annotator.crowd import accounts, permissions
+from annotator.crowd import accounts, permissions, state
 from annotator.errors import FivefoldError
 from annotator.project import Project
 from annotator.settings import load_settings
-from db.tables import Participation, Rating, Study, User
+from db.tables import Event, Participation, Rating, Study, User
+from db.vocabulary import PASSES
 
 STUDY_PATH = "/study"
+DROPPED_OUT = timedelta(days=1)
 _PLACEHOLDERS = "&".join(f"{n}={{{{%{n}%}}}}" for n in ("PROLIFIC_PID", "STUDY_ID", "SESSION_ID"))
 _PROLIFIC_ID = re.compile(r"[a-z0-9]{8,64}")
 
@@ -29,13 +32,17 @@ class Share:
     """A paid rater's part in their latest study."""
 
     participation_id: int
+    joined_at: datetime
     rated: int
+    passed: int
     quota: int
     completion_code: str | None  # only once their work has ended
 
     @property
     def left(self) -> int:
-        return 0 if self.completion_code else max(0, self.quota - self.rated)
+        """Skips end the work too once they match the quota, or one person could skip the pool."""
+        ended = self.completion_code or self.passed >= self.quota
+        return 0 if ended else max(0, self.quota - self.rated)
 
     @property
     def completion_url(self) -> str | None:
@@ -103,16 +110,23 @@ def enter(
     with project.write() as session:
         study = session.scalars(by_link).one()
         user = session.scalar(select(User).where(User.prolific_id == prolific_id))
-        known = select(Participation).join(User).where(User.prolific_id == prolific_id)
-        earlier = session.scalar(known.where(Participation.study_id == study.id))
-        if user and earlier:
+        own = select(Participation).join(User).where(User.prolific_id == prolific_id)
+        parts = session.scalars(own.order_by(Participation.id)).all()
+        if user and (part := next((p for p in parts if p.study_id == study.id), None)):
             same_browser = signed_in is not None and signed_in.id == user.id
-            if not same_browser and (session_hash is None or session_hash != earlier.session_hash):
+            if not same_browser and (session_hash is None or session_hash != part.session_hash):
                 raise FivefoldError(
                     "This Prolific ID has already joined. Go on in the browser that you started "
                     "in, or open the study from Prolific again."
                 )
+            if part is not parts[-1]:
+                code = (
+                    f" Its completion code is {study.completion_code}." if part.completed_at else ""
+                )
+                raise FivefoldError(f"You have left this study for a later one.{code}")
             return accounts.start_login(session, user.id)
+        if parts and not parts[-1].completed_at and clock.now() - parts[-1].joined_at < DROPPED_OUT:
+            raise FivefoldError("This Prolific ID is in another study here. Finish that one first.")
         if study.closed or _joined(session, study) >= study.places:
             raise FivefoldError("This study has no place left. Please return it on Prolific.")
         user = user or accounts.add_paid_user(session, prolific_id)
@@ -133,19 +147,29 @@ def share_of(session: Session, user: User) -> Share | None:
     rated = select(func.count(distinct(Rating.image_id))).where(
         Rating.user_id == user.id, Rating.at >= part.joined_at
     )
+    passed = select(func.count()).where(
+        Event.user_id == user.id, Event.kind.in_(PASSES), Event.at >= part.joined_at
+    )
     code = study.completion_code if part.completed_at else None
-    return Share(part.id, session.scalars(rated).one(), study.quota, code)
+    counts = session.scalars(rated).one(), session.scalars(passed).one()
+    return Share(part.id, part.joined_at, *counts, study.quota, code)
 
 
 def complete(session: Session, share: Share) -> Share:
     part = session.get_one(Participation, share.participation_id)
-    part.completed_at = part.completed_at or clock.now()
+    if part.completed_at is None:
+        part.completed_at = clock.now()
+        state.refresh_disputed(session)
     return replace(share, completion_code=session.get_one(Study, part.study_id).completion_code)
 
 
-def places_left(session: Session) -> int:
-    """How many more paid raters may come."""
-    studies = session.scalars(select(Study).where(~Study.closed)).all()
+def places_left(session: Session, active_since: datetime | None = None) -> int:
+    """How many more paid raters may come, maybe only to studies that were made or joined lately."""
+    query = select(Study).where(~Study.closed)
+    if active_since:
+        joined = (Participation.study_id == Study.id, Participation.joined_at > active_since)
+        query = query.where((Study.at > active_since) | exists().where(*joined))
+    studies = session.scalars(query).all()
     return sum(study.places - _joined(session, study) for study in studies)
 
 

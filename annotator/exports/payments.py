@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime
 
-from sqlalchemy import ColumnElement, case, distinct, func, select
+from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from annotator.exports.sheet import ExportReport, Sheet
@@ -12,7 +12,7 @@ from annotator.project import Project
 from annotator.spreadsheet import escape_text
 from annotator.text import counted
 from db.tables import Event, Participation, Rating, User
-from db.vocabulary import EventKind, Stage
+from db.vocabulary import PASSES, Stage
 
 # An image that stayed on the screen for longer was not being looked at.
 MAX_SECONDS = 120
@@ -55,15 +55,16 @@ def _rows(session: Session) -> Iterator[list[str | int | None]]:
 
 
 def _work(session: Session, user: User, period: _Period) -> tuple[int, int, str]:
-    capped = case((Rating.seconds > MAX_SECONDS, MAX_SECONDS), else_=Rating.seconds)
-    images, seconds = session.execute(
-        select(func.count(distinct(Rating.image_id)), func.coalesce(func.sum(capped), 0))
+    per_image = session.scalars(
+        select(func.sum(Rating.seconds))
         .where(Rating.user_id == user.id, Rating.stage == Stage.BLIND, ~Rating.imported)
         .where(*_within(Rating.at, period))
-    ).one()
-    passed = Event.kind.in_([EventKind.SKIPPED, EventKind.REPORTED_UNUSABLE])
+        .group_by(Rating.image_id)
+    ).all()
+    seconds = sum(min(spent or 0, MAX_SECONDS) for spent in per_image)
+    passed = Event.kind.in_(PASSES)
     skips = select(func.count()).where(Event.user_id == user.id, passed, *_within(Event.at, period))
-    return images, session.scalars(skips).one(), f"{(seconds or 0) / 60:.1f}"
+    return len(per_image), session.scalars(skips).one(), f"{seconds / 60:.1f}"
 
 
 def _within(

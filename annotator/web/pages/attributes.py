@@ -27,7 +27,11 @@ def _offer_reopening(project: Project, attribute: Attribute) -> None:
         return
     images = counted(count, "image")
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
-        st.text(f'"{attribute.name}" is missing on {images} rated before it came.', width="stretch")
+        st.text(
+            f'"{attribute.name}" is missing on {images} rated before it came. '
+            "Reopened, they leave the dataset until it is rated.",
+            width="stretch",
+        )
         if st.button("Reopen them for it alone", key=f"reopen-{attribute.id}"):
             configure.reopen_for(project, attribute.id)
             widgets.done(f'Raters will be asked about "{attribute.name}" on {images}.')

@@ -20,6 +20,7 @@ _REASONS = {
     "random": "Chosen at random",
     "hold-out": "For the hold-out",
     "reserve": "From the reserve",
+    "reopened": "Reopened",
     "started": "Already partly rated",
     "borderline": "A borderline case",
 }

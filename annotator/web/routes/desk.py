@@ -26,7 +26,10 @@ class Exchange(Body):
 def exchange(project: Project, rater: User, body: Exchange) -> object:
     """One transaction, which is on the disk before any receipt leaves."""
     with project.write() as session:
-        receipts = [{"key": a.key, "refusal": _save(session, rater, a)} for a in body.answers]
+        receipts = [
+            {"key": a.key, "image": a.image, "refusal": _save(session, rater, a)}
+            for a in body.answers
+        ]
         hand = queue.deal_in(session, rater)
         attributes = load_attributes(session)
         discussions = disputes.inbox_in(session, rater)

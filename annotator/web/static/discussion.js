@@ -35,6 +35,7 @@ export default class Discussion {
   #input = null; // Scales or Choices
   #shown = false;
   #busy = false;
+  #refusal = "";
   #opening = 0; // tells a slow reply from the latest one
 
   constructor({ sender, name, admin }, signal) {
@@ -102,7 +103,8 @@ export default class Discussion {
   }
 
   async #refresh() {
-    await this.#attempt(async () => {
+    if (this.#busy) return;
+    await this.#attempt(false, async () => {
       this.#lists = await this.call("lists");
       const mine = ["inbox", "needs_decision"].find((list) => this.#lists[list]?.length);
       this.#list ??= mine ?? "inbox";
@@ -213,17 +215,15 @@ export default class Discussion {
   async #act(action) {
     if (this.#busy) return;
     this.#busy = true;
-    await this.#attempt(action);
+    await this.#attempt(true, action);
     this.#busy = false;
   }
 
-  async #attempt(action) {
-    try {
-      await action();
-      this.message.textContent = "";
-    } catch (error) {
-      this.message.textContent = explain(error);
-    }
+  /** The failure of something `asked` for stays on the screen, whatever the polls find. */
+  async #attempt(asked, action) {
+    const failure = await action().then(() => "", explain);
+    if (asked) this.#refusal = failure;
+    this.message.textContent = this.#refusal || failure;
     this.#render();
   }
 

@@ -27,17 +27,18 @@ function example({ url, strengths, note }, attributes) {
 export class Guide {
   #guide = null;
 
-  /** `onStart()` follows a recorded first visit or consent. `onPractice`, if given, is offered. */
-  constructor({ sender, onStart = () => {}, onPractice }) {
-    Object.assign(this, { sender, onStart, onPractice });
+  /** `onConsent()` follows a recorded consent. `onPractice`, if given, is offered. */
+  constructor({ sender, onConsent = () => {}, onPractice }) {
+    Object.assign(this, { sender, onConsent, onPractice });
     this.body = el("div.reading", { tabindex: 0, role: "region", "aria-label": "The guide's text" });
     this.actions = el("div.actions");
     this.message = el("p.message", { role: "alert" });
     this.element = dialog("Guide", this.body, this.message, this.actions);
     this.element.classList.add("guide");
-    // Closing it any other way counts as having seen it, though never as consent.
     this.element.addEventListener("close", () => {
-      if (this.#guide?.firstVisit && !this.#guide.consent) this.#begin();
+      // If this is lost, the guide merely opens once more.
+      const seen = this.#guide?.firstVisit && !this.#guide.consent;
+      if (seen) post("/api/guide/welcome", this.sender).catch(() => {});
     });
   }
 
@@ -61,50 +62,53 @@ export class Guide {
   }
 
   #show() {
-    if (this.element.open || !this.element.isConnected) return;
-    const start = this.#guide && this.#draw(this.#guide);
-    this.element.showModal();
-    (start?.disabled ? this.body : start)?.focus();
+    if (!this.element.isConnected) return;
+    const guide = this.#guide;
+    const first = guide && (guide.consent ? this.#drawConsent(guide.consent) : this.#draw(guide));
+    if (!this.element.open) this.element.showModal();
+    first?.focus();
   }
 
-  #draw({ consent, guidelines, attributes, examples, practice, firstVisit }) {
+  /** Consent comes alone, before anything else is shown. Returns what should get the focus. */
+  #drawConsent({ text, version }) {
+    const agree = async () => {
+      try {
+        await post("/api/guide/welcome", this.sender, { consent: version });
+        this.onConsent();
+        await this.open();
+      } catch (error) {
+        this.message.textContent = explain(error);
+      }
+    };
+    this.body.replaceChildren(section("Your consent", el("p.written", text)));
+    const decline = button("Not now", null, () => this.element.close());
+    this.actions.replaceChildren(decline, button("I agree", null, agree, "primary"));
+    return this.body; // never the button: a stray Enter is no consent
+  }
+
+  /** Returns what should get the focus. */
+  #draw({ guidelines, attributes, examples, practice, firstVisit }) {
     const terms = attributes.flatMap((a) => [el("dt", a.name), el("dd.written", a.description)]);
     const described = attributes.some((attribute) => attribute.description);
-    const start = button(firstVisit ? "Start rating" : "Go on", "Enter", () => this.#begin(), "primary");
-    const practise = practice > 0 && this.onPractice &&
-      button(`Practise on ${counted(practice, "image")}`, null, () => this.#begin(this.onPractice));
-    const choices = [practise, start].filter(Boolean);
-    const agree = (agreed) => choices.forEach((choice) => (choice.disabled = !agreed));
-    const tick = el("input", { type: "checkbox", onchange: () => agree(tick.checked) });
-    agree(!consent);
-
+    const figures = examples.map((item) => example(item, attributes));
     const parts = [
-      consent && section("Your consent", el("p.written", consent.text), el("label", tick, "I agree")),
       guidelines && section("Guidelines", el("p.written", guidelines)),
       section("How to rate", el("p", HOW), el("p.keyboard", HOW_BY_KEYS)),
       described && section("Attributes", el("dl.terms", terms)),
-      examples.length && section("Examples", el("div.examples", examples.map((e) => example(e, attributes)))),
+      examples.length && section("Examples", el("div.examples", figures)),
     ];
     this.body.replaceChildren(...parts.filter(Boolean));
-    this.actions.replaceChildren(...choices);
-    return start;
-  }
 
-  async #begin(then = () => {}) {
-    const guide = this.#guide;
-    const due = guide.firstVisit || guide.consent;
-    const welcome = () => post("/api/guide/welcome", this.sender, { consent: guide.consent?.version });
-    try {
-      // Consent has to be on record first. Having seen the guide can follow at leisure.
-      if (guide.consent) await welcome();
-      else if (due) welcome().catch(() => {});
-    } catch (error) {
-      this.message.textContent = explain(error);
-      return;
+    const close = () => this.element.close();
+    const start = button(firstVisit ? "Start rating" : "Go on", "Enter", close, "primary");
+    this.actions.replaceChildren(start);
+    if (practice && this.onPractice) {
+      const practise = () => {
+        close();
+        this.onPractice();
+      };
+      start.before(button(`Practise on ${counted(practice, "image")}`, null, practise));
     }
-    Object.assign(guide, { firstVisit: false, consent: null });
-    this.element.close();
-    if (due) this.onStart();
-    then();
+    return start;
   }
 }

@@ -80,7 +80,7 @@ export default class RatingDesk {
     this.reasons = unusableDialog((reason) => this.#pass({ unusable: reason }));
     this.guide = new Guide({
       sender: this.sender,
-      onStart: () => this.courier.send(),
+      onConsent: () => this.courier.send(),
       onPractice: () => this.#practise(),
     });
     this.guide.element.addEventListener("close", () => this.#restartClock());
@@ -97,8 +97,10 @@ export default class RatingDesk {
     const consentWasFine = this.#reply && this.#reply.wait?.reason !== "consent";
     this.#reply = reply;
     this.#trouble = null;
-    const refusal = reply.receipts.find((receipt) => receipt.refusal)?.refusal;
-    if (refusal) this.message.textContent = `An answer was not saved. ${refusal}`;
+    for (const { image, refusal } of reply.receipts.filter((receipt) => receipt.refusal)) {
+      this.message.textContent = `An answer was not saved. ${refusal}`;
+      if (this.trail.revisited?.image.id !== image) this.trail.forget(image);
+    }
     if (reply.wait?.reason === "consent" && consentWasFine) this.guide.openIfDue();
     if (!this.#unsaved) this.#answered.clear(); // the server now knows all that we know
     // An image that has left the hand may still be rated, unless the rater has to stop.

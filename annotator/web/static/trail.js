@@ -21,6 +21,14 @@ export class Trail {
     return this.stepsBack ? this.#ratings.at(-this.stepsBack) : null;
   }
 
+  /** Drop an image whose answer the server has refused, as what we remember of it is false. */
+  forget(imageId) {
+    const kept = ({ image }) => image.id !== imageId;
+    this.stepsBack = this.stepsBack && this.#ratings.slice(-this.stepsBack).filter(kept).length;
+    this.#ratings = this.#ratings.filter(kept);
+    sessionStorage.setItem(this.name, JSON.stringify(this.#ratings));
+  }
+
   /** Returns what to show. `draft` is what is on the desk now. */
   back(draft) {
     if (!this.stepsBack) this.#draft = draft;

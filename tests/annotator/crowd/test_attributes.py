@@ -72,3 +72,12 @@ def test_the_last_attribute_stays_and_a_retired_name_stays_taken(project):
         configure.set_retired(project, 1, True)
     with pytest.raises(FivefoldError, match="named twice"):
         configure.add_attribute(project, "Foggy")
+
+
+def test_an_attribute_that_came_back_is_asked_again_when_it_falls_short(project):
+    image_id = rate(project, foggy=[0.9] * 5)
+    for retired in (True, False):
+        configure.set_retired(project, 2, retired)
+    configure.change_settings(project, raters=6)
+    (card,) = queue.deal(project, team(project, 1)[0]).images
+    assert (card.id, card.attribute_ids) == (image_id, [1, 2])

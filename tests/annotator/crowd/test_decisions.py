@@ -4,6 +4,7 @@ from annotator.crowd import configure, decisions, disputes, exclusion, queue, ra
 from annotator.crowd.waiting import Wait
 from annotator.errors import FivefoldError
 from annotator.exports.formats import Format, describe
+from annotator.intake.labels import add_labels
 from annotator.status import status
 from db.vocabulary import Standing
 from tests.support.crowd import add_rows, admin_of, by_id, consensus, image, images, rate, team
@@ -130,3 +131,31 @@ def test_only_an_admin_rules(project, five):
     ):
         with pytest.raises(FivefoldError, match="Only an admin"):
             rule(project, five[0], [image_id])
+
+
+def test_excluding_and_restoring_leaves_a_judged_dispute_judged(project, five, admin):
+    image_id = rate(project, raters=five, sunny=[0, 0, 1, 1, 1])
+    for rater, strength in zip(five, [0, 0, 1, 1, 1], strict=True):
+        disputes.answer(project, rater, image_id, by_id(project, sunny=strength))
+    for excluded in (True, False):
+        exclusion.set_excluded(project, admin, five[0].id, excluded)
+    assert consensus(project, image_id)["sunny"].standing == "needs_decision"
+
+
+def test_a_discussion_gets_its_time_again_after_its_image_is_restored(
+    project, five, admin, pass_time
+):
+    image_id = rate(project, raters=five, sunny=[0, 0, 1, 1, 1])
+    decisions.set_aside(project, admin, [image_id])
+    pass_time(days=4)
+    decisions.restore(project, admin, [image_id])
+    assert disputes.inbox(project, five[0]) == [image_id]
+
+
+def test_an_imported_label_can_be_reopened_for_the_crowd(project, five, admin, tmp_path):
+    (image_id,) = add_rows(project, 1)
+    (tmp_path / "labels.csv").write_text("file,sunny,foggy\n1.jpg,1,0\n")
+    add_labels(project, tmp_path / "labels.csv")
+    decisions.reopen(project, admin, [image_id], [2])
+    assert image(project, image_id).ratings_needed == 5
+    assert queue.deal(project, five[0]).images[0].attribute_ids == [2]

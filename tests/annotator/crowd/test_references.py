@@ -22,15 +22,16 @@ def work(project, rater, count):
 
 
 def test_one_image_in_so_many_is_gold_and_looks_like_any_other(project):
-    configure.change_settings(project, gold_every=5)
+    configure.change_settings(project, gold_every=5, budget=150)
     gold = add_rows(project, 40)[:6]
     make(project, ReferenceUse.GOLD, gold)
-    cards = work(project, team(project, 1)[0], 20)
+    configure.add_attribute(project, "added later")
+    cards = work(project, team(project, 1)[0], 25)[5:]
     assert [sum(card.id in gold for card in cards[at : at + 5]) for at in range(0, 20, 5)] == [
         1
     ] * 4
     assert len({card.id for card in cards}) == 20
-    assert all(card.attribute_ids == [1, 2] for card in cards)
+    assert all(card.attribute_ids == [1, 2, 3] for card in cards)
     assert {consensus(project, key)["sunny"].label for key in gold} == {True}
 
 

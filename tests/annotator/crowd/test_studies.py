@@ -3,10 +3,10 @@ from urllib.parse import urlsplit
 import pandas as pd
 import pytest
 
-from annotator.crowd import accounts, configure, disputes, exclusion, queue, ratings, studies
+from annotator.crowd import accounts, configure, disputes, exclusion, queue, ratings, stuck, studies
 from annotator.errors import FivefoldError
 from annotator.exports.formats import Format, export
-from tests.support.crowd import add_rows, admin_of, everything, rate
+from tests.support.crowd import add_rows, admin_of, consensus, everything, rate
 
 FIRST, SECOND, THIRD = "a" * 24, "b" * 24, "c" * 24
 SESSION = "5" * 24
@@ -115,3 +115,55 @@ def test_payments_count_each_study_apart_and_leave_out_idle_time(project, tmp_pa
         [FIRST, 1, 4, 1, 1.0, 1],
         [FIRST, 2, 3, 0, 6.0, 1],
     ]
+
+
+def test_paid_raters_serve_as_extra_raters(project):
+    configure.change_settings(project, accept_undiscussed=True)
+    add_rows(project, 10)
+    rater = enter(project, open_study(project), FIRST)
+    ratings.rate(project, rater, queue.deal(project, rater).images[0].id, everything(project, 1))
+    disputed = rate(project, sunny=[0.1, 0.1, 0.5, 0.9, 0.9])
+    assert consensus(project, disputed)["sunny"].standing == "extra_raters"
+    work(project, rater)
+    sunny = consensus(project, disputed)["sunny"]
+    assert (sunny.raters, sunny.source) == (6, "undiscussed")
+
+
+def test_a_participant_is_not_sent_home_while_others_only_hold_the_work(project):
+    configure.change_settings(project, raters=1)
+    add_rows(project, 2)
+    secret = open_study(project)
+    queue.deal(project, enter(project, secret, FIRST))
+    assert work(project, enter(project, secret, SECOND)).rated == 2
+
+
+def test_skipping_as_many_as_the_quota_ends_the_work(project):
+    add_rows(project, 30)
+    rater = enter(project, open_study(project), FIRST)
+    while (hand := queue.deal(project, rater)).images:
+        ratings.skip(project, rater, hand.images[0].id)
+    assert (hand.study.passed, hand.study.completion_code) == (4, "C0DE")
+
+
+def test_another_study_cannot_take_over_a_participants_work(project):
+    add_rows(project, 20)
+    first, second = open_study(project), open_study(project)
+    rater = enter(project, first, FIRST)
+    rated = queue.deal(project, rater).images[0].id
+    with pytest.raises(FivefoldError, match="Finish that one first"):
+        enter(project, second, FIRST, "6" * 24)
+    work(project, rater)
+    with pytest.raises(FivefoldError, match="not handed to you"):
+        ratings.rate(
+            project, enter(project, second, FIRST, "6" * 24), rated, everything(project, 0)
+        )
+    with pytest.raises(FivefoldError, match="Its completion code is C0DE"):
+        enter(project, first, FIRST)
+
+
+def test_spare_places_stop_hiding_stuck_images_once_nobody_comes(project, pass_time):
+    open_study(project)
+    rate(project, sunny=[1] * 4)
+    assert stuck.stuck_images(project) == []
+    pass_time(days=4)
+    assert len(stuck.stuck_images(project)) == 1

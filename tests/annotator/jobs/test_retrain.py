@@ -156,3 +156,15 @@ def test_weights_that_cannot_be_loaded_are_explained(trained, tmp_path):
     configure.change_settings(trained, weights=str(tmp_path / "gone.safetensors"))
     with pytest.raises(FivefoldError, match=r"gone\.safetensors cannot be read"):
         retrain(trained)
+
+
+def test_people_go_on_rating_while_a_retrain_runs(trained):
+    people, saved = team(trained, 5), 0
+    with subprocess.Popen([*FIVEFOLD, "retrain", "--project", trained.folder]) as process:
+        eventually(lambda: ledger.active(trained))
+        before = status.count(trained).ratings
+        while process.poll() is None and (cards := queue.deal(trained, people[saved % 5]).images):
+            ratings.rate(trained, people[saved % 5], cards[0].id, everything(trained, 1))
+            saved += 1
+    assert process.returncode == 0
+    assert status.count(trained).ratings - before == saved > 0

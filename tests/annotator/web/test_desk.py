@@ -122,21 +122,24 @@ def test_zoom_reaches_the_originals_pixels_and_never_its_metadata(project, serve
 
 def test_a_first_visit_asks_for_consent_shows_the_guide_and_offers_practice(project, server, visit):
     admin = crowd.admin_of(project)
-    configure.change_settings(project, consent="<b>May we?</b>", guidelines="Look at the sky.")
+    configure.change_settings(
+        project, consent="<b>May we?</b>", guidelines="Look at the sky.", gold_every=1000
+    )
     references.set_reference(project, admin, 1, ReferenceUse.EXAMPLE, {1: 0.9, 2: 0}, "Blue sky")
     references.set_reference(project, admin, 2, ReferenceUse.GOLD, {1: 0.8, 2: 0.7}, "Thin fog")
     page = visit(accounts.invite(project, "rater").link)
     guide = page.get_by_role("dialog", name="Guide")
-    for text in ("<b>May we?</b>", "Look at the sky.", "sunny 0.9", "Blue sky"):
-        expect(guide).to_contain_text(text)
-    expect(guide.locator("img")).not_to_have_js_property("naturalWidth", 0)
-    expect(page.get_by_role("button", name="Start rating")).to_be_disabled()
+    expect(guide).to_contain_text("<b>May we?</b>")
+    page.keyboard.press("Enter")
     page.keyboard.press("Escape")
     expect(page.get_by_text("give your consent before you start")).to_be_visible()
     assert onboarding.consents(project) == {}
 
     page.keyboard.press("g")
-    page.get_by_label("I agree").check()
+    press(page, "I agree")
+    for text in ("Look at the sky.", "sunny 0.9", "Blue sky"):
+        expect(guide).to_contain_text(text)
+    expect(guide.locator("img")).not_to_have_js_property("naturalWidth", 0)
     press(page, "Practise on 1 image")
     expect(page.get_by_text("Practice 1 of 1")).to_be_visible()
     page.keyboard.type("72\n")
