@@ -12,7 +12,7 @@ from annotator.crowd.history import load_histories
 from annotator.errors import FivefoldError
 from annotator.project import Project
 from db.batches import batches
-from db.tables import Consensus, Event, User
+from db.tables import Consensus, Event, ReferenceStrength, User
 from db.vocabulary import DISPUTED, EventKind, ImageState, Standing
 
 Cell = tuple[int, int | None]  # an image's id, with an attribute's unless all of it is meant
@@ -63,6 +63,7 @@ def reopen(
     """
     with project.write() as session:
         cells = [(image_id, key) for image_id in image_ids for key in attribute_ids]
+        _keep_references_true(session, dict.fromkeys(cells))
         _record(session, admin, EventKind.REOPENED, cells)
         rounds.take_back(session, image_ids)
 
@@ -96,6 +97,7 @@ def _decide(session: Session, admin: User, labels: Mapping[tuple[int, int], bool
     permissions.require_admin(admin)
     if not {key for _, key in labels} <= set(load_attribute_ids(session)):
         raise FivefoldError("The project has no such attribute.")
+    _keep_references_true(session, labels)
     decided = {"kind": EventKind.DECIDED, "user_id": admin.id}
     state.record(
         session,
@@ -104,6 +106,17 @@ def _decide(session: Session, admin: User, labels: Mapping[tuple[int, int], bool
             for (image_id, key), label in labels.items()
         ],
     )
+
+
+def _keep_references_true(session: Session, labels: Mapping[tuple[int, int], bool | None]) -> None:
+    """Raters are checked against a gold strength, so its label must not say otherwise."""
+    for row in session.scalars(select(ReferenceStrength)):
+        own = rules.is_label([row.millionths])
+        if labels.get((row.image_id, row.attribute_id), own) != own:
+            raise FivefoldError(
+                "That would contradict the strengths of a gold image or an example. "
+                "Change its strengths instead, or first make it an ordinary image."
+            )
 
 
 def _record(

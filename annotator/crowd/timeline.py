@@ -28,7 +28,7 @@ from db.tables import (
     Strength,
     User,
 )
-from db.vocabulary import EventKind, ImageState, Source, Stage, Standing
+from db.vocabulary import EventKind, ImageState, Stage, Standing
 
 Names = Mapping[int, str]  # of attributes, by id
 
@@ -82,12 +82,10 @@ class AttributeState:
 
     @property
     def can_reopen(self) -> bool:
-        """An imported label has neither a decision to withdraw nor raters to go back to."""
         cell = self.consensus
         if cell is None:
             return self.waived
-        closed = cell.standing in (Standing.SETTLED, Standing.NEEDS_DECISION)
-        return closed and cell.source is not Source.IMPORTED
+        return cell.standing in (Standing.SETTLED, Standing.NEEDS_DECISION)
 
     @property
     def suggested_strength(self) -> float | None:

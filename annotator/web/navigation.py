@@ -12,15 +12,15 @@ from annotator.web import widgets
 from annotator.web.pages import (
     desk,
     export,
-    gallery,
     imports,
     model,
     overview,
     people,
-    quality,
     settings,
     setup,
 )
+from annotator.web.pages.gallery import page as gallery
+from annotator.web.pages.quality import page as quality
 from annotator.web.served import served_project
 from annotator.web.visitor import current_user
 from db.tables import User

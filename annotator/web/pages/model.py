@@ -9,21 +9,12 @@ from annotator.jobs import ledger
 from annotator.project import Project
 from annotator.text import counted
 from annotator.web import widgets
+from annotator.web.pages.words import REASONS
 from annotator.web.visitor import live
 from db.tables import User
 from db.vocabulary import JobKind, JobState
 
 SHOWN = 60
-_REASONS = {
-    "addl": "Chosen by ADDL",
-    "addl-paper": "Chosen by the paper's ADDL",
-    "random": "Chosen at random",
-    "hold-out": "For the hold-out",
-    "reserve": "From the reserve",
-    "reopened": "Reopened",
-    "started": "Already partly rated",
-    "borderline": "A borderline case",
-}
 
 
 def show(project: Project, _admin: User) -> None:
@@ -47,7 +38,7 @@ def show(project: Project, _admin: User) -> None:
         st.write(
             f"Up to round {counts.round or 1}, {counted(counts.round_unfinished, 'image')} to go."
         )
-        widgets.thumbnails((image, file, _REASONS[image.reason or ""]) for image, file in chosen)
+        widgets.thumbnails((image, file, REASONS[image.reason or ""]) for image, file in chosen)
     else:
         st.write("No image is waiting. Retrain to choose the next round.")
 

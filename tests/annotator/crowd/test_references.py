@@ -1,6 +1,14 @@
 import pytest
 
-from annotator.crowd import configure, onboarding, permissions, queue, ratings, references
+from annotator.crowd import (
+    configure,
+    decisions,
+    onboarding,
+    permissions,
+    queue,
+    ratings,
+    references,
+)
 from annotator.crowd.waiting import Wait
 from annotator.errors import FivefoldError
 from db.vocabulary import ReferenceUse
@@ -71,3 +79,13 @@ def test_nobody_gets_an_image_before_agreeing_to_the_present_consent_text(projec
     assert onboarding.consents(project) == {}
     with pytest.raises(FivefoldError, match="has just changed"):
         onboarding.welcome(project, rater, onboarding.version("First text"))
+
+
+def test_a_gold_images_label_cannot_contradict_its_strength(project):
+    make(project, ReferenceUse.GOLD, add_rows(project, 1))
+    admin = admin_of(project)
+    decisions.decide(project, admin, 1, {1: True})
+    with pytest.raises(FivefoldError, match="gold image"):
+        decisions.decide(project, admin, 1, {1: False})
+    with pytest.raises(FivefoldError, match="gold image"):
+        decisions.reopen(project, admin, [1], [1])

@@ -53,7 +53,6 @@ def test_a_dispute_is_told_in_order_with_the_ratings_that_were_changed(project, 
         "rater 2 saw the ratings of sunny.",
         "rater 2 confirmed sunny 0.",
         "admin decided sunny yes, foggy no.",
-        "Discussion of sunny ended early, as it was no longer needed.",
         "admin saw the ratings of sunny and foggy.",
     ]
     first = timeline.view(project, admin, image_id).raters[0]

@@ -11,7 +11,7 @@ from annotator.quality import raters, screening
 from annotator.quality.raters import RaterReport
 from annotator.text import counted
 from annotator.web import widgets
-from annotator.web.pages import quality_charts as charts
+from annotator.web.pages.quality import charts
 from db.tables import User
 
 _WIDTHS = {"Rater": 130, "Review": 170}  # readable on a phone, where the table then scrolls

@@ -1,4 +1,4 @@
-"""What the gallery calls states, standings and sources."""
+"""What pages call states, standings, sources and the reasons for choosing an image."""
 
 from db.vocabulary import ImageState, ReferenceUse, Source, Standing
 
@@ -23,4 +23,14 @@ SOURCES = {
     Source.UNDISCUSSED: "The mean, undiscussed",
     Source.ADMIN: "Decided by an admin",
     Source.IMPORTED: "Imported",
+}
+REASONS = {
+    "addl": "Chosen by ADDL",
+    "addl-paper": "Chosen by the paper's ADDL",
+    "random": "Chosen at random",
+    "hold-out": "For the hold-out",
+    "reserve": "From the reserve",
+    "reopened": "Reopened",
+    "started": "Already partly rated",
+    "borderline": "A borderline case",
 }

@@ -6,7 +6,7 @@ from annotator.crowd import references
 from annotator.crowd.timeline import AttributeState, Timeline
 from annotator.project import Project
 from annotator.web import widgets
-from annotator.web.pages.gallery_words import STATES
+from annotator.web.pages.words import STATES
 from db.tables import User
 from db.vocabulary import ReferenceUse
 

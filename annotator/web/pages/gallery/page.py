@@ -9,8 +9,8 @@ from annotator.crowd import gallery
 from annotator.project import Project
 from annotator.text import counted
 from annotator.web import widgets
-from annotator.web.pages import gallery_bulk, gallery_filters, gallery_image
-from annotator.web.pages.gallery_words import STATES
+from annotator.web.pages.gallery import bulk, detail, filters
+from annotator.web.pages.words import STATES
 from db.tables import User
 
 _STYLE = Path(__file__).with_name("gallery.css")
@@ -21,7 +21,7 @@ def show(project: Project, admin: User) -> None:
     # Each view has its own container, so that neither inherits the other's elements.
     if "image" in st.query_params:
         with st.container(key="gallery-image"):
-            gallery_image.show(project, admin, st.query_params["image"])
+            detail.show(project, admin, st.query_params["image"])
         view = ("image", st.query_params["image"])
     else:
         with st.container(key="gallery-browse"):
@@ -46,10 +46,10 @@ def _scroll(view: tuple[str, str]) -> None:
 
 def _browse(project: Project, admin: User) -> None:
     st.title("Gallery")
-    search = gallery_filters.ask(project)
+    search = filters.ask(project)
     if search != st.session_state.get("gallery-search"):
         st.session_state.update({"gallery-search": search, "gallery-page": 1})
-        gallery_bulk.ticks().clear()  # or an action would reach images that no page shows
+        bulk.ticks().clear()  # or an action would reach images that no page shows
     page = gallery.find(project, admin, search, st.session_state["gallery-page"])
 
     if not page.matches and search == gallery.Search():
@@ -59,8 +59,8 @@ def _browse(project: Project, admin: User) -> None:
     with st.container(horizontal=True, vertical_alignment="center", key="gallery-count"):
         st.markdown(f"**{counted(page.matches, 'image')}**", width="content")
         if search != gallery.Search():
-            st.button("Clear the filters", type="tertiary", on_click=gallery_filters.clear)
-        gallery_bulk.tick_buttons(project, admin, search, page)
+            st.button("Clear the filters", type="tertiary", on_click=filters.clear)
+        bulk.tick_buttons(project, admin, search, page)
     if not page.matches:
         st.write("No image matches. Loosen a filter, or clear them all.")
         return
@@ -73,7 +73,7 @@ def _browse(project: Project, admin: User) -> None:
         "Only settled labels show here. Opening an image shows its ratings, "
         "and you can then no longer rate it yourself."
     )
-    gallery_bulk.actions(project, admin, page)
+    bulk.actions(project, admin, page)
 
 
 def _tile(tile: gallery.Tile) -> None:
@@ -94,7 +94,7 @@ def _tile(tile: gallery.Tile) -> None:
             label=f"Open image {image.id}",
             query_params={"image": str(image.id)},
         )
-        gallery_bulk.tick_box(image.id)
+        bulk.tick_box(image.id)
 
 
 def _pager(page: gallery.Page) -> None:

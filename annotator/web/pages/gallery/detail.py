@@ -10,8 +10,8 @@ from annotator.crowd.timeline import AttributeState, RaterStrengths, Timeline
 from annotator.project import Project
 from annotator.text import counted
 from annotator.web import widgets
-from annotator.web.pages import gallery_reference
-from annotator.web.pages.gallery_words import SOURCES, STANDINGS, STATES
+from annotator.web.pages.gallery import reference_form
+from annotator.web.pages.words import REASONS, SOURCES, STANDINGS, STATES
 from db.tables import User
 from db.vocabulary import DISPUTED, ImageState
 
@@ -53,7 +53,7 @@ def _image(project: Project, admin: User, found: Timeline) -> None:
             "Yes and No decide the label, whatever the raters say. "
             "Reopen takes that back, and returns the attribute to them."
         )
-        gallery_reference.show(project, admin, found)
+        reference_form.show(project, admin, found)
 
     if found.raters:
         st.header("Ratings")
@@ -73,7 +73,7 @@ def _facts(found: Timeline) -> str:
         "Split": image.split,
         "Group": image.group,
         "Round": image.round,
-        "Reason": image.reason,
+        "Reason": image.reason and REASONS[image.reason],
         "Pixels": f"{image.width} × {image.height}",
         "Also named": ", ".join(found.files[1:]),
     }
@@ -93,11 +93,13 @@ def _attribute(project: Project, admin: User, image_id: int, each: AttributeStat
     row.html(f'<p class="ff-verdict"><strong>{escape(attribute.name)}</strong>{_verdict(each)}</p>')
     for label, word in ((True, "Yes"), (False, "No")):
         if row.button(word, key=f"gallery-{word}-{key}"):
-            decisions.decide(project, admin, image_id, {attribute.id: label})
-            widgets.done(f"Decided {attribute.name}: {word.lower()}.")
+            with widgets.showing_errors():
+                decisions.decide(project, admin, image_id, {attribute.id: label})
+                widgets.done(f"Decided {attribute.name}: {word.lower()}.")
     if row.button("Reopen", key=f"gallery-reopen-{key}", disabled=not each.can_reopen):
-        decisions.reopen(project, admin, [image_id], [attribute.id])
-        widgets.done(f"Reopened {attribute.name}.")
+        with widgets.showing_errors():
+            decisions.reopen(project, admin, [image_id], [attribute.id])
+            widgets.done(f"Reopened {attribute.name}.")
 
 
 def _verdict(each: AttributeState) -> str:

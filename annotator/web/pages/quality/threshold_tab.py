@@ -9,7 +9,7 @@ from annotator.quality.preview import MAX_THRESHOLD, STEP, preview
 from annotator.quality.strengths import load_strengths
 from annotator.text import counted
 from annotator.web import widgets
-from annotator.web.pages import quality_charts as charts
+from annotator.web.pages.quality import charts
 
 
 def show(project: Project) -> None:

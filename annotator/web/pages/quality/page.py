@@ -9,8 +9,7 @@ from annotator.project import Project
 from annotator.quality import labels, reliability, spread
 from annotator.quality.strengths import load_strengths
 from annotator.web import widgets
-from annotator.web.pages import quality_charts as charts
-from annotator.web.pages import quality_raters, quality_threshold
+from annotator.web.pages.quality import charts, raters_tab, threshold_tab
 from db.tables import User
 
 
@@ -21,8 +20,8 @@ def show(project: Project, admin: User) -> None:
     tabs: dict[str, Callable[[], None]] = {
         "Agreement": lambda: _agreement(project, names),
         "Labels": lambda: _labels(project, names),
-        "Raters": lambda: quality_raters.show(project, admin, names),
-        "Disputes": lambda: quality_threshold.show(project),
+        "Raters": lambda: raters_tab.show(project, admin, names),
+        "Disputes": lambda: threshold_tab.show(project),
     }
     for tab, draw in zip(
         st.tabs(list(tabs), key="quality", on_change="rerun"), tabs.values(), strict=True

@@ -8,7 +8,7 @@ import streamlit as st
 from annotator.crowd import accounts
 from annotator.crowd.gallery import Label, Search, StrengthRange
 from annotator.project import Project
-from annotator.web.pages.gallery_words import SOURCES, STATES
+from annotator.web.pages.words import SOURCES, STATES
 
 T = TypeVar("T")
 

@@ -1,0 +1,1 @@
+"""The Gallery: finding images, reading their histories and ruling on them."""

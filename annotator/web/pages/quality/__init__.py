@@ -1,0 +1,1 @@
+"""The Quality page: agreement, labels, raters and the variance threshold."""
