@@ -69,7 +69,7 @@ def test_imports_are_told_and_a_rating_without_a_time_comes_first(project, admin
         "guest rated sunny 0.5, foggy 0, in an imported table.",
         "Labels were imported: sunny yes, foggy no.",
     ]
-    assert not timeline.view(project, admin, image_id).attributes[0].can_reopen
+    assert timeline.view(project, admin, image_id).attributes[0].can_reopen
 
 
 @pytest.mark.parametrize("kind", sorted(set(EventKind) - {"welcomed", "settings_changed"}))
