@@ -36,6 +36,7 @@ class Rater:
         self.rng = random.Random(number)
 
     def add_round_trip(self, milliseconds: int) -> None:
+        """Chromium holds each reply until this long after its request: a floor, not a surcharge."""
         devtools = self._page.context.new_cdp_session(self._page)
         devtools.send("Network.enable")
         unlimited = {"offline": False, "downloadThroughput": -1, "uploadThroughput": -1}
