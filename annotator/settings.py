@@ -53,13 +53,17 @@ class Settings(BaseModel):
 
 
 def load_settings(session: Session) -> Settings:
-    return _parse(session.scalars(_STORED).one())
+    """Read once per session, which is one transaction."""
+    if Settings not in session.info:
+        session.info[Settings] = _parse(session.connection().scalars(_STORED).one())
+    settings: Settings = session.info[Settings]
+    return settings
 
 
 def store_settings(session: Session, settings: Settings) -> None:
     """Defaults are stored too, so that a later release cannot change a project's rules."""
     session.merge(StoredSettings(id=1, json=settings.model_dump_json()))
-    session.flush()
+    session.info[Settings] = settings
 
 
 _STORED = select(StoredSettings.json)

@@ -4,7 +4,6 @@ from html import escape
 from pathlib import Path
 from string import Template
 
-from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection
 from starlette.responses import HTMLResponse, PlainTextResponse, Response
@@ -66,7 +65,8 @@ class Gate:
                     headers.setdefault(name, value)
             await send(message)
 
-        refusal: ASGIApp | None = await run_in_threadpool(_refusal, HTTPConnection(scope))
+        # One indexed read, which never waits for a writer: cheaper here than in another thread.
+        refusal: ASGIApp | None = _refusal(HTTPConnection(scope))
         if refusal and scope["type"] == "websocket":
             refusal = WebSocketClose(code=1008)
         await (refusal or self.app)(scope, receive, send_with_headers)

@@ -1,5 +1,6 @@
 """Putting the server together, and starting it."""
 
+import gc
 import logging
 import os
 import shlex
@@ -49,6 +50,8 @@ async def lifespan(_app: object) -> AsyncIterator[None]:
             address = links.address_of(host or "", port)
         configure.change_settings(project, address=address)
         print("", *_welcome(project, address), "", sep="\n", flush=True)
+        # A full collection would walk all that was imported, and stall a save for 100 ms.
+        gc.freeze()
         yield
 
 

@@ -56,10 +56,15 @@ class Server:
                 stdout=log,
                 stderr=log,
             )
-        eventually(self._answers)
+        try:
+            eventually(self._answers)
+        except BaseException:
+            self.kill()
+            raise
 
     def kill(self):
-        self.process.kill()
+        with suppress(psutil.NoSuchProcess):
+            self.process.kill()
         self.process.wait()
 
     def output(self):

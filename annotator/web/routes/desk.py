@@ -1,4 +1,6 @@
-"""The desk's one exchange: answers go up; receipts and the next images come back."""
+"""The desk's routes: one takes answers and gives receipts, and one deals images."""
+
+import threading
 
 from pydantic import Field
 from sqlalchemy.orm import Session
@@ -19,19 +21,29 @@ class Answer(Message):
     seconds: float | None = Field(default=None, ge=0)
 
 
-class Exchange(Body):
-    answers: tuple[Answer, ...] = ()
+class Answers(Body):
+    answers: tuple[Answer, ...]
 
 
-def exchange(project: Project, rater: User, body: Exchange) -> object:
+# Deals queue here first, so that a save finds at most one of them ahead of it at the database.
+_dealing = threading.Lock()
+
+
+def save(project: Project, rater: User, body: Answers) -> object:
     """One transaction, which is on the disk before any receipt leaves."""
     with project.write() as session:
         receipts = [
-            {"key": a.key, "image": a.image, "refusal": _save(session, rater, a)}
-            for a in body.answers
+            {"key": answer.key, "image": answer.image, "refusal": _save(session, rater, answer)}
+            for answer in body.answers
         ]
-        hand = queue.deal_in(session, rater)
-        attributes = load_attributes(session)
+    return {"receipts": receipts}
+
+
+def deal(project: Project, rater: User, _body: Body) -> object:
+    with _dealing:
+        hand = queue.deal(project, rater)
+    with project.read() as session:
+        attributes = [attribute_json(attribute) for attribute in load_attributes(session)]
         discussions = disputes.inbox_in(session, rater)
     study = hand.study and {
         "rated": hand.study.rated,
@@ -40,8 +52,7 @@ def exchange(project: Project, rater: User, body: Exchange) -> object:
         "url": hand.study.completion_url,
     }
     return {
-        "receipts": receipts,
-        "attributes": [attribute_json(attribute) for attribute in attributes],
+        "attributes": attributes,
         "images": [image_json(card) | {"asks": card.attribute_ids} for card in hand.images],
         "wait": hand.wait and {"reason": hand.wait.name.lower(), "text": hand.wait.value},
         "rated": hand.rated,
@@ -69,4 +80,4 @@ def _save(session: Session, rater: User, answer: Answer) -> str | None:
     return None
 
 
-ROUTES = [json_route("/api/desk", Exchange, exchange)]
+ROUTES = [json_route("/api/desk/answers", Answers, save), json_route("/api/desk/hand", Body, deal)]

@@ -1,41 +1,107 @@
-// Carries the outbox to the server, and keeps trying until every answer has its receipt.
+// Carries the outbox to the server until every answer has its receipt, and fetches new images.
 
 import { post } from "./api.js";
 
 const ANSWERS_AT_ONCE = 20; // with 64 attributes, well inside a request's limit
 const RETRY_MS = 1500;
 
-export class Courier {
-  /** `onReply(reply)` follows each exchange, and `onTrouble(error)` each failed one. */
-  constructor({ outbox, sender, signal, onReply, onTrouble }) {
-    Object.assign(this, { outbox, sender, signal, onReply, onTrouble });
-    addEventListener("online", () => this.send(), { signal });
+/** A task that never overlaps itself. Asked for while it runs, it runs once more afterwards. */
+class Errand {
+  #running = false;
+  #wanted = false;
+
+  /** `onFailure(error)` returns whether to try again shortly. */
+  constructor(task, onFailure) {
+    Object.assign(this, { task, onFailure });
   }
 
-  /** One exchange at a time, so that answers arrive in the order in which they were given. */
-  async send() {
-    if (this.busy) return;
-    this.busy = true;
+  async run() {
+    this.#wanted = true;
+    if (this.#running) return;
+    this.#running = true;
     clearTimeout(this.retry);
     try {
-      do await this.#exchange();
-      while (this.outbox.answers().length);
-    } catch (error) {
-      this.onTrouble(error);
-      // Once the screen is closed, only answers are worth another try.
-      if (!this.signal.aborted || this.outbox.answers().length) {
-        this.retry = setTimeout(() => this.send(), RETRY_MS);
+      while (this.#wanted) {
+        this.#wanted = false;
+        await this.task();
       }
+    } catch (error) {
+      if (this.onFailure(error)) this.retry = setTimeout(() => this.run(), RETRY_MS);
     } finally {
-      this.busy = false;
+      this.#running = false;
     }
   }
+}
 
-  async #exchange() {
-    const entries = this.outbox.answers().slice(0, ANSWERS_AT_ONCE);
-    const reply = await post("/api/desk", this.sender, { answers: entries.map((e) => e.answer) });
+export class Courier {
+  #answered = new Set(); // image ids that the latest hand may still hold, though they are done
+  #failures = { save: null, deal: null };
+  hand = null; // the server's latest word
+
+  /** `onReceipts(receipts)` and `onHand()` follow replies, and `onTrouble()` failures. */
+  constructor({ outbox, sender, signal, onReceipts, onHand, onTrouble }) {
+    Object.assign(this, { outbox, sender, signal, onReceipts, onHand });
+    const failed = (errand) => (error) => {
+      this.#failures[errand] = error;
+      onTrouble();
+      return errand === "save" || !signal.aborted; // answers matter after the screen has closed
+    };
+    // Apart, so that a save never waits for a deal. Saves go in the order they were given.
+    this.saving = new Errand(() => this.#save(), failed("save"));
+    this.dealing = new Errand(() => this.#deal(), failed("deal"));
+    addEventListener("online", () => this.sync(), { signal });
+  }
+
+  get trouble() {
+    return this.#failures.save ?? this.#failures.deal;
+  }
+
+  get unsaved() {
+    return this.outbox.answers().length;
+  }
+
+  /** The images of the hand that have no answer yet, from this tab or another. */
+  get upcoming() {
+    const done = new Set([...this.#answered, ...this.#unsavedImages()]);
+    return this.hand?.images.filter((image) => !done.has(image.id)) ?? [];
+  }
+
+  /** Throws if the answer could not be put in the outbox. */
+  submit(answer) {
+    this.outbox.add(answer);
+    this.#answered.add(answer.image);
+    this.saving.run();
+  }
+
+  /** Send what is waiting, then ask for a hand. */
+  sync() {
+    this.saving.run();
+  }
+
+  #unsavedImages() {
+    return this.outbox.answers().map((entry) => entry.answer.image);
+  }
+
+  async #save() {
+    const answers = this.outbox.answers().slice(0, ANSWERS_AT_ONCE).map((entry) => entry.answer);
+    const { receipts } = answers.length
+      ? await post("/api/desk/answers", this.sender, { answers })
+      : { receipts: [] };
     // Only a receipt empties the outbox: a proxy or a login page can answer 200 too.
-    for (const { key } of reply.receipts) this.outbox.remove(key);
-    this.onReply(reply);
+    for (const { key } of receipts) this.outbox.remove(key);
+    for (const { image } of receipts) this.#answered.add(image);
+    this.#failures.save = null;
+    this.onReceipts(receipts);
+    if (this.unsaved) this.saving.run();
+    if (!this.signal.aborted) this.dealing.run();
+  }
+
+  async #deal() {
+    const unsaved = this.#unsavedImages();
+    const knownToServer = [...this.#answered].filter((image) => !unsaved.includes(image));
+    this.hand = await post("/api/desk/hand", this.sender);
+    for (const image of knownToServer) this.#answered.delete(image);
+    this.#failures.deal = null;
+    this.onHand();
   }
 }

@@ -27,9 +27,7 @@ const KEYS = [
 ];
 
 export default class RatingDesk {
-  #reply = null; // the server's latest word
-  #trouble = null; // why the latest exchange failed
-  #answered = new Set(); // image ids: a reply may have left the server before the answer came
+  #waitingFor = null; // the reason in the latest hand; undefined if that had images
   #image = null;
   #shownAt = null; // null until the image is on the screen
   #questions = null; // the attributes on the scales, as JSON
@@ -37,27 +35,24 @@ export default class RatingDesk {
 
   constructor({ project, sender, name }, signal) {
     Object.assign(this, { sender, signal });
-    this.outbox = new Outbox(project, sender);
     this.trail = new Trail(project, sender);
     this.viewer = new Viewer(signal);
     this.courier = new Courier({
-      outbox: this.outbox,
+      outbox: new Outbox(project, sender),
       sender,
       signal,
-      onReply: (reply) => this.#receive(reply),
-      onTrouble: (error) => {
-        this.#trouble = error;
-        this.#render();
-      },
+      onReceipts: (receipts) => this.#takeReceipts(receipts),
+      onHand: () => this.#takeHand(),
+      onTrouble: () => this.#render(),
     });
     this.#build(name);
     listenToKeys(this.element, signal, (key) => this.#press(key));
     // Asking while there is an image would renew its lease for someone who has walked away.
-    const poll = setInterval(() => this.#image || document.hidden || this.courier.send(), POLL_MS);
+    const poll = setInterval(() => this.#image || document.hidden || this.courier.sync(), POLL_MS);
     signal.addEventListener("abort", () => clearInterval(poll));
-    addEventListener("beforeunload", (e) => this.#unsaved && e.preventDefault(), { signal });
+    addEventListener("beforeunload", (e) => this.courier.unsaved && e.preventDefault(), { signal });
     this.#render();
-    this.guide.openIfDue().then(() => this.courier.send());
+    this.guide.openIfDue().then(() => this.courier.sync());
   }
 
   #build(name) {
@@ -80,7 +75,7 @@ export default class RatingDesk {
     this.reasons = unusableDialog((reason) => this.#pass({ unusable: reason }));
     this.guide = new Guide({
       sender: this.sender,
-      onConsent: () => this.courier.send(),
+      onConsent: () => this.courier.sync(),
       onPractice: () => this.#practise(),
     });
     this.guide.element.addEventListener("close", () => this.#restartClock());
@@ -89,39 +84,32 @@ export default class RatingDesk {
     this.element = el("div.screen.rating", this.work, wait, this.message, footer, dialogs);
   }
 
-  get #unsaved() {
-    return this.outbox.answers().length;
-  }
-
-  #receive(reply) {
-    const consentWasFine = this.#reply && this.#reply.wait?.reason !== "consent";
-    this.#reply = reply;
-    this.#trouble = null;
-    for (const { image, refusal } of reply.receipts.filter((receipt) => receipt.refusal)) {
+  #takeReceipts(receipts) {
+    for (const { image, refusal } of receipts.filter((receipt) => receipt.refusal)) {
       this.message.textContent = `An answer was not saved. ${refusal}`;
       if (this.trail.revisited?.image.id !== image) this.trail.forget(image);
     }
-    if (reply.wait?.reason === "consent" && consentWasFine) this.guide.openIfDue();
-    if (!this.#unsaved) this.#answered.clear(); // the server now knows all that we know
-    // An image that has left the hand may still be rated, unless the rater has to stop.
-    const stopped = ["consent", "excluded", "study_complete"].includes(reply.wait?.reason);
-    if (!this.#image || (stopped && !this.trail.stepsBack)) this.#show();
-    this.viewer.prefetch(this.#upcoming());
     this.#render();
   }
 
-  #upcoming() {
-    const waiting = this.outbox.answers().map((entry) => entry.answer.image);
-    const done = new Set([...this.#answered, ...waiting]);
-    return this.#reply.images.filter((image) => !done.has(image.id));
+  #takeHand() {
+    const reason = this.courier.hand.wait?.reason;
+    const consentChanged = reason === "consent" && this.#waitingFor === undefined;
+    if (consentChanged) this.guide.openIfDue();
+    this.#waitingFor = reason;
+    // An image that has left the hand may still be rated, unless the rater has to stop.
+    const stopped = ["consent", "excluded", "study_complete"].includes(reason);
+    if (!this.#image || (stopped && !this.trail.stepsBack)) this.#show();
+    this.viewer.prefetch(this.courier.upcoming);
+    this.#render();
   }
 
   /** Show an earlier `{ image, strengths }`, or else the next image of the hand. */
   #show(earlier) {
-    const image = (this.#image = earlier?.image ?? this.#upcoming()[0] ?? null);
+    const image = (this.#image = earlier?.image ?? this.courier.upcoming[0] ?? null);
     this.#shownAt = null;
     if (!image) return this.#render();
-    const attributes = this.#reply.attributes.filter(({ id }) => image.asks.includes(id));
+    const attributes = this.courier.hand.attributes.filter(({ id }) => image.asks.includes(id));
     if (JSON.stringify(attributes) !== this.#questions) {
       this.#questions = JSON.stringify(attributes);
       this.scales = new Scales(attributes, () => this.#renderButtons());
@@ -175,19 +163,17 @@ export default class RatingDesk {
   /** Whether the answer is safe in the outbox. */
   #send(answer) {
     try {
-      this.outbox.add({ image: this.#image.id, ...answer });
+      this.courier.submit({ image: this.#image.id, ...answer });
     } catch {
       this.message.textContent = "This browser's storage is full or blocked, so nothing can be saved.";
       return false;
     }
     this.message.textContent = "";
-    this.#answered.add(this.#image.id);
-    this.courier.send();
     return true;
   }
 
   #goBack() {
-    if (!this.trail.canGoBack || !this.#reply) return;
+    if (!this.trail.canGoBack || !this.courier.hand) return;
     const draft = this.#image && { image: this.#image, strengths: this.scales.strengths() };
     this.#show(this.trail.back(draft));
   }
@@ -214,8 +200,8 @@ export default class RatingDesk {
   #render() {
     this.work.hidden = Boolean(this.#practice) || !this.#image;
     this.standing.wait.hidden = Boolean(this.#practice || this.#image);
-    const { trail } = this;
-    this.standing.update({ reply: this.#reply, trouble: this.#trouble, unsaved: this.#unsaved, trail });
+    const { hand, trouble, unsaved } = this.courier;
+    this.standing.update({ hand, trouble, unsaved, trail: this.trail });
     this.#renderButtons();
   }
 

@@ -38,21 +38,21 @@ export class Standing {
     this.wait = el("div.wait", this.waitText, this.code, actions);
   }
 
-  update({ reply, trouble, unsaved, trail }) {
-    const study = reply?.study;
-    const rated = study ? `${study.rated} of ${study.quota}` : reply?.rated.toLocaleString("en");
+  update({ hand, trouble, unsaved, trail }) {
+    const study = hand?.study;
+    const rated = study ? `${study.rated} of ${study.quota}` : hand?.rated.toLocaleString("en");
     const back = `${counted(trail.stepsBack, "image")} back`;
-    setText(this.progress, trail.stepsBack ? back : reply ? `${rated} rated` : "");
+    setText(this.progress, trail.stepsBack ? back : hand ? `${rated} rated` : "");
     setText(this.saved, savedText(unsaved, trouble));
     this.saved.classList.toggle("trouble", Boolean(trouble));
     for (const link of this.inboxLinks) {
-      link.hidden = !reply?.discussions;
-      setText(link, `${reply?.discussions} to discuss`);
+      link.hidden = !hand?.discussions;
+      setText(link, `${hand?.discussions} to discuss`);
     }
 
     // The code is a paid rater's signal to leave, so it waits for the last receipt.
     const code = unsaved ? null : study?.code;
-    const wait = unsaved ? null : reply?.wait;
+    const wait = unsaved ? null : hand?.wait;
     const stalled = trouble && !code ? explain(trouble) : null;
     const decline = wait?.reason === "consent" && study ? " If you do not agree, return the study on Prolific." : "";
     setText(this.waitText, stalled ?? (wait ? wait.text + decline : "Fetching images…"));

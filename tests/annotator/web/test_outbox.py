@@ -29,11 +29,13 @@ def test_prefetched_images_can_be_rated_offline_and_are_saved_later(project, ser
 def test_lost_replies_false_successes_and_a_reload_give_one_rating(project, server, visit):
     page = visit(server.link("rater"))
     shown_image(page)
-    page.route("**/api/desk", lambda route: route.fulfill(status=200, body="<html>Log in</html>"))
+    page.route(
+        "**/api/desk/answers", lambda route: route.fulfill(status=200, body="<html>Log in</html>")
+    )
     first = rate(page, "70")
     expect(page.locator("footer")).to_contain_text("1 answer not saved yet")
 
-    page.route("**/api/desk", lambda route: (route.fetch(), route.abort()))
+    page.route("**/api/desk/answers", lambda route: (route.fetch(), route.abort()))
     eventually(lambda: page.wait_for_timeout(50) or stored(project))
     page.on("dialog", lambda dialog: dialog.accept())
     page.reload()

@@ -76,7 +76,7 @@ def test_without_a_link_there_is_nothing(served):
     paths = ["/people", "/join/guess", "/exports/dataset.csv", "/_stcore/metrics", "/media/x"]
     for path in [*paths, f"/images/{sha256}", f"/thumbnails/{sha256}", f"/full-size/{sha256}"]:
         assert httpx.get(server.url + path).status_code == 401, path
-    assert httpx.post(f"{server.url}/api/desk", json={}).status_code == 401
+    assert httpx.post(f"{server.url}/api/desk/hand", json={}).status_code == 401
     assert "Open your personal link" in httpx.get(server.url).text
     with pytest.raises(InvalidStatus):
         open_websocket(server)
@@ -84,7 +84,7 @@ def test_without_a_link_there_is_nothing(served):
 
 def test_a_rater_gets_their_own_images_and_nothing_of_the_admins(served, join):
     rater, admin = join(), join(admin=True)
-    own = {image["url"] for image in rater.call("/api/desk").json()["images"]}
+    own = {image["url"] for image in rater.call("/api/desk/hand").json()["images"]}
     for image in images(served[1]):
         url = f"/images/{image.sha256}"
         assert rater.get(url).status_code == (200 if url in own else 404)
@@ -99,18 +99,18 @@ def test_a_rater_gets_their_own_images_and_nothing_of_the_admins(served, join):
 
 def test_a_revoked_cookie_stops_at_once(served, join):
     rater = join()
-    assert rater.call("/api/desk").status_code == 200
+    assert rater.call("/api/desk/hand").status_code == 200
     accounts.revoke(served[1], rater.user.id)
-    assert rater.call("/api/desk").status_code == 401
+    assert rater.call("/api/desk/hand").status_code == 401
 
 
 def test_another_site_cannot_use_a_raters_cookie(served, join):
     server, rater = served[0], join()
     elsewhere = "http://127.0.0.1:1"
     body = {"sender": rater.user.pseudonym}
-    assert rater.post("/api/desk", json=body, headers={"Origin": elsewhere}).status_code == 403
+    assert rater.post("/api/desk/hand", json=body, headers={"Origin": elsewhere}).status_code == 403
     assert (
-        rater.post("/api/desk", json=body, headers={"Content-Type": "text/plain"}).status_code
+        rater.post("/api/desk/hand", json=body, headers={"Content-Type": "text/plain"}).status_code
         == 415
     )
     cookie = {"Cookie": "; ".join(f"{name}={value}" for name, value in rater.cookies.items())}
@@ -121,26 +121,29 @@ def test_another_site_cannot_use_a_raters_cookie(served, join):
 
 def test_a_bad_answer_is_refused_without_holding_up_the_next(join):
     rater = join()
-    image = rater.call("/api/desk").json()["images"][0]["id"]
+    image = rater.call("/api/desk/hand").json()["images"][0]["id"]
     answers = [
         {"key": f"key-{strength:04}", "image": image, "strengths": {"1": strength}}
         for strength in (7, 1)
     ]
-    reply = rater.call("/api/desk", answers=answers).json()
+    reply = rater.call("/api/desk/answers", answers=answers).json()
     assert [receipt["refusal"] for receipt in reply["receipts"]] == [
         "Strengths run from 0 to 1, so 7.0 is not one.",
         None,
     ]
-    assert reply["rated"] == 1
+    assert rater.call("/api/desk/hand").json()["rated"] == 1
 
 
 def test_malformed_and_oversized_requests_are_refused(join):
     rater = join()
     assert (
-        rater.call("/api/desk", answers=[{"key": "long enough", "image": 2**70}]).status_code == 422
+        rater.call(
+            "/api/desk/answers", answers=[{"key": "long enough", "image": 2**70}]
+        ).status_code
+        == 422
     )
     assert rater.call("/api/disputes/comment", image=1, comment="x" * 70_000).status_code == 413
-    assert rater.call("/api/desk", sender="someone else").status_code == 401
+    assert rater.call("/api/desk/hand", sender="someone else").status_code == 401
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the process's memory maps")
