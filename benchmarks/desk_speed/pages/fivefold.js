@@ -25,6 +25,6 @@ const desk = {
     document.body.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));
   },
 
-  savePath: /^\/api\/desk$/,
+  savePath: /^\/api\/desk\/answers$/,
   ratingsIn: (body) => JSON.parse(body).answers.length,
 };
