@@ -23,7 +23,7 @@ from benchmarks.desk_speed.report import ROUND_TRIP_MS, Results, table
 from benchmarks.desk_speed.scenarios import WARM_UP, five_raters, one_rater, ratings_per_second
 from benchmarks.desk_speed.tool import Tool
 
-SCENARIOS = ("loopback", "round-trip", "five-raters")
+SCENARIOS = ("loopback", "round-trip", "five-raters", "requests")
 MOST_RATINGS = 1000
 SPARE_PHOTOS = 5  # the last rating too is followed by an image, and by a full hand
 
@@ -67,6 +67,9 @@ def _measure(browser: Browser, tool: Tool, options: argparse.Namespace) -> Resul
     if "five-raters" in options.scenarios:
         _announce(f"{tool.name}: five raters")
         results.crowd = five_raters(browser, tool, options.ratings_each)
+    if "requests" in options.scenarios:
+        _announce(f"{tool.name}: five raters, requests only")
+        results.undrawn = five_raters(browser, tool, options.ratings_each, drawn=False)
     return results
 
 

@@ -49,10 +49,10 @@ class Rater:
         self._page.keyboard.press(self._submit_key)
         time.sleep(0.1)  # so that our next call does not compete with the frame being timed
 
-    def start(self, times: Sequence[float]) -> None:
+    def start(self, times: Sequence[float], drawn: bool) -> None:
         """Leave the page to submit a rating at each of these times, or as soon after as it can."""
         plan = [{"tenths": self._choose(), "at": 1000 * at} for at in times]
-        self._page.evaluate("plan => rater.start(plan)", plan)
+        self._page.evaluate(f"plan => rater.{'start' if drawn else 'startByRequests'}(plan)", plan)
 
     def finish(self) -> list[Turn]:
         """Every rating so far, once the server has acknowledged the last."""

@@ -21,6 +21,7 @@ class Results:
     loopback: list[Turn] = field(default_factory=list)
     distant: list[Turn] = field(default_factory=list)
     crowd: list[Turn] = field(default_factory=list)
+    undrawn: list[Turn] = field(default_factory=list)
     held: list[Turn] = field(default_factory=list)
 
 
@@ -46,6 +47,8 @@ def _rows(ours: Results, theirs: Results) -> Iterator[Row]:
         yield from _crowd("without pauses", ours.crowd, theirs.crowd)
     if ours.held:
         yield from _crowd("Fivefold's held to Label Studio's rate", ours.held, theirs.crowd)
+    if ours.undrawn or theirs.undrawn:
+        yield from _crowd("without pauses, requests only", ours.undrawn, theirs.undrawn)
 
 
 def _crowd(title: str, *pair: list[Turn]) -> Iterator[Row]:

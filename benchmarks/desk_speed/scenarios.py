@@ -27,19 +27,23 @@ def one_rater(browser: Browser, tool: Tool, ratings: int, round_trip_ms: int = 0
 
 
 def five_raters(
-    browser: Browser, tool: Tool, ratings: int, per_second: float | None = None
+    browser: Browser, tool: Tool, ratings: int, per_second: float | None = None, drawn: bool = True
 ) -> list[Turn]:
-    """All at once: without pauses, or held to `per_second` ratings between them."""
+    """All at once: without pauses, or held to `per_second` ratings between them.
+
+    Five pages that draw without a pause take most of two cores, and then delay their own requests.
+    With `drawn` off they only make the requests, which shows the server's part.
+    """
     slot = RATERS / per_second if per_second else 0
     with seated(browser, tool, RATERS) as raters:
         for rater in raters:
-            rater.start([time.time()] * WARM_UP)
+            rater.start([time.time()] * WARM_UP, drawn)
         for rater in raters:
             rater.finish()
         start = time.time() + 1  # by when every page has its plan
         for rater in raters:
             # At a random moment of each slot, since raters who took turns would never collide.
-            rater.start([start + slot * (n + rater.rng.random()) for n in range(ratings)])
+            rater.start([start + slot * (n + rater.rng.random()) for n in range(ratings)], drawn)
         return [turn for rater in raters for turn in rater.finish()[WARM_UP:]]
 
 

@@ -1,5 +1,13 @@
 // Fivefold's rating desk, for rater.js.
 
+// Every request of the desk names its rater, and ours have to as well.
+let sender;
+const plainFetch = window.fetch;
+window.fetch = (url, options) => {
+  if (String(url).startsWith("/api/")) sender = JSON.parse(options.body).sender;
+  return plainFetch(url, options);
+};
+
 const desk = {
   root: null, // the component's shadow root
 
@@ -23,6 +31,16 @@ const desk = {
 
   press(key) {
     document.body.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));
+  },
+
+  /** Asks for work as the desk does. Returns what saves strengths for the first image. */
+  async request() {
+    const { images, attributes } = await postJson("/api/desk/hand", { sender });
+    return (tenths) => {
+      const strengths = Object.fromEntries(attributes.map(({ id }, at) => [id, tenths[at] / 10]));
+      const answer = { key: crypto.randomUUID(), image: images[0].id, strengths, seconds: 1 };
+      return postJson("/api/desk/answers", { sender, answers: [answer] });
+    };
   },
 
   savePath: /^\/api\/desk\/answers$/,

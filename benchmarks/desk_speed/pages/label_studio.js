@@ -23,6 +23,22 @@ const desk = {
     this.button().click();
   },
 
+  /** Asks for the next task. Returns what saves strengths for it. */
+  async request() {
+    const project = location.pathname.match(/\d+/)[0];
+    const task = await (await fetch(`/api/projects/${project}/next/`)).json();
+    const names = [...document.querySelectorAll(".lsf-number input")].map((field) => field.name);
+    return (tenths) => {
+      const result = names.map((name, at) => ({
+        from_name: name,
+        to_name: "image",
+        type: "number",
+        value: { number: tenths[at] / 10 },
+      }));
+      return postJson(`/api/tasks/${task.id}/annotations/`, { result, lead_time: 1 });
+    };
+  },
+
   savePath: /^\/api\/tasks\/\d+\/annotations\/?$/,
   ratingsIn: () => 1,
 };

@@ -5,6 +5,13 @@ const PATIENCE_MS = 60_000;
 const sleepUntil = (time) => new Promise((wake) => setTimeout(wake, time - performance.now()));
 const isSave = (url) => desk.savePath.test(new URL(url, location.href).pathname);
 
+async function postJson(path, body) {
+  const headers = { "Content-Type": "application/json" };
+  const response = await fetch(path, { method: "POST", headers, body: JSON.stringify(body) });
+  if (!response.ok) throw new Error(`${path} answered ${response.status}.`);
+  return response.json();
+}
+
 /** Called in an animation frame: the time once it is painted, ahead of the page's own queued work. */
 const afterPaint = () => scheduler.postTask(() => performance.now(), { priority: "user-blocking" });
 
@@ -80,6 +87,19 @@ class Rater {
         await sleepUntil(at - performance.timeOrigin);
         this.#noteSubmit(performance.now());
         desk.submit();
+      }
+    })();
+  }
+
+  /** As `start`, but by the tool's requests alone: no image is loaded and nothing is drawn. */
+  startByRequests(plan) {
+    this.working = (async () => {
+      for (const { tenths, at } of plan) {
+        await sleepUntil(at - performance.timeOrigin);
+        const save = await desk.request();
+        const submitted = performance.now();
+        this.#turns.push({ submitted, painted: submitted });
+        await save(tenths);
       }
     })();
   }
