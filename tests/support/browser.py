@@ -18,7 +18,13 @@ def go_to(page, title):
     page.get_by_test_id("stTopNavLink").filter(has_text=title).first.click()
 
 
+def at_rest(page):
+    """Wait until Streamlit has drawn the whole page, and not just its top."""
+    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+
+
 def press(page, label):
+    at_rest(page)
     page.get_by_role("button", name=label).click()
 
 

@@ -6,7 +6,7 @@ from annotator.jobs.features import Extractor
 from db.tables import Image, ImageName
 from db.vocabulary import ImageState, ReferenceUse
 from tests.support import crowd
-from tests.support.browser import press
+from tests.support.browser import at_rest, press
 from tests.support.pictures import write_pictures
 from tests.support.server import Server
 
@@ -75,6 +75,7 @@ def test_a_link_opens_an_image_to_correct_and_make_gold_and_text_stays_text(proj
     page.get_by_role("button", name="Yes").last.click()
     expect(page.get_by_text(f"Decided {HOSTILE}: yes.", exact=True)).to_be_visible()
 
+    at_rest(page)
     page.get_by_text("Make it gold or an example").click()
     press(page, "Save")  # the mean of 0 is not offered for what is now a yes
     expect(page.get_by_text("Give every attribute a strength.")).to_be_visible()

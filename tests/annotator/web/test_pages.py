@@ -6,7 +6,7 @@ from annotator.crowd import accounts, configure, stuck
 from annotator.project import Project
 from annotator.settings import Settings
 from tests.support import crowd
-from tests.support.browser import go_to, press, rate, shown_image, start
+from tests.support.browser import at_rest, go_to, press, rate, shown_image, start
 from tests.support.pictures import write_pictures
 from tests.support.server import Server, eventually
 
@@ -25,9 +25,7 @@ def test_every_page_keeps_users_text_as_text_and_calls_nobody_else(project, serv
     for title in ADMIN_PAGES:
         go_to(page, title)
         expect(page.get_by_role("heading", name=title, level=1)).to_be_visible()
-        expect(page.get_by_test_id("stApp")).to_have_attribute(
-            "data-test-script-state", "notRunning"
-        )
+        at_rest(page)
         expect(page.get_by_test_id("stException")).to_have_count(0)
     go_to(page, "People")
     page.get_by_label("Names of the people").fill(HOSTILE)
