@@ -36,7 +36,7 @@ def show(project: Project, _admin: User) -> None:
     if chosen := status.chosen_next(project, SHOWN):
         counts = status.count(project)
         st.write(
-            f"Up to round {counts.round or 1}, {counted(counts.round_unfinished, 'image')} to go."
+            f"Open for rating, the latest round first: {counted(counts.round_unfinished, 'image')}."
         )
         widgets.thumbnails((image, file, REASONS[image.reason or ""]) for image, file in chosen)
     else:
@@ -73,7 +73,7 @@ def _retraining(project: Project, shown: int | None) -> None:
 
 def _scores(models: list[status.ModelStatus]) -> None:
     latest = models[-1]
-    with st.container(horizontal=True, gap="large"):
+    with st.container(horizontal=True, gap="medium"):
         macro_f1 = None if latest.macro_f1 is None else f"{latest.macro_f1:.3f}"
         st.metric("Macro-F1", macro_f1, width="content")
         st.metric("Images trained on", f"{latest.trained_on:,}", width="content")

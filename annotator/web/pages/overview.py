@@ -52,7 +52,7 @@ def _progress(project: Project) -> None:
         return
 
     st.header("Progress")
-    with st.container(horizontal=True, gap="large"):
+    with st.container(horizontal=True, gap="medium"):
         st.metric("Images", f"{counts.images:,}", width="content")
         st.metric("Ratings given", f"{counts.ratings:,}", width="content")
         st.metric("Ratings needed now", f"{counts.ratings_needed:,}", width="content")

@@ -106,7 +106,7 @@ export default class Discussion {
     if (this.#busy) return;
     await this.#attempt(false, async () => {
       this.#lists = await this.call("lists");
-      const mine = ["inbox", "needs_decision"].find((list) => this.#lists[list]?.length);
+      const mine = ["inbox", "needs_decision", "discussion"].find((list) => this.#lists[list]?.length);
       this.#list ??= mine ?? "inbox";
       const current = this.#dispute;
       if (!current) return this.#open(this.#ids[0]);
