@@ -3,6 +3,7 @@
 import json
 import sys
 from dataclasses import asdict
+from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated
 
@@ -16,7 +17,7 @@ from annotator.crowd import accounts
 from annotator.errors import FivefoldError
 from annotator.exports import formats
 from annotator.intake import labels, ratings
-from annotator.links import LOCAL_ONLY, is_local_only
+from annotator.links import is_local_only, local_only_advice
 from annotator.project import DEFAULT_FOLDER, FOLDER_VARIABLE, Project
 from annotator.quality.forecast import forecast
 from annotator.settings import Settings
@@ -45,6 +46,21 @@ Port = Annotated[
 ]
 
 
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        out.print(f"fivefold {version('fivefold')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _version: Annotated[
+        bool, Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """What may come before a subcommand."""
+
+
 @app.command()
 def init(
     project: Folder = DEFAULT_FOLDER,
@@ -57,7 +73,7 @@ def init(
     settings = Settings().changed(raters=raters, **_checked_backbone(backbone, weights))
     names = [name for name in attributes.split(",") if name.strip()]
     with Project.create(project, names, settings) as created:
-        listed = ", ".join(attribute.name for attribute in created.attributes())
+        listed = ", ".join(f'"{attribute.name}"' for attribute in created.attributes())
     out.print(f"Created a project in {project}, with the attributes {listed}.")
     out.print("Next: `fivefold add-images FOLDER`, then `fivefold serve`.")
 
@@ -110,7 +126,7 @@ def invite(
     with Project.open(project) as opened:
         invitation = accounts.invite(opened, name, admin=admin)
     if is_local_only(invitation.link):
-        out.print(LOCAL_ONLY)
+        out.print(local_only_advice())
     out.print(f"The link for {invitation.user.name} ({invitation.user.role}). Keep it private:")
     out.print(invitation.link)
 
@@ -166,7 +182,9 @@ def export(
 ) -> None:
     """Write the dataset, or another of the project's tables, as CSV."""
     with Project.open(project) as opened:
-        out.print(formats.export(opened, table, file).summary)
+        verb = "Replaced" if file.exists() else "Wrote"
+        summary = formats.export(opened, table, file).summary
+    out.print(f"{verb} {file}. {summary}")
 
 
 @app.command()

@@ -9,10 +9,6 @@ import psutil
 
 from annotator.errors import FivefoldError
 
-LOCAL_ONLY = (
-    "Links work only on this machine for now. To serve your local network, start the server "
-    "with `fivefold serve --host 0.0.0.0` (or `make run HOST=0.0.0.0`) and make them again."
-)
 _EVERY_INTERFACE = ("", "0.0.0.0", "::")
 
 
@@ -39,6 +35,15 @@ def is_local_only(link: str) -> bool:
     with suppress(ValueError):
         return ipaddress.ip_address(host).is_loopback
     return host == "localhost"
+
+
+def local_only_advice(demo: bool = False) -> str:
+    command, target = ("demo", "demo") if demo else ("serve", "run")
+    return (
+        "Links work only on this machine for now. To serve your local network, start the server "
+        f"with `fivefold {command} --host 0.0.0.0` (or `make {target} HOST=0.0.0.0`), "
+        "and make the links again."
+    )
 
 
 def _on_the_local_network() -> str:

@@ -2,6 +2,7 @@
 
 import hashlib
 import secrets
+from collections import Counter
 from dataclasses import dataclass
 
 from sqlalchemy import bindparam, delete, distinct, func, select, update
@@ -67,6 +68,9 @@ def invite_newcomers(project: Project, names: list[str], *, admin: bool) -> list
     """Links for several people, or for none if that would replace somebody's link."""
     if not names:
         raise FivefoldError("Type at least one name.")
+    for name, times in Counter(map(fold, names)).items():
+        if times > 1:
+            raise FivefoldError(f'The name "{name}" is listed twice. Nobody was invited.')
     invitations = []
     with project.write() as session:
         for name in names:
@@ -89,14 +93,18 @@ def revoke(project: Project, user_id: int) -> None:
         state.refresh_disputed(session)
 
 
+def owner_of(project: Project, secret: str) -> User | None:
+    """Whose link this is."""
+    with project.read() as session:
+        return session.scalar(select(User).where(User.link_hash == digest(secret)))
+
+
 def sign_in(project: Project, secret: str) -> str | None:
     """Exchange a link's secret for a cookie's, or None if it is nobody's."""
-    owner = select(User.id).where(User.link_hash == digest(secret))
-    with project.read() as session:  # a stranger does not get to queue for the write lock
-        if session.scalar(owner) is None:
-            return None
+    if owner_of(project, secret) is None:  # a stranger does not get to queue for the write lock
+        return None
     with project.write() as session:
-        user_id = session.scalar(owner)
+        user_id = session.scalar(select(User.id).where(User.link_hash == digest(secret)))
         return None if user_id is None else start_login(session, user_id)
 
 

@@ -11,6 +11,7 @@ from annotator import clock
 from annotator.crowd import rounds, studies
 from annotator.crowd.eligibility import could_help, is_enrolled
 from annotator.project import Project
+from annotator.settings import load_settings
 from annotator.text import counted
 from db.tables import Event, Image, User
 from db.vocabulary import PASSES, EventKind, ImageState, Role
@@ -58,7 +59,9 @@ def find_stuck(session: Session) -> list[Stuck]:
     """Started images that need more ratings than there are people left to give them."""
     lately_since = clock.now() - AWAY_AFTER
     lately = User.last_seen_at > lately_since
-    able = select(func.count(User.id)).where(takes_part(), could_help(User.id)).correlate(Image)
+    # The demo's visitor is its fifth rater from the start.
+    team = User.link_hash.is_not(None) if load_settings(session).demo else takes_part()
+    able = select(func.count(User.id)).where(team, could_help(User.id)).correlate(Image)
     could_rate = able.where(lately).scalar_subquery() + studies.places_left(session, lately_since)
     passes = Event.kind.in_(PASSES)
     skips = select(func.count()).where(Event.image_id == Image.id, passes).scalar_subquery()

@@ -104,8 +104,10 @@ def enter(
             return None
     prolific_id, session_id = prolific_id.strip().lower(), session_id.strip().lower()
     if not _PROLIFIC_ID.fullmatch(prolific_id):
-        raise FivefoldError("The link has no Prolific ID in it. Open the study from Prolific.")
-    session_hash = accounts.digest(session_id) if _PROLIFIC_ID.fullmatch(session_id) else None
+        raise FivefoldError(
+            "The link has no Prolific ID. Open the study, or its preview, on Prolific."
+        )
+    session_hash = accounts.digest(session_id) if session_id.isalnum() else None
 
     with project.write() as session:
         study = session.scalars(by_link).one()

@@ -49,8 +49,8 @@ _WORDS = {
     EventKind.DECIDED: "decided {labels}.",
     EventKind.SETTLED_EARLY: "settled {attributes} with the ratings so far.",
     EventKind.REOPENED: "reopened {attributes}.",
-    EventKind.WAIVED: "It was spared {attributes}, which came into use after it was rated.",
-    EventKind.REQUIRED: "Ratings of {attributes} are wanted after all.",
+    EventKind.WAIVED: "Added later, and not asked of this image: {attributes}.",
+    EventKind.REQUIRED: "Reopened for {attributes} alone.",
     EventKind.EXCLUDED: "was excluded, so their ratings stopped counting.",
     EventKind.INCLUDED: "was taken back in, so their ratings count again.",
 }

@@ -5,19 +5,29 @@ from collections.abc import Iterator
 from itertools import groupby
 from operator import itemgetter
 
-from sqlalchemy import func, select
+from sqlalchemy import Float, case, cast, func, select
 from sqlalchemy.orm import Session
 
 from annotator.attributes import load_attributes
+from annotator.crowd import rules
 from annotator.exports.sheet import ROWS_AT_ONCE, ExportReport, Sheet, short
 from annotator.project import Project
 from annotator.spreadsheet import escape_file, escape_text
 from annotator.text import counted
-from db.tables import Consensus, Image, ImageName
+from db.tables import Consensus, Image, ImageName, ReferenceStrength
 from db.vocabulary import ImageState, Source
 
 _DISTRUST = {source: rank for rank, source in enumerate(Source)}
 _FINISHED = Image.state == ImageState.FINISHED
+
+# Gold is there to catch careless raters, so their mean must not stand in for the admin's strength.
+_OF_THE_CELL = (ReferenceStrength.image_id == Consensus.image_id) & (
+    ReferenceStrength.attribute_id == Consensus.attribute_id
+)
+_STRENGTH = func.coalesce(
+    cast(ReferenceStrength.millionths, Float) / rules.FULL, Consensus.strength
+)
+_VARIANCE = case((ReferenceStrength.millionths.is_(None), Consensus.variance))
 
 
 def sheet(project: Project, session: Session) -> Sheet:
@@ -34,13 +44,12 @@ def sheet(project: Project, session: Session) -> Sheet:
 def _rows(session: Session, attribute_ids: list[int]) -> Iterator[list[str | int | None]]:
     query = (
         select(ImageName.file, Image.split, Image.group)
-        .add_columns(
-            Consensus.attribute_id, Consensus.label, Consensus.strength, Consensus.variance
-        )
+        .add_columns(Consensus.attribute_id, Consensus.label, _STRENGTH, _VARIANCE)
         .add_columns(Consensus.raters, Consensus.source)
         .select_from(ImageName)
         .join(Image)
         .join(Consensus)
+        .outerjoin(ReferenceStrength, _OF_THE_CELL)
         .where(_FINISHED)
         .order_by(ImageName.file, Consensus.attribute_id)
         .execution_options(yield_per=ROWS_AT_ONCE)

@@ -15,6 +15,7 @@ from annotator.project import DATABASE_FILE, Project
 
 __all__ = ["ExportReport", "Format", "describe", "export"]
 
+_NOT_CSV = {".json", ".ods", ".parquet", ".xls", ".xlsx", ".zip"}
 _DATABASE_FILES = {DATABASE_FILE + suffix for suffix in ("", "-wal", "-shm")}
 
 
@@ -42,6 +43,10 @@ def export(project: Project, format: Format, out: Path) -> ExportReport:
         raise FivefoldError(f"{out} is the project's own database. Export to another file.")
     if target.exists() and not target.is_file():
         raise FivefoldError(f"{out} is not a file. Name the file to write, such as {format}.csv.")
+    if out.name in list(Format):
+        raise FivefoldError(f"To export that table, write: {out.name}.csv --format {out.name}")
+    if out.suffix.casefold() in _NOT_CSV:
+        raise FivefoldError(f"Exports are CSV. Name the file {out.with_suffix('.csv')}.")
     with _snapshot(project, format) as sheet:
         try:
             write_csv(sheet, target)

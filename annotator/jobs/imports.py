@@ -1,5 +1,6 @@
 """Imports that the admin starts in the browser and the worker carries out."""
 
+import re
 import shutil
 import tempfile
 from collections.abc import Iterable
@@ -82,6 +83,8 @@ def run(project: Project, job: Job) -> None:
             lines = _carry_out(project, order, run.progress)
             with project.write() as session:
                 run.finish(session, "\n".join(lines))
+        except FivefoldError as error:
+            raise FivefoldError(_as_uploaded(order, str(error))) from error
         finally:
             if order.uploads:
                 shutil.rmtree(order.uploads, ignore_errors=True)
@@ -97,7 +100,15 @@ def _carry_out(project: Project, order: Order, progress: Progress) -> list[str]:
             group_pattern=order.group_pattern,
             progress=progress,
         )
-        return [images.summary, *images.problems]
+        return [images.summary, *(_as_uploaded(order, text) for text in images.problems)]
     add = add_ratings if order.content == "ratings" else add_labels
     table = add(project, order.paths[0], prefix=order.prefix, progress=progress)
     return [table.summary, *table.notes]
+
+
+def _as_uploaded(order: Order, text: str) -> str:
+    """The admin knows their files by name, and not the folder that those waited in."""
+    if order.uploads is None:
+        return text
+    waiting_place = re.escape(str(order.uploads)) + r"[/\\]\d+"
+    return re.sub(waiting_place, "the upload", re.sub(waiting_place + r"[/\\]", "", text))

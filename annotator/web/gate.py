@@ -32,8 +32,12 @@ _HEADERS = {
 _PAGE = Template(Path(__file__).with_name("message.html").read_text(encoding="utf-8"))
 
 
-def message_page(status_code: int, title: str, *paragraphs: str) -> Response:
+def message_page(
+    status_code: int, title: str, *paragraphs: str, links: dict[str, str] | None = None
+) -> Response:
     body = "".join(f"<p>{escape(text)}</p>" for text in paragraphs)
+    for label, address in (links or {}).items():
+        body += f'<p><a href="{escape(address)}">{escape(label)}</a></p>'
     return HTMLResponse(_PAGE.substitute(title=escape(title), body=body), status_code)
 
 

@@ -44,7 +44,10 @@ def show() -> None:
         for path, (title, draw) in _pages_for(project, user).items()
     }
     widgets.remember_pages(pages)
-    st.navigation(list(pages.values()), position="top").run()
+    page = st.navigation(list(pages.values()), position="top")
+    if project.settings().demo and page.url_path not in ("", "rate", "discuss"):
+        st.caption("Demo: the scenes are rendered, and your colleagues are simulated.")
+    page.run()
 
 
 def _pages_for(project: Project, user: User) -> dict[str, tuple[str, Show]]:

@@ -4,6 +4,7 @@ import gc
 import logging
 import os
 import shlex
+import socket
 import sys
 import tomllib
 from collections.abc import AsyncIterator, Iterator
@@ -18,6 +19,7 @@ from starlette.staticfiles import StaticFiles
 
 from annotator import links
 from annotator.crowd import accounts, configure
+from annotator.errors import FivefoldError
 from annotator.jobs.supervisor import supervised_worker
 from annotator.project import FOLDER_VARIABLE, Project
 from annotator.web import navigation
@@ -59,6 +61,8 @@ def serve(folder: Path, host: str, port: int | None, public_url: str | None) -> 
     os.environ[FOLDER_VARIABLE] = str(folder)
     if public_url:
         os.environ[PUBLIC_URL_VARIABLE] = links.checked_public_url(public_url)
+    if port:
+        _require_free(host, port)
     served_project()  # if it cannot be opened, say so before anything starts
     defaults = tomllib.loads(Path(__file__).with_name("streamlit.toml").read_text(encoding="utf-8"))
     config = dict(_flattened(defaults)) | {"server.address": host}
@@ -66,6 +70,17 @@ def serve(folder: Path, host: str, port: int | None, public_url: str | None) -> 
         config["server.port"] = port
     app = st.App(navigation.show, routes=ROUTES, middleware=MIDDLEWARE, lifespan=lifespan)
     app.run(config=config)
+
+
+def _require_free(host: str, port: int) -> None:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        socket.create_server((host, port), family=family).close()
+    except OSError as error:
+        raise FivefoldError(
+            f"Cannot listen on {host}, port {port}: {error.strerror}. "
+            "If Fivefold is already running there, use it; if not, choose another --port."
+        ) from None
 
 
 def _welcome(project: Project, address: str) -> Iterator[str]:

@@ -39,7 +39,8 @@ def done(text: str) -> None:
 
 
 def confirmation() -> None:
-    with st.container():  # always there, so that what follows keeps its place and its state
+    # Always there, so that what follows keeps its place and its state.
+    with st.container(key="confirmation"):
         if text := st.session_state.pop("confirmation", None):
             notice("good", text)
 

@@ -1,5 +1,6 @@
 import json
 import os
+import socket
 import subprocess
 
 import pandas as pd
@@ -51,6 +52,17 @@ def test_a_folder_of_photos_becomes_a_dataset(fivefold, tmp_path):
     assert "[red]sunny" in fivefold("status")
     counts = json.loads(fivefold("status", "--json"))["counts"]
     assert (counts["states"]["finished"], counts["ratings_needed"]) == (11, 38)
+
+
+@pytest.mark.parametrize(("out", "message"), [("ratings", "--format ratings"), ("a.xlsx", "a.csv")])
+def test_an_export_is_not_written_under_a_misleading_name(fivefold, project, out, message):
+    assert message in fivefold("export", out, "--project", "project", fails=True)
+
+
+def test_a_busy_port_is_explained(fivefold):
+    with socket.create_server(("127.0.0.1", 0)) as busy:
+        port = str(busy.getsockname()[1])
+        assert "another --port" in fivefold("serve", "--port", port, fails=True)
 
 
 def test_the_link_is_alone_on_the_last_line_after_a_word_on_where_it_works(fivefold, project):

@@ -12,9 +12,10 @@ from db.tables import Attribute
 
 def show(project: Project) -> None:
     in_use = project.attributes()
-    for attribute in in_use:
-        _offer_reopening(project, attribute)
     _edit(project, in_use)
+    with st.container():
+        for attribute in in_use:
+            _offer_reopening(project, attribute)
     left, right = st.columns(2, gap="large")
     with left:
         _add(project)
@@ -38,7 +39,7 @@ def _offer_reopening(project: Project, attribute: Attribute) -> None:
 
 
 def _edit(project: Project, attributes: list[Attribute]) -> None:
-    st.write("Raters see the descriptions on the desk. Ratings follow a change of name.")
+    st.write("Raters see the descriptions in the guide. Ratings follow a change of name.")
     with st.form("attributes", border=False):
         edits = {}
         for place, attribute in enumerate(attributes, 1):

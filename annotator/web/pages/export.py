@@ -27,7 +27,7 @@ def show(project: Project, _admin: User) -> None:
         with st.container(border=True, horizontal=True, vertical_alignment="center"):
             with st.container(gap="xsmall"):
                 st.markdown(f"**{table.capitalize()}.** {contents}")
-                st.text(summary)
+                st.text(summary.replace("`", ""))
             st.link_button(
                 f"Download {table}.csv",
                 f"/exports/{table}.csv",

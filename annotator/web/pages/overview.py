@@ -62,7 +62,7 @@ def _progress(project: Project) -> None:
             "finished": counts.states[ImageState.FINISHED],
             "in dispute": counts.states[ImageState.DISPUTED],
             "open for rating": counts.states[ImageState.OPEN],
-            "not chosen yet": counts.states[ImageState.POOL],
+            "in the pool": counts.states[ImageState.POOL],
             "unusable": counts.states[ImageState.UNUSABLE],
         }
     )

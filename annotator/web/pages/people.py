@@ -4,7 +4,7 @@ import pandas as pd
 import streamlit as st
 
 from annotator.crowd import accounts, exclusion, onboarding, permissions
-from annotator.links import LOCAL_ONLY, is_local_only
+from annotator.links import is_local_only, local_only_advice
 from annotator.project import Project
 from annotator.web import widgets
 from annotator.web.pages import invitations, prolific
@@ -14,8 +14,9 @@ from db.tables import User
 def show(project: Project, admin: User) -> None:
     st.title("People")
     widgets.confirmation()
-    if is_local_only(project.settings().address):
-        widgets.notice("warning", LOCAL_ONLY.replace("`", ""))
+    settings = project.settings()
+    if is_local_only(settings.address):
+        st.info(local_only_advice(settings.demo))
     invite, team, paid = st.tabs(["Invite", "The team", "Paid raters"])
     with team:
         _team(project, admin)

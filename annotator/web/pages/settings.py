@@ -33,9 +33,11 @@ def _guide(settings: Settings) -> dict[str, object]:
         "Choose its examples, and gold images, in the Gallery."
     )
     return {
-        "guidelines": st.text_area("Guidelines", settings.guidelines, height=200).strip(),
+        "guidelines": st.text_area(
+            "Guidelines (plain text)", settings.guidelines, height=200
+        ).strip(),
         "consent": st.text_area(
-            "Consent text (optional)",
+            "Consent (plain text, optional)",
             settings.consent,
             help="Raters get no image until they agree. If you change it, they are asked again.",
         ).strip(),
@@ -86,7 +88,14 @@ def _rounds(settings: Settings) -> dict[str, object]:
             "…but no more than this many", 0, value=settings.hold_out_limit
         ),
         "selector": st.radio(
-            "Selector", selectors, selectors.index(settings.selector), horizontal=True
+            "How the next images are chosen",
+            selectors,
+            selectors.index(settings.selector),
+            captions=[
+                "A varied set of the images that the model is unsure of.",
+                "The ADDL paper's own rule, for comparison.",
+                "Without regard to the model.",
+            ],
         ),
         "backbone": st.radio(
             "Backbone",

@@ -6,7 +6,7 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 
-from annotator.crowd import accounts, studies
+from annotator.crowd import accounts, permissions, studies
 from annotator.errors import FivefoldError
 from annotator.web.gate import message_page, no_link_page
 from annotator.web.served import cookie_name, served_project
@@ -15,10 +15,16 @@ COOKIE_LIFE = timedelta(days=365)
 
 
 def join(request: Request) -> Response:
-    return _let_in(accounts.sign_in(served_project(), request.path_params["secret"]))
+    project, secret = served_project(), request.path_params["secret"]
+    owner = accounts.owner_of(project, secret)
+    if owner and not permissions.is_admin(owner) and (question := _ask_admin_first(request)):
+        return question
+    return _let_in(accounts.sign_in(project, secret))
 
 
 def join_study(request: Request) -> Response:
+    if question := _ask_admin_first(request):
+        return question
     project, given = served_project(), request.query_params
     try:
         cookie = studies.enter(
@@ -31,6 +37,23 @@ def join_study(request: Request) -> Response:
     except FivefoldError as error:
         return message_page(403, "You cannot join this study", str(error))
     return _let_in(cookie)
+
+
+def _ask_admin_first(request: Request) -> Response | None:
+    """An admin who merely checks a link must not lose their own place in this browser."""
+    user = accounts.signed_in(served_project(), request.cookies.get(cookie_name()))
+    if user is None or not permissions.is_admin(user) or "switch" in request.query_params:
+        return None
+    return message_page(
+        200,
+        "This link is for a rater",
+        "You are signed in here as an admin. If you go on, this browser rates in their name, and "
+        "you need your own link to come back. To try their link, use a private window.",
+        links={
+            "Stay signed in as admin": "/",
+            "Go on as the rater": "?" + request.url.include_query_params(switch=1).query,
+        },
+    )
 
 
 def _let_in(cookie: str | None) -> Response:

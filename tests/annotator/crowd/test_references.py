@@ -1,3 +1,4 @@
+import pandas as pd
 import pytest
 
 from annotator.crowd import (
@@ -11,8 +12,9 @@ from annotator.crowd import (
 )
 from annotator.crowd.waiting import Wait
 from annotator.errors import FivefoldError
+from annotator.exports.formats import Format, export
 from db.vocabulary import ReferenceUse
-from tests.support.crowd import add_rows, admin_of, consensus, everything, image, team
+from tests.support.crowd import add_rows, admin_of, consensus, everything, image, rate, team
 
 
 def make(project, use, image_ids):
@@ -89,3 +91,12 @@ def test_a_gold_images_label_cannot_contradict_its_strength(project):
         decisions.decide(project, admin, 1, {1: False})
     with pytest.raises(FivefoldError, match="gold image"):
         decisions.reopen(project, admin, [1], [1])
+
+
+def test_the_dataset_gives_the_admins_strength_whatever_raters_made_of_gold(project, tmp_path):
+    make(project, ReferenceUse.GOLD, add_rows(project, 2))
+    rate(project, 1, sunny=[0, 0.1])
+    export(project, Format.DATASET, tmp_path / "out.csv")
+    dataset = pd.read_csv(tmp_path / "out.csv")
+    assert dataset[["sunny", "sunny_strength"]].to_numpy().tolist() == [[1, 0.8]] * 2
+    assert dataset["sunny_variance"].isna().all()

@@ -97,6 +97,14 @@ def test_a_rater_gets_their_own_images_and_nothing_of_the_admins(served, join):
     assert set(rater.call("/api/disputes/lists").json()) == {"inbox", "answered"}
 
 
+def test_an_admin_who_checks_a_raters_link_is_asked_before_losing_their_place(served, join):
+    admin, link = join(admin=True), served[0].link("a newcomer")
+    assert "Go on as the rater" in admin.get(link).text
+    assert admin.get("/exports/queue.csv").status_code == 200
+    admin.get(f"{link}?switch=1")
+    assert admin.get("/exports/queue.csv").status_code == 403
+
+
 def test_a_revoked_cookie_stops_at_once(served, join):
     rater = join()
     assert rater.call("/api/desk/hand").status_code == 200

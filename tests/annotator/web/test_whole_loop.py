@@ -37,7 +37,7 @@ def test_a_team_takes_a_zip_of_photos_to_a_labelled_csv(visit, tmp_path):
         expect(admin.get_by_text("photos.zip")).to_be_visible()
         press(admin, "Add the uploaded images")
         expect(admin.get_by_text("The project has 40 images")).to_be_visible()
-        expect(admin.get_by_text("broken.jpg")).to_be_visible()
+        expect(admin.get_by_text('"broken.jpg" in photos.zip')).to_be_visible()
 
         go_to(admin, "People")
         expect(admin.get_by_text("Links work only on this machine")).to_be_visible()
@@ -110,6 +110,7 @@ def test_one_person_tries_everything_in_the_demo(visit, tmp_path):
     with Server(tmp_path / "real", command, cwd=tmp_path) as server:
         page = visit(server.printed_link())
         expect(page.get_by_text("four colleagues are simulated")).to_be_visible()
+        expect(page.get_by_text("Round 1 has 20 images to go")).to_be_visible()
         go_to(page, "Rate")
         rate(start(page), "5z")
         page.get_by_role("link", name="1 to discuss").first.click()
