@@ -185,13 +185,22 @@ def _return_to_pool(session: Session, image_ids: Sequence[int]) -> None:
 def _in_order(session: Session, ranking: Sequence[Choice], size: int) -> Iterator[Choice]:
     """Pool images outside the test sample, each once, in the order in which they are wanted."""
     # People went on rating while the selector ran.
-    free = select(Image.id).where(_IN_POOL, Image.split == Split.TRAIN)
+    look = func.coalesce(Image.near_duplicate_of, Image.id)
+    free = select(Image.id, look).where(_IN_POOL, Image.split == Split.TRAIN)
     ranked = {
-        image_id
+        image_id: first
         for batch in batches(choice.image_id for choice in ranking)
-        for image_id in session.scalars(free.where(Image.id.in_(batch)))
+        for image_id, first in session.execute(free.where(Image.id.in_(batch)))
     }
-    yield from (choice for choice in ranking if choice.image_id in ranked)
+    # Whatever the selector says, near-duplicates of an earlier pick wait behind all other picks.
+    seen, repeats = set(), []
+    for choice in (choice for choice in ranking if choice.image_id in ranked):
+        if ranked[choice.image_id] in seen:
+            repeats.append(choice)
+        else:
+            seen.add(ranked[choice.image_id])
+            yield choice
+    yield from repeats
 
     is_first = Image.near_duplicate_of.is_(None)
     firsts = _shuffled(session, size, Split.TRAIN, is_first)

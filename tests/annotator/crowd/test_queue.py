@@ -183,11 +183,12 @@ def test_a_round_that_nobody_started_passes_its_number_on(project):
     assert open_round(project) == open_round(project) == (1, 50)
 
 
-def test_near_duplicates_come_last_in_random_order(project):
+@pytest.mark.parametrize("ranking", [[], [1, *range(60, 1, -1)]], ids=["random", "ranked"])
+def test_near_duplicates_do_not_fill_a_round(project, ranking):
     configure.change_settings(project, round_size=10, hold_out_share=0)
     add_rows(project, 60)
     with project.write() as session:
         for row in session.scalars(select(Image).where(Image.id > 10)):
             row.near_duplicate_of = 1
-    open_round(project)
+    open_round(project, ranking)
     assert {row.id for row in images(project, Image.state == "open")} == set(range(1, 11))

@@ -48,10 +48,15 @@ def test_lost_replies_false_successes_and_a_reload_give_one_rating(project, serv
 def test_rating_goes_on_while_the_server_is_killed_and_restarted(project, server, visit):
     page = visit(server.link("rater"))
     prefetched(page)
+    page.evaluate("""new MutationObserver(changes => {
+        window.covered ||= changes.some(c => [...c.addedNodes].some(n => n.matches?.(".stDialog")))
+    }).observe(document.body, { childList: true })""")
     server.kill()
     rated = [rate(page, "10")]
-    expect(page.get_by_text("Connection error")).to_be_attached()  # Streamlit's own dialog
-    rated.append(rate(page, "20"))
+    page.wait_for_function("window.covered")  # by Streamlit's "Connection error"
+    expect(page.get_by_test_id("stDialog")).to_have_count(0)
+    page.get_by_role("button", name="Rest to 0").click()
+    rated.append(rate(page, ""))
     server.start()
     all_saved(page)
     rated.append(rate(page, "30"))
