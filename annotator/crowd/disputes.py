@@ -77,7 +77,7 @@ def inbox(project: Project, rater: User) -> list[int]:
 def inbox_in(session: Session, rater: User) -> list[int]:
     if rater.excluded or rater.prolific_id:
         return []
-    return list(dict.fromkeys(session.scalars(_YET_TO_ANSWER, {"rater": rater.id})))
+    return list(dict.fromkeys(session.connection().scalars(_YET_TO_ANSWER, {"rater": rater.id})))
 
 
 def answered(project: Project, rater: User) -> list[int]:

@@ -141,8 +141,9 @@ def load_histories(session: Session, image_ids: Collection[int]) -> dict[int, Hi
     histories = {image_id: History() for image_id in image_ids}
     wanted = {"images": list(image_ids)}
 
+    session.flush()
     counted = None
-    for row in session.execute(_STRENGTHS, wanted):
+    for row in session.connection().execute(_STRENGTHS, wanted):
         rating_id, image_id, user_id, excluded, stage, at, imported, attribute_id, millionths = row
         history = histories[image_id]
         past = history.attributes[attribute_id]

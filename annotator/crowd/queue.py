@@ -83,6 +83,7 @@ class _Dealer:
     def __init__(self, session: Session, rater: User, draw_ahead: bool) -> None:
         self.session, self.rater, self.draw_ahead = session, rater, draw_ahead
         self.settings, self.now = load_settings(session), clock.now()
+        self.connection = session.connection()  # plain rows need nothing of the ORM's
         self.bound = {"rater": rater.id, "now": self.now}
 
     def deal(self) -> Hand:
@@ -102,10 +103,10 @@ class _Dealer:
             share, wait = studies.complete(session, share), Wait.STUDY_COMPLETE
         elif not cards:
             wait = wait or waiting.why_waiting(session, rater, self.settings)
-        return Hand(cards, wait, session.scalars(_RATED, self.bound).one(), share)
+        return Hand(cards, wait, self.connection.scalars(_RATED, self.bound).one(), share)
 
     def _fill(self, size: int) -> list[Card]:
-        held = self.session.scalars(_HELD, self.bound).all()
+        held = self.connection.scalars(_HELD, self.bound).all()
         cards = self._cards(held)[:size]
         kept = [card.id for card in cards]
         self._extend(kept, LEASE)
@@ -118,12 +119,12 @@ class _Dealer:
     def _next(self, in_hand: list[int]) -> Card | None:
         """The open image nearest to finished or, now and then, a gold one in its place."""
         session, bound = self.session, self.bound | {"images": in_hand}
-        image_id = session.scalar(_AVAILABLE, bound)
+        image_id = self.connection.scalar(_AVAILABLE, bound)
         while image_id is None and self.draw_ahead and self._open_more():
-            image_id = session.scalar(_AVAILABLE, bound)
+            image_id = self.connection.scalar(_AVAILABLE, bound)
         if image_id is None and self.rater.prolific_id and not in_hand:
             # Better a rating too many than a paid rater sent home while leases may yet lapse.
-            image_id = session.scalar(_WANTING, bound)
+            image_id = self.connection.scalar(_WANTING, bound)
         if image_id is None:
             return None
         (card,) = self._cards([image_id])
@@ -155,7 +156,7 @@ class _Dealer:
     def _cards(self, image_ids: Sequence[int]) -> list[Card]:
         """A card for each of these images that still has a question for the rater."""
         fresh = defaultdict(list)
-        for row in self.session.execute(_QUESTIONS, self.bound | {"images": image_ids}):
+        for row in self.connection.execute(_QUESTIONS, self.bound | {"images": image_ids}):
             fresh[row.id].append(row)
         cards = []
         for rows in filter(None, map(fresh.get, image_ids)):
@@ -174,11 +175,10 @@ class _Dealer:
     def _extend(self, image_ids: list[int], by: timedelta) -> None:
         if image_ids:
             bound = {"rater": self.rater.id, "images": image_ids, "until": self.now + by}
-            self.session.connection().execute(_EXTEND, bound)
+            self.connection.execute(_EXTEND, bound)
 
     def _lend(self, image_id: int) -> None:
         self.rater.dealt += 1
-        connection = self.session.connection()
-        connection.execute(_FORGET, {"rater": self.rater.id, "images": [image_id]})
+        self.connection.execute(_FORGET, {"rater": self.rater.id, "images": [image_id]})
         lease = {"user_id": self.rater.id, "image_id": image_id, "position": self.rater.dealt}
-        connection.execute(_LEND, lease | {"expires_at": self.now + LEASE})
+        self.connection.execute(_LEND, lease | {"expires_at": self.now + LEASE})

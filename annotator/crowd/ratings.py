@@ -93,11 +93,13 @@ def rate_in(
     """
     key, now = key and f"{rater.id}:{key}", clock.now()
     own = {"rater": rater.id, "image": image_id}
-    known = session.execute(_ACQUAINTANCE, own | {"key": key}).first()
+    known = session.connection().execute(_ACQUAINTANCE, own | {"key": key}).first()
     if known and known.saved_before:
         return
     millionths = rules.checked_millionths(strengths)
-    if not millionths or not millionths.keys() <= set(session.scalars(_EVERY_ATTRIBUTE)):
+    if not millionths or not millionths.keys() <= set(
+        session.connection().scalars(_EVERY_ATTRIBUTE)
+    ):
         raise FivefoldError("A rating needs strengths for the project's attributes.")
     if not known or not (known.leased or known.rated):
         raise FivefoldError("You had already skipped it." if known and known.passed else _NOT_YOURS)
@@ -128,7 +130,7 @@ def skip_in(session: Session, rater: User, image_id: int, unusable: str | None =
     if reason is not None and not 0 < len(reason) <= MAX_REASON_LENGTH:
         raise FivefoldError(f"Give a reason, of {MAX_REASON_LENGTH} characters at most.")
     own = {"rater": rater.id, "image": image_id}
-    known = session.execute(_ACQUAINTANCE, own | {"key": None}).first()
+    known = session.connection().execute(_ACQUAINTANCE, own | {"key": None}).first()
     if not known or not (known.leased or known.rated or known.passed):
         raise FivefoldError(_NOT_YOURS)
     if known.leased:

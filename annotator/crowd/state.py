@@ -91,7 +91,7 @@ def refresh_disputed(session: Session) -> None:
 
 
 def refresh_overdue(session: Session) -> None:
-    if overdue := session.scalars(_OVERDUE, {"now": clock.now()}).all():
+    if overdue := session.connection().scalars(_OVERDUE, {"now": clock.now()}).all():
         refresh(session, overdue)
 
 
