@@ -5,7 +5,9 @@ import { button, el } from "./dom.js";
 /** Calls `handle(key)` with a lower-case key name. It returns whether the key meant something. */
 export function listenToKeys(screen, signal, handle) {
   const onKey = (event) => {
-    const target = event.composedPath()[0];
+    // A dialog that has just closed keeps the focus until the next frame.
+    const [focused] = event.composedPath();
+    const target = focused.closest("dialog:not([open])") ? document.body : focused;
     const pressing = ["Enter", " "].includes(event.key) && target.matches("button, a, summary");
     const typing = target.matches("input, textarea, select");
     if (pressing || typing || event.ctrlKey || event.metaKey || event.altKey) return;
@@ -28,6 +30,7 @@ export function dialog(title, ...content) {
   const heading = el("header", el("h2", title), close);
   // A key that closes the dialog must not go on to mean something to the desk behind it.
   const onkeydown = (event) => {
+    if (!element.open) return;
     event.stopPropagation();
     if (event.repeat && event.key === "Enter") event.preventDefault();
   };

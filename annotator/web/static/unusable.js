@@ -29,7 +29,7 @@ export function unusableDialog(onReason) {
   );
   element.addEventListener("keydown", (event) => {
     const reason = REASONS[Number(event.key) - 1];
-    if (reason && event.target !== other && !event.repeat) give(reason);
+    if (reason && element.open && event.target !== other && !event.repeat) give(reason);
   });
   return element;
 }

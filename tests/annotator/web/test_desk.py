@@ -91,6 +91,18 @@ def test_an_unusable_image_is_reported_with_a_reason(project, server, visit):
     ]
 
 
+def test_a_key_that_follows_a_dialog_within_the_same_frame_reaches_the_desk(server, visit):
+    page = visit(server.link("rater"))
+    shown_image(page)
+    page.keyboard.press("u")
+    page.get_by_label("Another reason").evaluate("""field => {
+        const press = { key: "2", bubbles: true, composed: true };
+        field.closest("dialog").close();
+        field.dispatchEvent(new KeyboardEvent("keydown", press));
+    }""")
+    expect(page.locator(".readout")).to_have_text(["0.2", "–"])
+
+
 def test_zoom_reaches_the_originals_pixels_and_never_its_metadata(project, server, visit, tmp_path):
     exif = Picture.Exif()
     exif.get_ifd(0x8825)[1] = "N"  # GPS
