@@ -31,7 +31,6 @@ class Card:
     id: int
     sha256: str
     width: int
-    height: int
     attribute_ids: list[int]
 
 
@@ -57,7 +56,7 @@ _WANTING = (
 )
 _AVAILABLE = _WANTING.where(Image.ratings_needed > _OTHERS_LEASES.scalar_subquery())
 _QUESTIONS = (
-    select(Image.id, Image.sha256, Image.width, Image.height, Image.ratings_needed, Reference.use)
+    select(Image.id, Image.sha256, Image.width, Image.ratings_needed, Reference.use)
     .add_columns(Consensus.attribute_id, Consensus.standing)
     .select_from(Image)
     .join(Consensus)
@@ -169,7 +168,7 @@ class _Dealer:
                 gold = image.use is ReferenceUse.GOLD
                 asked = list(load_attribute_ids(self.session)) if gold else []
             if asked:
-                cards.append(Card(image.id, image.sha256, image.width, image.height, asked))
+                cards.append(Card(image.id, image.sha256, image.width, asked))
         return cards
 
     def _extend(self, image_ids: list[int], by: timedelta) -> None:

@@ -133,14 +133,15 @@ def fit_budget(session: Session) -> None:
     The least rated go first. They keep their ratings, and return when there is room.
     """
     left = budget_left(session, load_settings(session)) or 0
-    closable = select(Image.id, Image.ratings_needed).where(Image.state == ImageState.OPEN)
-    closing = []
     if left < 0:
+        closable = select(Image.id, Image.ratings_needed).where(Image.state == ImageState.OPEN)
+        closing = []
         for image in session.execute(closable.order_by(Image.raters, Image.position.desc())).all():
-            if left < 0:
-                closing.append(image.id)
-                left += image.ratings_needed
-    _return_to_pool(session, closing)
+            closing.append(image.id)
+            left += image.ratings_needed
+            if left >= 0:
+                break
+        _return_to_pool(session, closing)
     open_started(session)
 
 

@@ -3,25 +3,18 @@
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
+from functools import partial
 from pathlib import Path
 
+from annotator.background import in_background
 from annotator.project import Project
 
 RESTART_SECONDS = 1
 
 
-@contextmanager
-def supervised_worker(project: Project) -> Iterator[None]:
-    stopping = threading.Event()
-    thread = threading.Thread(target=_supervise, args=(project, stopping), daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        stopping.set()
-        thread.join()
+def supervised_worker(project: Project) -> AbstractContextManager[None]:
+    return in_background(partial(_supervise, project))
 
 
 def _supervise(project: Project, stopping: threading.Event) -> None:

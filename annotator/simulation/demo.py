@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 from sqlalchemy import select
 
+from annotator.background import in_background
 from annotator.catalogue import first_name, names_of
 from annotator.crowd import accounts, configure, references, rounds
 from annotator.crowd.queue import Card
@@ -69,25 +70,19 @@ def colleagues_at_work(project: Project) -> Iterator[None]:
         SimulatedRater.join(project, seat + 1, partial(_perceive, project, seat))
         for seat in range(len(CAMPS))
     ]
-    stopping = threading.Event()
 
     def catch_up() -> None:
         for colleague in colleagues:
             colleague.rate_open_images()
             colleague.discuss()
 
-    def keep_up() -> None:
+    def keep_up(stopping: threading.Event) -> None:
         while not stopping.wait(1):
             catch_up()
 
     catch_up()
-    thread = threading.Thread(target=keep_up, daemon=True)
-    thread.start()
-    try:
+    with in_background(keep_up):
         yield
-    finally:
-        stopping.set()
-        thread.join()
 
 
 def weather_of(file: str) -> Weather | None:
