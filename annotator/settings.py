@@ -34,7 +34,13 @@ class Settings(BaseModel):
     backbone: str = "default"
     weights: str | None = None  # a local file, in place of a download
     selector: Literal["addl", "addl-paper", "random"] = "addl"
+    auto_retrain: bool = False  # as soon as a round is rated
     seed: int = Field(default=0, ge=0)
+
+    # For the dataset card.
+    title: str = Field(default="", max_length=200)
+    creator: str = Field(default="", max_length=200)
+    licence: str = Field(default="", max_length=200)
 
     address: str = "http://127.0.0.1:8501"  # where it was last served; links start with it
     project_id: str = Field(default_factory=lambda: secrets.token_hex(6))

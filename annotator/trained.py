@@ -26,6 +26,16 @@ class Predictions:
     attribute_ids: NDArray[np.int64]  # (A,)
     probabilities: NDArray[np.float32]  # (N, A)
 
+    @property
+    def strengths(self) -> NDArray[np.float32]:
+        """(N, A): the mean that raters are expected to give. It reaches 0.5 where the label does."""
+        return self.probabilities
+
+    @property
+    def confidence(self) -> NDArray[np.float32]:
+        """(N,): the chance that every label of an image is right."""
+        return np.maximum(self.probabilities, 1 - self.probabilities).prod(axis=1)
+
     def save(self, folder: Path) -> None:
         arrays = {name: np.ascontiguousarray(array) for name, array in vars(self).items()}
         with atomic_write(folder / PREDICTIONS_FILE) as file:

@@ -51,6 +51,7 @@ class Source(StrEnum):
     UNDISCUSSED = "undiscussed"
     ADMIN = "admin"
     IMPORTED = "imported"
+    MODEL = "model"
 
 
 class ReferenceUse(StrEnum):

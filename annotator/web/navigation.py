@@ -12,7 +12,6 @@ from annotator.web import widgets
 from annotator.web.pages import (
     desk,
     export,
-    imports,
     model,
     overview,
     people,
@@ -20,6 +19,7 @@ from annotator.web.pages import (
     setup,
 )
 from annotator.web.pages.gallery import page as gallery
+from annotator.web.pages.imports import page as imports
 from annotator.web.pages.quality import page as quality
 from annotator.web.served import served_project
 from annotator.web.visitor import current_user

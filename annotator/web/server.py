@@ -24,7 +24,7 @@ from annotator.jobs.supervisor import supervised_worker
 from annotator.project import FOLDER_VARIABLE, Project
 from annotator.web import navigation
 from annotator.web.gate import Gate
-from annotator.web.routes import desk, discussion, files, guide, join
+from annotator.web.routes import desk, discussion, downloads, files, guide, join
 from annotator.web.served import served_project
 
 PUBLIC_URL_VARIABLE = "FIVEFOLD_PUBLIC_URL"
@@ -36,6 +36,7 @@ ROUTES: list[BaseRoute] = [
     *guide.ROUTES,
     *discussion.ROUTES,
     *files.ROUTES,
+    *downloads.ROUTES,
     Mount("/desk", StaticFiles(directory=Path(__file__).with_name("static"))),
 ]
 MIDDLEWARE = [Middleware(Gate)]

@@ -23,6 +23,7 @@ SOURCES = {
     Source.UNDISCUSSED: "The mean, undiscussed",
     Source.ADMIN: "Decided by an admin",
     Source.IMPORTED: "Imported",
+    Source.MODEL: "Labelled by the model",
 }
 REASONS = {
     "addl": "Chosen by ADDL",

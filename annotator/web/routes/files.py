@@ -1,21 +1,16 @@
-"""Images and exports. They go through here, as Streamlit's own media addresses have no owner."""
+"""Images. They go through here, as Streamlit's own media addresses have no owner."""
 
 import io
-import shutil
-import tempfile
 import threading
 from pathlib import Path
 
 from PIL import Image as Picture
-from starlette.background import BackgroundTask
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import FileResponse, Response
+from starlette.responses import Response
 from starlette.routing import Route
 
 from annotator.crowd import permissions
-from annotator.errors import FivefoldError
-from annotator.exports import formats
 from annotator.intake.decoding import decode
 from annotator.web.served import served_project
 from db.tables import Image
@@ -48,26 +43,6 @@ def thumbnail(request: Request) -> Response:
     return Response(data.getvalue(), media_type="image/jpeg", headers=_KEEP)
 
 
-def export(request: Request) -> Response:
-    if request.path_params["table"] not in list(formats.Format):
-        raise HTTPException(404)
-    table = formats.Format(request.path_params["table"])
-    folder = Path(tempfile.mkdtemp(prefix="fivefold-"))
-    path = folder / f"{table}.csv"
-    try:
-        formats.export(served_project(), table, path)
-    except FivefoldError as error:
-        shutil.rmtree(folder)
-        raise HTTPException(409, str(error)) from error
-    return FileResponse(
-        path,
-        filename=path.name,
-        media_type="text/csv",
-        headers={"Cache-Control": "no-store"},
-        background=BackgroundTask(shutil.rmtree, folder),
-    )
-
-
 def _visible(request: Request) -> Image:
     found = permissions.visible_image(served_project(), request.user, request.path_params["sha256"])
     if found is None:
@@ -86,5 +61,4 @@ ROUTES = [
     Route("/images/{sha256}", image),
     Route("/full-size/{sha256}", full_size),
     Route("/thumbnails/{sha256}", thumbnail),
-    Route("/exports/{table}.csv", export),
 ]

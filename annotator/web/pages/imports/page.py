@@ -7,6 +7,7 @@ from annotator.jobs import imports, ledger
 from annotator.project import Project
 from annotator.text import counted
 from annotator.web import widgets
+from annotator.web.pages.imports import tables_tab
 from annotator.web.visitor import live
 from db.tables import User
 from db.vocabulary import JobKind, JobState
@@ -33,23 +34,8 @@ def show(project: Project, _admin: User) -> None:
             with widgets.showing_errors():
                 imports.request_folder(project, path, prefix, pattern)
 
-    with table, st.form("table", clear_on_submit=True, border=False):
-        contents: list[imports.Content] = ["ratings", "labels"]
-        content = st.radio(
-            "What the table holds",
-            contents,
-            format_func=str.capitalize,
-            captions=[
-                "Columns `file`, `rater`, and a strength from 0 to 1 for each attribute.",
-                "Already agreed: columns `file`, and a label or a strength for each attribute.",
-            ],
-        )
-        file = st.file_uploader("CSV file")
-        prefix = st.text_input("Prefix, if the images were added with one", key="table-prefix")
-        if st.form_submit_button("Import the table", type="primary"):
-            with widgets.showing_errors():
-                chosen = [(file.name, file.getvalue())] if file else []
-                imports.request_uploads(project, content, chosen, prefix)
+    with table:
+        tables_tab.show(project)
 
     _report(project)
 

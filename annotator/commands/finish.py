@@ -1,0 +1,3 @@
+"""Letting the model finish the dataset."""
+
+COMMANDS = []

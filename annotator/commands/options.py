@@ -1,0 +1,30 @@
+"""Options that several commands take."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from annotator.project import FOLDER_VARIABLE
+
+Folder = Annotated[Path, Option("--project", envvar=FOLDER_VARIABLE, help="The project's folder.")]
+Prefix = Annotated[str, Option(help="A folder name to put before every `file`.")]
+Raters = Annotated[int, Option(help="Raters per image; 1 for someone working alone.")]
+Backbone = Annotated[str, Option(help="default, fast, or the name of any CNN in timm.")]
+Weights = Annotated[
+    Path | None,
+    Option(
+        exists=True, dir_okay=False, help="The backbone's .safetensors file, not to download it."
+    ),
+]
+Host = Annotated[str, Option(help="0.0.0.0 serves the local network too.")]
+Port = Annotated[
+    int | None, Option(min=1, max=65535, help="By default 8501, or the next free one.")
+]
+
+
+def checked_backbone(name: str, weights: Path | None) -> dict[str, str | None]:
+    from annotator.jobs.features import check_backbone
+
+    check_backbone(name)
+    return {"backbone": name, "weights": str(weights.resolve()) if weights else None}

@@ -1,0 +1,86 @@
+"""Creating, serving and watching a project."""
+
+import json
+from dataclasses import asdict
+from typing import Annotated
+
+from typer import Option
+
+from annotator import status as standing
+from annotator.attributes import DEFAULT_ATTRIBUTES
+from annotator.commands.options import (
+    Backbone,
+    Folder,
+    Host,
+    Port,
+    Raters,
+    Weights,
+    checked_backbone,
+)
+from annotator.crowd import accounts
+from annotator.links import is_local_only, local_only_advice
+from annotator.project import DEFAULT_FOLDER, Project
+from annotator.quality.forecast import forecast
+from annotator.settings import Settings
+from annotator.terminal import out, print_status
+
+
+def init(
+    project: Folder = DEFAULT_FOLDER,
+    attributes: Annotated[str, Option(help="Names, with commas.")] = ",".join(DEFAULT_ATTRIBUTES),
+    raters: Raters = 5,
+    backbone: Backbone = "default",
+    weights: Weights = None,
+) -> None:
+    """Create a project."""
+    settings = Settings().changed(raters=raters, **checked_backbone(backbone, weights))
+    names = [name for name in attributes.split(",") if name.strip()]
+    with Project.create(project, names, settings) as created:
+        listed = ", ".join(f'"{attribute.name}"' for attribute in created.attributes())
+    out.print(f"Created a project in {project}, with the attributes {listed}.")
+    out.print("Next: `fivefold add-images FOLDER`, then `fivefold serve`.")
+
+
+def invite(
+    name: str,
+    project: Folder = DEFAULT_FOLDER,
+    admin: Annotated[bool, Option("--admin", help="Let this person run the project.")] = False,
+) -> None:
+    """Print a personal link. It replaces that person's earlier one."""
+    with Project.open(project) as opened:
+        invitation = accounts.invite(opened, name, admin=admin)
+    if is_local_only(invitation.link):
+        out.print(local_only_advice())
+    out.print(f"The link for {invitation.user.name} ({invitation.user.role}). Keep it private:")
+    out.print(invitation.link)
+
+
+def serve(
+    project: Folder = DEFAULT_FOLDER,
+    host: Host = "127.0.0.1",
+    port: Port = None,
+    public_url: Annotated[
+        str | None, Option(help="The address that raters use, if not this machine's own.")
+    ] = None,
+) -> None:
+    """Run the app. A first run creates the project and prints the admin's link."""
+    from annotator.web import server
+
+    server.serve(project, host, port, public_url)
+
+
+def status(
+    project: Folder = DEFAULT_FOLDER,
+    as_json: Annotated[bool, Option("--json", help="For programs.")] = False,
+) -> None:
+    """Show counts, agreement, the model's scores and what is stuck."""
+    with Project.open(project) as opened:
+        current, ahead = standing.status(opened), forecast(opened)
+    if as_json:
+        out.print(json.dumps(asdict(current) | {"forecast": asdict(ahead)}, indent=2))
+    else:
+        print_status(current)
+        out.print(ahead.summary)
+
+
+COMMANDS = [init, invite, serve, status]

@@ -1,0 +1,83 @@
+"""The loop with simulated raters."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from annotator.commands.options import Backbone, Host, Port, Raters, Weights, checked_backbone
+from annotator.settings import Settings
+from annotator.terminal import out, print_table, progress_bar
+
+
+def simulate(
+    images: Annotated[Path, Argument(help="A folder or zip of images.")],
+    labels: Annotated[Path, Argument(help="Their true labels: file, then a column per attribute.")],
+    project: Annotated[
+        Path | None, Option(help="Keep the scratch project in this new folder.")
+    ] = None,
+    rounds: Annotated[int, Option(min=1)] = 6,
+    round_size: int = 50,
+    raters: Raters = 5,
+    noise: Annotated[float, Option(min=0, help="The raters' standard deviation.")] = 0.2,
+    selector: Annotated[str, Option(help="addl, addl-paper or random.")] = "addl",
+    backbone: Backbone = "default",
+    weights: Weights = None,
+    seed: int = 0,
+    as_json: Annotated[bool, Option("--json", help="For programs.")] = False,
+) -> None:
+    """Run the loop with simulated raters in a scratch project, and print the learning curve."""
+    settings = Settings().changed(
+        raters=raters,
+        round_size=round_size,
+        selector=selector,
+        seed=seed,
+        **checked_backbone(backbone, weights),
+    )
+    from annotator.simulation.simulate import simulate
+
+    with progress_bar() as progress:
+        run = simulate(
+            images, labels, settings, rounds=rounds, noise=noise, keep=project, progress=progress
+        )
+        curve = list(run)
+    if as_json:
+        out.print(json.dumps([asdict(point) for point in curve], indent=2))
+        return
+    print_table(
+        ["Round", "Images", "Ratings", "Discussed", "Hold-out F1", "Kept-out F1", "Retrain"],
+        [
+            (
+                p.round,
+                p.images,
+                p.ratings,
+                p.discussed,
+                p.hold_out_f1,
+                p.kept_out_f1,
+                f"{p.retrain_seconds} s",
+            )
+            for p in curve
+        ],
+    )
+    out.print("The raters are simulated. F1 is macro-F1: on the project's hold-out against their")
+    out.print("labels, and against the true labels on a third that was kept out of the project.")
+
+
+def demo(
+    project: Annotated[Path, Option(help="The demo's own folder.")] = Path("fivefold-demo"),
+    host: Host = "127.0.0.1",
+    port: Port = None,
+) -> None:
+    """Try everything in a sample project, with four simulated colleagues."""
+    from annotator.simulation import demo
+    from annotator.web import server
+
+    with progress_bar() as progress:
+        sample = demo.prepare(project, progress)
+    with sample, demo.colleagues_at_work(sample):
+        server.serve(project, host, port, None)
+
+
+COMMANDS = [simulate, demo]

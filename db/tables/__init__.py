@@ -1,0 +1,33 @@
+"""Every table of a project."""
+
+from db.tables import audits as audits
+from db.tables.images import Image, ImageName, Reference, ReferenceStrength
+from db.tables.models import FeatureSet, TrainedModel
+from db.tables.people import Login, Participation, Study, User
+from db.tables.project import Attribute, Job, StoredSettings
+from db.tables.queue import Lease, Pick, Round
+from db.tables.record import Consensus, Event, ImportedLabel, Rating, Strength
+
+__all__ = [
+    "Attribute",
+    "Consensus",
+    "Event",
+    "FeatureSet",
+    "Image",
+    "ImageName",
+    "ImportedLabel",
+    "Job",
+    "Lease",
+    "Login",
+    "Participation",
+    "Pick",
+    "Rating",
+    "Reference",
+    "ReferenceStrength",
+    "Round",
+    "StoredSettings",
+    "Strength",
+    "Study",
+    "TrainedModel",
+    "User",
+]

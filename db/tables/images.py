@@ -1,0 +1,75 @@
+"""Images and their names. The last block of `Image` is derived from the record."""
+
+from datetime import datetime
+
+from sqlalchemy import BigInteger, CheckConstraint, ForeignKey, Index
+from sqlalchemy.orm import Mapped, mapped_column
+
+from db.columns import Base
+from db.vocabulary import (
+    ImageState,
+    ReferenceUse,
+    Split,
+)
+
+
+class Image(Base):
+    __tablename__ = "images"
+    __table_args__ = (
+        Index(None, "state", "split", "shuffle"),
+        Index(None, "ratings_needed"),
+        Index(None, "state", "raters"),
+        CheckConstraint("ratings_needed >= 0", name="ratings_needed"),
+    )
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    sha256: Mapped[str] = mapped_column(unique=True)
+    suffix: Mapped[str]  # of the stored original, such as ".jpg"
+    width: Mapped[int]  # of the original, upright
+    height: Mapped[int]
+    shuffle: Mapped[int] = mapped_column(BigInteger)  # place in the seeded random order
+    signature: Mapped[bytes] = mapped_column(deferred=True)  # for finding near-duplicates
+    near_duplicate_of: Mapped[int | None] = mapped_column(ForeignKey("images.id"))
+    group: Mapped[str | None]  # as given by the admin
+
+    split: Mapped[Split] = mapped_column(default=Split.TRAIN)
+    drawn: Mapped[bool] = mapped_column(default=False, index=True)  # was in a hold-out draw
+
+    # Set while the image is, or once it has been, in the queue.
+    round: Mapped[int | None]
+    position: Mapped[int | None] = mapped_column(index=True)
+    reason: Mapped[str | None]
+
+    state: Mapped[ImageState] = mapped_column(default=ImageState.POOL)
+    raters: Mapped[int] = mapped_column(default=0)  # whose ratings count
+    ratings_given: Mapped[int] = mapped_column(default=0)  # by anyone, changes aside
+    ratings_needed: Mapped[int] = mapped_column(default=0)  # 0 outside the queue
+    due_at: Mapped[datetime | None] = mapped_column(index=True)  # a dispute's next deadline
+
+
+class ImageName(Base):
+    __tablename__ = "image_names"
+
+    file: Mapped[str] = mapped_column(primary_key=True)
+    image_id: Mapped[int] = mapped_column(ForeignKey("images.id"), index=True)
+
+
+class Reference(Base):
+    """An image with the admin's own strengths."""
+
+    __tablename__ = "reference_images"
+
+    image_id: Mapped[int] = mapped_column(ForeignKey("images.id"), primary_key=True)
+    use: Mapped[ReferenceUse]
+    note: Mapped[str] = mapped_column(default="")
+
+
+class ReferenceStrength(Base):
+    __tablename__ = "reference_strengths"
+    __table_args__ = (CheckConstraint("millionths BETWEEN 0 AND 1000000", name="range"),)
+
+    image_id: Mapped[int] = mapped_column(
+        ForeignKey("reference_images.image_id", ondelete="CASCADE"), primary_key=True
+    )
+    attribute_id: Mapped[int] = mapped_column(ForeignKey("attributes.id"), primary_key=True)
+    millionths: Mapped[int]

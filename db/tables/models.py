@@ -1,0 +1,34 @@
+"""Feature sets and trained models. Their arrays are files in the project's folder."""
+
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import ForeignKey
+from sqlalchemy.orm import Mapped, mapped_column
+
+from db.columns import Base
+
+
+class FeatureSet(Base):
+    """Features from one backbone and one frozen projection. The latest is in use."""
+
+    __tablename__ = "feature_sets"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    key: Mapped[str]  # also the name of its folder
+    backbone: Mapped[str]
+    backbone_fingerprint: Mapped[str]
+    images_then: Mapped[int]  # in the project, when the projection was fitted
+
+
+class TrainedModel(Base):
+    __tablename__ = "models"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    folder: Mapped[str] = mapped_column(unique=True)
+    feature_set_id: Mapped[int] = mapped_column(ForeignKey("feature_sets.id"))
+    at: Mapped[datetime]
+    device: Mapped[str]
+    trained_on: Mapped[int]
+    scored_on: Mapped[int]
+    details: Mapped[dict[str, Any]]  # attribute ids, label order, hold-out scores

@@ -1,0 +1,66 @@
+"""Raters and admins, and the ways in which they come in."""
+
+from datetime import datetime
+
+from sqlalchemy import ForeignKey, UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column
+
+from db.columns import Base
+from db.vocabulary import (
+    Role,
+)
+
+
+class User(Base):
+    """A rater or an admin. One without a link (imported, paid or revoked) cannot be reached."""
+
+    __tablename__ = "users"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    name: Mapped[str]
+    folded_name: Mapped[str] = mapped_column(unique=True)
+    pseudonym: Mapped[str] = mapped_column(unique=True)
+    role: Mapped[Role] = mapped_column(default=Role.RATER)
+    simulated: Mapped[bool] = mapped_column(default=False)
+    link_hash: Mapped[str | None] = mapped_column(unique=True)
+    prolific_id: Mapped[str | None] = mapped_column(unique=True)  # set for a paid rater
+    excluded: Mapped[bool] = mapped_column(default=False)  # their ratings do not count
+    last_seen_at: Mapped[datetime | None]  # at the desk, or else when they were invited
+    last_rated_at: Mapped[datetime | None]
+    dealt: Mapped[int] = mapped_column(default=0)  # images handed to them so far
+
+
+class Study(Base):
+    """A secret link through which paid raters enrol themselves."""
+
+    __tablename__ = "studies"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    link_hash: Mapped[str] = mapped_column(unique=True)
+    places: Mapped[int]
+    quota: Mapped[int]  # images per participant
+    completion_code: Mapped[str]
+    closed: Mapped[bool] = mapped_column(default=False)  # to newcomers
+    at: Mapped[datetime]
+
+
+class Participation(Base):
+    __tablename__ = "participations"
+    __table_args__ = (UniqueConstraint("user_id", "study_id"),)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    study_id: Mapped[int] = mapped_column(ForeignKey("studies.id"), index=True)
+    user_id: Mapped[int] = mapped_column(ForeignKey("users.id"))
+    session_hash: Mapped[str | None]  # of Prolific's SESSION_ID, which lets them resume
+    joined_at: Mapped[datetime]
+    completed_at: Mapped[datetime | None]
+
+
+class Login(Base):
+    """A browser that has opened someone's link."""
+
+    __tablename__ = "logins"
+
+    cookie_hash: Mapped[str] = mapped_column(primary_key=True)
+    user_id: Mapped[int] = mapped_column(ForeignKey("users.id"), index=True)
+    at: Mapped[datetime]

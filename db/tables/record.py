@@ -1,0 +1,87 @@
+"""The record, to which rows are only ever added, and the consensus that is derived from it."""
+
+from datetime import datetime
+
+from sqlalchemy import CheckConstraint, ForeignKey, Index
+from sqlalchemy.orm import Mapped, mapped_column
+
+from db.columns import Base
+from db.vocabulary import (
+    EventKind,
+    Source,
+    Stage,
+    Standing,
+)
+
+
+class Rating(Base):
+    """One answer of one rater. A later one takes its place and leaves it in the history."""
+
+    __tablename__ = "ratings"
+    __table_args__ = (Index(None, "image_id", "user_id"), Index(None, "user_id", "image_id"))
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    image_id: Mapped[int] = mapped_column(ForeignKey("images.id"))
+    user_id: Mapped[int] = mapped_column(ForeignKey("users.id"))
+    stage: Mapped[Stage]
+    key: Mapped[str | None] = mapped_column(unique=True)  # the desk's idempotency key
+    imported: Mapped[bool] = mapped_column(default=False)
+    at: Mapped[datetime | None]  # unknown for most imported ratings
+    seconds: Mapped[float | None]
+
+
+class Strength(Base):
+    __tablename__ = "strengths"
+    __table_args__ = (CheckConstraint("millionths BETWEEN 0 AND 1000000", name="range"),)
+
+    rating_id: Mapped[int] = mapped_column(ForeignKey("ratings.id"), primary_key=True)
+    attribute_id: Mapped[int] = mapped_column(ForeignKey("attributes.id"), primary_key=True)
+    millionths: Mapped[int]
+
+
+class ImportedLabel(Base):
+    """A label agreed elsewhere. The latest stands, and one without a label unsets it."""
+
+    __tablename__ = "imported_labels"
+    __table_args__ = (CheckConstraint("millionths BETWEEN 0 AND 1000000", name="range"),)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    image_id: Mapped[int] = mapped_column(ForeignKey("images.id"), index=True)
+    attribute_id: Mapped[int] = mapped_column(ForeignKey("attributes.id"))
+    label: Mapped[bool | None]
+    millionths: Mapped[int | None]
+    at: Mapped[datetime]
+
+
+class Event(Base):
+    __tablename__ = "events"
+    __table_args__ = (Index(None, "image_id", "kind", "user_id"), Index(None, "user_id", "kind"))
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    kind: Mapped[EventKind]
+    at: Mapped[datetime]
+    image_id: Mapped[int | None] = mapped_column(ForeignKey("images.id"))
+    attribute_id: Mapped[int | None] = mapped_column(ForeignKey("attributes.id"))
+    user_id: Mapped[int | None] = mapped_column(ForeignKey("users.id"))
+    value: Mapped[int | None]
+    text: Mapped[str | None]
+
+
+class Consensus(Base):
+    """Where one attribute of one image stands. An untouched image of the pool has no rows."""
+
+    __tablename__ = "consensus"
+    __table_args__ = (
+        CheckConstraint("(standing = 'settled') = (label IS NOT NULL)", name="label"),
+        CheckConstraint("(standing = 'settled') = (source IS NOT NULL)", name="source"),
+    )
+
+    image_id: Mapped[int] = mapped_column(ForeignKey("images.id"), primary_key=True)
+    attribute_id: Mapped[int] = mapped_column(ForeignKey("attributes.id"), primary_key=True)
+    standing: Mapped[Standing] = mapped_column(index=True)
+    raters: Mapped[int]
+    strength: Mapped[float | None]
+    variance: Mapped[float | None]
+    label: Mapped[bool | None]
+    source: Mapped[Source | None]
+    discussion_opened_at: Mapped[datetime | None]
