@@ -33,6 +33,8 @@ class Settings(BaseModel):
 
     backbone: str = "default"
     weights: str | None = None  # a local file, in place of a download
+    method: Literal["cnn-rnn", "cnn-rnn-paper", "dpl", "kmeans-svm", "self-training"] = "cnn-rnn"
+    fine_tune: Literal["with a GPU", "always", "never"] = "with a GPU"
     selector: Literal["addl", "addl-paper", "random"] = "addl"
     auto_retrain: bool = False  # as soon as a round is rated
     seed: int = Field(default=0, ge=0)

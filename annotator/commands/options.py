@@ -11,6 +11,9 @@ Folder = Annotated[Path, Option("--project", envvar=FOLDER_VARIABLE, help="The p
 Prefix = Annotated[str, Option(help="A folder name to put before every `file`.")]
 Raters = Annotated[int, Option(help="Raters per image; 1 for someone working alone.")]
 Backbone = Annotated[str, Option(help="default, fast, or the name of any CNN in timm.")]
+Method = Annotated[
+    str, Option(help="What learns: cnn-rnn, cnn-rnn-paper, dpl, kmeans-svm or self-training.")
+]
 Weights = Annotated[
     Path | None,
     Option(
