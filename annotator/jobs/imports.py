@@ -27,6 +27,7 @@ class Order(BaseModel):
     paths: list[Path]
     prefix: str = ""
     group_pattern: str | None = None
+    scale: str = ""  # of a table's strengths, as MIN:MAX
     uploads: Path | None = None  # a folder to remove afterwards
 
 
@@ -48,6 +49,7 @@ def request_uploads(
     files: Iterable[tuple[str, bytes]],
     prefix: str = "",
     group_pattern: str = "",
+    scale: str = "",
 ) -> None:
     """Import uploaded files, given as (name, bytes)."""
     project.uploads_folder.mkdir(exist_ok=True)
@@ -57,6 +59,7 @@ def request_uploads(
         paths=[],
         prefix=prefix,
         group_pattern=group_pattern or None,
+        scale=scale,
         uploads=folder,
     )
     for number, (name, data) in enumerate(files):
@@ -102,7 +105,7 @@ def _carry_out(project: Project, order: Order, progress: Progress) -> list[str]:
         )
         return [images.summary, *(_as_uploaded(order, text) for text in images.problems)]
     add = add_ratings if order.content == "ratings" else add_labels
-    table = add(project, order.paths[0], prefix=order.prefix, progress=progress)
+    table = add(project, order.paths[0], prefix=order.prefix, scale=order.scale, progress=progress)
     return [table.summary, *table.notes]
 
 
