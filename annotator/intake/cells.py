@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
+from annotator.intake.scale import Scale
 from annotator.spreadsheet import unescape_text
 
 _WORDS = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
@@ -38,6 +39,7 @@ class Row:
     cells: Mapping[str, str]
     headings: Mapping[str, str]  # as they were written
     decimal_commas: bool  # whether the table's separator speaks for them
+    scale: Scale
 
     def required(self, column: str) -> str:
         if cell := self.cells.get(column):
@@ -62,6 +64,8 @@ class Row:
             )
         if cell.endswith("%"):
             value /= 100
+        elif cell.casefold() not in _WORDS:
+            value = self.scale.strength(value)
         if not 0 <= value <= 1:
             raise self.bad(
                 column,

@@ -1,6 +1,6 @@
 """Importing labels or strengths that are already agreed: `file,<attribute>...`, and a `group`."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
@@ -27,7 +27,7 @@ from annotator.intake.tables import (
 from annotator.progress import Progress, unwatched
 from annotator.project import Project
 from annotator.text import counted, fold
-from db.tables import Image, ImportedLabel
+from db.tables import Image, ImageName, ImportedLabel
 
 _SAMPLE = 1000  # images that are compared with each model's predictions
 
@@ -56,11 +56,16 @@ class _Changes:
 
 
 def add_labels(
-    project: Project, path: Path, *, prefix: str = "", progress: Progress = unwatched
+    project: Project,
+    path: Path,
+    *,
+    prefix: str = "",
+    scale: str = "",
+    progress: Progress = unwatched,
 ) -> TableReport:
     """Import every label of a table, or none if it has a bad row. The report counts labels."""
     names = {attribute.id: attribute.name for attribute in project.require_attributes()}
-    table = read_table(path)
+    table = read_table(path, scale)
     notes = table.use(names.values(), DATASET_COLUMNS | derived_columns(names.values()))
     if "rater" in table.headings:
         raise table.refusal(
@@ -115,6 +120,27 @@ def add_labels(
         )
     notes += reader.notes() if added else []
     return TableReport(added, unchanged, notes + conflicts.notes(), "label")
+
+
+def store_labels(project: Project, labels: Iterable[tuple[str, Mapping[int, bool]]]) -> TableReport:
+    """Store labels by attribute id, each under an image's stored name, as a table's would be."""
+    names = {attribute.id: attribute.name for attribute in project.require_attributes()}
+    with project.read() as session:
+        ids = dict(session.execute(select(ImageName.file, ImageName.image_id)).all())
+    added = unchanged = 0
+    conflicts = Conflicts()
+    with Staged[_LabelRow]() as staged:
+        for number, (file, given) in enumerate(labels):
+            imported = {key: Imported(label, None) for key, label in given.items()}
+            staged.add(_LabelRow(number, ids[file], file, imported, None, None))
+        for batch in staged.batches(len(names), "Adding labels", unwatched):
+            with project.read() as session:
+                changes = _compare(session, batch, False, names, conflicts)
+            if changes.labels:
+                with short_write(project) as session:
+                    _store(session, changes)
+            added, unchanged = added + changes.added, unchanged + changes.unchanged
+    return TableReport(added, unchanged, conflicts.notes(), "label")
 
 
 class _Reader:

@@ -49,11 +49,16 @@ class _RatingRow(Entry):
 
 
 def add_ratings(
-    project: Project, path: Path, *, prefix: str = "", progress: Progress = unwatched
+    project: Project,
+    path: Path,
+    *,
+    prefix: str = "",
+    scale: str = "",
+    progress: Progress = unwatched,
 ) -> TableReport:
     """Import every rating of a table, or none if it has a bad row. The report counts ratings."""
     names = {attribute.id: attribute.name for attribute in project.require_attributes()}
-    table = read_table(path)
+    table = read_table(path, scale)
     notes = table.use(names.values(), RATINGS_COLUMNS)
     if "rater" not in table.headings:
         raise table.refusal(

@@ -12,6 +12,7 @@ from annotator.attributes import DATASET_COLUMNS, QUEUE_COLUMNS, RATINGS_COLUMNS
 from annotator.errors import FivefoldError
 from annotator.intake.cells import BadRowError, Row, quoted
 from annotator.intake.names import file_name
+from annotator.intake.scale import Scale, read_scale
 from annotator.progress import Progress, unwatched
 from annotator.spreadsheet import unescape_text
 from annotator.text import counted, fold
@@ -58,8 +59,8 @@ class _Header(NamedTuple):
 class Table:
     """A table whose header is known. Its rows stay on disk, and its faults add up."""
 
-    def __init__(self, path: Path, header: _Header) -> None:
-        self._path, self._header = path, header
+    def __init__(self, path: Path, header: _Header, scale: Scale) -> None:
+        self._path, self._header, self._scale = path, header, scale
         written = [unescape_text(cell) for cell in header.cells]
         self._columns = [fold(heading) for heading in written]
         # By folded heading. A column without one is the index that pandas and R write, or a margin.
@@ -111,7 +112,7 @@ class Table:
                         'Head every column, and put a value that holds the separator in "quotes".',
                     )
                 by_column = dict(zip_longest(self._columns, cells[:width], fillvalue=""))
-                yield read_row(Row(number, by_column, self.headings, decimal_commas))
+                yield read_row(Row(number, by_column, self.headings, decimal_commas, self._scale))
             except BadRowError as fault:
                 self.reject(number, fault)
 
@@ -137,7 +138,7 @@ class Table:
         return islice(_records(self._path, self._header.separator), self._header.number, None)
 
 
-def read_table(path: Path) -> Table:
+def read_table(path: Path, scale: str = "") -> Table:
     """The table under the first row that has a `file` column."""
     headers = [header for separator in _SEPARATORS for header in _headers(path, separator)]
     if not headers:
@@ -147,7 +148,8 @@ def read_table(path: Path) -> Table:
             '"file,sunny,foggy", with commas, semicolons or tabs between the columns.',
         )
     # A lone "file" is a title, or a header cut at the wrong separator, unless it is all there is.
-    table = Table(path, min(headers, key=lambda header: (len(header.cells) == 1, header.number)))
+    header = min(headers, key=lambda header: (len(header.cells) == 1, header.number))
+    table = Table(path, header, read_scale(scale))
     if table.size > MAX_ROWS:
         raise _refusal(path.name, f"a table can have {MAX_ROWS:,} rows at most. Split it.")
     return table
