@@ -1,1 +1,1 @@
-"""Tables going out, one module per format."""
+"""What goes out: one module per format, and what the formats share."""

@@ -5,20 +5,40 @@ from collections.abc import Iterator
 from itertools import groupby
 from operator import itemgetter
 
-from sqlalchemy import Float, case, cast, func, select
-from sqlalchemy.orm import Session
+from sqlalchemy import ColumnElement, Float, case, cast, exists, func, select
+from sqlalchemy.orm import Session, aliased
 
 from annotator.attributes import load_attributes
 from annotator.crowd import rules
-from annotator.exports.sheet import ROWS_AT_ONCE, ExportReport, Sheet, short
+from annotator.exports.sheet import ROWS_AT_ONCE, Column, ExportReport, Kind, Row, Sheet
 from annotator.project import Project
-from annotator.spreadsheet import escape_file, escape_text
 from annotator.text import counted
 from db.tables import Consensus, Image, ImageName, ReferenceStrength
 from db.vocabulary import ImageState, Source
 
+FILE = Column("file", Kind.FILE, "The name under which the image was imported.")
+# Each name follows that of the attribute.
+PER_ATTRIBUTE = [
+    Column("", Kind.INTEGER, "The label, 0 or 1. Empty if the attribute was not asked."),
+    Column(
+        "_strength",
+        Kind.NUMBER,
+        "From 0 to 1: the raters' mean, or else the admin's own, imported or predicted strength.",
+    ),
+    Column("_variance", Kind.NUMBER, "The sample variance of the ratings behind that mean."),
+]
+PER_IMAGE = [
+    Column("other", Kind.INTEGER, "1 when every label is 0, and 0 when any is 1."),
+    Column("raters", Kind.INTEGER, "The fewest raters behind any of the row's rated attributes."),
+    Column("source", Kind.TEXT, "Where the least trusted label of the row came from."),
+    Column("split", Kind.TEXT, "train, test or reserve."),
+    Column("group", Kind.TEXT, "The group that was given, such as a camera or a day."),
+]
+
 _DISTRUST = {source: rank for rank, source in enumerate(Source)}
 _FINISHED = Image.state == ImageState.FINISHED
+_ANY_CELL = aliased(Consensus)
+_MODEL_LABELLED = exists().where(_ANY_CELL.image_id == Image.id, _ANY_CELL.source == Source.MODEL)
 
 # Gold is there to catch careless raters, so their mean must not stand in for the admin's strength.
 _OF_THE_CELL = (ReferenceStrength.image_id == Consensus.image_id) & (
@@ -30,18 +50,23 @@ _STRENGTH = func.coalesce(
 _VARIANCE = case((ReferenceStrength.millionths.is_(None), Consensus.variance))
 
 
-def sheet(project: Project, session: Session) -> Sheet:
+def is_included(people_only: bool) -> ColumnElement[bool]:
+    """A condition on `Image`. One label from the model is enough to leave an image out."""
+    return _FINISHED & ~_MODEL_LABELLED if people_only else _FINISHED
+
+
+def sheet(project: Project, session: Session, people_only: bool = False) -> Sheet:
     attributes = load_attributes(session)
     per_attribute = [
-        escape_text(attribute.name + suffix)
+        Column(attribute.name + column.name, column.kind, column.about)
         for attribute in attributes
-        for suffix in ("", "_strength", "_variance")
+        for column in PER_ATTRIBUTE
     ]
-    header = ["file", *per_attribute, "other", "raters", "source", "split", "group"]
-    return Sheet(header, _rows(session, [a.id for a in attributes]), _report(session))
+    rows = _rows(session, [attribute.id for attribute in attributes], people_only)
+    return Sheet([FILE, *per_attribute, *PER_IMAGE], rows, _report(session, people_only))
 
 
-def _rows(session: Session, attribute_ids: list[int]) -> Iterator[list[str | int | None]]:
+def _rows(session: Session, attribute_ids: list[int], people_only: bool) -> Iterator[Row]:
     query = (
         select(ImageName.file, Image.split, Image.group)
         .add_columns(Consensus.attribute_id, Consensus.label, _STRENGTH, _VARIANCE)
@@ -50,40 +75,49 @@ def _rows(session: Session, attribute_ids: list[int]) -> Iterator[list[str | int
         .join(Image)
         .join(Consensus)
         .outerjoin(ReferenceStrength, _OF_THE_CELL)
-        .where(_FINISHED)
-        .order_by(ImageName.file, Consensus.attribute_id)
+        .where(is_included(people_only))
+        .order_by(ImageName.file)
         .execution_options(yield_per=ROWS_AT_ONCE)
     )
-    for (file, split, group), verdicts in groupby(session.execute(query), itemgetter(0, 1, 2)):
+    cells = session.connection().execute(query)
+    for (file, split, group), verdicts in groupby(cells, itemgetter(0, 1, 2)):
         *_, keys, labels, strengths, variances, raters, sources = zip(*verdicts, strict=True)
-        known = {
-            key: (int(label), short(strength), short(variance))
-            for key, label, strength, variance in zip(
-                keys, labels, strengths, variances, strict=True
-            )
-        }
+        known = dict(
+            zip(keys, zip(map(int, labels), strengths, variances, strict=True), strict=True)
+        )
         # An image that was finished before an attribute was added has nothing for it.
         other = 0 if any(labels) else 1 if len(known) == len(attribute_ids) else None
         yield [
-            escape_file(file),
+            file,
             *(cell for key in attribute_ids for cell in known.get(key, (None, None, None))),
             other,
-            min((count for count in raters if count), default=None),
-            max(sources, key=_DISTRUST.__getitem__),
-            split,
-            group and escape_text(group),
+            min(filter(None, raters), default=None),
+            max(sources, key=_DISTRUST.__getitem__).value,
+            split.value,
+            group,
         ]
 
 
-def _report(session: Session) -> ExportReport:
-    rows = session.scalars(select(func.count(ImageName.file)).join(Image).where(_FINISHED)).one()
+def _report(session: Session, people_only: bool) -> ExportReport:
+    names = select(func.count(ImageName.file)).join(Image).where(is_included(people_only))
+    rows = session.scalars(names).one()
     by_state = session.execute(select(Image.state, func.count()).group_by(Image.state))
-    images = Counter(dict(by_state.all()))
-    unfinished = images[ImageState.POOL] + images[ImageState.OPEN]
-    return ExportReport(
-        rows,
+    states = Counter(dict(by_state.all()))
+    by_model = session.scalars(select(func.count(Image.id)).where(_FINISHED, _MODEL_LABELLED)).one()
+    counts = {"images": states[ImageState.FINISHED], "model_labelled": by_model}
+    left_out = {
+        "unfinished": states[ImageState.POOL] + states[ImageState.OPEN],
+        "disputed": states[ImageState.DISPUTED],
+        "unusable": states[ImageState.UNUSABLE],
+    }
+    if people_only:
+        counts["images"] -= by_model
+        counts["model_labelled"], left_out["model_labelled"] = 0, by_model
+    *most, last = (f"{count:,} {why.replace('_', '-')}" for why, count in left_out.items())
+    of_them = f", {by_model:,} of them model-labelled" if counts["model_labelled"] else ""
+    summary = (
         f"The dataset has {counted(rows, 'row')}, for "
-        f"{counted(images[ImageState.FINISHED], 'finished image')}. "
-        f"Left out: {unfinished:,} unfinished, {images[ImageState.DISPUTED]:,} disputed and "
-        f"{images[ImageState.UNUSABLE]:,} unusable.",
+        f"{counted(counts['images'], 'finished image')}{of_them}. "
+        f"Left out: {', '.join(most)} and {last}."
     )
+    return ExportReport(rows, summary, counts, left_out)

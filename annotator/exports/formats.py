@@ -10,8 +10,10 @@ from sqlalchemy.orm import Session
 from annotator.crowd import state
 from annotator.errors import FivefoldError
 from annotator.exports import dataset, payments, predictions, queue, ratings
-from annotator.exports.sheet import ExportReport, Sheet, write_csv
+from annotator.exports.csv_file import write_csv
+from annotator.exports.sheet import ExportReport, Sheet
 from annotator.project import DATABASE_FILE, Project
+from learning.atomic import atomic_write
 
 __all__ = ["ExportReport", "Format", "describe", "export"]
 
@@ -49,7 +51,8 @@ def export(project: Project, format: Format, out: Path) -> ExportReport:
         raise FivefoldError(f"Exports are CSV. Name the file {out.with_suffix('.csv')}.")
     with _snapshot(project, format) as sheet:
         try:
-            write_csv(sheet, target)
+            with atomic_write(target) as file:
+                write_csv(file, sheet.columns, sheet.rows)
         except OSError as error:
             raise FivefoldError(
                 f"{out} cannot be written: {error.strerror}. Export to another place."

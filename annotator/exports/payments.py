@@ -7,25 +7,19 @@ from datetime import datetime
 from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import InstrumentedAttribute, Session
 
-from annotator.exports.sheet import ExportReport, Sheet
+from annotator.exports.sheet import Column, ExportReport, Kind, Row, Sheet
 from annotator.project import Project
-from annotator.spreadsheet import escape_text
 from annotator.text import counted
 from db.tables import Event, Participation, Rating, User
 from db.vocabulary import PASSES, Stage
 
 # An image that stayed on the screen for longer was not being looked at.
 MAX_SECONDS = 120
-HEADER = [
-    "name",
-    "rater",
-    "prolific_id",
-    "study",
-    "images",
-    "skipped",
-    "minutes",
-    "completed",
-    "excluded",
+_COLUMNS = [
+    *(Column(name, Kind.TEXT) for name in ("name", "rater", "prolific_id")),
+    *(Column(name, Kind.INTEGER) for name in ("study", "images", "skipped")),
+    Column("minutes", Kind.NUMBER, spec=".1f"),
+    *(Column(name, Kind.INTEGER) for name in ("completed", "excluded")),
 ]
 
 _Period = tuple[datetime | None, datetime | None]
@@ -36,16 +30,16 @@ def sheet(project: Project, session: Session) -> Sheet:
     summary = (
         f"The work of {counted(len({row[1] for row in rows}), 'person', 'people')} at the desk."
     )
-    return Sheet(HEADER, iter(rows), ExportReport(len(rows), summary))
+    return Sheet(_COLUMNS, iter(rows), ExportReport(len(rows), summary))
 
 
-def _rows(session: Session) -> Iterator[list[str | int | None]]:
+def _rows(session: Session) -> Iterator[Row]:
     parts = defaultdict(list)
     for part in session.scalars(select(Participation).order_by(Participation.id)):
         parts[part.user_id].append(part)
     at_the_desk = User.last_rated_at.is_not(None) | User.prolific_id.is_not(None)
     for user in session.scalars(select(User).where(at_the_desk, ~User.simulated).order_by(User.id)):
-        who = [escape_text(user.name), user.pseudonym, user.prolific_id]
+        who = [user.name, user.pseudonym, user.prolific_id]
         if not parts[user.id]:
             yield [*who, None, *_work(session, user, (None, None)), None, int(user.excluded)]
         ends = [*(part.joined_at for part in parts[user.id][1:]), None]
@@ -54,7 +48,7 @@ def _rows(session: Session) -> Iterator[list[str | int | None]]:
             yield [*who, part.study_id, *work, int(bool(part.completed_at)), int(user.excluded)]
 
 
-def _work(session: Session, user: User, period: _Period) -> tuple[int, int, str]:
+def _work(session: Session, user: User, period: _Period) -> tuple[int, int, float]:
     per_image = session.scalars(
         select(func.sum(Rating.seconds))
         .where(Rating.user_id == user.id, Rating.stage == Stage.BLIND, ~Rating.imported)
@@ -64,7 +58,7 @@ def _work(session: Session, user: User, period: _Period) -> tuple[int, int, str]
     seconds = sum(min(spent or 0, MAX_SECONDS) for spent in per_image)
     passed = Event.kind.in_(PASSES)
     skips = select(func.count()).where(Event.user_id == user.id, passed, *_within(Event.at, period))
-    return len(per_image), session.scalars(skips).one(), f"{seconds / 60:.1f}"
+    return len(per_image), session.scalars(skips).one(), seconds / 60
 
 
 def _within(

@@ -1,6 +1,8 @@
 """The `predictions` export: the latest model's probabilities, one row per name of every image."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -8,12 +10,13 @@ from sqlalchemy.orm import Session
 from annotator.attributes import load_attributes
 from annotator.crowd import rules
 from annotator.errors import FivefoldError
-from annotator.exports.sheet import ROWS_AT_ONCE, ExportReport, Sheet
+from annotator.exports.csv_file import write_csv
+from annotator.exports.sheet import ROWS_AT_ONCE, Column, ExportReport, Kind, Row, Sheet
 from annotator.project import Project
-from annotator.spreadsheet import escape_file, escape_text
 from annotator.text import counted
 from annotator.trained import Predictions, latest_model
 from db.tables import ImageName
+from learning.atomic import atomic_write
 
 
 class WrittenPredictions:
@@ -28,14 +31,26 @@ class WrittenPredictions:
         return image_id in self._rows
 
     def millionths(self, image_id: int) -> dict[int, int]:
-        """By attribute id. Never quite 0 or 1, so that no probability passes for a label."""
+        """By attribute id."""
         if not self.covers(image_id):
             return {}
         probabilities = self._probabilities[self._rows[image_id]].tolist()
         return {
-            attribute_id: min(max(rules.to_millionths(probability), 1), rules.FULL - 1)
+            attribute_id: _millionths(probability)
             for attribute_id, probability in zip(self._attribute_ids, probabilities, strict=True)
         }
+
+
+def write_predictions(
+    out: Path, attributes: Sequence[str], predicted: Iterable[tuple[str, Iterable[float]]]
+) -> None:
+    """Write any files' probabilities in this format, whole or not at all. NaN is left empty."""
+    rows = (
+        [file, *(None if math.isnan(p) else _millionths(p) / rules.FULL for p in probabilities)]
+        for file, probabilities in predicted
+    )
+    with atomic_write(out) as file:
+        write_csv(file, _columns(attributes), rows)
 
 
 def sheet(project: Project, session: Session) -> Sheet:
@@ -47,19 +62,27 @@ def sheet(project: Project, session: Session) -> Sheet:
         )
     written = WrittenPredictions(Predictions.load(project, model))
     attributes = load_attributes(session)
-    header = ["file", *(escape_text(attribute.name) for attribute in attributes)]
+    columns = _columns([attribute.name for attribute in attributes])
     rows = _rows(session, written, [attribute.id for attribute in attributes])
-    return Sheet(header, rows, _report(session, written))
+    return Sheet(columns, rows, _report(session, written))
+
+
+def _millionths(probability: float) -> int:
+    """Never quite 0 or 1, so that no probability passes for a label."""
+    return min(max(rules.to_millionths(float(probability)), 1), rules.FULL - 1)
+
+
+def _columns(attributes: Sequence[str]) -> list[Column]:
+    return [Column("file", Kind.FILE), *(Column(a, Kind.NUMBER, spec=".6f") for a in attributes)]
 
 
 def _rows(
     session: Session, written: WrittenPredictions, attribute_ids: Sequence[int]
-) -> Iterator[list[str | None]]:
+) -> Iterator[Row]:
     names = select(ImageName.file, ImageName.image_id).order_by(ImageName.file)
     for file, image_id in session.execute(names.execution_options(yield_per=ROWS_AT_ONCE)):
         known = written.millionths(image_id)
-        cells = [f"{known[a] / rules.FULL:.6f}" if a in known else None for a in attribute_ids]
-        yield [escape_file(file), *cells]
+        yield [file, *(known[a] / rules.FULL if a in known else None for a in attribute_ids)]
 
 
 def _report(session: Session, written: WrittenPredictions) -> ExportReport:
@@ -74,4 +97,4 @@ def _report(session: Session, written: WrittenPredictions) -> ExportReport:
             f" Left empty: {counted(empty, 'row')} of images that had no features when it was "
             "trained. Retrain to fill them in."
         )
-    return ExportReport(rows, summary)
+    return ExportReport(rows, summary, {"empty_rows": empty})

@@ -6,24 +6,29 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from annotator.catalogue import first_name
-from annotator.exports.sheet import ROWS_AT_ONCE, ExportReport, Sheet
+from annotator.exports.sheet import ROWS_AT_ONCE, Column, ExportReport, Kind, Row, Sheet
 from annotator.project import Project
-from annotator.spreadsheet import escape_file, escape_text
 from annotator.text import counted
 from db.tables import Image
 
 _WAITING = Image.ratings_needed > 0
+_COLUMNS = [
+    Column("file", Kind.FILE),
+    Column("round", Kind.INTEGER),
+    Column("reason", Kind.TEXT),
+    Column("ratings_needed", Kind.INTEGER),
+]
 
 
 def sheet(project: Project, session: Session) -> Sheet:
     totals = select(func.count(), func.coalesce(func.sum(Image.ratings_needed), 0)).where(_WAITING)
     images, needed = session.execute(totals).one()
     summary = f"The queue has {counted(images, 'image')}, in need of {counted(needed, 'rating')}."
-    header = ["file", "round", "reason", "ratings_needed"]
-    return Sheet(header, _rows(session), ExportReport(images, summary))
+    report = ExportReport(images, summary, {"ratings_needed": needed})
+    return Sheet(_COLUMNS, _rows(session), report)
 
 
-def _rows(session: Session) -> Iterator[list[str | int | None]]:
+def _rows(session: Session) -> Iterator[Row]:
     name = first_name().label("file")
     query = (
         select(name, Image.round, Image.reason, Image.ratings_needed)
@@ -32,5 +37,4 @@ def _rows(session: Session) -> Iterator[list[str | int | None]]:
         .order_by(Image.position.nulls_last(), name)
         .execution_options(yield_per=ROWS_AT_ONCE)
     )
-    for file, round_number, reason, needed in session.execute(query):
-        yield [escape_file(file), round_number, reason and escape_text(reason), needed]
+    yield from session.execute(query)

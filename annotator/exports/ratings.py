@@ -1,7 +1,6 @@
 """The `ratings` export: each rater's latest strengths, one row per image, rater and stage."""
 
 from collections.abc import Iterator, Sequence
-from datetime import datetime
 from itertools import groupby
 from operator import itemgetter
 
@@ -10,21 +9,27 @@ from sqlalchemy.orm import Session
 
 from annotator.attributes import load_attributes
 from annotator.crowd import rules
-from annotator.exports.sheet import ROWS_AT_ONCE, ExportReport, Sheet, short
+from annotator.exports.sheet import ROWS_AT_ONCE, Column, ExportReport, Kind, Row, Sheet
 from annotator.project import Project
-from annotator.spreadsheet import escape_file, escape_text
 from annotator.text import counted
 from db.tables import Attribute, ImageName, Rating, Strength, User
 
 
 def sheet(project: Project, session: Session) -> Sheet:
     attributes = load_attributes(session)
-    names = [escape_text(attribute.name) for attribute in attributes]
+    columns = [
+        Column("file", Kind.FILE),
+        Column("rater", Kind.TEXT),
+        *(Column(attribute.name, Kind.NUMBER) for attribute in attributes),
+        Column("stage", Kind.TEXT),
+        Column("time", Kind.TIME),
+        Column("seconds", Kind.NUMBER),
+    ]
     rows = _rows(session, [attribute.id for attribute in attributes])
-    return Sheet(["file", "rater", *names, "stage", "time", "seconds"], rows, _report(session))
+    return Sheet(columns, rows, _report(session))
 
 
-def _rows(session: Session, attribute_ids: Sequence[int]) -> Iterator[list[str | None]]:
+def _rows(session: Session, attribute_ids: Sequence[int]) -> Iterator[Row]:
     first_names = (
         select(ImageName.image_id, func.min(ImageName.file).label("file"))
         .group_by(ImageName.image_id)
@@ -44,12 +49,9 @@ def _rows(session: Session, attribute_ids: Sequence[int]) -> Iterator[list[str |
     for (file, rater, stage), answers in groupby(session.execute(query), itemgetter(0, 1, 2)):
         *_, rated, millionths, times, seconds = zip(*answers, strict=True)
         latest = dict(zip(rated, millionths, strict=True))
-        cells = [short(latest[a] / rules.FULL) if a in latest else None for a in attribute_ids]
-        yield [escape_file(file), rater, *cells, stage, _iso(times[-1]), short(seconds[-1])]
-
-
-def _iso(time: datetime | None) -> str | None:
-    return None if time is None else time.isoformat(timespec="seconds").replace("+00:00", "Z")
+        cells = [latest[a] / rules.FULL if a in latest else None for a in attribute_ids]
+        time = times[-1] and times[-1].replace(microsecond=0)
+        yield [file, rater, *cells, stage.value, time, seconds[-1]]
 
 
 def _report(session: Session) -> ExportReport:
@@ -68,4 +70,5 @@ def _report(session: Session) -> ExportReport:
         rows,
         f"{counted(rows, 'rating')} of {counted(image_count, 'image')}, "
         f"by {counted(rater_count, 'rater')}. Raters appear under pseudonyms.{left_out}",
+        {"images": image_count, "raters": rater_count},
     )

@@ -1,48 +1,43 @@
-"""What every format makes of a snapshot, and how it is written as CSV."""
+"""What every format makes of a snapshot: typed columns, and rows of plain values."""
 
-import csv
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from typing import BinaryIO
-
-from learning.atomic import atomic_write
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import Enum, auto
 
 ROWS_AT_ONCE = 2000  # fetched from the database
+
+Row = Sequence[str | int | float | datetime | None]  # None is unknown
+
+
+class Kind(Enum):
+    FILE = auto()
+    TEXT = auto()
+    INTEGER = auto()
+    NUMBER = auto()
+    TIME = auto()
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    kind: Kind
+    about: str = ""
+    spec: str = ".10g"  # how a number is written; by default, without a float's last noisy digits
 
 
 @dataclass(frozen=True)
 class ExportReport:
     rows: int
     summary: str
+    counts: Mapping[str, int] = field(default_factory=dict)
+    left_out: Mapping[str, int] = field(default_factory=dict)  # images, by the reason
 
 
 @dataclass(frozen=True)
 class Sheet:
     """The report is ready at once. `rows` is lazy, and needs its session to stay open."""
 
-    header: Sequence[str]
-    rows: Iterator[Sequence[str | int | None]]  # None is an empty cell
+    columns: Sequence[Column]
+    rows: Iterator[Row]
     report: ExportReport
-
-
-def short(number: float | None) -> str | None:
-    """A number without the noise in a float's last digits."""
-    return None if number is None else f"{number:.10g}"
-
-
-def write_csv(sheet: Sheet, out: Path) -> None:
-    with atomic_write(out) as file:
-        writer = csv.writer(_Lines(file))
-        writer.writerow(sheet.header)
-        writer.writerows(sheet.rows)
-
-
-@dataclass(frozen=True)
-class _Lines:
-    """Ends rows with LF. Asked to do so, Python 3.11's `csv` leaves a CR in a cell unquoted."""
-
-    file: BinaryIO
-
-    def write(self, row: str) -> None:
-        self.file.write(row.removesuffix("\r\n").encode() + b"\n")

@@ -10,6 +10,7 @@ from annotator.crowd import configure, decisions, disputes, queue, ratings, roun
 from annotator.errors import FivefoldError
 from annotator.exports import dataset
 from annotator.exports.formats import Format, describe, export
+from annotator.exports.predictions import write_predictions
 from annotator.intake.labels import add_labels
 from annotator.intake.ratings import add_ratings
 from annotator.project import DATABASE_FILE, Project
@@ -175,6 +176,12 @@ def test_predictions_cover_every_name_and_are_empty_where_the_model_is_silent(pr
     }
 
 
+def test_predictions_for_other_images_are_written_in_the_same_format(out):
+    predicted = [("=a.jpg", np.array([0, 0.25], np.float32)), ("b.jpg", [1, np.nan])]
+    write_predictions(out, ["sunny", "-ve"], predicted)
+    assert out.read_text() == "file,sunny,'-ve\n./=a.jpg,0.000001,0.250000\nb.jpg,0.999999,\n"
+
+
 def test_predictions_need_a_model(project, out):
     with pytest.raises(FivefoldError, match="no model has been trained"):
         export(project, Format.PREDICTIONS, out)
@@ -245,7 +252,7 @@ def test_a_failed_export_leaves_the_earlier_file_whole(project, out, monkeypatch
     earlier = out.read_bytes()
 
     def rows_until_the_disk_is_full(session, *rest):
-        yield ["1.jpg"]
+        yield ["1.jpg", *[None] * 11]
         raise OSError(28, "No space left on device")
 
     monkeypatch.setattr(dataset, "_rows", rows_until_the_disk_is_full)
