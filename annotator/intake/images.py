@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -14,10 +15,10 @@ from filelock import FileLock
 from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
+from annotator.decoding import FORMAT_NAMES, BadFileError
 from annotator.errors import FivefoldError
 from annotator.intake import storage
 from annotator.intake.clashes import Arrival, without_clashes
-from annotator.intake.decoding import FORMAT_NAMES, BadFileError
 from annotator.intake.names import file_name
 from annotator.intake.near_duplicates import Leaders
 from annotator.intake.sources import Source, open_sources
@@ -70,7 +71,7 @@ def add_images(
         raise FivefoldError('A prefix cannot hold "..". Use a plain name, such as batch2.')
     pattern = _compile(group_pattern)
     progress("Looking for images", 0, 0)
-    with open_sources(project, paths, prefix) as sources:
+    with open_sources(paths, prefix, shutil.disk_usage(project.folder).free) as sources:
         files = [entry.file for source in sources for entry in source.entries]
         if not files and not any(source.refused for source in sources):
             raise FivefoldError(

@@ -1,6 +1,6 @@
 """Finding the image files in folders and zips, without reading them."""
 
-import shutil
+import math
 import zipfile
 import zlib
 from collections import defaultdict
@@ -11,8 +11,8 @@ from functools import partial
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import IO
 
+from annotator.decoding import FORMAT_NAMES, FORMATS, BadFileError, is_image
 from annotator.errors import FivefoldError
-from annotator.intake.decoding import FORMAT_NAMES, FORMATS, BadFileError, is_image
 from annotator.intake.names import file_name
 from annotator.project import Project
 from annotator.text import counted
@@ -77,7 +77,9 @@ class Source:
 
 
 @contextmanager
-def open_sources(project: Project, paths: Sequence[Path], prefix: str) -> Iterator[list[Source]]:
+def open_sources(
+    paths: Sequence[Path], prefix: str = "", free: float = math.inf
+) -> Iterator[list[Source]]:
     """What `paths` hold, in a fixed order. Zips are read in place and never unpacked."""
     sources = []
     singles: defaultdict[Path, list[Path]] = defaultdict(list)
@@ -91,7 +93,7 @@ def open_sources(project: Project, paths: Sequence[Path], prefix: str) -> Iterat
                 sources.append(source)
             elif path.suffix.lower() == ".zip":
                 archive = archives.enter_context(_open_zip(path))
-                _check_zip(archive, path, free=shutil.disk_usage(project.folder).free)
+                _check_zip(archive, path, free)
                 _list_zip(source, archive)
                 sources.append(source)
             elif not _is_junk(path.name):
@@ -138,7 +140,7 @@ def _open_zip(path: Path) -> zipfile.ZipFile:
         raise FivefoldError(f"{path} is not a zip, or is cut short. Pack it again.") from None
 
 
-def _check_zip(archive: zipfile.ZipFile, path: Path, free: int) -> None:
+def _check_zip(archive: zipfile.ZipFile, path: Path, free: float) -> None:
     # The stated sizes can be trusted, since `zipfile` never inflates a file past its own. It has
     # no such bound for bzip2 and LZMA.
     members = archive.infolist()

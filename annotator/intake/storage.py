@@ -5,13 +5,11 @@ import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from annotator.intake.decoding import BadFileError, decode
+from annotator.decoding import BadFileError, decode
 from annotator.intake.near_duplicates import signature
 from annotator.intake.sources import Entry
 from annotator.project import Project
 from learning.atomic import atomic_write
-
-DISPLAY_QUALITY = 88
 
 
 @dataclass(frozen=True)
@@ -36,7 +34,7 @@ def store(project: Project, entry: Entry, sha256: str) -> Stored:
     with atomic_write(project.original_path(sha256, decoded.suffix)) as file:
         file.write(content)
     with atomic_write(project.display_path(sha256)) as file:
-        decoded.display.save(file, "JPEG", quality=DISPLAY_QUALITY)
+        file.write(decoded.display_copy())
     return Stored(sha256, decoded.suffix, decoded.width, decoded.height, signature(decoded.display))
 
 

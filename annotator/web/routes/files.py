@@ -11,7 +11,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from annotator.crowd import permissions
-from annotator.intake.decoding import decode
+from annotator.decoding import decode
 from annotator.web.served import served_project
 from db.tables import Image
 

@@ -15,6 +15,7 @@ from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
 MAX_PIXELS = 200_000_000
 DISPLAY_PIXELS = 2_000_000
 DISPLAY_SIDE = 65_000  # a JPEG cannot be as long as the thinnest strips are
+DISPLAY_QUALITY = 88
 HUGE_PIXELS = 50_000_000
 
 # Only these of Pillow's decoders see a stranger's bytes. The first suffix is the one stored.
@@ -59,6 +60,12 @@ class Decoded:
     width: int  # of the original, upright
     height: int
     display: Image.Image  # upright, sRGB, and without metadata
+
+    def display_copy(self) -> bytes:
+        """The JPEG that raters and the model see."""
+        file = io.BytesIO()
+        self.display.save(file, "JPEG", quality=DISPLAY_QUALITY)
+        return file.getvalue()
 
 
 def is_image(stream: IO[bytes]) -> bool:

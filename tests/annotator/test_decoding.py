@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import ExifTags, Image, ImageCms, ImageOps
 
-from annotator.intake.decoding import BadFileError, decode
+from annotator.decoding import BadFileError, decode
 from tests.support.pictures import picture
 
 UPRIGHT = picture(1)
