@@ -1,28 +1,28 @@
-"""Importing ratings that were made elsewhere: `file,rater,<attribute>...`."""
+"""Importing ratings that were made elsewhere: `file,rater,<attribute>...`, or a long table."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import groupby
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from annotator.attributes import RATINGS_COLUMNS
 from annotator.crowd import accounts, ratings, rules
 from annotator.errors import FivefoldError
-from annotator.intake.cells import Row
-from annotator.intake.matching import FileIndex
-from annotator.intake.staging import Conflicts, Entry, Staged, reconcile, short_write
-from annotator.intake.tables import TableReport, read_table
+from annotator.intake.tables.cells import Row
+from annotator.intake.tables.layout import Columns
+from annotator.intake.tables.reading import Reading, open_reading
+from annotator.intake.tables.report import TableReport
+from annotator.intake.tables.staging import Conflicts, Entry, Shown, reconcile, short_write
 from annotator.progress import Progress, unwatched
 from annotator.project import Project
 from annotator.spreadsheet import unescape_text
-from annotator.text import clean_name, counted, fold
+from annotator.text import clean_name, fold
 from db.tables import Rating, Strength, User
 from db.vocabulary import Stage
 
@@ -33,6 +33,7 @@ class _Rater(NamedTuple):
     name: str
     key: str  # the person's folded name, even where the row gives their pseudonym
     by_pseudonym: bool
+    is_new: bool
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,12 @@ class _RatingRow(Entry):
     def author(self) -> tuple[str, Stage]:
         return self.rater.key, self.stage
 
+    def shown(self, names: Mapping[int, str]) -> Shown:
+        shown = super().shown(names) | {"rater": self.rater.name}
+        for key, name in names.items():
+            shown[name] = self.strengths[key] / rules.FULL if key in self.strengths else None
+        return shown | {"stage": self.stage.value}
+
 
 def add_ratings(
     project: Project,
@@ -54,60 +61,58 @@ def add_ratings(
     *,
     prefix: str = "",
     scale: str = "",
+    dry_run: bool = False,
     progress: Progress = unwatched,
 ) -> TableReport:
-    """Import every rating of a table, or none if it has a bad row. The report counts ratings."""
-    names = {attribute.id: attribute.name for attribute in project.require_attributes()}
-    table = read_table(path, scale)
-    notes = table.use(names.values(), RATINGS_COLUMNS)
-    if "rater" not in table.headings:
-        raise table.refusal(
-            'there is no "rater" column. Add one, or import labels that are already agreed '
-            "with `fivefold add-labels`."
-        )
-    columns = {key: fold(name) for key, name in names.items() if fold(name) in table.headings}
-    reader = _Reader(project, columns, FileIndex(project, prefix))
-    added = unchanged = empty = 0
-    conflicts = Conflicts()
+    """Import every rating of a table, or none if it has a bad row. The report counts ratings.
 
-    with Staged[_RatingRow]() as staged:
-        for row in table.parse(reader.read, progress):
-            if row.strengths:
-                staged.add(row)
-            else:
-                empty += 1
-        staged.reject_repeats(table, lambda row: row.strengths, lambda row: row.author)
-        table.raise_faults()
+    `scale` is as typed: "0:10", or "0:10, sunny=1:5".
+    """
+    with open_reading(project, path, ratings=True, prefix=prefix, scale=scale) as reading:
+        return take_ratings(project, reading, dry_run=dry_run, progress=progress)
 
-        for batch in staged.batches(len(names), "Adding ratings", progress):
+
+def take_ratings(
+    project: Project, reading: Reading, *, dry_run: bool, progress: Progress = unwatched
+) -> TableReport:
+    names, conflicts = reading.names, Conflicts()
+    step = "Comparing ratings" if dry_run else "Adding ratings"
+    added = unchanged = replacing = 0
+    new_raters: dict[str, str] = {}
+
+    read = _Reader(project).read
+    with reading.stage(read, attrgetter("strengths"), attrgetter("author"), progress) as staged:
+        for batch in staged.batches(len(names), step, progress, long=reading.layout.is_long):
             rows = [row for image in batch.values() for row in _merged(image, names, conflicts)]
             with project.read() as session:
                 past = _load_past(session, batch)
-            if new := [row for row in rows if not _is_known(row, past)]:
+            new = [row for row in rows if not _is_known(row, past)]
+            if new and not dry_run:
                 with short_write(project) as session:
                     _store(session, new)
             added, unchanged = added + len(new), unchanged + len(rows) - len(new)
+            replacing += sum(_replaces(row, past) for row in new)
+            new_raters |= {row.rater.key: row.rater.name for row in new if row.rater.is_new}
 
-    if empty:
-        notes.append(f"Passed over {counted(empty, 'row')} without any strength.")
-    return TableReport(added, unchanged, notes + conflicts.notes())
+    notes = reading.notes() + conflicts.notes()
+    raters = list(new_raters.values())
+    return TableReport(added, unchanged, notes, "rating", replacing, raters, dry_run)
 
 
 class _Reader:
-    def __init__(self, project: Project, columns: Mapping[int, str], files: FileIndex) -> None:
-        self._project, self._columns, self._files = project, columns, files
+    def __init__(self, project: Project) -> None:
+        self._project = project
         self._raters: dict[str, _Rater] = {}
 
-    def read(self, row: Row) -> _RatingRow:
-        image_id, file = self._files.find(row)
-        given = {key: row.strength(column) for key, column in self._columns.items()}
+    def read(self, row: Row, found: Entry, columns: Mapping[int, Columns]) -> _RatingRow:
+        given = {
+            key: row.millionths(it.strength or it.value, it.scale) for key, it in columns.items()
+        }
         return _RatingRow(
-            row.number,
-            image_id,
-            file,
+            **vars(found),
             rater=self._rater(row),
             stage=_stage(row),
-            strengths={key: rules.to_millionths(s) for key, s in given.items() if s is not None},
+            strengths={key: strength for key, strength in given.items() if strength is not None},
             at=row.time("time"),
             seconds=row.amount("seconds"),
         )
@@ -122,7 +127,7 @@ class _Reader:
             with self._project.read() as session:
                 user = accounts.find_user(session, name)
             key = user.folded_name if user else fold(name)
-            self._raters[cell] = _Rater(name, key, by_pseudonym=key != fold(name))
+            self._raters[cell] = _Rater(name, key, by_pseudonym=key != fold(name), is_new=not user)
         return self._raters[cell]
 
 
@@ -182,6 +187,11 @@ def _is_known(row: _RatingRow, past: _Past) -> bool:
     else:
         states = by_stage.get(row.stage, [])[-1:]
     return any(row.strengths.items() <= state.items() for state in states)
+
+
+def _replaces(row: _RatingRow, past: _Past) -> bool:
+    latest = past.get((row.image_id, row.rater.key), {}).get(row.stage, [{}])[-1]
+    return any(latest.get(key, strength) != strength for key, strength in row.strengths.items())
 
 
 def _store(session: Session, rows: list[_RatingRow]) -> None:

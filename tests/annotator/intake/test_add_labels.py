@@ -4,7 +4,7 @@ from sqlalchemy import func, select
 from annotator.crowd import configure, decisions
 from annotator.errors import FivefoldError
 from annotator.exports.formats import Format, export
-from annotator.intake.labels import add_labels
+from annotator.intake.labels import add_labels, store_labels
 from db.tables import ImageName, ImportedLabel
 from db.vocabulary import ImageState, Source
 from tests.support.crowd import add_rows, admin_of, by_id, consensus, image, rate
@@ -78,6 +78,7 @@ def test_what_two_names_of_one_image_disagree_on_is_unset_and_reported(project, 
     [
         (["file,sunny", "1.jpg,1", "1.jpg,0"], 'row 3: "1.jpg" has other values in row 2'),
         (["file,sunny,group", "1.jpg,1,a", "1.jpg,1,b"], "row 3: .* has other values"),
+        (["file,sunny,group", "1.jpg,1,a\0"], '"group" holds a control character'),
         (["file,suny", "1.jpg,1"], 'no column is an attribute. The table has "suny"'),
         (["file,rater,sunny", "1.jpg,a,1"], "add-ratings"),
         (["file,round,reason,ratings_needed", "1.jpg,1,random,5"], "a queue export"),
@@ -111,3 +112,20 @@ def test_the_projects_own_dataset_changes_nothing_fresh_or_stale(project, add, t
     assert (add_labels(project, path).added, on_record(project)) == (0, 4)
     assert image(project, 1).state is ImageState.OPEN
     assert (labels(project, 2)["sunny"], image(project, 2).group) == ((True, 0.9), "pier")
+
+
+def test_labels_from_no_table_follow_the_same_rules(project, add):
+    with project.write() as session:
+        session.add(ImageName(file="copy.jpg", image_id=1))
+    sunny, dull = (by_id(project, sunny=it, foggy=False) for it in (True, False))
+    for given, cause in [("9.jpg", "no image"), ("2.jpg", "comes twice")]:
+        with pytest.raises(FivefoldError, match=cause):
+            store_labels(project, [("2.jpg", sunny), (given, dull)])
+    assert on_record(project) == 0
+
+    pairs = [("1.jpg", sunny), ("copy.jpg", dull), ("2.jpg", sunny), ("2.jpg", sunny)]
+    report = store_labels(project, iter(pairs))
+    assert (report.summary, store_labels(project, pairs).added) == ("Added 3 labels.", 0)
+    assert '"1.jpg", "copy.jpg" on sunny' in report.notes[0]
+    assert labels(project, 1) == {"foggy": (False, None)}
+    assert labels(project, 2) == {"sunny": (True, None), "foggy": (False, None)}

@@ -6,11 +6,12 @@ from sqlalchemy import select
 from annotator.crowd import accounts
 from annotator.errors import FivefoldError
 from annotator.exports.formats import Format, export
-from annotator.intake import staging
 from annotator.intake.ratings import add_ratings
-from db.tables import ImageName, Rating
+from annotator.intake.tables import staging
+from db.tables import Rating
 from db.vocabulary import Source, Stage
 from tests.support.crowd import add_rows, consensus, rate, team
+from tests.support.tables import name
 
 
 @pytest.fixture
@@ -28,11 +29,6 @@ def add(project, tmp_path):
 def stored(project):
     with project.read() as session:
         return session.scalars(select(Rating).order_by(Rating.id)).all()
-
-
-def name(project, image_id, *files):
-    with project.write() as session:
-        session.add_all(ImageName(file=file, image_id=image_id) for file in files)
 
 
 def test_imported_ratings_count_like_any_others(project, add):
@@ -105,7 +101,7 @@ def test_what_is_passed_over_is_reported(add):
     report = add("file,rater,sunny,fogy", "1.jpg,a,1,1", "2.jpg,a,,1")
     assert report.notes == [
         'Passed over, as no attribute has that name: "fogy".',
-        "Passed over 1 row without any strength.",
+        "Passed over 1 row without any value.",
     ]
 
 
@@ -122,6 +118,14 @@ def test_a_bare_name_does_where_only_one_image_has_it(project, add):
     add("file,rater,sunny", "cafe\u0301.jpg,a,1")
     add("file,rater,sunny", "x.jpg,a,1", prefix="b")
     assert [rating.image_id for rating in stored(project)] == [1, 2]
+
+
+def test_a_name_without_its_extension_does_where_only_one_image_has_it(project, add):
+    name(project, 2, "1.png")
+    with pytest.raises(FivefoldError, match=r'"1" could be any of "1\.jpg", "1\.png"'):
+        add("file,rater,sunny", "1,a,1")
+    add("file,rater,sunny", "3,a,1")
+    assert [rating.image_id for rating in stored(project)] == [3]
 
 
 def test_two_names_of_one_image_give_one_rating_without_what_they_disagree_on(project, add):

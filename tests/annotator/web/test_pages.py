@@ -8,7 +8,7 @@ from annotator.settings import Settings
 from tests.support import crowd
 from tests.support.browser import at_rest, go_to, press, rate, shown_image, start
 from tests.support.pictures import write_pictures
-from tests.support.server import Server, eventually
+from tests.support.server import Server
 
 HOSTILE = "<b>x</b> ![](/leak) :red[y]"
 ADMIN_PAGES = ["Overview", "Gallery", "Quality", "Import", "People", "Model", "Export", "Settings"]
@@ -88,10 +88,7 @@ def test_one_person_labels_a_folder_on_the_server(visit, tmp_path):
         page.get_by_role("tab", name="Ratings or labels").click()
         page.get_by_text("Labels", exact=True).click()
         page.locator("input[type=file]").last.set_input_files(tmp_path / "labels.csv")
-        expect(page.get_by_text("labels.csv")).to_be_visible()
-        press(page, "Import the table")
         expect(page.get_by_text("labels.csv, row 2")).to_be_visible()
-        eventually(lambda: not any(project.uploads_folder.iterdir()))
 
         go_to(page, "Rate")
         rate(start(page), "9")

@@ -1,27 +1,78 @@
-"""Importing a table of ratings or labels."""
+"""Importing a table of ratings or labels, after a look at what it would do."""
 
+import pandas as pd
 import streamlit as st
 
+from annotator.intake.table_preview import Preview, preview_table
 from annotator.jobs import imports
 from annotator.project import Project
 from annotator.web import widgets
 
+_CONTENTS: list[imports.Content] = ["ratings", "labels"]
+
 
 def show(project: Project) -> None:
-    with st.form("table", clear_on_submit=True, border=False):
-        contents: list[imports.Content] = ["ratings", "labels"]
-        content = st.radio(
-            "What the table holds",
-            contents,
-            format_func=str.capitalize,
-            captions=[
-                "Columns `file`, `rater`, and a strength from 0 to 1 for each attribute.",
-                "Already agreed: columns `file`, and a label or a strength for each attribute.",
-            ],
-        )
-        file = st.file_uploader("CSV file")
-        prefix = st.text_input("Prefix, if the images were added with one", key="table-prefix")
-        if st.form_submit_button("Import the table", type="primary"):
-            with widgets.showing_errors():
-                chosen = [(file.name, file.getvalue())] if file else []
-                imports.request_uploads(project, content, chosen, prefix)
+    content = st.radio(
+        "What the table holds",
+        _CONTENTS,
+        format_func=str.capitalize,
+        captions=[
+            "Each person's answers: `file`, `rater`, and a column or a row for each attribute.",
+            "Already agreed: `file`, and a column or a row for each attribute.",
+        ],
+    )
+    # Under a new key the form is empty again.
+    imported = st.session_state.setdefault("tables-imported", 0)
+    file = st.file_uploader("CSV, TSV, xlsx, or Label Studio's JSON", key=f"table-{imported}")
+    left, right = st.columns(2)
+    scale = left.text_input(
+        "Scale",
+        key=f"table-scale-{imported}",
+        placeholder="0:1",
+        help="The numbers that mean 0 and 1, such as `0:10`. An attribute can have its own: "
+        "`0:10, sunny=1:5`.",
+    )
+    prefix = right.text_input("Prefix, if the images were added with one", key="table-prefix")
+    if file is None:
+        st.caption("You see what the table would change before anything is imported.")
+        return
+
+    choice = (file.file_id, content, prefix, scale)
+    if st.session_state.get("table-previewed") != choice:
+        with st.spinner("Reading the table…"):
+            st.session_state["table-preview"] = preview_table(
+                project,
+                file.name,
+                file.getvalue(),
+                ratings=content == "ratings",
+                prefix=prefix,
+                scale=scale,
+            )
+        st.session_state["table-previewed"] = choice
+    preview: Preview = st.session_state["table-preview"]
+    _show_preview(preview)
+
+    if not preview.can_import:
+        st.button("Check again", on_click=st.session_state.pop, args=["table-previewed"])
+    # With the choice in its key, a click cannot confirm a scale that was typed after the preview.
+    elif st.button("Import the table", type="primary", key=f"table-import-{hash(choice)}"):
+        with widgets.showing_errors():
+            upload = [(file.name, file.getvalue())]
+            imports.request_uploads(project, content, upload, prefix=prefix, scale=scale)
+            st.session_state["tables-imported"] += 1
+            st.rerun()
+
+
+def _show_preview(preview: Preview) -> None:
+    st.subheader("Preview")
+    if preview.problems:
+        widgets.notice("error", preview.problems)
+    if preview.understood:
+        st.text("\n".join(preview.understood), width="stretch")
+    if preview.first_rows:
+        st.caption("The first rows, as they were understood. A dash is missing, not 0.")
+        st.dataframe(pd.DataFrame(preview.first_rows), hide_index=True, placeholder="–")
+    if preview.report:
+        if preview.report.notes:
+            widgets.notice("warning", "\n".join(preview.report.notes))
+        widgets.notice("info", preview.changes)

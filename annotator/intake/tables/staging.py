@@ -12,7 +12,7 @@ from typing import Generic, Self, TypeVar
 
 from sqlalchemy.orm import Session
 
-from annotator.intake.tables import Table, listed, repeated
+from annotator.intake.tables.cells import listed
 from annotator.progress import Progress
 from annotator.project import Project
 from annotator.text import counted
@@ -20,6 +20,8 @@ from annotator.text import counted
 BATCH_CELLS = 2000
 # SQLite has no queue for writers: those who wait poll, and need a gap long enough to hit.
 _GAP_SECONDS = 0.025
+
+Shown = dict[str, str | float | None]  # a row for a person to check, by heading
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,9 @@ class Entry:
     number: int
     image_id: int
     file: str
+
+    def shown(self, names: Mapping[int, str]) -> Shown:
+        return {"file": self.file}
 
 
 E = TypeVar("E", bound=Entry)
@@ -62,25 +67,27 @@ class Staged(Generic[E]):
         for _, of_image in groupby(rows, itemgetter(0)):
             yield [pickle.loads(entry) for _, entry in of_image]
 
-    def batches(self, width: int, step: str, progress: Progress) -> Iterator[dict[int, list[E]]]:
+    def batches(
+        self, attributes: int, step: str, progress: Progress, *, long: bool = False
+    ) -> Iterator[dict[int, list[E]]]:
         """Entries by image id, for a short transaction. An image is never split over two."""
         batch: dict[int, list[E]] = {}
-        done = taken = 0
+        done = cells = 0
         for entries in self.by_image():
             batch[entries[0].image_id] = entries
-            taken += len(entries)
-            if (taken - done) * width >= BATCH_CELLS or taken == self.size:
+            done += len(entries)
+            cells += max(len(entries), attributes) if long else len(entries) * attributes
+            if cells >= BATCH_CELLS or done == self.size:
                 yield batch
-                batch, done = {}, taken
+                batch, cells = {}, 0
                 progress(step, done, self.size)
 
-    def reject_repeats(
+    def repeats(
         self,
-        table: Table,
         values: Callable[[E], Mapping[K, V]],
         author: Callable[[E], Hashable] = lambda _: None,
-    ) -> None:
-        """Fault each row that contradicts an earlier one with the same name and author."""
+    ) -> Iterator[tuple[E, int]]:
+        """Each entry that contradicts an earlier one of its name and author, and that one's row."""
         for entries in self.by_image():
             said: dict[tuple[str, Hashable], dict[K, tuple[V, int]]] = {}
             for entry in entries:
@@ -88,7 +95,7 @@ class Staged(Generic[E]):
                 for key, value in values(entry).items():
                     first, number = earlier.setdefault(key, (value, entry.number))
                     if first != value:
-                        table.reject(entry.number, repeated(entry.file, number))
+                        yield entry, number
                         break
 
 

@@ -1,0 +1,70 @@
+"""What importing an uploaded table would do, found out without writing to the project."""
+
+import tempfile
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from annotator.errors import FivefoldError
+from annotator.intake.labels import take_labels
+from annotator.intake.ratings import take_ratings
+from annotator.intake.tables.cells import listed
+from annotator.intake.tables.reading import open_reading
+from annotator.intake.tables.report import TableReport
+from annotator.intake.tables.staging import Shown
+from annotator.project import Project
+from annotator.text import counted
+
+ROWS = 10_000  # a preview runs in the process that serves the raters
+
+
+@dataclass
+class Preview:
+    """It has either a `report` or `problems`, and as much of the rest as could be read."""
+
+    understood: list[str] = field(default_factory=list)
+    first_rows: list[Shown] = field(default_factory=list)
+    report: TableReport | None = None
+    problems: str | None = None
+    is_partial: bool = False
+
+    @property
+    def can_import(self) -> bool:
+        """Whether nothing is known to be wrong, and something may be new."""
+        report = self.report
+        return report is not None and bool(report.added or report.regrouped or self.is_partial)
+
+    @property
+    def changes(self) -> str:
+        if self.report is None:
+            return ""
+        lines = [self.report.summary]
+        if raters := self.report.new_raters:
+            lines.append(f"{counted(len(raters), 'new rater')}: {listed(raters, 10)}.")
+        if self.is_partial:
+            lines.append(
+                f"That is for the first {ROWS:,} rows. "
+                "The import checks the rest before it writes anything."
+            )
+        return "\n".join(lines)
+
+
+def preview_table(
+    project: Project, name: str, data: bytes, *, ratings: bool, prefix: str = "", scale: str = ""
+) -> Preview:
+    """Of a table of `ratings`, or else of labels. It takes the same steps as the import."""
+    preview, reading = Preview(), None
+    with tempfile.TemporaryDirectory(prefix="fivefold-") as folder:
+        path = Path(folder, Path(name).name)
+        path.write_bytes(data)
+        try:
+            with open_reading(
+                project, path, ratings=ratings, prefix=prefix, scale=scale, limit=ROWS
+            ) as reading:
+                take = take_ratings if ratings else take_labels
+                preview.report = take(project, reading, dry_run=True)
+        except FivefoldError as error:
+            preview.problems = str(error)
+    if reading:
+        preview.understood, preview.first_rows = reading.understood(), reading.first_rows
+        preview.is_partial = reading.table.cut_short
+    return preview

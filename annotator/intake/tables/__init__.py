@@ -1,0 +1,11 @@
+"""Reading tables of ratings and labels as people save them.
+
+A reader (`delimited`, `workbook`, `label_studio`) turns a file into a `Source` of text cells.
+`Table` gives those as rows and gathers their faults, `Layout` finds the attributes in them, and
+`Reading` ties each row to an image of a project.
+"""
+
+from annotator.intake.tables.report import TableReport
+from annotator.intake.tables.standalone import read_label_table
+
+__all__ = ["TableReport", "read_label_table"]

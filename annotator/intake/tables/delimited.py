@@ -1,0 +1,63 @@
+"""Reading CSV and TSV."""
+
+import csv
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager
+from itertools import islice
+from pathlib import Path
+
+from annotator.intake.tables import source
+from annotator.intake.tables.headers import Wanted
+from annotator.intake.tables.source import Record, Source, check_size, refusal
+
+_SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs"}
+
+
+@contextmanager
+def read(path: Path, wanted: Wanted) -> Iterator[Source]:
+    """The separator is the one that gives the best header, so no row of data can mislead."""
+    found = [
+        (wanted.misfit(header), header, separator)
+        for separator in _SEPARATORS
+        for header in wanted.headers(_records(path, separator, strict=False))
+    ]
+    if not found:
+        raise refusal(
+            path.name,
+            'there is no header with a "file" column. Start the table with a row like '
+            '"file,sunny,foggy", with commas, semicolons or tabs between the columns.',
+        )
+    _, header, separator = min(found)
+    top = header[0]
+    filled = (cells for _, cells in islice(_records(path, separator), top, None) if any(cells))
+    size = sum(1 for _ in islice(filled, source.MAX_ROWS + 1))
+    check_size(path.name, size)
+    with closing(_records(path, separator)) as records:
+        yield Source(
+            header,
+            islice(records, top, None),
+            size,
+            f"Text with {_SEPARATORS[separator]} between the columns, and its header in row {top}.",
+            place=lambda number: f"row {number}",
+            decimal_commas=separator == ";",
+        )
+
+
+def _records(path: Path, separator: str, *, strict: bool = True) -> Generator[Record]:
+    """Numbered as a spreadsheet would. Unless `strict`, an open quote swallows what follows."""
+    number = 0
+    try:
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            reader = csv.reader(file, delimiter=separator, skipinitialspace=True, strict=strict)
+            for number, cells in enumerate(reader, 1):
+                yield number, cells
+    except UnicodeDecodeError:
+        raise refusal(
+            path.name, 'it is not UTF-8 text. Save it as "CSV UTF-8", or as .xlsx.'
+        ) from None
+    except csv.Error as error:
+        if strict:
+            raise refusal(
+                f"{path.name}, row {number + 1}",
+                f"it cannot be split into cells ({error}). Look for a stray quotation mark.",
+            ) from None

@@ -1,0 +1,73 @@
+"""Finding the image that a table's `file` cell means."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+
+from sqlalchemy import select
+
+from annotator.intake.names import file_name
+from annotator.intake.tables.cells import BadRowError, listed, quoted
+from annotator.project import Project
+from db.tables import ImageName
+
+
+class FileIndex:
+    """A project's image names, as a table that is imported under `prefix` sees them."""
+
+    def __init__(self, project: Project, prefix: str) -> None:
+        self._start = f"{folder}/" if (folder := file_name(prefix)) else ""
+        with project.read() as session:
+            names = session.execute(select(ImageName.file, ImageName.image_id))
+            self._ids = {file: image_id for file, image_id in names if file.startswith(self._start)}
+
+    def find(self, cell: str) -> tuple[int, str]:
+        """The image's id and stored name.
+
+        A bare file name does if only one image has it, even without its extension.
+        """
+        name = file_name(cell)
+        if (file := self._start + name) in self._ids:
+            return self._ids[file], file
+        return self._only(name, self._by_bare_name.get(name) or self._by_stem.get(name, []))
+
+    def _only(self, name: str, candidates: Sequence[str]) -> tuple[int, str]:
+        if not candidates:
+            raise BadRowError(
+                f"the project has no image {quoted(self._start + name)}", self._advice(name)
+            )
+        image_id = self._ids[candidates[0]]
+        if any(self._ids[file] != image_id for file in candidates):
+            raise BadRowError(
+                f"{quoted(name)} could be any of {listed(candidates, 3)}",
+                "Write the whole name, or give its folder as the --prefix.",
+            )
+        return image_id, candidates[0]
+
+    @cached_property
+    def _by_bare_name(self) -> Mapping[str, list[str]]:
+        return self._by(bare)
+
+    @cached_property
+    def _by_stem(self) -> Mapping[str, list[str]]:
+        return self._by(lambda file: bare(file).rsplit(".", 1)[0])
+
+    def _by(self, key: Callable[[str], str]) -> Mapping[str, list[str]]:
+        names = defaultdict(list)
+        for file in sorted(self._ids):
+            names[key(file)].append(file)
+        return names
+
+    def _advice(self, name: str) -> str:
+        if not self._ids:
+            return "Add the images first" + (", under the same prefix." if self._start else ".")
+        example = self._by_bare_name.get(bare(name), [next(iter(self._ids))])[0]
+        return (
+            f"Names are paths below the imported folder, like {quoted(example)}. "
+            "Correct the name, add the image, give the --prefix that it was added with, "
+            "or delete the row."
+        )
+
+
+def bare(file: str) -> str:
+    return file.rpartition("/")[2]

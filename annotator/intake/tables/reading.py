@@ -1,0 +1,126 @@
+"""A table as one project reads it: which image and which attributes each row speaks of."""
+
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from annotator.attributes import DATASET_COLUMNS, RATINGS_COLUMNS
+from annotator.intake.tables.addresses import AddressIndex
+from annotator.intake.tables.cells import Row, listed
+from annotator.intake.tables.headers import Wanted
+from annotator.intake.tables.layout import Columns, Layout, derived_columns
+from annotator.intake.tables.matching import FileIndex
+from annotator.intake.tables.scale import Scale, read_scales
+from annotator.intake.tables.staging import E, Entry, K, Shown, Staged, V
+from annotator.intake.tables.table import Table, open_table
+from annotator.progress import Progress
+from annotator.project import Project
+from annotator.text import counted, fold
+
+_FIRST_ROWS = 8
+
+
+class Reading:
+    def __init__(
+        self,
+        table: Table,
+        layout: Layout,
+        files: FileIndex,
+        names: Mapping[int, str],
+        limit: int | None,
+    ) -> None:
+        self.table, self.layout, self.names = table, layout, names
+        self._files, self._limit = files, limit
+        self.first_rows: list[Shown] = []
+        self.from_model = 0  # rows
+        self._empty = 0
+
+    @contextmanager
+    def stage(
+        self,
+        read: Callable[[Row, Entry, Mapping[int, Columns]], E],
+        values: Callable[[E], Mapping[K, V]],
+        author: Callable[[E], Hashable],
+        progress: Progress,
+    ) -> Iterator[Staged[E]]:
+        """What `read` makes of every row that has `values`, provided that no row is bad."""
+
+        def entry_of(row: Row) -> E | None:
+            if row.is_from_model:
+                self.from_model += 1
+            elif columns := self.layout.in_row(row):
+                return read(
+                    row, Entry(row.number, *self._files.find(row.required("file"))), columns
+                )
+            return None
+
+        with Staged[E]() as staged:
+            for entry in filter(None, self.table.parse(entry_of, progress, self._limit)):
+                if len(self.first_rows) < _FIRST_ROWS:
+                    self.first_rows.append(entry.shown(self.names))
+                if values(entry):
+                    staged.add(entry)
+                else:
+                    self._empty += 1
+            for entry, first_row in staged.repeats(values, author):
+                self.table.reject(entry.number, self.table.repeated(entry.file, first_row))
+            self.table.raise_faults()
+            if not self.table.cut_short:
+                self.layout.check_found()
+            yield staged
+
+    def understood(self) -> list[str]:
+        """What the file was taken for, in sentences."""
+        by_scale: dict[Scale, list[str]] = {}
+        for key in sorted(self.layout.found):
+            by_scale.setdefault(self.layout.columns[key].scale, []).append(self.names[key])
+        shape = "a row" if self.layout.is_long else "a column"
+        return [
+            self.table.source.description,
+            *(
+                f"On a scale from {scale}, with {shape} for each: {listed(names, len(names))}."
+                for scale, names in by_scale.items()
+            ),
+        ]
+
+    def notes(self) -> list[str]:
+        notes = self.table.notes() + self.layout.notes()
+        if self._empty:
+            notes.append(f"Passed over {counted(self._empty, 'row')} without any value.")
+        if self.from_model:
+            notes.append(
+                f"Passed over {counted(self.from_model, 'row')} of a model's predictions: "
+                "a model must not learn from its own guesses."
+            )
+        return notes
+
+
+@contextmanager
+def open_reading(
+    project: Project,
+    path: Path,
+    *,
+    ratings: bool,
+    prefix: str,
+    scale: str,
+    limit: int | None = None,
+) -> Iterator[Reading]:
+    """A table of `ratings`, or else of labels, of which `limit` rows are read at most."""
+    names = {attribute.id: attribute.name for attribute in project.require_attributes()}
+    scales = read_scales(scale, names.values())
+    wanted = Wanted(frozenset(map(fold, names.values())), ratings)
+    with open_table(path, wanted, scales) as table:
+        others = RATINGS_COLUMNS if ratings else DATASET_COLUMNS | derived_columns(names.values())
+        layout = Layout(table, names, others, scales)
+        if ratings and "rater" not in table.headings:
+            raise table.refusal(
+                'there is no "rater" column. Add one, or if these are already agreed, '
+                "import them as labels (`fivefold add-labels`)."
+            )
+        if not ratings and "rater" in table.headings:
+            raise table.refusal(
+                'a table with a "rater" column holds ratings. Import it as ratings '
+                "(`fivefold add-ratings`), or delete that column if these labels are agreed."
+            )
+        index = AddressIndex if table.source.from_label_studio else FileIndex
+        yield Reading(table, layout, index(project, prefix), names, limit)

@@ -1,0 +1,29 @@
+"""What importing a table did, or would do."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from annotator.text import counted
+
+
+@dataclass(frozen=True)
+class TableReport:
+    added: int
+    unchanged: int
+    notes: list[str]
+    unit: str = "rating"  # what is counted
+    replacing: int = 0  # of those added
+    new_raters: Sequence[str] = ()
+    dry_run: bool = False
+    regrouped: int = 0  # images
+
+    @property
+    def summary(self) -> str:
+        """The counts alone. Show the notes beside it."""
+        counts = f"{'Would add' if self.dry_run else 'Added'} {counted(self.added, self.unit)}"
+        if self.replacing:
+            counts += f", {self.replacing:,} of them in place of earlier values"
+        if self.unchanged:
+            has = "has" if self.dry_run else "had"
+            counts += f". The project already {has} {counted(self.unchanged, self.unit)}"
+        return f"{counts}."

@@ -1,0 +1,193 @@
+"""Reading an Excel workbook: the sheets that hold the table, one after the other."""
+
+import re
+import warnings
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from datetime import date, datetime, time
+from decimal import Decimal
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+from zipfile import ZipFile
+
+from openpyxl import Workbook, load_workbook
+from openpyxl.cell.read_only import EMPTY_CELL
+
+from annotator.errors import FivefoldError
+from annotator.intake.tables.cells import UNCALCULATED, listed, quoted
+from annotator.intake.tables.headers import Wanted
+from annotator.intake.tables.source import Record, Source, check_size, refusal
+
+MAX_RATIO = 100
+MAX_UNPACKED = 10**9  # bytes; a workbook's texts are held in memory
+
+_SHEET_STEP = 10**7  # a row's number carries its sheet's in the digits above the row limit
+_LITERALS = re.compile(r'"[^"]*"|\\.')  # in a number format
+
+# These are about styles and extensions that would be lost if the workbook were saved.
+warnings.filterwarnings("ignore", category=UserWarning, module="openpyxl")
+
+
+@contextmanager
+def read(path: Path, wanted: Wanted) -> Iterator[Source]:
+    with ExitStack() as stack:
+        with _explaining(path):
+            book = _Book(path, stack)
+        headers = _choose(book, wanted)
+        first, (top, headings) = next(iter(headers.items()))
+        size = sum(max(book.heights[sheet] - row, 0) for sheet, (row, _) in headers.items())
+        check_size(path.name, size)
+
+        def records() -> Generator[Record]:
+            count, order = 0, wanted.columns(headings)
+            for sheet, (top, own) in headers.items():
+                columns = wanted.columns(own)
+                places = [columns.index(column) if column else None for column in order]
+                for number, cells in book.records(sheet, top + 1, len(own)):
+                    count += 1
+                    check_size(path.name, max(count, number))
+                    yield (
+                        sheet * _SHEET_STEP + number,
+                        ["" if n is None else cells[n] for n in places],
+                    )
+
+        def place(number: int) -> str:
+            sheet, row = divmod(number, _SHEET_STEP)
+            return f"sheet {quoted(book.titles[sheet])}, row {row}"
+
+        used = listed([book.titles[sheet] for sheet in headers])
+        others = [title for sheet, title in enumerate(book.titles) if sheet not in headers]
+        notes = [f"Sheets read as one table: {used}."] if len(headers) > 1 else []
+        if others:
+            notes.append(
+                f"Sheets passed over, as hidden or without such a table: {listed(others)}."
+            )
+        yield Source(
+            (first * _SHEET_STEP + top, headings),
+            stack.enter_context(closing(records())),
+            size,
+            f"A workbook with the table on {used}, and its header in row {top}.",
+            place,
+            notes,
+        )
+
+
+def _choose(book: "_Book", wanted: Wanted) -> dict[int, Record]:
+    """The header of each visible sheet that holds the kind of table that is wanted."""
+    headers = {
+        sheet: min(found, key=wanted.misfit)
+        for sheet in book.visible
+        if (found := list(wanted.headers(book.records(sheet))))
+    }
+    if not headers:
+        raise refusal(
+            book.path.name,
+            'no visible sheet has a header with a "file" column. Start the table with a row '
+            "that has file and the attributes' names, each in a cell of its own.",
+        )
+    kinds = {sheet: wanted.misfit(header)[:3] for sheet, header in headers.items()}
+    best = min(kinds.values())
+    headers = {sheet: header for sheet, header in headers.items() if kinds[sheet] == best}
+    if len({tuple(sorted(filter(None, wanted.columns(h)))) for _, h in headers.values()}) > 1:
+        raise refusal(
+            book.path.name,
+            f"the sheets {listed([book.titles[sheet] for sheet in headers])} hold tables with "
+            "different columns. Hide those that are not meant, or give them the same columns.",
+        )
+    return headers
+
+
+class _Book:
+    def __init__(self, path: Path, stack: ExitStack) -> None:
+        self.path, self._stack = path, stack
+        with ZipFile(path) as archive:
+            _check_unpacked(path, archive)
+            # Programs that cannot calculate write 0 for every result, and ask Excel to do it.
+            self._zeros_stand_in = b'fullCalcOnLoad="1"' in archive.read("xl/workbook.xml")
+        sheets = self._open(results=True).worksheets
+        self._sheets: Sequence[Any] = sheets
+        self.titles = [sheet.title for sheet in sheets]
+        self.visible = [n for n, sheet in enumerate(sheets) if sheet.sheet_state == "visible"]
+        self.heights = [sheet.max_row or 0 for sheet in sheets]  # as the file claims
+
+    def records(self, sheet: int, start: int = 1, width: int | None = None) -> Iterator[Record]:
+        """From row `start` on. The formulas are read only as far as a result is in doubt."""
+        formulas = None
+        with _explaining(self.path):
+            for number, row in enumerate(_rows(self._sheets[sheet], start, width), start):
+                cells = [_text(cell) for cell in row]
+                if doubted := [n for n, cell in enumerate(row) if self._may_lack_result(cell)]:
+                    formulas = formulas or enumerate(
+                        _rows(self._formulas.worksheets[sheet], start, width), start
+                    )
+                    written = next(same for reached, same in formulas if reached == number)
+                    for n in doubted:
+                        if written[n].data_type == "f":
+                            cells[n] = UNCALCULATED
+                yield number, cells
+
+    def _may_lack_result(self, cell: Any) -> bool:
+        if cell is EMPTY_CELL or cell.data_type != "n":
+            return False
+        return cell.value is None or (cell.value == 0 and self._zeros_stand_in)
+
+    @cached_property
+    def _formulas(self) -> Workbook:
+        return self._open(results=False)
+
+    def _open(self, *, results: bool) -> Workbook:
+        file = self._stack.enter_context(self.path.open("rb"))
+        return load_workbook(file, read_only=True, data_only=results, keep_links=False)
+
+
+def _rows(sheet: Any, start: int, width: int | None) -> Iterator[Sequence[Any]]:
+    sheet.reset_dimensions()  # some programs claim too few rows, and the rest would be lost
+    yield from sheet.iter_rows(min_row=start, max_col=width)
+
+
+def _text(cell: Any) -> str:
+    """The value as Excel would write it to a CSV, but with all its digits."""
+    match cell.value:
+        case None:
+            return ""
+        case bool(truth):
+            return str(truth).upper()
+        case int() | float():
+            number, shown_as = Decimal(f"{cell.value:.15g}"), _LITERALS.sub("", cell.number_format)
+            if "%" in shown_as:
+                return f"{number.scaleb(2):f}%"
+            if isinstance(cell.value, int):  # a name such as 007 keeps its zeros in the format
+                return str(cell.value).zfill(0 if shown_as.strip("0") else len(shown_as))
+            return f"{number:f}"
+        case datetime() as moment if moment.time() == time.min:
+            return moment.date().isoformat()
+        case date() as moment:
+            return moment.isoformat()
+        case value:
+            return str(value)
+
+
+def _check_unpacked(path: Path, archive: ZipFile) -> None:
+    unpacked = sum(member.file_size for member in archive.infolist())
+    if unpacked > MAX_RATIO * path.stat().st_size:
+        limit = f"{MAX_RATIO} times its size"
+    elif unpacked > MAX_UNPACKED:
+        limit = f"{MAX_UNPACKED // 10**6:,} MB"
+    else:
+        return
+    raise refusal(path.name, f'it unpacks to more than {limit}. Save the table as "CSV UTF-8".')
+
+
+@contextmanager
+def _explaining(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except FivefoldError:
+        raise
+    except Exception as error:  # openpyxl has no error of its own for a damaged file
+        raise refusal(
+            path.name,
+            "it is not an Excel workbook, has a password, or is damaged. "
+            'Open it, and save it as .xlsx without a password, or as "CSV UTF-8".',
+        ) from error

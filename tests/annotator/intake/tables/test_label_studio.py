@@ -1,0 +1,141 @@
+from datetime import UTC, datetime
+
+import pytest
+from sqlalchemy import select
+
+from annotator.crowd import configure
+from annotator.errors import FivefoldError
+from annotator.intake.labels import add_labels
+from annotator.intake.ratings import add_ratings
+from annotator.intake.tables import label_studio
+from db.tables import Rating
+from tests.support.crowd import consensus
+from tests.support.tables import given, name, write_json, write_text
+
+FIRST, SECOND = "Label Studio 1", "Label Studio 2"
+
+
+def result(control, kind, answer, **region):
+    value = {kind: answer, **region}
+    return {"from_name": control, "to_name": "image", "type": kind, "value": value}
+
+
+def annotation(*results, by=1, **more):
+    return {"completed_by": by, "result": list(results), "was_cancelled": False} | more
+
+
+def task(address, *annotations):
+    return {"data": {"image": address}, "annotations": list(annotations)}
+
+
+def sunny(strength=1, **more):
+    return annotation(result("sunny", "number", strength), **more)
+
+
+@pytest.fixture
+def export(tmp_path):
+    def export(*tasks):
+        numbered = [{"id": number} | task for number, task in enumerate(tasks, 11)]
+        return write_json(tmp_path / "export.json", numbered)
+
+    return export
+
+
+def test_each_accounts_last_annotation_is_a_rating_and_nothing_else_is(project, export):
+    full = annotation(
+        result("Sunny", "number", 0.6),
+        result("foggy", "choices", ["No"]),
+        result("foggy", "number", 1, x=5, y=5, width=9, height=9),
+        result("flag", "choices", ["ok"]),
+        {"type": "relation", "from_id": "a", "to_id": "b"},
+        updated_at="2024-03-31T14:05:00.000000Z",
+        lead_time=2.5,
+    )
+    path = export(
+        task(
+            "1.jpg", full, sunny(updated_at="2024-03-30T09:00:00.000000Z"), sunny(0, by={"id": 2})
+        ),
+        task("2.jpg", sunny(was_cancelled=True)),
+        task("absent.jpg") | {"predictions": [sunny()], "drafts": [sunny()]},
+    )
+    notes = " ".join(add_ratings(project, path).notes)
+    assert given(project) == {(1, FIRST): {"sunny": 0.6, "foggy": 0}, (1, SECOND): {"sunny": 0}}
+    assert all(said in notes for said in ("1 cancelled", "1 earlier annotation", '"flag"'))
+    with project.read() as session:
+        timed = session.scalars(select(Rating).where(Rating.at.is_not(None))).one()
+    assert (timed.at, timed.seconds) == (datetime(2024, 3, 31, 14, 5, tzinfo=UTC), 2.5)
+    assert add_ratings(project, path).added == 0
+
+
+def test_stars_are_never_put_on_a_guessed_scale(project, export, refusal):
+    stars = result("foggy", "rating", 1)
+    assert '--scale "1:5"' in refusal(export(task("1.jpg", annotation(stars))))
+    mixed = export(task("1.jpg", annotation(stars, result("sunny", "number", 1))))
+    assert '--scale "foggy=1:5"' in refusal(mixed, scale="0:5")
+    add_ratings(project, mixed, scale="foggy=0:5")
+    add_ratings(project, export(task("2.jpg", annotation(stars))), scale="1:5")
+    assert given(project) == {(1, FIRST): {"sunny": 1, "foggy": 0.2}, (2, FIRST): {"foggy": 0}}
+
+
+def test_a_choice_is_0_only_where_it_is_known_to_have_been_turned_down(project, export):
+    configure.add_attribute(project, "snowy")
+    path = export(
+        task("1.jpg", annotation(result("weather", "choices", ["Sunny", "Foggy"]))),
+        task("2.jpg", annotation(result("weather", "choices", ["Windy"]))),
+        task("3.jpg", annotation()),
+    )
+    notes = " ".join(add_ratings(project, path).notes)
+    assert given(project) == {
+        (1, FIRST): {"sunny": 1, "foggy": 1},
+        (2, FIRST): {"sunny": 0, "foggy": 0},
+    }
+    assert "missing in 1 annotation with no choice" in notes
+    assert 'Nobody chose "snowy"' in notes
+
+
+def test_annotations_are_labels_only_where_they_agree(project, export):
+    with pytest.raises(FivefoldError, match="import them as ratings"):
+        add_labels(project, export(task("1.jpg", sunny(1), sunny(0, by=2))))
+    add_labels(project, export(task("1.jpg", sunny(1), sunny(1, by=2))))
+    assert consensus(project, 1)["sunny"].label is True
+
+
+def test_an_image_is_found_behind_any_kind_of_address(project, export):
+    name(project, 1, "trip/roof/café (1).jpg", "100%25#.jpg")
+    name(project, 2, "pier/1.jpg")
+    addresses = {
+        "/data/local-files/?d=roof/caf%C3%A9%20%281%29.jpg": 1,
+        "/data/upload/3/0a1b2c3d-caf%C3%A9_1.jpg": 1,
+        "s3://bucket/100%25#.jpg": 1,
+        "https://example.org/photos/pier/1.jpg?signature=a/b.png": 2,
+        "http://localhost:8080/data/local-files/?d=img/3.jpg": 3,
+    }
+    add_ratings(project, export(*(task(a, sunny(by=n)) for n, a in enumerate(addresses))))
+    assert set(given(project)) == {
+        (image_id, f"Label Studio {n}") for n, image_id in enumerate(addresses.values())
+    }
+
+
+def test_an_address_that_leaves_the_image_in_doubt_is_refused(project, export, refusal):
+    name(project, 2, "pier/1.jpg")
+    for addresses, cause in [
+        (["/data/upload/3/0a1b2c3d-1.jpg"], 'task 11: "1.jpg" could be any of'),
+        (["s3://b/east/3.jpg", "s3://b/west/3.jpg"], 'both lead to the image "3.jpg"'),
+        (["https://example.org/9.jpg?secret"], 'task 11: the project has no image "9.jpg".'),
+    ]:
+        assert cause in refusal(export(*(task(address, sunny()) for address in addresses)))
+    pair = {"data": {"left": "1.jpg", "right": "2.jpg"}, "annotations": [sunny()]}
+    assert "which field of its data is the image" in refusal(export(pair))
+
+
+def test_an_export_that_cannot_be_used_is_refused(tmp_path, export, refusal, monkeypatch):
+    for made, cause in [
+        (sunny(7, id=70), 'export.json, task 11, annotation 70: "sunny" is 7'),
+        (annotation(result("sunny", "choices", ["yes", "no"])), '"sunny" is "yes and no"'),
+        (annotation(result("s1", "number", 1)), 'The annotations have "s1"'),
+    ]:
+        assert cause in refusal(export(task("1.jpg", made)))
+    assert "not as JSON-MIN" in refusal(export({"image": "1.jpg", "sunny": [{"number": 1}]}))
+    assert "line 1 column 3" in refusal(write_text(tmp_path / "cut.json", "[{"))
+    monkeypatch.setattr(label_studio, "MAX_BYTES", 1)
+    assert "Export the tasks in parts" in refusal(tmp_path / "cut.json")

@@ -1,0 +1,31 @@
+from playwright.sync_api import expect
+
+from tests.support.browser import at_rest, go_to, press
+from tests.support.server import eventually
+from tests.support.tables import given, workbook
+
+
+def test_a_table_is_previewed_and_written_only_once_confirmed(project, server, visit, tmp_path):
+    rows = [["file", "rater", "sunny", "<b>x</b>"], ["1.jpg", "![](x)", 7], ["2.jpg", 17, 10]]
+    workbook(Data=rows).save(tmp_path / "ratings.xlsx")
+    page = visit(server.link("admin", admin=True))
+    go_to(page, "Import")
+    page.get_by_role("tab", name="Ratings or labels").click()
+    at_rest(page)
+    tab = page.get_by_role("tabpanel", name="Ratings or labels")
+    tab.locator("input[type=file]").set_input_files(tmp_path / "ratings.xlsx")
+    expect(tab.get_by_role("alert")).to_contain_text('sheet "Data", row 2: "sunny" is 7')
+    expect(tab.get_by_role("button", name="Import the table")).to_be_hidden()
+
+    tab.get_by_role("textbox", name="Scale").fill("0:10")
+    page.keyboard.press("Enter")
+    expect(tab.get_by_text('2 new raters: "![](x)", "17".')).to_be_visible()
+    expect(tab.get_by_text('no attribute has that name: "<b>x</b>"')).to_be_visible()
+    expect(tab.get_by_test_id("stDataFrame")).to_contain_text("0.7")
+    assert not given(project)
+
+    press(page, "Import the table")
+    expect(page.get_by_text("ratings.xlsx: Added 2 ratings.")).to_be_visible()
+    expect(tab.get_by_text("Would add")).to_be_hidden()
+    assert given(project) == {(1, "![](x)"): {"sunny": 0.7}, (2, "17"): {"sunny": 1}}
+    eventually(lambda: not any(project.uploads_folder.iterdir()))
