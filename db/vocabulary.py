@@ -93,6 +93,13 @@ class EventKind(StrEnum):
 PASSES = (EventKind.SKIPPED, EventKind.REPORTED_UNUSABLE)  # a rater leaves an image unrated
 
 
+class AuditState(StrEnum):
+    DRAFT = "draft"  # not yet frozen in full, so nobody has seen its sample
+    OPEN = "open"
+    ACCEPTED = "accepted"
+    CANCELLED = "cancelled"
+
+
 class JobKind(StrEnum):
     """In the order in which the worker takes them."""
 

@@ -1,6 +1,6 @@
 """Every table of a project."""
 
-from db.tables import audits as audits
+from db.tables.audits import Audit, AuditImage, AuditStep
 from db.tables.images import Image, ImageName, Reference, ReferenceStrength
 from db.tables.models import FeatureSet, TrainedModel
 from db.tables.people import Login, Participation, Study, User
@@ -10,6 +10,9 @@ from db.tables.record import Consensus, Event, ImportedLabel, Rating, Strength
 
 __all__ = [
     "Attribute",
+    "Audit",
+    "AuditImage",
+    "AuditStep",
     "Consensus",
     "Event",
     "FeatureSet",

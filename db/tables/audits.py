@@ -1,1 +1,59 @@
-"""Audits of the model's labels."""
+"""Audits of the model's labels: what each froze, and what became of it."""
+
+from datetime import datetime
+
+from sqlalchemy import JSON, ForeignKey, Index
+from sqlalchemy.orm import Mapped, mapped_column
+
+from db.columns import Base
+from db.vocabulary import AuditState
+
+
+class Audit(Base):
+    __tablename__ = "audits"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    model_id: Mapped[int] = mapped_column(ForeignKey("models.id"))
+    attribute_ids: Mapped[list[int]] = mapped_column(JSON)
+    max_error: Mapped[float]
+    risk: Mapped[float]
+    images: Mapped[int]  # usable ones, when it was opened
+    candidates: Mapped[int]
+    sample: Mapped[int]
+    last_image_id: Mapped[int]  # later imports are outside the audit
+
+    # As of its latest step.
+    state: Mapped[AuditState] = mapped_column(default=AuditState.DRAFT)
+    cut: Mapped[int] = mapped_column(default=0)  # labels of lower rank are accepted
+
+    errors: Mapped[int] = mapped_column(default=0)  # before the cut: the most since it was accepted
+    written: Mapped[int] = mapped_column(default=0)  # follows `cut`, a batch at a time
+
+
+class AuditImage(Base):
+    """A candidate for a model's labels, at its place in the order of confidence."""
+
+    __tablename__ = "audit_images"
+    __table_args__ = (Index(None, "audit_id", "sampled", "rank"),)
+
+    audit_id: Mapped[int] = mapped_column(ForeignKey("audits.id"), primary_key=True)
+    rank: Mapped[int] = mapped_column(primary_key=True)  # from 0
+    # A sampled image that is removed from the project leaves its row behind.
+    image_id: Mapped[int | None] = mapped_column(ForeignKey("images.id"), index=True)
+    strengths: Mapped[bytes]  # the model's, for the audit's attributes
+    sampled: Mapped[bool]
+    confirmed: Mapped[bool] = mapped_column(default=False)  # by people, before it was removed
+
+
+class AuditStep(Base):
+    """A change in an audit's state. Rows are only ever added."""
+
+    __tablename__ = "audit_steps"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    audit_id: Mapped[int] = mapped_column(ForeignKey("audits.id"), index=True)
+    state: Mapped[AuditState]
+    cut: Mapped[int]
+    at: Mapped[datetime]
+    user_id: Mapped[int | None] = mapped_column(ForeignKey("users.id"))
+    why: Mapped[str]  # a sentence, for a step that no admin asked for

@@ -58,6 +58,7 @@ def upgrade() -> None:
     op.create_index("ix_images_position", "images", ["position"])
     op.create_index("ix_images_ratings_needed", "images", ["ratings_needed"])
     op.create_index("ix_images_state_raters", "images", ["state", "raters"])
+    op.create_index("ix_images_state_raters_position", "images", ["state", "raters", "position"])
     op.create_index("ix_images_state_split_shuffle", "images", ["state", "split", "shuffle"])
 
     op.create_table(
@@ -270,6 +271,24 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("image_id"),
     )
     op.create_table(
+        "audits",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("model_id", sa.Integer(), nullable=False),
+        sa.Column("attribute_ids", sa.JSON(), nullable=False),
+        sa.Column("max_error", sa.Double(), nullable=False),
+        sa.Column("risk", sa.Double(), nullable=False),
+        sa.Column("images", sa.Integer(), nullable=False),
+        sa.Column("candidates", sa.Integer(), nullable=False),
+        sa.Column("sample", sa.Integer(), nullable=False),
+        sa.Column("last_image_id", sa.Integer(), nullable=False),
+        sa.Column("state", sa.String(32), nullable=False),
+        sa.Column("cut", sa.Integer(), nullable=False),
+        sa.Column("errors", sa.Integer(), nullable=False),
+        sa.Column("written", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(["model_id"], ["models.id"]),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_table(
         "reference_strengths",
         sa.Column("image_id", sa.Integer(), nullable=False),
         sa.Column("attribute_id", sa.Integer(), nullable=False),
@@ -300,3 +319,34 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["rating_id"], ["ratings.id"]),
         sa.PrimaryKeyConstraint("rating_id", "attribute_id"),
     )
+    op.create_table(
+        "audit_images",
+        sa.Column("audit_id", sa.Integer(), nullable=False),
+        sa.Column("rank", sa.Integer(), nullable=False),
+        sa.Column("image_id", sa.Integer(), nullable=True),
+        sa.Column("strengths", sa.LargeBinary(), nullable=False),
+        sa.Column("sampled", sa.Boolean(), nullable=False),
+        sa.Column("confirmed", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(["audit_id"], ["audits.id"]),
+        sa.ForeignKeyConstraint(["image_id"], ["images.id"]),
+        sa.PrimaryKeyConstraint("audit_id", "rank"),
+    )
+    op.create_index(
+        "ix_audit_images_audit_id_sampled_rank", "audit_images", ["audit_id", "sampled", "rank"]
+    )
+    op.create_index("ix_audit_images_image_id", "audit_images", ["image_id"])
+
+    op.create_table(
+        "audit_steps",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("audit_id", sa.Integer(), nullable=False),
+        sa.Column("state", sa.String(32), nullable=False),
+        sa.Column("cut", sa.Integer(), nullable=False),
+        sa.Column("at", sa.DateTime(), nullable=False),
+        sa.Column("user_id", sa.Integer(), nullable=True),
+        sa.Column("why", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["audit_id"], ["audits.id"]),
+        sa.ForeignKeyConstraint(["user_id"], ["users.id"]),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("ix_audit_steps_audit_id", "audit_steps", ["audit_id"])

@@ -1,0 +1,34 @@
+"""What a model's doubts may look like after more training, judged from the models so far."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from learning.finishing.planning import Doubts
+
+USUAL_PACE = 0.15  # about what the learning curves of the benchmarks show: a tenth a doubling
+MAX_PACE = 0.5
+_WEIGHT_OF_THE_USUAL = 0.25  # as much as two models, one trained on twice the other's images
+_STEPS = 20
+
+
+def pace(trained_on: NDArray[np.integer], errors: NDArray[np.floating]) -> float:
+    """The b in errors ∝ images⁻ᵇ, drawn towards the usual one while the models are few or alike.
+
+    Both arrays are (M,), by model. `errors` is the share that each expects on the same images.
+    """
+    x, y = np.log(np.maximum(trained_on, 1)), -np.log(np.maximum(errors, 1e-6))
+    x -= x.mean()
+    slope = (x @ y + _WEIGHT_OF_THE_USUAL * USUAL_PACE) / (x @ x + _WEIGHT_OF_THE_USUAL)
+    return float(np.clip(slope, 0, MAX_PACE))
+
+
+def after_training(doubts: Doubts, trained_on: int, more: int, pace: float) -> Doubts:
+    """The candidates that are left once people have rated `more` of them for a new model.
+
+    A selector prefers doubtful images, most of which people would have had to rate in any case.
+    """
+    images = doubts.images
+    for _ in range(_STEPS):
+        appeal = images * (doubts.chances + 1e-6)
+        images = images - np.minimum(images, appeal / appeal.sum() * more / _STEPS)
+    return Doubts(images, doubts.chances * (1 + more / max(trained_on, 1)) ** -pace)

@@ -1,0 +1,40 @@
+"""Exact limits on the errors in a population, from a uniform sample without replacement."""
+
+import math
+from bisect import bisect_left
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import gammaln
+
+
+def chance_of_at_most(found: int, sample: int, errors: int, population: int) -> float:
+    """The hypergeometric chance that a sample holds `found` of the `errors`, or fewer."""
+    # Counts further than this from the mean, or from `found`, add nothing that a float can hold.
+    mean = sample * errors / population
+    reach = 10 * math.sqrt(mean) + 40
+    low = max(0, sample + errors - population, int(min(found, mean) - reach))
+    counts = np.arange(low, min(found, errors, sample, int(mean + reach)) + 1)
+    ways = _log_choose(errors, counts) + _log_choose(population - errors, sample - counts)
+    return float(np.exp(ways - _log_choose(population, sample)).sum())
+
+
+def rules_out(unseen: int, found: int, sample: int, population: int, risk: float) -> bool:
+    """Whether, with `found` errors in the sample, more than `unseen` outside it are ruled out."""
+    if unseen >= population - sample:
+        return True
+    return chance_of_at_most(found, sample, found + unseen + 1, population) <= risk
+
+
+def unseen_limit(found: int, sample: int, population: int, risk: float) -> int:
+    """The one-sided upper limit on the population's errors, less the `found` of the sample."""
+    return bisect_left(
+        range(population - sample + 1),
+        True,
+        key=lambda unseen: rules_out(unseen, found, sample, population, risk),
+    )
+
+
+def _log_choose(total: int, chosen: ArrayLike) -> NDArray[np.float64]:
+    k = np.asarray(chosen, np.float64)
+    return np.asarray(gammaln(total + 1.0) - gammaln(k + 1) - gammaln(total - k + 1))

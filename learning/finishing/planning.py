@@ -1,0 +1,86 @@
+"""The size of audit that leaves people the least work, if the model's confidence is calibrated.
+
+Nothing here bears on the promise: a model that misjudges itself only costs more than expected.
+"""
+
+import math
+from bisect import bisect_left
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import bdtr
+
+from learning.finishing.audit import Terms, allowance
+
+MIN_SAMPLE = 200
+_SLICES = 400
+
+
+@dataclass(frozen=True)
+class Doubts:
+    """The candidates in slices, from the most confident down."""
+
+    images: NDArray[np.float64]  # (S,), in each slice
+    chances: NDArray[np.float64]  # (S,), that an image of the slice has a wrong label
+
+    @classmethod
+    def of(cls, confidence: NDArray[np.floating]) -> Self:
+        chances = np.sort(1 - np.nan_to_num(confidence).clip(0, 1).astype(np.float64))
+        slices = np.array_split(chances, min(_SLICES, len(chances)))
+        return cls(np.array([len(s) for s in slices], float), np.array([s.mean() for s in slices]))
+
+    @property
+    def candidates(self) -> int:
+        return round(self.images.sum())
+
+    def expected_labelled(self, terms: Terms) -> float:
+        """How many images the model is expected to label: those before the cut, less the sample."""
+        errors = self.images * self.chances
+        met = (errors.cumsum() - errors / 2) / terms.candidates  # by the middle of each slice
+        reached = bdtr(terms.tolerated, terms.sample, met.clip(0, 1))
+        return float(self.images @ reached) * (1 - terms.sample / terms.candidates)
+
+
+@dataclass(frozen=True)
+class Plan:
+    terms: Terms
+    labelled: float  # by the model, as expected
+
+
+def plan(
+    doubts: Doubts, images: int, max_error: float, risk: float, affordable: int | None = None
+) -> Plan:
+    """The audit after which the model is expected to label the most, in a dataset of `images`.
+
+    It grows beyond the least size only as far as is `affordable`.
+    """
+    candidates = doubts.candidates
+    least = max(MIN_SAMPLE, math.ceil(3 * candidates / (max_error * images) - 1e-9))
+    start = Terms(candidates, min(least, candidates), allowance(max_error, images), risk)
+    plans = (Plan(terms, doubts.expected_labelled(terms)) for terms in _worth_trying(start))
+    best = next(plans)
+    for larger in plans:
+        size = larger.terms.sample
+        # The gain rises to one peak and falls, but for the steps of whole errors.
+        if size > 3 * best.terms.sample or (affordable is not None and size > affordable):
+            break
+        best = max(best, larger, key=lambda each: each.labelled)
+    return best
+
+
+def _worth_trying(terms: Terms) -> Iterator[Terms]:
+    """Ever larger audits. Each is the smallest to tolerate its errors, and so wastes no risk."""
+    terms = _grown_to_tolerate(terms, 0)
+    yield terms
+    while terms.sample < terms.candidates:
+        terms = _grown_to_tolerate(terms, terms.tolerated + 1 + terms.tolerated // 10)
+        yield terms
+
+
+def _grown_to_tolerate(terms: Terms, found: int) -> Terms:
+    sizes = range(min(max(terms.sample, found), terms.candidates), terms.candidates + 1)
+    enough = bisect_left(sizes, True, key=lambda n: replace(terms, sample=n).tolerates(found))
+    return replace(terms, sample=sizes[enough])
