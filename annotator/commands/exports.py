@@ -6,21 +6,42 @@ from typing import Annotated
 from typer import Argument, Option
 
 from annotator.commands.options import Folder
-from annotator.exports import formats
+from annotator.crowd import configure
+from annotator.exports import formats, manifest
+from annotator.exports.formats import Format
 from annotator.project import DEFAULT_FOLDER, Project
-from annotator.terminal import out
+from annotator.terminal import out, progress_bar
+
+ForTheCard = Annotated[str | None, Option(help="For the dataset card. The project remembers it.")]
 
 
 def export(
-    file: Annotated[Path, Argument(metavar="OUT", help="The CSV file to write.")],
+    path: Annotated[
+        Path, Argument(metavar="OUT", help="A CSV file; for huggingface, a folder or a .zip.")
+    ],
     project: Folder = DEFAULT_FOLDER,
-    table: Annotated[formats.Format, Option("--format")] = formats.Format.DATASET,
+    format: Annotated[Format, Option(help="What to write.")] = Format.DATASET,
+    people_only: Annotated[
+        bool, Option("--people-only", help="Leave out the images that the model labelled.")
+    ] = False,
+    title: ForTheCard = None,
+    creator: ForTheCard = None,
+    licence: Annotated[
+        str | None, Option("--licence", "--license", help="Likewise, such as CC-BY-4.0.")
+    ] = None,
 ) -> None:
-    """Write the dataset, or another of the project's tables, as CSV."""
-    with Project.open(project) as opened:
-        verb = "Replaced" if file.exists() else "Wrote"
-        summary = formats.export(opened, table, file).summary
-    out.print(f"{verb} {file}. {summary}")
+    """Write the dataset or another table, and beside it a manifest that pins it."""
+    card = {"title": title, "creator": creator, "licence": licence}
+    with Project.open(project) as opened, progress_bar() as progress:
+        if given := {name: text for name, text in card.items() if text is not None}:
+            configure.change_settings(opened, **given)
+        verb = "Replaced" if path.exists() else "Wrote"
+        report = formats.export(opened, format, path, people_only=people_only, progress=progress)
+        unlicensed = format is Format.HUGGINGFACE and not opened.settings().licence.strip()
+    out.print(f"{verb} {path}. {report.summary}")
+    out.print(f"Its manifest is {manifest.path_beside(path.resolve()).name}, beside it.")
+    if unlicensed:
+        out.print("The card states no licence. Before you publish it, give one with --licence.")
 
 
 COMMANDS = [export]

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from itertools import groupby
 from operator import itemgetter
 
-from sqlalchemy import ColumnElement, Float, case, cast, exists, func, select
-from sqlalchemy.orm import Session, aliased
+from sqlalchemy import ColumnElement, Float, case, cast, func, select
+from sqlalchemy.orm import Session
 
 from annotator.attributes import load_attributes
-from annotator.crowd import rules
+from annotator.crowd import audits, rules
+from annotator.crowd.audits.promises import is_model_labelled
 from annotator.exports.sheet import ROWS_AT_ONCE, Column, ExportReport, Kind, Row, Sheet
-from annotator.project import Project
 from annotator.text import counted
 from db.tables import Consensus, Image, ImageName, ReferenceStrength
 from db.vocabulary import ImageState, Source
@@ -37,8 +37,6 @@ PER_IMAGE = [
 
 _DISTRUST = {source: rank for rank, source in enumerate(Source)}
 _FINISHED = Image.state == ImageState.FINISHED
-_ANY_CELL = aliased(Consensus)
-_MODEL_LABELLED = exists().where(_ANY_CELL.image_id == Image.id, _ANY_CELL.source == Source.MODEL)
 
 # Gold is there to catch careless raters, so their mean must not stand in for the admin's strength.
 _OF_THE_CELL = (ReferenceStrength.image_id == Consensus.image_id) & (
@@ -52,10 +50,12 @@ _VARIANCE = case((ReferenceStrength.millionths.is_(None), Consensus.variance))
 
 def is_included(people_only: bool) -> ColumnElement[bool]:
     """A condition on `Image`. One label from the model is enough to leave an image out."""
-    return _FINISHED & ~_MODEL_LABELLED if people_only else _FINISHED
+    return _FINISHED & ~is_model_labelled() if people_only else _FINISHED
 
 
-def sheet(project: Project, session: Session, people_only: bool = False) -> Sheet:
+def sheet(session: Session, people_only: bool) -> Sheet:
+    if not people_only:
+        audits.require_whole(session)
     attributes = load_attributes(session)
     per_attribute = [
         Column(attribute.name + column.name, column.kind, column.about)
@@ -103,7 +103,9 @@ def _report(session: Session, people_only: bool) -> ExportReport:
     rows = session.scalars(names).one()
     by_state = session.execute(select(Image.state, func.count()).group_by(Image.state))
     states = Counter(dict(by_state.all()))
-    by_model = session.scalars(select(func.count(Image.id)).where(_FINISHED, _MODEL_LABELLED)).one()
+    by_model = session.scalars(
+        select(func.count(Image.id)).where(_FINISHED, is_model_labelled())
+    ).one()
     counts = {"images": states[ImageState.FINISHED], "model_labelled": by_model}
     left_out = {
         "unfinished": states[ImageState.POOL] + states[ImageState.OPEN],

@@ -9,16 +9,23 @@ from sqlalchemy.orm import Session
 
 from annotator.crowd import state
 from annotator.errors import FivefoldError
-from annotator.exports import dataset, payments, predictions, queue, ratings
+from annotator.exports import (
+    bundle,
+    dataset,
+    destination,
+    manifest,
+    payments,
+    predictions,
+    queue,
+    ratings,
+)
 from annotator.exports.csv_file import write_csv
-from annotator.exports.sheet import ExportReport, Sheet
-from annotator.project import DATABASE_FILE, Project
+from annotator.exports.sheet import ROWS_AT_ONCE, ExportReport, Row, Sheet
+from annotator.progress import Progress, unwatched
+from annotator.project import Project
 from learning.atomic import atomic_write
 
-__all__ = ["ExportReport", "Format", "describe", "export"]
-
-_NOT_CSV = {".json", ".ods", ".parquet", ".xls", ".xlsx", ".zip"}
-_DATABASE_FILES = {DATABASE_FILE + suffix for suffix in ("", "-wal", "-shm")}
+__all__ = ["TABLES", "ExportReport", "Format", "describe", "export", "snapshot"]
 
 
 class Format(StrEnum):
@@ -27,10 +34,13 @@ class Format(StrEnum):
     QUEUE = "queue"
     PREDICTIONS = "predictions"
     PAYMENTS = "payments"
+    HUGGINGFACE = "huggingface"
 
 
+TABLES = [format for format in Format if format is not Format.HUGGINGFACE]  # written as CSV
+
+# The other two formats are the dataset.
 _SHEETS: dict[Format, Callable[[Project, Session], Sheet]] = {
-    Format.DATASET: dataset.sheet,
     Format.RATINGS: ratings.sheet,
     Format.QUEUE: queue.sheet,
     Format.PREDICTIONS: predictions.sheet,
@@ -38,36 +48,67 @@ _SHEETS: dict[Format, Callable[[Project, Session], Sheet]] = {
 }
 
 
-def export(project: Project, format: Format, out: Path) -> ExportReport:
-    """Write one consistent snapshot to `out`, which appears whole or not at all."""
-    target = out.resolve()
-    if target.parent == project.folder and target.name.casefold() in _DATABASE_FILES:
-        raise FivefoldError(f"{out} is the project's own database. Export to another file.")
-    if target.exists() and not target.is_file():
-        raise FivefoldError(f"{out} is not a file. Name the file to write, such as {format}.csv.")
-    if out.name in list(Format):
-        raise FivefoldError(f"To export that table, write: {out.name}.csv --format {out.name}")
-    if out.suffix.casefold() in _NOT_CSV:
-        raise FivefoldError(f"Exports are CSV. Name the file {out.with_suffix('.csv')}.")
-    with _snapshot(project, format) as sheet:
+def export(
+    project: Project,
+    format: Format,
+    out: Path,
+    *,
+    people_only: bool = False,
+    progress: Progress = unwatched,
+) -> ExportReport:
+    """Write one consistent snapshot to `out`, whole or not at all, and its manifest beside it."""
+    if format in TABLES and out.name in list(Format):
+        suffix = ".csv" if out.name in TABLES else ".zip"
+        raise FivefoldError(f"To export that, write: {out.name}{suffix} --format {out.name}")
+    target = destination.for_csv(project, out) if format in TABLES else destination.for_bundle(out)
+    with snapshot(project, format, people_only=people_only) as (session, sheet):
+        contents = manifest.contents(session, format, people_only, sheet.report)
         try:
-            with atomic_write(target) as file:
-                write_csv(file, sheet.columns, sheet.rows)
+            with atomic_write(manifest.path_beside(target)) as file:
+                if format in TABLES:
+                    checksums = _write_table(sheet, target, progress)
+                else:
+                    # Not at the top: the libraries for images are slow to load.
+                    from annotator.exports.huggingface.image_folder import files
+
+                    write = bundle.write_zip if destination.is_zip(out) else bundle.write_folder
+                    checksums = write(files(project, session, sheet, people_only, progress), target)
+                file.write(manifest.as_bytes(contents | checksums))
         except OSError as error:
             raise FivefoldError(
-                f"{out} cannot be written: {error.strerror}. Export to another place."
+                f"{out} cannot be written: {error.strerror or error}. Export to another place."
             ) from None
         return sheet.report
 
 
-def describe(project: Project, format: Format) -> ExportReport:
+def describe(project: Project, format: Format, *, people_only: bool = False) -> ExportReport:
     """What `export` would report, without writing anything."""
-    with _snapshot(project, format) as sheet:
+    with snapshot(project, format, people_only=people_only) as (_, sheet):
         return sheet.report
 
 
 @contextmanager
-def _snapshot(project: Project, format: Format) -> Iterator[Sheet]:
+def snapshot(
+    project: Project, format: Format, *, people_only: bool = False
+) -> Iterator[tuple[Session, Sheet]]:
+    """A format's rows, and the session that sees the project just as they do."""
+    if people_only and format is Format.PREDICTIONS:
+        raise FivefoldError("Predictions all come from the model. Leave out --people-only.")
     state.meet_deadlines(project)
     with project.read() as session:
-        yield _SHEETS[format](project, session)
+        if format in _SHEETS:
+            yield session, _SHEETS[format](project, session)
+        else:
+            yield session, dataset.sheet(session, people_only)
+
+
+def _write_table(sheet: Sheet, out: Path, progress: Progress) -> dict[str, str]:
+    def rows() -> Iterator[Row]:
+        for done, row in enumerate(sheet.rows, start=1):
+            yield row
+            if done % ROWS_AT_ONCE == 0:
+                progress("Writing rows", done, sheet.report.rows)
+
+    with atomic_write(out) as file:
+        write_csv(file, sheet.columns, rows())
+        return {"sha256": bundle.sha256_of(file)}

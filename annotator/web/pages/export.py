@@ -2,11 +2,17 @@
 
 import streamlit as st
 
+from annotator.crowd import configure
 from annotator.errors import FivefoldError
+from annotator.exports import manifest
 from annotator.exports.formats import Format, describe
+from annotator.exports.packing import ZIP_NAME, Packer, packer_of
 from annotator.project import Project
+from annotator.web import widgets
+from annotator.web.visitor import live
 from db.tables import User
 
+BUTTON_WIDTH = 220
 _CONTENTS = {
     Format.DATASET: "The labels and strengths of every finished image.",
     Format.RATINGS: "Each rater's strengths, under a pseudonym.",
@@ -18,20 +24,85 @@ _CONTENTS = {
 
 def show(project: Project, _admin: User) -> None:
     st.title("Export")
-    for table, contents in _CONTENTS.items():
-        try:
-            report = describe(project, table)
-            summary, empty = report.summary, report.rows == 0
-        except FivefoldError as error:
-            summary, empty = str(error), True
-        with st.container(border=True, horizontal=True, vertical_alignment="center"):
+    st.write(
+        "To pin an export in a paper, download it and then its manifest, "
+        "which has the settings, the counts and the checksum of your last download."
+    )
+    people_only = st.checkbox("People only: leave out the images that the model labelled")
+    has_rows = _table(project, Format.DATASET, people_only)
+    with st.container(border=True):
+        _with_images(project, people_only, has_rows)
+    for table in _CONTENTS:
+        if table is not Format.DATASET:
+            _table(project, table, people_only=False)
+
+
+def _table(project: Project, table: Format, people_only: bool) -> bool:
+    """Returns whether it has any rows."""
+    try:
+        report = describe(project, table, people_only=people_only)
+        summary, empty = report.summary, report.rows == 0
+    except FivefoldError as error:
+        summary, empty = str(error), True
+    with st.container(border=True, horizontal=True, vertical_alignment="center"):
+        with st.container(gap="xsmall"):
+            st.markdown(f"**{table.capitalize()}.** {_CONTENTS[table]}")
+            st.text(summary.replace("`", ""))
+        query = "?people_only=1" if people_only else ""
+        _links(f"{table}.csv", query, primary=table is Format.DATASET, disabled=empty)
+    return not empty
+
+
+def _with_images(project: Project, people_only: bool, has_rows: bool) -> None:
+    packer, settings = packer_of(project), project.settings()
+    busy = packer.progress is not None
+    st.markdown(
+        "**Hugging Face.** The dataset with its images at full quality, less their location "
+        "data, and with a dataset card and Croissant metadata."
+    )
+    with st.form("card", border=False, enter_to_submit=False):
+        first, second, third = st.columns(3)
+        card = {
+            "title": first.text_input("Title", settings.title),
+            "creator": second.text_input("Creator", settings.creator),
+            "licence": third.text_input(
+                "Licence", settings.licence, help="Such as CC-BY-4.0. If empty, none is stated."
+            ),
+        }
+        if st.form_submit_button("Pack the zip", disabled=busy or not has_rows):
+            with widgets.showing_errors():
+                configure.change_settings(project, **card)
+                packer.start(people_only)
+                st.rerun()
+    if busy:
+        _packing(packer)
+    elif packer.failure:
+        widgets.notice("error", packer.failure)
+    elif packed := packer.packed():
+        with st.container(horizontal=True, vertical_alignment="center"):
             with st.container(gap="xsmall"):
-                st.markdown(f"**{table.capitalize()}.** {contents}")
-                st.text(summary.replace("`", ""))
-            st.link_button(
-                f"Download {table}.csv",
-                f"/exports/{table}.csv",
-                type="primary" if table is Format.DATASET else "secondary",
-                disabled=empty,
-                width=220,
-            )
+                when = f"{packed.at:%Y-%m-%d at %H:%M} UTC"
+                st.text(f"Packed on {when}, {packed.megabytes:,.1f} MB. {packed.summary}")
+                st.button("Delete the zip", type="tertiary", on_click=packer.discard)
+            _links(ZIP_NAME, primary=True)
+
+
+@live
+def _packing(packer: Packer) -> None:
+    if (progress := packer.progress) is None:
+        st.rerun()
+    step, done, total = progress
+    st.progress(total and done / total, f"{step}: {done:,} of {total:,}" if total else f"{step}…")
+    st.caption("It runs in the background. People can go on rating, and you can leave.")
+
+
+def _links(name: str, query: str = "", *, primary: bool, disabled: bool = False) -> None:
+    with st.container(horizontal=True, width="content", gap="xsmall"):
+        st.link_button(
+            f"Download {name}",
+            f"/exports/{name}{query}",
+            type="primary" if primary else "secondary",
+            disabled=disabled,
+            width=BUTTON_WIDTH,
+        )
+        st.link_button("Manifest", f"/exports/{name}{manifest.SUFFIX}", disabled=disabled)

@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+import threading
 from pathlib import Path
 
 from starlette.background import BackgroundTask
@@ -11,28 +12,78 @@ from starlette.responses import FileResponse, Response
 from starlette.routing import Route
 
 from annotator.errors import FivefoldError
-from annotator.exports import formats
+from annotator.exports import manifest
+from annotator.exports.apart import export_apart
+from annotator.exports.formats import TABLES, Format
+from annotator.exports.packing import DOWNLOADS_FOLDER, ZIP_NAME, packer_of
+from annotator.web.gate import message_page
 from annotator.web.served import served_project
 
+_NAMES = {ZIP_NAME, *(f"{table}.csv" for table in TABLES)}
+_NO_STORE = {"Cache-Control": "no-store"}
+# It also makes a manifest wait for the download that was asked for before it.
+_one_at_a_time = threading.Lock()
 
-def export(request: Request) -> Response:
-    if request.path_params["table"] not in list(formats.Format):
+
+def table(request: Request) -> Response:
+    """The table as it stands now."""
+    if request.path_params["table"] not in TABLES:
         raise HTTPException(404)
-    table = formats.Format(request.path_params["table"])
+    wanted = Format(request.path_params["table"])
+    people_only = request.query_params.get("people_only") == "1"
     folder = Path(tempfile.mkdtemp(prefix="fivefold-"))
-    path = folder / f"{table}.csv"
-    try:
-        formats.export(served_project(), table, path)
-    except FivefoldError as error:
-        shutil.rmtree(folder)
-        raise HTTPException(409, str(error)) from error
-    return FileResponse(
-        path,
-        filename=path.name,
-        media_type="text/csv",
-        headers={"Cache-Control": "no-store"},
-        background=BackgroundTask(shutil.rmtree, folder),
-    )
+    path = folder / f"{wanted}.csv"
+    with _one_at_a_time:
+        try:
+            export_apart(served_project(), wanted, path, people_only=people_only)
+        except FivefoldError as error:
+            shutil.rmtree(folder)
+            return _not_ready(str(error))
+        return _download(request, path, "text/csv", then=BackgroundTask(shutil.rmtree, folder))
 
 
-ROUTES = [Route("/exports/{table}.csv", export)]
+def packed_zip(request: Request) -> Response:
+    packer = packer_of(served_project())
+    with _one_at_a_time:
+        if not packer.packed():
+            return _not_ready("The zip is not packed. Pack it on the Export page.")
+        return _download(request, packer.path, "application/zip")
+
+
+def last_manifest(request: Request) -> Response:
+    """That of this admin's last download, whatever has been rated or exported since."""
+    name = request.path_params["name"]
+    if name not in _NAMES:
+        raise HTTPException(404)
+    kept = _kept_manifest(request, name)
+    with _one_at_a_time:
+        if not kept.is_file():
+            return _not_ready(f"A manifest describes your last download. Download {name} first.")
+        content = kept.read_bytes()
+    headers = _NO_STORE | {"Content-Disposition": f'attachment; filename="{kept.name}"'}
+    return Response(content, media_type="application/json", headers=headers)
+
+
+def _download(
+    request: Request, path: Path, media_type: str, then: BackgroundTask | None = None
+) -> Response:
+    kept = _kept_manifest(request, path.name)
+    kept.parent.mkdir(parents=True, exist_ok=True)
+    shutil.copyfile(manifest.path_beside(path), kept)
+    return FileResponse(path, 200, _NO_STORE, media_type, then, filename=path.name)
+
+
+def _kept_manifest(request: Request, name: str) -> Path:
+    folder = served_project().folder / DOWNLOADS_FOLDER / "manifests" / str(request.user.id)
+    return manifest.path_beside(folder / name)
+
+
+def _not_ready(why: str) -> Response:
+    return message_page(409, "Nothing to download", why, links={"Back to Export": "/export"})
+
+
+ROUTES = [
+    Route("/exports/{name}" + manifest.SUFFIX, last_manifest),
+    Route("/exports/{table}.csv", table),
+    Route(f"/exports/{ZIP_NAME}", packed_zip),
+]

@@ -9,7 +9,7 @@ from annotator import clock
 from annotator.crowd import configure, decisions, disputes, queue, ratings, rounds, state
 from annotator.errors import FivefoldError
 from annotator.exports import dataset
-from annotator.exports.formats import Format, describe, export
+from annotator.exports.formats import TABLES, Format, describe, export
 from annotator.exports.predictions import write_predictions
 from annotator.intake.labels import add_labels
 from annotator.intake.ratings import add_ratings
@@ -26,6 +26,10 @@ SPLIT = [0, 0, 0.5, 1, 1]
 @pytest.fixture
 def out(tmp_path):
     return tmp_path / "out" / "export.csv"
+
+
+def files_in(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
 
 
 def name(project, image_id, *files):
@@ -200,7 +204,7 @@ def test_predictions_never_come_back_as_labels_but_true_labels_do(project, out):
     assert consensus(project, 2)["sunny"].label is True
 
 
-@pytest.mark.parametrize("format", Format)
+@pytest.mark.parametrize("format", TABLES)
 def test_describe_counts_what_export_writes_and_the_bytes_repeat(project, out, format):
     add_rows(project, 1)
     (rater,) = team(project, 1)
@@ -208,11 +212,11 @@ def test_describe_counts_what_export_writes_and_the_bytes_repeat(project, out, f
     rate(project, sunny=AGREED)
     rate(project, sunny=[1, 0])
     train(project, "model", {1: [0.7, 0.1]})
-    report, written = export(project, format, out), out.read_bytes()
+    report, written = export(project, format, out), files_in(out.parent)
     assert describe(project, format) == report
     assert report.rows == len(pd.read_csv(out)) > 0
     export(project, format, out)
-    assert out.read_bytes() == written
+    assert files_in(out.parent) == written
 
 
 @pytest.mark.parametrize("file", ['=1+1,"é".jpg', "a\rb.jpg"])
@@ -249,7 +253,7 @@ def test_an_export_is_one_snapshot_while_people_rate(project, out, monkeypatch):
 
 def test_a_failed_export_leaves_the_earlier_file_whole(project, out, monkeypatch):
     export(project, Format.DATASET, out)
-    earlier = out.read_bytes()
+    earlier = files_in(out.parent)
 
     def rows_until_the_disk_is_full(session, *rest):
         yield ["1.jpg", *[None] * 11]
@@ -258,7 +262,7 @@ def test_a_failed_export_leaves_the_earlier_file_whole(project, out, monkeypatch
     monkeypatch.setattr(dataset, "_rows", rows_until_the_disk_is_full)
     with pytest.raises(FivefoldError, match="No space left"):
         export(project, Format.DATASET, out)
-    assert (list(out.parent.iterdir()), out.read_bytes()) == ([out], earlier)
+    assert files_in(out.parent) == earlier
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,167 @@
+"""A project from Python, for notebooks and scripts. `docs/python.md` shows it in use."""
+
+import os
+import tempfile
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Self
+
+import pandas as pd
+
+from annotator.attributes import DEFAULT_ATTRIBUTES
+from annotator.crowd import configure
+from annotator.errors import FivefoldError
+from annotator.exports import formats, frames
+from annotator.exports.formats import ExportReport, Format
+from annotator.intake import images, labels, ratings
+from annotator.intake.images import ImageReport
+from annotator.intake.tables import TableReport
+from annotator.project import Project
+from annotator.settings import Settings
+from annotator.status import Status, status
+from annotator.terminal import progress_bar
+
+__all__ = ["Fivefold", "FivefoldError"]
+
+AnyPath = str | os.PathLike[str]
+
+
+class Fivefold:
+    """One project. Each method does what the command of that name does, even beside a server."""
+
+    def __init__(self, project: Project) -> None:
+        """Use `create` or `open`."""
+        self._project = project
+
+    @classmethod
+    def create(
+        cls, folder: AnyPath, attributes: Sequence[str] = DEFAULT_ATTRIBUTES, **settings: object
+    ) -> Self:
+        """A new project, with any settings by name, such as `raters=3` or `backbone="fast"`."""
+        if isinstance(attributes, str):
+            raise FivefoldError(f"Give the attributes as a list: {attributes.split(',')}.")
+        return cls(Project.create(_path(folder), attributes, _checked(Settings(), settings)))
+
+    @classmethod
+    def open(cls, folder: AnyPath) -> Self:
+        return cls(Project.open(_path(folder)))
+
+    def close(self) -> None:
+        self._project.database.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"Fivefold.open({str(self._project.folder)!r})"
+
+    @property
+    def attributes(self) -> list[str]:
+        return [attribute.name for attribute in self._project.attributes()]
+
+    def configure(self, **settings: object) -> None:
+        """Change settings by name. Images are judged again if the rules changed."""
+        checked = _checked(self._project.settings(), settings)
+        configure.change_settings(self._project, **checked.model_dump(include=set(settings)))
+
+    def add_images(
+        self, *paths: AnyPath, prefix: str = "", group_pattern: str | None = None
+    ) -> ImageReport:
+        """Folders, zips or files. Any that cannot be read are in the report's `problems`."""
+        with progress_bar() as progress:
+            return images.add_images(
+                self._project,
+                [_path(path) for path in paths],
+                prefix=prefix,
+                group_pattern=group_pattern,
+                progress=progress,
+            )
+
+    def add_ratings(
+        self, table: AnyPath | pd.DataFrame, *, prefix: str = "", scale: str = ""
+    ) -> TableReport:
+        """`file`, `rater` and a column per attribute; or `attribute` and `strength`."""
+        return self._add(ratings.add_ratings, table, prefix, scale)
+
+    def add_labels(
+        self, table: AnyPath | pd.DataFrame, *, prefix: str = "", scale: str = ""
+    ) -> TableReport:
+        """`file` and a column per attribute, with labels or strengths that are already agreed."""
+        return self._add(labels.add_labels, table, prefix, scale)
+
+    def retrain(self, *, open_round: bool = True) -> str:
+        """Compute missing features, train, and open the next round. Returns what came of it."""
+        from annotator.jobs.retrain import retrain
+
+        with progress_bar() as progress:
+            return retrain(self._project, open_round=open_round, progress=progress).summary
+
+    def status(self) -> Status:
+        """Counts, agreement and the model's scores."""
+        return status(self._project)
+
+    def dataset(self, *, people_only: bool = False) -> pd.DataFrame:
+        """A row per name of a finished image."""
+        return frames.frame(self._project, Format.DATASET, people_only=people_only)
+
+    def ratings(self, *, long: bool = False) -> pd.DataFrame:
+        """A row per image, rater and stage; if `long`, per attribute too."""
+        wide = frames.frame(self._project, Format.RATINGS)
+        return frames.lengthened(wide) if long else wide
+
+    def predictions(self) -> pd.DataFrame:
+        """The latest model's probabilities, in a row per name of every image."""
+        return frames.frame(self._project, Format.PREDICTIONS)
+
+    def queue(self) -> pd.DataFrame:
+        """The images that are open for rating, in their order."""
+        return frames.frame(self._project, Format.QUEUE)
+
+    def export(
+        self, out: AnyPath, format: str = Format.DATASET, *, people_only: bool = False
+    ) -> ExportReport:
+        """Write one of the formats to `out`, and its manifest beside it."""
+        if format not in list(Format):
+            raise FivefoldError(f'There is no format "{format}". Use {", ".join(Format)}.')
+        with progress_bar() as progress:
+            return formats.export(
+                self._project,
+                Format(format),
+                _path(out),
+                people_only=people_only,
+                progress=progress,
+            )
+
+    def _add(
+        self,
+        add: Callable[..., TableReport],
+        table: AnyPath | pd.DataFrame,
+        prefix: str,
+        scale: str,
+    ) -> TableReport:
+        with tempfile.TemporaryDirectory() as folder, progress_bar() as progress:
+            if isinstance(table, pd.DataFrame):
+                path = Path(folder, "DataFrame.csv")
+                frames.write_for_import(table, path)
+            else:
+                path = _path(table)
+            return add(self._project, path, prefix=prefix, scale=scale, progress=progress)
+
+
+def _path(given: AnyPath) -> Path:
+    """No shell stands before a notebook to expand "~"."""
+    return Path(given).expanduser()
+
+
+def _checked(settings: Settings, changes: dict[str, object]) -> Settings:
+    if isinstance(weights := changes.get("weights"), str | os.PathLike):
+        changes = changes | {"weights": str(_path(weights).resolve())}
+    changed = settings.changed(**changes)
+    if changed.backbone != settings.backbone:
+        from annotator.jobs.features import check_backbone
+
+        check_backbone(changed.backbone)
+    return changed

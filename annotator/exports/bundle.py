@@ -1,0 +1,76 @@
+"""Many files as one folder or zip, which ends with a list of their checksums."""
+
+import hashlib
+import stat
+import zipfile
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+from annotator.errors import FivefoldError
+from learning.atomic import atomic_folder, atomic_write
+
+LISTING = "fivefold.sha256"  # as `sha256sum --check` reads it
+_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}  # left by looking at a folder
+
+Files = Iterable[tuple[str, bytes]]  # each a path with forward slashes, and its content
+
+
+def write_zip(files: Files, out: Path) -> dict[str, str]:
+    """Returns the checksums of the zip and of its listing."""
+    with atomic_write(out) as file:
+        with zipfile.ZipFile(file, "w") as archive:
+            for path, content in _with_listing(files):
+                # Dated 1980, not compressed, and the same on every system.
+                entry = zipfile.ZipInfo(path)
+                entry.create_system, entry.external_attr = 3, (stat.S_IFREG | 0o644) << 16
+                archive.writestr(entry, content)
+        return {"sha256": sha256_of(file), "listing_sha256": hashlib.sha256(content).hexdigest()}
+
+
+def write_folder(files: Files, out: Path) -> dict[str, str]:
+    """Returns the checksum of the listing. Only an untouched earlier export is replaced."""
+    _require_replaceable(out)
+    with atomic_folder(out) as folder:
+        for path, content in _with_listing(files):
+            with atomic_write(folder / path) as file:
+                file.write(content)
+        _require_replaceable(out)  # hours may have passed
+    return {"listing_sha256": hashlib.sha256(content).hexdigest()}
+
+
+def sha256_of(file: BinaryIO) -> str:
+    file.seek(0)
+    checksum = hashlib.sha256()
+    while block := file.read(2**20):
+        checksum.update(block)
+    return checksum.hexdigest()
+
+
+def _with_listing(files: Files) -> Iterator[tuple[str, bytes]]:
+    listing = bytearray()
+    for path, content in files:
+        listing += _line(hashlib.sha256(content).hexdigest(), path) + b"\n"
+        yield path, content
+    yield LISTING, bytes(listing)
+
+
+def _line(sha256: str, path: str) -> bytes:
+    return f"{sha256}  {path}".encode(errors="replace")
+
+
+def _require_replaceable(out: Path) -> None:
+    listing = out / LISTING
+    ours = set(listing.read_bytes().splitlines()) if listing.is_file() else set()
+    for path in out.rglob("*"):
+        if path == listing or path.name in _LITTER or (path.is_dir() and not path.is_symlink()):
+            continue
+        name = path.relative_to(out).as_posix()
+        if ours and path.is_file():
+            with path.open("rb") as file:
+                if _line(sha256_of(file), name) in ours:
+                    continue
+        raise FivefoldError(
+            f'{out} holds "{name}", which is not as an export left it and would be lost. '
+            "Export to a new or empty folder."
+        )

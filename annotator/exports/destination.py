@@ -1,0 +1,53 @@
+"""Where an export may go: nowhere that it would mislead or destroy."""
+
+import os
+from pathlib import Path
+
+from annotator.errors import FivefoldError
+from annotator.project import DATABASE_FILE, Project
+
+_FILE_TYPES = {".csv", ".gz", ".json", ".ods", ".parquet", ".tar", ".xls", ".xlsx", ".zip"}
+_DATABASE_FILES = {DATABASE_FILE + suffix for suffix in ("", "-wal", "-shm")}
+
+
+def is_zip(out: Path) -> bool:
+    return out.suffix.casefold() == ".zip"
+
+
+def for_csv(project: Project, out: Path) -> Path:
+    """The file that `out` leads to, provided that a CSV may be written there."""
+    if is_zip(out):
+        raise FivefoldError(
+            f"For a zip with the images, add --format huggingface. For a table, name the file "
+            f"{out.with_suffix('.csv')}."
+        )
+    if out.suffix.casefold() in _FILE_TYPES - {".csv"}:
+        raise FivefoldError(f"Tables are CSV. Name the file {out.with_suffix('.csv')}.")
+    target = out.resolve()
+    if target.parent == project.folder and target.name.casefold() in _DATABASE_FILES:
+        raise FivefoldError(f"{out} is the project's own database. Export to another file.")
+    return _for_file(out, "labels.csv")
+
+
+def for_bundle(out: Path) -> Path:
+    """The zip or folder that `out` leads to. What a folder may hold is checked as it is written."""
+    if is_zip(out):
+        return _for_file(out, "dataset.zip")
+    target = out.resolve()
+    if target.exists() and not target.is_dir():
+        raise FivefoldError(f"{out} is not a folder. Name a new folder, or a file ending in .zip.")
+    if out.suffix.casefold() in _FILE_TYPES:
+        raise FivefoldError(f"This export is a folder or a zip. Name it {out.with_suffix('.zip')}.")
+    if Path.cwd().is_relative_to(target) or os.path.ismount(target):
+        raise FivefoldError(
+            f"The export takes the place of its folder, and {target} is in use. "
+            f"Name a new folder, such as {out / 'dataset'}."
+        )
+    return target
+
+
+def _for_file(out: Path, example: str) -> Path:
+    target = out.resolve()
+    if target.exists() and not target.is_file():
+        raise FivefoldError(f"{out} is not a file. Name the file to write, such as {example}.")
+    return target

@@ -1,0 +1,57 @@
+"""The tables as pandas DataFrames: the rows of the CSVs, with types and without escaping."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from annotator.exports.formats import Format, snapshot
+from annotator.exports.sheet import ROWS_AT_ONCE, Column, Kind, Row
+from annotator.project import Project
+from annotator.spreadsheet import escape_file, escape_text
+from db.batches import batches
+
+# Each can hold a missing value, and none depends on what a column happens to contain.
+_DTYPES = {
+    Kind.FILE: "string",
+    Kind.TEXT: "string",
+    Kind.INTEGER: "Int64",
+    Kind.NUMBER: "Float64",
+    Kind.TIME: "datetime64[s, UTC]",
+}
+
+
+def frame(project: Project, table: Format, *, people_only: bool = False) -> pd.DataFrame:
+    with snapshot(project, table, people_only=people_only) as (_, sheet):
+        columns = list(sheet.columns)
+        parts = [_typed(columns, rows) for rows in batches(sheet.rows, 10 * ROWS_AT_ONCE)]
+    return pd.concat(parts, ignore_index=True) if parts else _typed(columns, [])
+
+
+def lengthened(ratings: pd.DataFrame) -> pd.DataFrame:
+    """Ratings with a row per strength that was given, in place of a column per attribute."""
+    before, after = ["file", "rater"], ["stage", "time", "seconds"]
+    long = ratings.melt(
+        [*before, *after], var_name="attribute", value_name="strength", ignore_index=False
+    )
+    long = long.dropna(subset="strength").sort_index(kind="stable", ignore_index=True)
+    return long[[*before, "attribute", "strength", *after]].astype({"attribute": "string"})
+
+
+def write_for_import(table: pd.DataFrame, out: Path) -> None:
+    """Escaped as an export is, since an import takes the escapes off. A named index is kept."""
+    table = table.reset_index(drop=not any(table.index.names))
+    escapes = {"file": escape_file} | dict.fromkeys(["rater", "attribute", "group"], escape_text)
+    for name in escapes.keys() & set(table.columns):
+        table[name] = table[name].astype("string").map(escapes[name], na_action="ignore")
+    table.rename(columns=lambda name: escape_text(str(name))).to_csv(
+        out, index=False, lineterminator="\r\n"
+    )
+
+
+def _typed(columns: list[Column], rows: list[Row]) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            column.name: pd.Series([row[place] for row in rows], dtype=_DTYPES[column.kind])
+            for place, column in enumerate(columns)
+        }
+    )

@@ -1,0 +1,1 @@
+"""The `huggingface` export: the dataset with its images, a card and Croissant metadata."""

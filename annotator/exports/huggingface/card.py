@@ -1,0 +1,200 @@
+"""The dataset card: a README with the front matter that the Hugging Face Hub reads."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from importlib.metadata import version
+
+import yaml
+
+from annotator.exports import dataset
+from annotator.exports.bundle import LISTING
+from annotator.exports.huggingface.facts import Facts
+from annotator.exports.huggingface.layout import FOLDERS, column_name
+from annotator.settings import Settings
+from annotator.text import counted
+from db.vocabulary import Source, Split
+
+# The Hub refuses a card whose `license` is not on its list. Any other goes in as "other".
+_HUB_LICENCES = {
+    *("cc0-1.0", "cc-by-2.0", "cc-by-3.0", "cc-by-4.0", "cc-by-sa-3.0", "cc-by-sa-4.0"),
+    *("cc-by-nc-4.0", "cc-by-nd-4.0", "cc-by-nc-sa-4.0", "cc-by-nc-nd-4.0"),
+    *("odbl", "odc-by", "pddl", "cdla-permissive-2.0", "cdla-sharing-1.0", "apache-2.0", "mit"),
+}
+_SOURCES = {
+    Source.CROWD: "The mean of blind ratings",
+    Source.DISCUSSION: "The mean after raters saw each other's ratings and could revise",
+    Source.UNDISCUSSED: "The mean of ratings that disagreed and were not discussed",
+    Source.ADMIN: "An admin's decision, or fewer ratings than the protocol asks for",
+    Source.IMPORTED: "Made elsewhere and imported; this protocol does not vouch for it",
+    Source.MODEL: "A model's prediction",
+}
+_SPLITS = {
+    Split.TRAIN: "Everything outside the hold-out",
+    Split.TEST: "A random sample of the held-out groups, never model-labelled",
+    Split.RESERVE: "The rest of those groups. It resembles `test`: do not train or tune on it",
+}
+_CHOICES = {
+    "addl": "by active learning, so the rated images of `train` are not a random sample",
+    "addl-paper": "by active learning, so the rated images of `train` are not a random sample",
+    "random": "at random",
+}
+
+
+def text(facts: Facts) -> str:
+    sections = (_opening, _splits, _attributes, _sources, _protocol, _columns, _licence)
+    return "\n\n".join(block for section in sections for block in section(facts)) + "\n"
+
+
+def _opening(facts: Facts) -> Iterator[str]:
+    front: dict[str, object] = {
+        "pretty_name": facts.title,
+        "task_categories": ["image-classification"],
+        "task_ids": ["multi-label-image-classification"],
+    }
+    if licence := "-".join(facts.settings.licence.casefold().split()):
+        front["license"] = licence if licence in _HUB_LICENCES else "other"
+    yield f"---\n{yaml.safe_dump(front, allow_unicode=True, sort_keys=False)}---"
+    yield f"# {_plain(facts.title)}"
+    if facts.simulation_notice:
+        yield f"**{facts.simulation_notice}**"
+    yield f"{facts.report.summary} It was made with Fivefold {version('fivefold')}."
+    yield (
+        "```python\nfrom datasets import load_dataset\n\n"
+        'dataset = load_dataset("imagefolder", data_dir="path/to/this/folder")\n```'
+    )
+
+
+def _splits(facts: Facts) -> Iterator[str]:
+    yield "## Splits"
+    yield _table(
+        ["Loads as", "`split`", "Rows", "Holds"],
+        (
+            [f"`{FOLDERS[split]}`", f"`{split}`", f"{facts.rows[split]:,}", holds]
+            for split, holds in _SPLITS.items()
+            if split in facts.rows
+        ),
+    )
+
+
+def _attributes(facts: Facts) -> Iterator[str]:
+    yield "## Attributes"
+    yield _table(
+        ["Attribute", "Description", "Labelled", "Labelled 1", "Blind alpha", "Final alpha"],
+        (
+            [
+                *map(_plain, (a.name, a.description)),
+                *(f"{count:,}" for count in (a.labelled, a.positive)),
+                *("" if x is None else f"{x:.3f}" for x in (a.blind_alpha, a.final_alpha)),
+            ]
+            for a in facts.attributes
+        ),
+    )
+    yield (
+        "Agreement is Krippendorff's alpha for interval data, over every usable image with two "
+        "ratings or more, finished or not. It is empty where it cannot be computed. Blind alpha "
+        "is from before any discussion; final alpha takes revised ratings instead."
+    )
+
+
+def _sources(facts: Facts) -> Iterator[str]:
+    yield "## Where the labels come from"
+    yield _table(
+        ["`source`", "Labels", "Share", "Meaning"],
+        (
+            [f"`{source}`", f"{count:,}", f"{count / facts.labels.total():.1%}", meaning]
+            for source, meaning in _SOURCES.items()
+            if (count := facts.labels[source])
+        ),
+    )
+    images, by_model = facts.report.counts["images"], facts.report.counts["model_labelled"]
+    if not by_model:
+        yield "Fivefold's model gave none of these labels."
+        return
+    yield (
+        f"A model labelled {by_model:,} of the {counted(images, 'image')} "
+        f"({by_model / images:.1%})."
+    )
+    if audit := facts.provenance.audit:
+        yield audit.sentence
+
+
+def _protocol(facts: Facts) -> Iterator[str]:
+    yield "## Protocol"
+    behind, settings = facts.provenance, facts.settings
+    if not behind.ratings:
+        yield "No rating is behind these labels."
+        return
+    steps = [
+        f"{counted(behind.raters, 'rater')} gave {counted(behind.ratings, 'rating')}, each with "
+        "strengths from 0 to 1."
+    ]
+    if behind.imported_ratings:
+        steps.append(
+            f"Made elsewhere and imported: {counted(behind.imported_ratings, 'rating')}. "
+            "Whether those were blind, and how their images were chosen, is not known here."
+        )
+    if behind.imported_ratings < behind.ratings:
+        steps.append(
+            "Rating in Fivefold was blind: a rater saw neither other ratings nor a model's guess. "
+            f"Images were chosen {_CHOICES[settings.selector]}."
+        )
+    steps.append(
+        f"An image needed {counted(settings.raters, 'rater')}. The strength is the mean, and the "
+        "label is 1 when that is 0.5 or more."
+    )
+    if settings.raters > 1:
+        steps.append(_disputes(settings))
+    if excluded := len(behind.excluded_raters):
+        steps.append(f"The ratings of {counted(excluded, 'excluded rater')} do not count.")
+    yield "\n".join(f"- {step}" for step in steps)
+
+
+def _disputes(settings: Settings) -> str:
+    doubt = "" if settings.variance_alone else " and its label was in doubt"
+    then = (
+        "the mean was accepted without discussion"
+        if settings.accept_undiscussed
+        else "its raters could discuss and revise, and an admin decided what stayed disputed"
+    )
+    return (
+        "An attribute was disputed when the sample variance of its ratings was above "
+        f"{settings.variance_threshold:g}{doubt}. It got up to two more raters; then {then}."
+    )
+
+
+def _columns(facts: Facts) -> Iterator[str]:
+    yield "## Columns"
+    yield _table(
+        ["Column", "Holds"],
+        [
+            ["`image`", "The picture, at its full size."],
+            [f"`{dataset.FILE.name}`", dataset.FILE.about],
+            *([f"`<attribute>{c.name}`", c.about] for c in dataset.PER_ATTRIBUTE),
+            *([f"`{c.name}`", c.about] for c in dataset.PER_IMAGE),
+        ],
+    )
+    for name in (attribute.name for attribute in facts.attributes):
+        if column_name(name) != name:
+            yield f"`datasets` needs the name `{name}`, so that label is in `{column_name(name)}`."
+    yield (
+        "What is unknown is empty, never 0. An image that was imported under several names has a "
+        "row for each. Location data and all other metadata were removed from the files, but for "
+        "colour profiles and a JPEG's orientation. `datasets` applies the orientation; with "
+        "another reader, call `PIL.ImageOps.exif_transpose`."
+    )
+    yield f"`croissant.json` describes the dataset, and `{LISTING}` has every file's checksum."
+
+
+def _licence(facts: Facts) -> Iterator[str]:
+    yield "## Creator and licence"
+    yield f"Creator: {_plain(facts.settings.creator) or 'not given.'}"
+    yield f"Licence: {_plain(facts.settings.licence) or 'not given. Ask before you reuse this.'}"
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
+
+
+def _plain(typed: str) -> str:
+    """Users' text on one line, which Markdown shows as it is unless it starts that line."""
+    return re.sub(r"[\\`*_\[\]<>|#&~$]", r"\\\g<0>", " ".join(typed.split()))

@@ -1,0 +1,99 @@
+"""What the card and the Croissant file say of a dataset, gathered from its snapshot."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+from sqlalchemy import ColumnElement, func, select
+from sqlalchemy.orm import Session
+
+from annotator.attributes import load_attributes
+from annotator.crowd import agreement, rules
+from annotator.exports import dataset
+from annotator.exports.provenance import Provenance, load_provenance
+from annotator.exports.sheet import ExportReport
+from annotator.settings import Settings, load_settings
+from db.tables import Attribute, Consensus, Image, ImageName, Rating, Strength, User
+from db.vocabulary import ImageState, Source, Split, Stage
+
+
+@dataclass(frozen=True)
+class AttributeFacts:
+    name: str
+    description: str
+    labelled: int  # images
+    positive: int
+    blind_alpha: float | None
+    final_alpha: float | None  # with revised ratings in place of blind ones
+
+
+@dataclass(frozen=True)
+class Facts:
+    settings: Settings
+    report: ExportReport
+    provenance: Provenance
+    attributes: list[AttributeFacts]
+    rows: dict[Split, int]
+    labels: Counter[Source]
+
+    @property
+    def title(self) -> str:
+        return " ".join(self.settings.title.split()) or "Untitled image dataset"
+
+    @property
+    def simulation_notice(self) -> str:
+        simulated, raters = self.provenance.simulated_raters, self.provenance.raters
+        if not simulated:
+            return ""
+        return f"Simulated raters: {simulated:,} of {raters:,}. Their ratings are not people's."
+
+
+def gather_facts(session: Session, report: ExportReport, people_only: bool) -> Facts:
+    included = dataset.is_included(people_only)
+    rows = select(Image.split, func.count()).join(ImageName).where(included).group_by(Image.split)
+    labels = select(Consensus.source, func.count()).join(Image).where(included)
+    by_source = session.execute(labels.group_by(Consensus.source))
+    return Facts(
+        load_settings(session),
+        report,
+        load_provenance(session, report),
+        [_of_attribute(session, attribute, included) for attribute in load_attributes(session)],
+        dict(session.execute(rows).all()),
+        Counter({source: count for source, count in by_source if source}),
+    )
+
+
+def _of_attribute(
+    session: Session, attribute: Attribute, included: ColumnElement[bool]
+) -> AttributeFacts:
+    labelled, positive = session.execute(
+        select(func.count(Consensus.label), func.count().filter(Consensus.label.is_(True)))
+        .join(Image)
+        .where(included, Consensus.attribute_id == attribute.id)
+    ).one()
+    alphas = _blind_alpha(session, attribute.id), agreement.current_alpha(session, attribute.id)
+    return AttributeFacts(attribute.name, attribute.description, labelled, positive, *alphas)
+
+
+def _blind_alpha(session: Session, attribute_id: int) -> float | None:
+    """Over every usable image. The finished ones alone would flatter it: disputes are missing."""
+    of_attribute = Strength.attribute_id == attribute_id
+    latest = (
+        select(Rating.image_id, func.max(Rating.id).label("rating_id"))
+        .join(Strength)
+        .join(User)
+        .join(Image)
+        .where(of_attribute, Rating.stage == Stage.BLIND, ~User.excluded)
+        .where(Image.state != ImageState.UNUSABLE)
+        .group_by(Rating.image_id, Rating.user_id)
+        .subquery()
+    )
+    strength = Strength.millionths / rules.FULL
+    moments = session.execute(
+        select(func.count(), func.avg(strength), func.avg(strength * strength))
+        .join_from(latest, Strength, (Strength.rating_id == latest.c.rating_id) & of_attribute)
+        .group_by(latest.c.image_id)
+        .having(func.count() > 1)
+    ).all()
+    raters, means, squares = np.array(moments, np.float64).reshape(-1, 3).T
+    return agreement.alpha(raters, means, (squares - means**2) * raters / (raters - 1))

@@ -1,0 +1,121 @@
+"""The files of the export, laid out as `datasets.load_dataset("imagefolder")` reads them."""
+
+import io
+import os
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import replace
+
+import pyarrow as pa
+from pyarrow import parquet
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from annotator.catalogue import first_name
+from annotator.decoding import BadFileError
+from annotator.errors import FivefoldError
+from annotator.exports import dataset
+from annotator.exports.huggingface import card, croissant
+from annotator.exports.huggingface.facts import gather_facts
+from annotator.exports.huggingface.layout import FILE_NAME, FOLDERS, METADATA, column_name
+from annotator.exports.huggingface.scrubbing import scrubbed
+from annotator.exports.sheet import ROWS_AT_ONCE, Column, Kind, Row, Sheet
+from annotator.image_files import read_original
+from annotator.progress import Progress
+from annotator.project import Project
+from db.batches import batches
+from db.tables import Image, ImageName
+from db.vocabulary import Split
+
+MAX_THREADS = 4  # each may hold a decoded original
+MAX_PROBLEMS = 10
+
+_TYPES = {
+    Kind.FILE: pa.string(),
+    Kind.TEXT: pa.string(),
+    Kind.INTEGER: pa.int64(),
+    Kind.NUMBER: pa.float64(),
+}
+
+
+def files(
+    project: Project, session: Session, sheet: Sheet, people_only: bool, progress: Progress
+) -> Iterator[tuple[str, bytes]]:
+    """Each file's path and content, in a fixed order. `sheet` is the dataset's."""
+    if not sheet.report.rows:
+        raise FivefoldError(f"There is no image to export yet. {sheet.report.summary}")
+    stored: dict[int, str] = {}  # by image id, below the folder of its split
+    for image_id, split, path, content in _images(project, session, people_only):
+        stored[image_id] = path
+        progress("Copying images", len(stored), sheet.report.counts["images"])
+        yield f"{FOLDERS[split]}/{path}", content
+
+    progress("Describing the dataset", 0, 0)
+    columns = [FILE_NAME, *(replace(c, name=column_name(c.name)) for c in sheet.columns)]
+    of_each_row = session.scalars(
+        select(Image.id)
+        .join(ImageName)
+        .where(dataset.is_included(people_only))
+        .order_by(ImageName.file)
+        .execution_options(yield_per=ROWS_AT_ONCE)
+    )
+    rows = ([stored[key], *row] for key, row in zip(of_each_row, sheet.rows, strict=True))
+    yield from _tables(columns, rows)
+
+    facts = gather_facts(session, sheet.report, people_only)
+    yield "README.md", card.text(facts).encode()
+    yield "croissant.json", croissant.text(facts, columns).encode()
+
+
+def _images(
+    project: Project, session: Session, people_only: bool
+) -> Iterator[tuple[int, Split, str, bytes]]:
+    """Named by content: a name that was imported may clash, or be illegal, on another disk."""
+    images = session.execute(
+        select(Image.id, Image.split, Image.sha256, Image.suffix, first_name())
+        .where(dataset.is_included(people_only))
+        .order_by(Image.sha256)
+        .execution_options(yield_per=ROWS_AT_ONCE)
+    )
+
+    def copy(sha256: str, suffix: str) -> tuple[bytes, str]:
+        return scrubbed(read_original(project, sha256, suffix))
+
+    problems, count = [], min(MAX_THREADS, os.cpu_count() or 1)
+    with ThreadPoolExecutor(count) as threads:
+        for batch in batches(images, 2 * count):
+            copies = [threads.submit(copy, image.sha256, image.suffix) for image in batch]
+            for (image_id, split, sha256, _, file), future in zip(batch, copies, strict=True):
+                try:
+                    content, suffix = future.result()
+                except (OSError, BadFileError) as error:
+                    problems.append(f"{file}: {getattr(error, 'strerror', None) or error}")
+                if not problems:
+                    # The Hub takes 10,000 files to a folder.
+                    yield image_id, split, f"{sha256[:2]}/{sha256[:32]}{suffix}", content
+            if len(problems) >= MAX_PROBLEMS:
+                problems.append("There may be more.")
+                break
+    if problems:
+        advice = "Put them back, or remove those images from the project. Nothing was exported."
+        raise FivefoldError("\n".join(["These originals cannot be read:", *problems, advice]))
+
+
+def _tables(columns: Sequence[Column], rows: Iterator[Row]) -> Iterator[tuple[str, bytes]]:
+    """Parquet states each column's type. From text, an empty one would be guessed at per split."""
+    schema = pa.schema((column.name, _TYPES[column.kind]) for column in columns)
+    place = schema.get_field_index("split")
+    by_split: dict[Split, io.BytesIO] = {}
+    with ExitStack() as stack:
+        writers = {}
+        for batch in batches(rows, 5 * ROWS_AT_ONCE):
+            for split in Split:
+                if cells := list(zip(*(row for row in batch if row[place] == split), strict=True)):
+                    if split not in writers:
+                        by_split[split] = io.BytesIO()
+                        writer = parquet.ParquetWriter(by_split[split], schema)
+                        writers[split] = stack.enter_context(writer)
+                    writers[split].write_table(pa.table(list(map(list, cells)), schema=schema))
+    for split, table in by_split.items():
+        yield f"{FOLDERS[split]}/{METADATA}", table.getvalue()

@@ -1,0 +1,116 @@
+"""An image's file with nothing in it but the picture.
+
+Files are rebuilt from the parts that are known to hold pixels or colour. So a location cannot
+survive in a part that nobody thought of, and the pixels are never compressed a second time.
+"""
+
+import io
+import re
+import struct
+from collections.abc import Iterator
+
+from PIL import ExifTags, Image
+
+from annotator.decoding import FORMATS, decode
+
+SUFFIXES = (".jpg", ".png", ".webp")
+
+# Within a scan, FF is followed by 00 or by the number of a restart.
+_JPEG_MARKER = re.compile(rb"\xff([^\x00\x01\xd0-\xd7\xff])")
+_START, _END, _SCAN, _JFIF, _EXIF, _ICC, _ADOBE = 0xD8, 0xD9, 0xDA, 0xE0, 0xE1, 0xE2, 0xEE
+_JPEG_CODING = {*range(0xC0, 0xD0), *range(_SCAN, _JFIF)}  # frames, tables and scans
+_PNG_KEPT = {b"IHDR", b"PLTE", b"IDAT", b"iCCP", b"sRGB", b"gAMA", b"cHRM", b"cICP", b"sBIT"}
+_PNG_END = b"\0\0\0\0IEND\xaeB`\x82"
+_WEBP_KEPT = {b"VP8X", b"ICCP", b"VP8 ", b"VP8L"}
+_WEBP_HAS_ICC = 0x20
+
+
+def scrubbed(content: bytes) -> tuple[bytes, str]:
+    """The new bytes and their suffix. Raises `OSError` or `BadFileError` for a damaged file.
+
+    What a training script would open wrongly or not at all becomes a PNG of what raters saw.
+    """
+    with Image.open(io.BytesIO(content), formats=list(FORMATS)) as image:
+        if image.mode in ("1", "L", "P", "RGB") and not image.has_transparency_data:
+            if image.format in ("JPEG", "MPO"):
+                return _jpeg(content, _turn(image)), ".jpg"
+            # Readers disagree on whether to turn these two.
+            if image.format == "PNG" and not _turn(image):
+                return _png(content), ".png"
+            if image.format == "WEBP" and _is_still_webp(content) and not _turn(image):
+                return _webp(content), ".webp"
+    lossless = io.BytesIO()
+    decode(content, full_size=True).display.save(lossless, "PNG", compress_level=3)
+    return lossless.getvalue(), ".png"
+
+
+def _turn(image: Image.Image) -> int | None:
+    """The EXIF orientation, unless the stored pixels are upright."""
+    try:
+        orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
+    except Exception:  # raters saw a picture with damaged EXIF unturned
+        return None
+    return int(orientation) if orientation in range(2, 9) else None
+
+
+def _jpeg(content: bytes, turn: int | None) -> bytes:
+    head, body = [], []
+    for marker, payload, scan in _jpeg_segments(content):
+        if marker in _JPEG_CODING or (marker == _ICC and payload.startswith(b"ICC_PROFILE\0")):
+            body += [_segment(marker, payload), scan]
+        # These two tell a decoder the colour space. What follows JFIF's fields is a thumbnail.
+        elif marker == _JFIF and payload.startswith(b"JFIF\0"):
+            head = [_segment(marker, payload[:12] + b"\0\0")]
+        elif marker == _ADOBE and payload.startswith(b"Adobe"):
+            body.append(_segment(marker, payload[:12]))
+    if turn:
+        exif = Image.Exif()
+        exif[ExifTags.Base.Orientation] = turn
+        head.append(_segment(_EXIF, exif.tobytes()))
+    return b"".join([bytes([0xFF, _START]), *head, *body, bytes([0xFF, _END])])
+
+
+def _jpeg_segments(content: bytes) -> Iterator[tuple[int, bytes, bytes]]:
+    """The first picture's markers, each with its payload and, after a scan's, the coded pixels."""
+    found = _JPEG_MARKER.search(content, 2)
+    while found and (marker := found[1][0]) not in (_START, _END):
+        start = found.end() + 2
+        end = found.end() + int.from_bytes(content[found.end() : start])
+        found = _JPEG_MARKER.search(content, end)
+        scan = content[end : found.start() if found else None] if marker == _SCAN else b""
+        yield marker, content[start:end], scan
+
+
+def _segment(marker: int, payload: bytes) -> bytes:
+    return struct.pack(">BBH", 0xFF, marker, len(payload) + 2) + payload
+
+
+def _png(content: bytes) -> bytes:
+    """Without the chunks of an animation, its first frame is left."""
+    kept, start = [content[:8]], 8
+    while (kind := content[start + 4 : start + 8]) not in (b"IEND", b""):
+        end = start + 12 + int.from_bytes(content[start : start + 4])
+        if kind in _PNG_KEPT:
+            kept.append(content[start:end])
+        start = end
+    return b"".join([*kept, _PNG_END])
+
+
+def _webp(content: bytes) -> bytes:
+    kept = bytearray(b"".join(c for c in _webp_chunks(content) if c[:4] in _WEBP_KEPT))
+    if kept.startswith(b"VP8X"):
+        kept[8] &= _WEBP_HAS_ICC  # its flags announce the other chunks
+    return struct.pack("<4sI4s", b"RIFF", len(kept) + 4, b"WEBP") + kept
+
+
+def _is_still_webp(content: bytes) -> bool:
+    return not any(chunk.startswith(b"ANIM") for chunk in _webp_chunks(content))
+
+
+def _webp_chunks(content: bytes) -> Iterator[bytes]:
+    start, stop = 12, min(len(content), 8 + int.from_bytes(content[4:8], "little"))
+    while start < stop:
+        size = int.from_bytes(content[start + 4 : start + 8], "little")
+        end = start + 8 + size + size % 2
+        yield content[start:end]
+        start = end

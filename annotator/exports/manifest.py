@@ -1,0 +1,58 @@
+"""The file beside an export by which a paper pins it. It holds no time, so its bytes repeat."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict
+from importlib.metadata import version
+from pathlib import Path
+
+from sqlalchemy.orm import Session
+
+from annotator.attributes import load_attributes
+from annotator.exports.provenance import load_provenance
+from annotator.exports.sheet import ExportReport
+from annotator.settings import load_settings
+
+SUFFIX = ".manifest.json"
+
+# Named one by one, so that a new setting is private until it is listed. The guidelines and the
+# consent are not: they were written for the raters, and often say whom to ask.
+_PUBLIC_SETTINGS = {
+    *("raters", "variance_threshold", "variance_alone", "accept_undiscussed", "gold_every"),
+    *("round_size", "rounds_ahead", "budget", "hold_out_share", "hold_out_limit"),
+    *("backbone", "method", "fine_tune", "selector", "seed"),
+    *("title", "creator", "licence", "demo"),
+}
+
+
+def path_beside(export: Path) -> Path:
+    return export.with_name(export.name + SUFFIX)
+
+
+def contents(
+    session: Session, format: str, people_only: bool, report: ExportReport
+) -> dict[str, object]:
+    """All but the checksums, which come once the export is written."""
+    settings, attributes = load_settings(session), load_attributes(session, retired_too=True)
+    provenance = asdict(load_provenance(session, report))
+    excluded_raters = provenance.pop("excluded_raters")
+    return {
+        "fivefold_version": version("fivefold"),
+        "format": format,
+        "people_only": people_only,
+        "summary": report.summary,
+        "counts": {"rows": report.rows, **report.counts},
+        "attributes": [attribute.name for attribute in attributes if not attribute.retired],
+        "provenance": provenance,
+        "exclusions": {
+            "images": report.left_out,
+            "raters": excluded_raters,
+            "attributes": [attribute.name for attribute in attributes if attribute.retired],
+        },
+        "settings": settings.model_dump(include=_PUBLIC_SETTINGS)
+        | {"own_weights": settings.weights is not None},
+    }
+
+
+def as_bytes(manifest: Mapping[str, object]) -> bytes:
+    return json.dumps(manifest, indent=2, ensure_ascii=False).encode() + b"\n"

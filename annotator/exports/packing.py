@@ -1,0 +1,77 @@
+"""The zip for the browser. It can take an hour, so it is packed first and downloaded later."""
+
+import json
+import shutil
+import threading
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cache
+
+from annotator.errors import FivefoldError
+from annotator.exports import manifest
+from annotator.exports.apart import export_apart
+from annotator.exports.formats import Format
+from annotator.project import Project
+
+DOWNLOADS_FOLDER = "downloads"  # in the project. Nothing in it is needed again
+ZIP_NAME = f"{Format.HUGGINGFACE}.zip"
+
+
+@dataclass(frozen=True)
+class Packed:
+    at: datetime
+    megabytes: float
+    summary: str
+
+
+class Packer:
+    """Keeps one zip for a project. Every browser sees the same state."""
+
+    def __init__(self, project: Project) -> None:
+        self._project, self._starting = project, threading.Lock()
+        self.path = project.folder / DOWNLOADS_FOLDER / Format.HUGGINGFACE / ZIP_NAME
+        self.progress: tuple[str, int, int] | None = None  # while it packs
+        self.failure = ""
+
+    def start(self, people_only: bool) -> None:
+        """Replace the zip in the background, unless that is already under way."""
+        with self._starting:
+            if self.progress is None:
+                self.discard()
+                self.progress, self.failure = ("Starting", 0, 0), ""
+                threading.Thread(target=self._pack, args=[people_only], daemon=True).start()
+
+    def packed(self) -> Packed | None:
+        try:
+            summary = json.loads(manifest.path_beside(self.path).read_bytes())["summary"]
+            file = self.path.stat()
+        except FileNotFoundError:
+            return None
+        return Packed(datetime.fromtimestamp(file.st_mtime, UTC), file.st_size / 1e6, summary)
+
+    def discard(self) -> None:
+        """Also what was left of a zip whose packing was killed."""
+        if self.progress is None:
+            shutil.rmtree(self.path.parent, ignore_errors=True)
+
+    def _pack(self, people_only: bool) -> None:
+        try:
+            export_apart(
+                self._project,
+                Format.HUGGINGFACE,
+                self.path,
+                people_only=people_only,
+                progress=self._note,
+            )
+        except FivefoldError as error:
+            self.failure = str(error)
+        finally:
+            self.progress = None
+
+    def _note(self, step: str, done: int, total: int) -> None:
+        self.progress = step, done, total
+
+
+@cache
+def packer_of(project: Project) -> Packer:
+    return Packer(project)

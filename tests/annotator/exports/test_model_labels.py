@@ -1,0 +1,87 @@
+"""Exports of a dataset that the model finished, after a real audit."""
+
+import json
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from sqlalchemy import update
+from typer.testing import CliRunner
+
+from annotator.cli import app
+from annotator.crowd import audits, ratings
+from annotator.crowd.audits.acceptance import accept
+from annotator.crowd.audits.opening import open_audit
+from annotator.errors import FivefoldError
+from annotator.exports.formats import Format, describe, export
+from annotator.intake.images import add_images
+from annotator.project import Project
+from annotator.settings import Settings
+from annotator.trained import Predictions
+from db.tables import Audit, Image
+from db.vocabulary import ImageState
+from tests.support.crowd import images, pretend_a_model, team
+from tests.support.pictures import write_pictures
+
+IMAGES = 230
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    root, settings = tmp_path_factory.mktemp("finished"), Settings(raters=1, hold_out_share=0)
+    with Project.create(root / "project", ["sunny"], settings) as project:
+        add_images(project, write_pictures(root / "pictures", IMAGES))
+        pretend_a_model(project)
+        sure = np.full((IMAGES, 1), 0.999, np.float32)
+        Predictions(np.arange(1, IMAGES + 1), np.array([1]), sure).save(project.models_folder)
+        open_audit(project)
+        (rater,), sample = team(project, 1), images(project, Image.state == ImageState.OPEN)
+        with project.write() as session:
+            ratings.store(
+                session, [ratings.NewRating(i.id, rater.id, {1: 900_000}) for i in sample]
+            )
+        accept(project)
+        yield project
+
+
+def test_the_card_and_the_manifest_give_the_models_share_and_its_bound(finished, tmp_path):
+    export(finished, Format.HUGGINGFACE, tmp_path / "out")
+    with finished.read() as session:
+        promise = audits.promise(session)
+    card = (tmp_path / "out" / "README.md").read_text(encoding="utf-8")
+    assert "| `model` | 30 | 13.0% |" in card
+    assert promise.sentence in card
+    assert promise.sentence in (tmp_path / "out" / "croissant.json").read_text(encoding="utf-8")
+    manifest = json.loads((tmp_path / "out.manifest.json").read_bytes())
+    assert manifest["counts"]["model_labelled"] == 30
+    assert manifest["provenance"]["audit"]["bound"] == promise.bound
+
+
+def test_people_only_leaves_out_the_models_rows_and_their_images(finished, tmp_path):
+    def run(name, *options):
+        arguments = ["export", str(tmp_path / name), "--project", str(finished.folder), *options]
+        assert CliRunner().invoke(app, arguments, catch_exceptions=False).exit_code == 0
+
+    run("all.csv")
+    run("people.csv", "--people-only")
+    run("out", "--people-only", "--format", "huggingface", "--licence", "MIT")
+    every, people = (pd.read_csv(tmp_path / name) for name in ("all.csv", "people.csv"))
+    assert every.source.value_counts().to_dict() == {"crowd": 200, "model": 30}
+    assert people.file.tolist() == every[every.source == "crowd"].file.tolist()
+    rows = pd.read_parquet(tmp_path / "out" / "train" / "metadata.parquet")
+    assert rows.file.tolist() == people.file.tolist()
+    assert len(list((tmp_path / "out").rglob("*.jpg"))) == 200
+    manifest = json.loads((tmp_path / "out.manifest.json").read_bytes())
+    assert manifest["exclusions"]["images"]["model_labelled"] == 30
+    assert (manifest["provenance"]["audit"], manifest["settings"]["licence"]) == (None, "MIT")
+
+
+def test_an_acceptance_that_is_half_written_is_not_exported(finished, tmp_path):
+    shutil.copytree(finished.folder, tmp_path / "copy", ignore=shutil.ignore_patterns("*.jpg"))
+    with Project.open(tmp_path / "copy") as project:
+        with project.write() as session:
+            session.execute(update(Audit).values(written=1))
+        with pytest.raises(FivefoldError, match="still being written"):
+            describe(project, Format.DATASET)
+        assert describe(project, Format.DATASET, people_only=True).rows == 200
