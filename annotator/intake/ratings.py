@@ -195,14 +195,16 @@ def _replaces(row: _RatingRow, past: _Past) -> bool:
 
 
 def _store(session: Session, rows: list[_RatingRow]) -> None:
-    users = {
-        rater: accounts.find_user(session, rater.name) or accounts.add_user(session, rater.name)
-        for rater in dict.fromkeys(row.rater for row in rows)
-    }
+    keys = {row.rater.key for row in rows}
+    known = select(User.folded_name, User.id).where(User.folded_name.in_(keys))
+    user_ids = dict(session.execute(known).all())
+    for row in rows:
+        if row.rater.key not in user_ids:
+            user_ids[row.rater.key] = accounts.add_user(session, row.rater.name).id
     new = [
         ratings.NewRating(
             row.image_id,
-            users[row.rater].id,
+            user_ids[row.rater.key],
             row.strengths,
             row.stage,
             at=row.at,

@@ -21,6 +21,10 @@ _WORDS = dict.fromkeys(("yes", "y", "true"), FULL) | dict.fromkeys(("no", "n", "
 # Stricter than `Decimal`, which also takes "nan", "inf" and "0_1".
 _NUMBER = re.compile(r"[+-]?(\d{1,20}([.,]\d*)?|[.,]\d+)(e-\d{1,3}|e\+?\d{1,2})?", re.IGNORECASE)
 _LIKE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+_DECIMALS_OR_THOUSANDS = (
+    "where the mark could stand for decimals or thousands",
+    "Write nothing between thousands, or add a fourth decimal.",
+)
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f]")  # tabs and line breaks are text
 _QUOTED_LENGTH = 100
 
@@ -52,7 +56,7 @@ class Row:
     number: int  # which the table's source can put into words
     cells: Mapping[str, str]
     headings: Mapping[str, str]  # as they were written
-    decimal_commas: bool  # whether the table's separator speaks for them
+    decimal_commas: bool  # whether the table is seen to use them
 
     @property
     def is_from_model(self) -> bool:
@@ -74,7 +78,7 @@ class Row:
         if not (cell := self._cell(column)):
             return None
         try:
-            return _millionths(cell, scale, self.decimal_commas)
+            return _millionths(cell, scale)
         except BadRowError as fault:
             raise self.bad(column, fault.cause, fault.advice) from None
 
@@ -82,8 +86,8 @@ class Row:
         """A number that is 0 or more."""
         if not (cell := self._cell(column)):
             return None
-        if "," in cell and _could_be_thousands(cell, self.decimal_commas):
-            raise self.bad(column, *_ambiguity(self.decimal_commas))
+        if ("." if self.decimal_commas else ",") in cell and _LIKE_THOUSANDS.fullmatch(cell):
+            raise self.bad(column, *_DECIMALS_OR_THOUSANDS)
         number = _number(cell)
         if number is None or number < 0:
             raise self.bad(
@@ -126,7 +130,7 @@ class Row:
 
 
 @lru_cache(maxsize=4096)  # sliders and stars give few values, many times
-def _millionths(cell: str, scale: Scale, decimal_commas: bool) -> int:
+def _millionths(cell: str, scale: Scale) -> int:
     if (word := cell.casefold()) in _WORDS:
         return _WORDS[word]
     number = _number(cell.removesuffix("%").rstrip())
@@ -143,8 +147,8 @@ def _millionths(cell: str, scale: Scale, decimal_commas: bool) -> int:
         if (share := PERCENT.millionths(number)) is None:
             raise BadRowError("but strengths run from 0% to 100%", "Correct it.")
         return share
-    if _could_be_thousands(cell, decimal_commas) and scale.millionths(number * 1000) is not None:
-        raise BadRowError(*_ambiguity(decimal_commas))
+    if _LIKE_THOUSANDS.fullmatch(cell) and scale.millionths(number * 1000) is not None:
+        raise BadRowError(*_DECIMALS_OR_THOUSANDS)
     if (millionths := scale.millionths(number)) is not None:
         return millionths
     if scale == UNIT:
@@ -157,16 +161,3 @@ def _millionths(cell: str, scale: Scale, decimal_commas: bool) -> int:
 
 def _number(cell: str) -> Decimal | None:
     return Decimal(cell.replace(",", ".")) if _NUMBER.fullmatch(cell) else None
-
-
-def _could_be_thousands(cell: str, decimal_commas: bool) -> bool:
-    """Whether a number such as 1,200 lacks the decimal mark that the table speaks for."""
-    return ("." if decimal_commas else ",") in cell and bool(_LIKE_THOUSANDS.fullmatch(cell))
-
-
-def _ambiguity(decimal_commas: bool) -> tuple[str, str]:
-    found, wanted = ("point", "comma") if decimal_commas else ("comma", "point")
-    return (
-        f"where the {found} could mark decimals or thousands",
-        f"Write a {wanted} before decimals, and nothing between thousands.",
-    )

@@ -1,6 +1,7 @@
 """Reading CSV and TSV."""
 
 import csv
+import re
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
 from itertools import islice
@@ -11,6 +12,8 @@ from annotator.intake.tables.headers import Wanted
 from annotator.intake.tables.source import Record, Source, check_size, refusal
 
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs"}
+_DECIMAL_COMMA = re.compile(r"\d*,\d+")
+_SAMPLE = 1000  # rows that are searched for one
 
 
 @contextmanager
@@ -39,8 +42,13 @@ def read(path: Path, wanted: Wanted) -> Iterator[Source]:
             size,
             f"Text with {_SEPARATORS[separator]} between the columns, and its header in row {top}.",
             place=lambda number: f"row {number}",
-            decimal_commas=separator == ";",
+            decimal_commas=separator == ";" and _shows_decimal_commas(path),
         )
+
+
+def _shows_decimal_commas(path: Path) -> bool:
+    rows = islice(_records(path, ";"), _SAMPLE)
+    return any(_DECIMAL_COMMA.fullmatch(cell) for _, cells in rows for cell in cells)
 
 
 def _records(path: Path, separator: str, *, strict: bool = True) -> Generator[Record]:

@@ -1,5 +1,6 @@
 """Where a table keeps its attributes: a column for each (wide), or a row for each (long)."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
@@ -40,6 +41,7 @@ class Layout:
         self._table, self._names = table, names
         self.is_long = is_long(table.headings)
         self._ids = {fold(name): key for key, name in names.items()}
+        self._by_letters = {_letters(name): name for name in names.values()}
         self._unknown: Counter[str] = Counter()
         self._first_rows: dict[str, int] = {}
 
@@ -73,6 +75,10 @@ class Layout:
         if (key := self._ids.get(fold(name))) is not None:
             self.found.add(key)
             return {key: self.columns[key]}
+        if meant := self._by_letters.get(_letters(name)):
+            raise row.bad(
+                "attribute", f"which is nearly {quoted(meant)}", "Spell it as the project does."
+            )
         if name in self._unknown or len(self._unknown) <= _NAMED:
             self._unknown[name] += 1
             self._first_rows.setdefault(name, row.number)
@@ -107,3 +113,8 @@ class Layout:
             f"no column is an attribute. {found}Head a column with an attribute's name{such_as}, "
             'or have one row for each, with the columns "attribute" and "strength".'
         )
+
+
+def _letters(name: str) -> str:
+    """What is left of a name without its punctuation and spaces."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", name).casefold())) or name

@@ -85,13 +85,13 @@ class Reading:
 
     def notes(self) -> list[str]:
         notes = self.table.notes() + self.layout.notes()
-        if self._empty:
-            notes.append(f"Passed over {counted(self._empty, 'row')} without any value.")
         if self.from_model:
             notes.append(
                 f"Passed over {counted(self.from_model, 'row')} of a model's predictions: "
                 "a model must not learn from its own guesses."
             )
+        if self._empty:
+            notes.append(f"Passed over {counted(self._empty, 'row')} without any value.")
         return notes
 
 

@@ -73,6 +73,12 @@ def test_a_table_that_cannot_be_trusted_is_refused_with_its_cause(table, refusal
         assert cause in refusal(table(content))
 
 
+def test_a_point_among_decimal_commas_could_mark_thousands(project, table, refusal):
+    rows = "file;rater;sunny;seconds\n1;a;1;1.200\n2;a;{};3\n"
+    assert "decimals or thousands" in refusal(table(rows.format("0,5")))
+    assert add_ratings(project, table(rows.format("0.5"))).added == 2
+
+
 def test_a_missing_file_is_named(tmp_path, refusal):
     assert "absent.xlsx: it cannot be read" in refusal(tmp_path / "absent.xlsx")
 

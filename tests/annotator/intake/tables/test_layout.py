@@ -51,6 +51,7 @@ def test_a_heading_that_stands_in_for_another_is_reported(project, table):
 def test_a_long_table_that_cannot_be_trusted_is_refused(table, refusal):
     for lines, cause in [
         ([LONG, "1,a,sunny,1", "1,a,Sunny,0"], 'row 3: "1.jpg" has other values in row 2'),
+        ([LONG, "1,a,sunny.,1"], 'row 2: "attribute" is "sunny.", which is nearly "sunny"'),
         ([LONG, "1,a,,1"], 'row 2: "attribute" is empty'),
         ([LONG, "1,a,sun,1"], 'It has "sun", and the project has "sunny", "foggy"'),
         ([f"{LONG},foggy", "1,a,sunny,1,0"], 'an "attribute" column, and also "foggy"'),

@@ -70,7 +70,7 @@ def test_a_number_that_a_scale_leaves_in_doubt_is_refused(tmp_path, refusal):
     for cell, typed, cause in [
         ("0", "1:5", "is 0, but the scale runs from 1 to 5"),
         ("50%", "-1:1", "Percentages need no scale"),
-        ("1.000", "0:1000", "the point could mark decimals or thousands"),
+        ("1.000", "0:1000", "could stand for decimals or thousands"),
     ]:
         path = write_text(tmp_path / "r.csv", f"file;rater;sunny\n1;a;{cell}")
         assert cause in refusal(path, scale=typed)
