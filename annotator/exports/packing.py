@@ -22,6 +22,7 @@ class Packed:
     at: datetime
     megabytes: float
     summary: str
+    has_model_labels: bool
 
 
 class Packer:
@@ -43,11 +44,12 @@ class Packer:
 
     def packed(self) -> Packed | None:
         try:
-            summary = json.loads(manifest.path_beside(self.path).read_bytes())["summary"]
+            about = json.loads(manifest.path_beside(self.path).read_bytes())
             file = self.path.stat()
         except FileNotFoundError:
             return None
-        return Packed(datetime.fromtimestamp(file.st_mtime, UTC), file.st_size / 1e6, summary)
+        at, megabytes = datetime.fromtimestamp(file.st_mtime, UTC), file.st_size / 1e6
+        return Packed(at, megabytes, about["summary"], about["counts"]["model_labelled"] > 0)
 
     def discard(self) -> None:
         """Also what was left of a zip whose packing was killed."""

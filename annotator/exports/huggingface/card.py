@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from importlib.metadata import version
 
-import yaml
+import yaml  # type: ignore[import-untyped]
 
 from annotator.exports import dataset
 from annotator.exports.bundle import LISTING
@@ -21,7 +21,7 @@ _HUB_LICENCES = {
     *("odbl", "odc-by", "pddl", "cdla-permissive-2.0", "cdla-sharing-1.0", "apache-2.0", "mit"),
 }
 _SOURCES = {
-    Source.CROWD: "The mean of blind ratings",
+    Source.CROWD: "The mean of the raters' strengths, none of them revised",
     Source.DISCUSSION: "The mean after raters saw each other's ratings and could revise",
     Source.UNDISCUSSED: "The mean of ratings that disagreed and were not discussed",
     Source.ADMIN: "An admin's decision, or fewer ratings than the protocol asks for",
@@ -74,6 +74,8 @@ def _splits(facts: Facts) -> Iterator[str]:
             if split in facts.rows
         ),
     )
+    if Split.TEST not in facts.rows:
+        yield "There is no `test` split: no image of a hold-out sample is finished."
 
 
 def _attributes(facts: Facts) -> Iterator[str]:

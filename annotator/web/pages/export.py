@@ -79,12 +79,17 @@ def _with_images(project: Project, people_only: bool, has_rows: bool) -> None:
     elif packer.failure:
         widgets.notice("error", packer.failure)
     elif packed := packer.packed():
+        unwanted = people_only and packed.has_model_labels
+        if unwanted:
+            widgets.notice(
+                "warning", "This zip has the model's labels. Pack it again without them."
+            )
         with st.container(horizontal=True, vertical_alignment="center"):
             with st.container(gap="xsmall"):
                 when = f"{packed.at:%Y-%m-%d at %H:%M} UTC"
                 st.text(f"Packed on {when}, {packed.megabytes:,.1f} MB. {packed.summary}")
-                st.button("Delete the zip", type="tertiary", on_click=packer.discard)
-            _links(ZIP_NAME, primary=True)
+                st.button("Delete the zip", on_click=packer.discard)
+            _links(ZIP_NAME, primary=True, disabled=unwanted)
 
 
 @live
@@ -96,7 +101,7 @@ def _packing(packer: Packer) -> None:
     st.caption("It runs in the background. People can go on rating, and you can leave.")
 
 
-def _links(name: str, query: str = "", *, primary: bool, disabled: bool = False) -> None:
+def _links(name: str, query: str = "", *, primary: bool, disabled: bool) -> None:
     with st.container(horizontal=True, width="content", gap="xsmall"):
         st.link_button(
             f"Download {name}",
