@@ -68,7 +68,14 @@ class Fivefold:
         configure.change_settings(self._project, **checked.model_dump(include=set(settings)))
 
     def add_images(
-        self, *paths: AnyPath, prefix: str = "", group_pattern: str | None = None
+        self,
+        *paths: AnyPath,
+        prefix: str = "",
+        group_pattern: str | None = None,
+        groups_from_folders: bool = False,
+        labels_from_folders: bool = False,
+        link: bool = False,
+        restore_removed: bool = False,
     ) -> ImageReport:
         """Folders, zips or files. Any that cannot be read are in the report's `problems`."""
         with progress_bar() as progress:
@@ -77,6 +84,10 @@ class Fivefold:
                 [_path(path) for path in paths],
                 prefix=prefix,
                 group_pattern=group_pattern,
+                groups_from_folders=groups_from_folders,
+                labels_from_folders=labels_from_folders,
+                link=link,
+                restore_removed=restore_removed,
                 progress=progress,
             )
 

@@ -58,6 +58,18 @@ def test_the_documents_examples_run(tmp_path, monkeypatch):
     assert "cc-by-4.0" in (tmp_path / "weather-dataset" / "README.md").read_text(encoding="utf-8")
 
 
+def test_linked_originals_are_exported_until_one_changes(tmp_path):
+    first, second = write_pictures(tmp_path / "photos" / "sunny", 2)
+    with Fivefold.create(tmp_path / "project", ["sunny"]) as project:
+        project.add_images(tmp_path / "photos", link=True, labels_from_folders=True)
+        assert project.export(tmp_path / "out", "huggingface").rows == 2
+        exported = {path.read_bytes() for path in (tmp_path / "out").rglob("*.jpg")}
+        assert exported == {first.read_bytes(), second.read_bytes()}
+        second.write_bytes(first.read_bytes())
+        with pytest.raises(FivefoldError, match="cannot be read:\nsunny/2.jpg: "):
+            project.export(tmp_path / "out", "huggingface")
+
+
 def test_it_loads_neither_torch_nor_streamlit(tmp_path):
     script = (
         "import sys; from annotator.api import Fivefold;"
