@@ -66,7 +66,7 @@ def test_linked_originals_are_exported_until_one_changes(tmp_path):
         exported = {path.read_bytes() for path in (tmp_path / "out").rglob("*.jpg")}
         assert exported == {first.read_bytes(), second.read_bytes()}
         second.write_bytes(first.read_bytes())
-        with pytest.raises(FivefoldError, match="cannot be read:\nsunny/2.jpg: "):
+        with pytest.raises(FivefoldError, match=r"cannot be read:\nsunny/2\.jpg: "):
             project.export(tmp_path / "out", "huggingface")
 
 
