@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from annotator.status import Status
+from annotator.status import AuditStatus, Status
 from annotator.text import counted
 from db.vocabulary import ImageState, Standing
 
@@ -36,7 +36,9 @@ def next_steps(status: Status) -> list[Step]:
         enough = complete or counts.raters + counts.idle_admins >= counts.raters_per_image
         steps.append(Step("Invite raters", detail, enough, "people", "Invite"))
 
-    if counts.round is None:
+    if status.audit:
+        detail, round_rated = _rating_for(status.audit, counts.states[ImageState.OPEN])
+    elif counts.round is None:
         detail = "The first round opens when someone starts."
     elif unfinished:
         detail = f"Round {counts.round} has {counted(unfinished, 'image')} to go."
@@ -54,8 +56,37 @@ def next_steps(status: Status) -> list[Step]:
     detail = "The model learns from the ratings and chooses the next round."
     if counts.awaits_retrain:
         detail = "The model's picks are used up, and raters are waiting for new ones."
-    steps.append(Step("Retrain", detail, trained, "model", "Retrain"))
+    if not status.audit:
+        steps.append(Step("Retrain", detail, trained, "model", "Retrain"))
+    if status.audit or (status.model and not complete):
+        steps.append(_finishing(status.audit))
 
     detail = f"The dataset holds {counted(finished, 'finished image')} so far."
+    if counts.model_labelled:
+        detail += f" The model labelled {counts.model_labelled:,} of them."
     steps.append(Step("Download the CSV", detail, False, "export", "Export"))
     return steps
+
+
+def _rating_for(audit: AuditStatus, open_images: int) -> tuple[str, bool]:
+    """What people have to rate, and whether they are done."""
+    if audit.accepted and open_images:
+        return f"People have {counted(open_images, 'image')} to go.", False
+    if audit.unrated:
+        return f"The audit has {counted(audit.unrated, 'image')} to go.", False
+    return "All that is open is rated." if audit.accepted else "The audit is rated.", True
+
+
+def _finishing(audit: AuditStatus | None) -> Step:
+    done = False
+    if audit is None:
+        detail = "When the model is good enough, it can label the images that it is sure of."
+    elif not audit.accepted:
+        detail = "See what the audit found, and accept the model's labels."
+    elif audit.promise is None:
+        detail = "The model's labels are being written."
+    elif audit.unopened:
+        detail = f"Not opened for people yet: {counted(audit.unopened, 'image')}."
+    else:
+        detail, done = "The model's labels are accepted.", True
+    return Step("Finish", detail, done, "finish", "Finish")

@@ -3,27 +3,31 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, distinct, func, select
+from sqlalchemy import distinct, func, select
 from sqlalchemy.orm import Session
 
 from annotator.attributes import load_attributes
 from annotator.catalogue import first_name, names_of
 from annotator.crowd import accounts, rounds, state, stuck, studies
 from annotator.crowd.agreement import current_alpha
+from annotator.crowd.audits import record as audits
+from annotator.crowd.audits.promises import Promise, is_model_labelled, promise, require_whole
 from annotator.crowd.exclusion import reopened_notice
 from annotator.crowd.groups import ignored_groups_notice
+from annotator.errors import FivefoldError
 from annotator.jobs import ledger
 from annotator.project import Project
 from annotator.settings import load_settings
 from annotator.trained import latest_model
-from db.tables import Attribute, Consensus, Image, Round, TrainedModel, User
-from db.vocabulary import DISPUTED, ImageState, JobKind, JobState, Split
+from db.tables import Attribute, Consensus, Image, TrainedModel, User
+from db.vocabulary import DISPUTED, AuditState, ImageState, JobKind, JobState, Source, Split
 
 
 @dataclass(frozen=True)
 class Counts:
     images: int
     states: dict[str, int]
+    model_labelled: int  # of the finished images
     splits: dict[str, int]
     disputes: dict[str, int]  # images at each step
     ratings: int
@@ -36,13 +40,18 @@ class Counts:
     round_unfinished: int  # open images of this round and earlier ones, less those drawn ahead
     awaits_retrain: bool  # the model's picks are all taken
 
+    @property
+    def finished_by_people(self) -> int:
+        return self.states[ImageState.FINISHED] - self.model_labelled
+
 
 @dataclass(frozen=True)
 class AttributeStatus:
     name: str
-    settled: int
+    settled: int  # by people, as are the positives
     positive: int
     alpha: float | None
+    model_labels: int
 
 
 @dataclass(frozen=True)
@@ -67,10 +76,21 @@ class ModelStatus:
 
 
 @dataclass(frozen=True)
+class AuditStatus:
+    accepted: bool
+    max_error: float
+    sample: int
+    unrated: int  # of the sample
+    unopened: int  # of the rest, once it is accepted
+    promise: Promise | None  # once every accepted label is written
+
+
+@dataclass(frozen=True)
 class Status:
     counts: Counts
     attributes: list[AttributeStatus]
     model: ModelStatus | None
+    audit: AuditStatus | None
     stuck: dict[str, str]  # why, by file
     notices: list[str]
 
@@ -78,14 +98,16 @@ class Status:
 def status(project: Project) -> Status:
     counts, notices = count(project), failures(project)
     with project.read() as session:
-        attributes = [_attribute_status(session, a) for a in load_attributes(session)]
+        attributes = _attribute_statuses(session)
         model = latest_model(session)
         model_status = _model_status(session, model) if model else None
         stuck_images = stuck.find_stuck(session)
         notices += filter(None, [ignored_groups_notice(session), reopened_notice(session)])
+        audit = _audit_status(session)
+        notices += _audit_notices(session, model)
     names = names_of(project, [item.image.id for item in stuck_images])
     why = {names[item.image.id]: item.why for item in stuck_images}
-    return Status(counts, attributes, model_status, why, notices)
+    return Status(counts, attributes, model_status, audit, why, notices)
 
 
 def count(project: Project) -> Counts:
@@ -114,10 +136,14 @@ def count(project: Project) -> Counts:
         )
         at_step = dict(session.execute(steps).all())
         workforce = set(session.scalars(select(User.id).where(stuck.takes_part())))
-        unfinished = select(func.count()).where(_is_unfinished(current))
+        unfinished = select(func.count()).where(rounds.is_unfinished(current))
+        guessed = select(func.count()).where(
+            Image.state == ImageState.FINISHED, is_model_labelled()
+        )
         return Counts(
             images=states.total(),
             states={word.value: states[word] for word in ImageState},
+            model_labelled=session.scalars(guessed).one(),
             splits={word.value: splits[word] for word in Split},
             disputes={step.value: at_step.get(step, 0) for step in DISPUTED},
             ratings=ratings,
@@ -158,24 +184,55 @@ def models(project: Project) -> list[ModelStatus]:
 def chosen_next(project: Project, limit: int) -> list[tuple[Image, str]]:
     """The unfinished images of the rounds so far, the latest first, each with its file."""
     with project.read() as session:
-        query = select(Image, first_name()).where(_is_unfinished(rounds.current_round(session)))
+        unfinished = rounds.is_unfinished(rounds.current_round(session))
+        query = select(Image, first_name()).where(unfinished)
         rows = session.execute(query.order_by(Image.round.desc(), Image.position).limit(limit))
         return [(image, file) for image, file in rows]
 
 
-def _is_unfinished(current: Round | None) -> ColumnElement[bool]:
-    is_open = Image.state == ImageState.OPEN
-    return is_open & (Image.position <= current.last_position) if current else is_open
-
-
-def _attribute_status(session: Session, attribute: Attribute) -> AttributeStatus:
-    labels = (
-        select(func.count(Consensus.label), func.count().filter(Consensus.label.is_(True)))
-        .join(Image)
-        .where(Consensus.attribute_id == attribute.id, Image.state != ImageState.UNUSABLE)
+def _attribute_statuses(session: Session) -> list[AttributeStatus]:
+    peoples = Consensus.source != Source.MODEL
+    kinds = peoples, peoples & Consensus.label.is_(True), Consensus.source == Source.MODEL
+    unusable = select(Image.id).where(Image.state == ImageState.UNUSABLE)
+    tally = (
+        select(Consensus.attribute_id, *(func.count().filter(kind) for kind in kinds))
+        .where(Consensus.image_id.not_in(unusable))
+        .group_by(Consensus.attribute_id)
     )
-    settled, positive = session.execute(labels).one()
-    return AttributeStatus(attribute.name, settled, positive, current_alpha(session, attribute.id))
+    labels, statuses = {key: counts for key, *counts in session.execute(tally)}, []
+    for attribute in load_attributes(session):
+        settled, positive, by_model = labels.get(attribute.id, (0, 0, 0))
+        alpha = current_alpha(session, attribute.id)
+        statuses.append(AttributeStatus(attribute.name, settled, positive, alpha, by_model))
+    return statuses
+
+
+def _audit_status(session: Session) -> AuditStatus | None:
+    if (audit := audits.live_audit(session)) is None:
+        return None
+    images = select(func.count(Image.id))
+    unrated = images.where(audits.is_sampled(), Image.state.in_([ImageState.POOL, ImageState.OPEN]))
+    unopened = images.where(Image.state == ImageState.POOL, audits.is_accepted())
+    return AuditStatus(
+        accepted=audit.state is AuditState.ACCEPTED,
+        max_error=audit.max_error,
+        sample=audit.sample,
+        unrated=session.scalars(unrated).one(),
+        unopened=session.scalars(unopened).one(),
+        promise=None if audits.audit_behind(session) else promise(session),
+    )
+
+
+def _audit_notices(session: Session, model: TrainedModel | None) -> list[str]:
+    notices, step = [], audits.last_step(session)
+    # A cancellation is old news once there is a new model to audit.
+    if step and step.why and (step.state is AuditState.OPEN or (model and model.at <= step.at)):
+        notices.append(step.why)
+    try:
+        require_whole(session)
+    except FivefoldError as unfinished:
+        notices.append(str(unfinished))
+    return notices
 
 
 def _model_status(session: Session, model: TrainedModel) -> ModelStatus:

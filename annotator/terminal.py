@@ -56,6 +56,11 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
 def print_status(status: Status) -> None:
     counts = status.counts
     out.print(f"Images    {counts.images:,}: {_listed(counts.states)}")
+    if counts.model_labelled:
+        out.print(
+            f"Finished  {counts.finished_by_people:,} by people, "
+            f"{counts.model_labelled:,} labelled by the model"
+        )
     out.print(f"Split     {_listed(counts.splits)}")
     out.print(f"Disputes  {_listed(counts.disputes)}")
     budget = "" if counts.budget is None else f", of a budget of {counts.budget:,}"
@@ -63,7 +68,7 @@ def print_status(status: Status) -> None:
     out.print(f"Raters    {counts.raters}, and each image needs {counts.raters_per_image}")
     out.print(f"Round     {counts.round or 'none yet'}")
     print_table(
-        ["Attribute", "Settled", "Labelled 1", "Agreement (alpha)"],
+        ["Attribute", "Settled by people", "Labelled 1", "Agreement (alpha)"],
         [(a.name, a.settled, a.positive, a.alpha) for a in status.attributes],
     )
     if model := status.model:
@@ -77,6 +82,11 @@ def print_status(status: Status) -> None:
         )
     else:
         out.print("Model     none yet")
+    if audit := status.audit:
+        step = "accepted" if audit.accepted else "open"
+        out.print(f"Audit     {step}: {counted(audit.sample, 'image')}, {audit.unrated:,} to go")
+        if audit.promise:
+            out.print(f"  {audit.promise.sentence}")
     out.print(f"Stuck     {counted(len(status.stuck), 'image')}")
     for file, why in list(status.stuck.items())[:10]:
         out.print(f"  {file}: {why}")

@@ -1,3 +1,100 @@
 """Letting the model finish the dataset."""
 
-COMMANDS = []
+from typing import Annotated
+
+from typer import Option
+
+from annotator.commands.options import Folder
+from annotator.crowd.audits import acceptance
+from annotator.crowd.audits.opening import DEFAULT_MAX_ERROR, open_audit
+from annotator.crowd.audits.report import Report, report
+from annotator.errors import FivefoldError
+from annotator.project import DEFAULT_FOLDER, Project
+from annotator.quality import finishing_cost
+from annotator.terminal import out, print_table, progress_bar
+
+
+def finish(
+    project: Folder = DEFAULT_FOLDER,
+    max_error: Annotated[
+        float | None,
+        Option(help="The share of images that may be wrong.", show_default=str(DEFAULT_MAX_ERROR)),
+    ] = None,
+    accept: Annotated[
+        bool, Option("--accept", help="Write the model's labels, and open the rest.")
+    ] = False,
+    estimate: Annotated[
+        bool, Option("--estimate", help="Only say what finishing would cost.")
+    ] = False,
+    undo: Annotated[bool, Option("--undo", help="Withdraw the labels. The audit stays.")] = False,
+    discard: Annotated[
+        bool, Option("--discard", help="End the audit for good, with its labels.")
+    ] = False,
+    resume: Annotated[
+        bool, Option("--resume", help="Only complete the writing or withdrawing of labels.")
+    ] = False,
+) -> None:
+    """Open an audit of the model's labels, or report on the one that is open."""
+    if accept + estimate + undo + discard + resume > 1:
+        raise FivefoldError("Give one of --accept, --estimate, --undo, --discard and --resume.")
+    with Project.open(project) as opened:
+        with progress_bar() as progress:
+            acceptance.catch_up(opened, progress)
+        current = report(opened)
+        if current and max_error not in (None, current.audit.max_error):
+            raise FivefoldError(
+                f"The audit was opened with --max-error {current.audit.max_error:g}, which cannot "
+                "change. Leave the option out, or end the audit with --discard."
+            )
+        max_error = DEFAULT_MAX_ERROR if max_error is None else max_error
+        opens = not (current or accept or estimate or undo or discard or resume)
+        if opens or (estimate and not current):
+            _print_estimate(finishing_cost.estimate(opened, max_error))
+        with progress_bar() as progress:
+            if opens:
+                open_audit(opened, max_error, progress=progress)
+            elif accept:
+                acceptance.accept(opened, progress=progress)
+            elif undo:
+                acceptance.undo(opened, progress=progress)
+            elif discard:
+                acceptance.discard(opened, progress=progress)
+        if opens or accept or undo or discard:
+            current = report(opened)
+
+    if current:
+        _print_report(current)
+    elif not estimate:
+        out.print("The project has no audit now, and no labels of the model's.")
+
+
+def _print_estimate(estimate: finishing_cost.Estimate) -> None:
+    print_table(
+        ["More rounds", "Audit", "Model labels", "Rated by people", "Ratings to go"],
+        [
+            (o.rounds, o.audit, o.model_labelled, f"{o.people_share:.0%}", o.work.ratings)
+            for o in estimate.options
+        ],
+    )
+    out.print("\n".join([estimate.summary, *estimate.warnings]))
+
+
+def _print_report(current: Report) -> None:
+    out.print(current.summary)
+    if current.outcome and current.outcome.labelled:
+        print_table(
+            ["Attribute", "Yes in the audit", "Missed", "False yes", "Missed in all, at most"],
+            [
+                (m.attribute, m.positives, m.missed, m.false_alarms, m.limit)
+                for m in current.outcome.misses
+            ],
+        )
+    for warning in current.warnings:
+        out.print(warning)
+    if not current.outcome:
+        out.print("Next: have them rated, then run `fivefold finish` again.")
+    elif not current.accepted:
+        out.print("Next: `fivefold finish --accept`.")
+
+
+COMMANDS = [finish]

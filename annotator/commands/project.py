@@ -12,6 +12,7 @@ from annotator.commands.options import (
     Backbone,
     Folder,
     Host,
+    Method,
     Port,
     Raters,
     Weights,
@@ -31,9 +32,12 @@ def init(
     raters: Raters = 5,
     backbone: Backbone = "default",
     weights: Weights = None,
+    method: Method = Settings.model_fields["method"].default,
 ) -> None:
     """Create a project."""
-    settings = Settings().changed(raters=raters, **checked_backbone(backbone, weights))
+    settings = Settings().changed(
+        raters=raters, method=method, **checked_backbone(backbone, weights)
+    )
     names = [name for name in attributes.split(",") if name.strip()]
     with Project.create(project, names, settings) as created:
         listed = ", ".join(f'"{attribute.name}"' for attribute in created.attributes())

@@ -9,12 +9,16 @@ from sqlalchemy.orm import Session
 from annotator import clock
 from annotator.attributes import checked_description, checked_names, load_attributes
 from annotator.crowd import rounds, state
+from annotator.crowd.audits import acceptance, record
+from annotator.crowd.audits.promises import is_model_labelled
 from annotator.errors import FivefoldError
 from annotator.project import Project
 from annotator.settings import load_settings, store_settings
 from db.batches import batches
 from db.tables import Attribute, Consensus, Event, Image
 from db.vocabulary import EventKind, ImageState, Standing
+
+MAX_PROMPT_LENGTH = 200
 
 _CONSENSUS_SETTINGS = {"raters", "variance_threshold", "variance_alone", "accept_undiscussed"}
 
@@ -40,8 +44,10 @@ def change_settings(project: Project, **changes: object) -> None:
         text = json.dumps(changed)
         session.add(Event(kind=EventKind.SETTINGS_CHANGED, at=clock.now(), text=text))
         if changed.keys() & _CONSENSUS_SETTINGS:
-            state.refresh_touched(session)
-        rounds.fit_budget(session)
+            _take_effect(session, "the consensus rule changed")
+        else:
+            rounds.fit_budget(session)
+    acceptance.catch_up(project)
 
 
 def edit_attributes(project: Project, edits: Mapping[int, tuple[str, str]]) -> None:
@@ -57,6 +63,27 @@ def edit_attributes(project: Project, edits: Mapping[int, tuple[str, str]]) -> N
             attribute.name, attribute.description = name, checked_description(description)
 
 
+def set_prompts(project: Project, prompts: Mapping[int, str]) -> None:
+    """Give attributes, by id, their own text for the name prior. An empty one means the name."""
+    texts = {key: " ".join(prompt.split()) for key, prompt in prompts.items()}
+    if any(len(text) > MAX_PROMPT_LENGTH for text in texts.values()):
+        raise FivefoldError(f"A prompt can have {MAX_PROMPT_LENGTH} characters at most.")
+    with project.write() as session:
+        for attribute in load_attributes(session, retired_too=True):
+            attribute.prompt = texts.get(attribute.id, attribute.prompt)
+
+
+def audit_warning(project: Project) -> str | None:
+    """What to tell an admin who is about to change the attributes or the consensus rule."""
+    with project.read() as session:
+        if record.live_audit(session) is None:
+            return None
+    return (
+        "Adding, retiring or bringing back an attribute, or changing the consensus rule, cancels "
+        "the audit and withdraws the model's labels."
+    )
+
+
 def add_attribute(project: Project, name: str, description: str = "") -> Attribute:
     """Images that are already rated or finished go without it, until they are reopened for it."""
     with project.write() as session:
@@ -65,9 +92,10 @@ def add_attribute(project: Project, name: str, description: str = "") -> Attribu
         attribute = Attribute(name=name, description=checked_description(description))
         session.add(attribute)
         session.flush()
-        _note(session, EventKind.WAIVED, attribute.id, _IS_OLD)
-        _take_effect(session)
-        return attribute
+        _note(session, EventKind.WAIVED, attribute.id, (Image.ratings_given > 0) | _BY_PEOPLE)
+        _take_effect(session, "an attribute was added")
+    acceptance.catch_up(project)
+    return attribute
 
 
 def set_retired(project: Project, attribute_id: int, retired: bool) -> None:
@@ -79,11 +107,10 @@ def set_retired(project: Project, attribute_id: int, retired: bool) -> None:
         attribute.retired = retired
         if not load_attributes(session):
             raise FivefoldError("A project needs at least one attribute.")
+        because = f"an attribute was {'retired' if retired else 'brought back'}"
+        record.cancel(session, because)  # before any image of its sample is judged again
         if not retired:  # bringing it back must not undo images that were finished without it
-            finished = session.scalars(
-                select(Image.id).where(Image.state == ImageState.FINISHED)
-            ).all()
-            for batch in batches(finished):
+            for batch in batches(session.scalars(select(Image.id).where(_BY_PEOPLE)).all()):
                 state.refresh(session, batch)
                 wanting = exists().where(
                     Consensus.image_id == Image.id,
@@ -91,7 +118,8 @@ def set_retired(project: Project, attribute_id: int, retired: bool) -> None:
                     Consensus.standing == Standing.RATING,
                 )
                 _note(session, EventKind.WAIVED, attribute_id, Image.id.in_(batch) & wanting)
-        _take_effect(session)
+        _take_effect(session, because)
+    acceptance.catch_up(project)
 
 
 def images_without(project: Project, attribute_id: int) -> int:
@@ -109,7 +137,7 @@ def reopen_for(project: Project, attribute_id: int) -> None:
         rounds.take_back(session, image_ids)
 
 
-_IS_OLD = (Image.ratings_given > 0) | (Image.state == ImageState.FINISHED)
+_BY_PEOPLE = (Image.state == ImageState.FINISHED) & ~is_model_labelled()
 
 
 def _lacks(attribute_id: int) -> ColumnElement[bool]:
@@ -127,6 +155,8 @@ def _note(
     session.execute(insert(Event).from_select(["kind", "at", "image_id", "attribute_id"], rows))
 
 
-def _take_effect(session: Session) -> None:
-    state.refresh_touched(session)
+def _take_effect(session: Session, because: str) -> None:
+    """What an audit labelled or opened can be most of the project, and is left to `catch_up`."""
+    record.cancel(session, because)
+    state.refresh_touched(session, ~is_model_labelled(), ~rounds.is_left_from_an_audit())
     rounds.fit_budget(session)

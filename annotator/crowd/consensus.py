@@ -75,7 +75,7 @@ def is_running(past: AttributeHistory, now: datetime) -> bool:
 
 
 def _verdict(past: AttributeHistory, settings: Settings, now: datetime) -> Verdict:
-    """An admin's decision comes first, then the crowd, then an imported label."""
+    """An admin's decision comes first, then the crowd, then an imported label, then the model."""
     votes = list(past.current.values())
     figures = len(votes), rules.mean(votes), rules.variance(votes)
 
@@ -93,6 +93,10 @@ def _verdict(past: AttributeHistory, settings: Settings, now: datetime) -> Verdi
         label, millionths = past.imported
         strength = None if millionths is None else millionths / rules.FULL
         return Verdict(Standing.SETTLED, 0, strength, None, label, Source.IMPORTED)
+    # One rating is enough to oust the model: the crowd finishes what it has started.
+    if past.model is not None and not votes and not past.reopened:
+        label = rules.is_label([past.model])
+        return Verdict(Standing.SETTLED, 0, past.model / rules.FULL, None, label, Source.MODEL)
     return Verdict(Standing.RATING, *figures)
 
 

@@ -57,7 +57,7 @@ def decide_by_the_mean(
 def reopen(
     project: Project, admin: User, image_ids: Collection[int], attribute_ids: Collection[int]
 ) -> None:
-    """Withdraw any decision or imported label, and have the raters discuss these attributes.
+    """Withdraw any label that is not the crowd's, and have the raters discuss these attributes.
 
     One that has too few ratings for that goes back to the queue.
     """

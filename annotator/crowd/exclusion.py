@@ -7,6 +7,7 @@ from sqlalchemy.orm import Session
 
 from annotator import clock
 from annotator.crowd import permissions, rounds, state
+from annotator.crowd.audits import acceptance, record
 from annotator.project import Project
 from annotator.text import counted
 from db.batches import batches
@@ -20,6 +21,7 @@ class Effect:
     reopened: int  # that were finished, and no longer are
     finished: int  # the other way round
     flipped: int  # labels that are settled as before, with the other value
+    withdrawn: bool = False  # the model's labels, which the audit no longer backs
 
     @property
     def summary(self) -> str:
@@ -28,13 +30,17 @@ class Effect:
             parts.append(f"{self.reopened:,} reopened, for want of a rater or for a new dispute.")
         if self.finished:
             parts.append(f"{self.finished:,} now finished.")
-        return " ".join([*parts, f"{counted(self.flipped, 'label')} changed."])
+        parts.append(f"{counted(self.flipped, 'label')} changed.")
+        if self.withdrawn:
+            parts.append("The model's labels are withdrawn until you accept the audit again.")
+        return " ".join(parts)
 
 
 def set_excluded(project: Project, admin: User, user_id: int, excluded: bool) -> Effect:
     """No rating is deleted, so this can always be undone. An excluded rater gets no work."""
     permissions.require_admin(admin)
     with project.write() as session:
+        was_accepted = record.is_in_force(session)
         session.get_one(User, user_id).excluded = excluded
         kind = EventKind.EXCLUDED if excluded else EventKind.INCLUDED
         session.add(Event(kind=kind, at=clock.now(), user_id=user_id))
@@ -54,7 +60,9 @@ def set_excluded(project: Project, admin: User, user_id: int, excluded: bool) ->
             flipped += sum(old[cell] != new[cell] for cell in old.keys() & new.keys())
         state.refresh_disputed(session)  # some may have waited for this rater
         rounds.fit_budget(session)
-        return Effect(len(image_ids), reopened, finished, flipped)
+        withdrawn = was_accepted and not record.is_in_force(session)
+    acceptance.catch_up(project)
+    return Effect(len(image_ids), reopened, finished, flipped, withdrawn)
 
 
 def reopened_notice(session: Session) -> str | None:

@@ -54,6 +54,7 @@ class Tile:
     use: ReferenceUse | None
     labels: list[str]  # the attributes that are settled as 1
     other: bool  # every attribute is settled as 0
+    by_model: bool  # at least one of its labels is the model's
 
 
 @dataclass(frozen=True)
@@ -149,6 +150,9 @@ def _tiles(session: Session, image_ids: list[int], search: Search) -> list[Tile]
     for image_id, name in session.execute(present):
         labels[image_id].append(name)
 
+    guessed = select(Consensus.image_id).where(Consensus.source == Source.MODEL)
+    by_model = set(session.scalars(guessed.where(Consensus.image_id.in_(image_ids))))
+
     # Of an image's several names, show one that the admin was looking for.
     found_as = select(func.min(ImageName.file)).where(
         ImageName.image_id == Image.id, _is_named(search)
@@ -160,6 +164,6 @@ def _tiles(session: Session, image_ids: list[int], search: Search) -> list[Tile]
         .order_by(Image.id)
     )
     return [
-        Tile(image, file, use, labels[image.id], other)
+        Tile(image, file, use, labels[image.id], other, image.id in by_model)
         for image, file, use, other in session.execute(query)
     ]

@@ -1,4 +1,4 @@
-"""Everything on record about an image, gathered from its ratings, imported labels and events."""
+"""Everything on record about an image: its ratings, imported labels, events and audits."""
 
 from collections import defaultdict
 from collections.abc import Collection
@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
-from sqlalchemy import select
+from sqlalchemy import case, select
 from sqlalchemy.orm import Session
 
+from annotator.crowd.audits.frozen import thaw
 from db.parameters import IMAGES
-from db.tables import Event, ImportedLabel, Rating, Strength, User
-from db.vocabulary import EventKind, Stage
+from db.tables import Audit, AuditImage, Event, Image, ImportedLabel, Rating, Strength, User
+from db.vocabulary import EventKind, Split, Stage
 
 
 class Imported(NamedTuple):
@@ -47,6 +48,8 @@ class AttributeHistory:
     decision: bool | None = None
     settled_early: bool = False
     waived: bool = False
+    reopened: bool = False  # an admin has asked for the crowd's word
+    model: int | None = None  # the strength, in millionths, of an accepted label of the model's
 
     @property
     def current(self) -> dict[int, int]:
@@ -85,7 +88,7 @@ class AttributeHistory:
                 self.settled_early = True
             case Event(kind=EventKind.REOPENED):
                 self.decision, self.settled_early, self.waived = None, False, False
-                self.discussion = Discussion(event.at, on_request=True)
+                self.discussion, self.reopened = Discussion(event.at, on_request=True), True
                 if self.imported_at and self.imported_at <= event.at:
                     self.imported = None
             case Event(kind=EventKind.WAIVED | EventKind.REQUIRED):
@@ -102,6 +105,7 @@ class History:
     passed_by: set[int] = field(default_factory=set)  # who skipped it or reported it
     reported_by: set[int] = field(default_factory=set)  # as unusable, since it was last restored
     set_aside: bool = False
+    backs_labels: bool = False  # it is in an audit's sample, before the accepted cut
 
     def apply(self, event: Event) -> None:
         match event:
@@ -133,6 +137,15 @@ _EVENTS = (
     .outerjoin(User)
     .where(Event.image_id.in_(IMAGES))
     .order_by(Event.id)
+)
+_ACCEPTED = (
+    select(Image.id, AuditImage.sampled, AuditImage.strengths, Audit.attribute_ids)
+    .select_from(AuditImage)
+    .join(Audit)
+    .join(Image)
+    .where(AuditImage.image_id.in_(IMAGES))
+    .where(AuditImage.rank < case((AuditImage.sampled, Audit.cut), else_=Audit.written))
+    .where(AuditImage.sampled | (Image.split != Split.TEST))
 )
 
 
@@ -169,6 +182,11 @@ def load_histories(session: Session, image_ids: Collection[int]) -> dict[int, Hi
         histories[event.image_id].apply(event)
         if excluded:  # their word on what is unusable goes with their ratings
             histories[event.image_id].reported_by -= {event.user_id}
+
+    for image_id, sampled, stored, attribute_ids in session.connection().execute(_ACCEPTED, wanted):
+        histories[image_id].backs_labels = sampled
+        for attribute_id, millionths in ({} if sampled else thaw(stored, attribute_ids)).items():
+            histories[image_id].attributes[attribute_id].model = millionths
     return histories
 
 

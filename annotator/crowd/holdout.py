@@ -9,12 +9,13 @@ from fractions import Fraction
 from sqlalchemy import exists, select, update
 from sqlalchemy.orm import Session
 
+from annotator.crowd import state
 from annotator.crowd.groups import Group, load_groups
 from annotator.project import Project
 from annotator.settings import Settings, load_settings
 from db.batches import batches
 from db.tables import Consensus, Image, TrainedModel
-from db.vocabulary import Split, Standing
+from db.vocabulary import Source, Split
 
 MIN_GROUPS = 5
 
@@ -42,8 +43,12 @@ def draw(session: Session) -> None:
     splits = _new_splits(session)
     for split in Split:
         for batch in batches(key for key, value in splits.items() if value is split):
+            crosses = Image.split != split if split is Split.TEST else Image.split == Split.TEST
+            crossing = session.scalars(select(Image.id).where(Image.id.in_(batch), crosses)).all()
             assign = update(Image).where(Image.id.in_(batch)).values(split=split, drawn=True)
             session.execute(assign.execution_options(synchronize_session=False))
+            if crossing:  # a test image has no labels of the model's
+                state.refresh(session, crossing)
 
 
 def scorable(session: Session, trained_on: Iterable[int]) -> set[int]:
@@ -101,7 +106,7 @@ def _to_draw_again(
     }
     fixed: set[int] = set()
     if astray and session.scalars(select(exists().select_from(TrainedModel))).one():
-        known = (Consensus.raters > 0) | (Consensus.standing == Standing.SETTLED)
+        known = (Consensus.raters > 0) | (Consensus.source != Source.MODEL)
         fixed = set(session.scalars(select(Consensus.image_id).where(known).distinct()))
     torn = {groups[key] for key in astray - fixed}
     return {key for key in splits if groups[key] in torn} - fixed

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
-from sqlalchemy import bindparam, delete, distinct, func, insert, select, update
+from sqlalchemy import Select, bindparam, delete, distinct, func, insert, select, update
 from sqlalchemy.orm import Session
 
 from annotator import clock
@@ -48,13 +48,17 @@ _HELD = (
     .order_by(Lease.position)
 )
 _OTHERS_LEASES = select(func.count()).where(Lease.image_id == Image.id, Lease.expires_at > NOW)
+_COULD_RATE = select(Image.id).where(Image.id.not_in(IMAGES), could_help(RATER)).limit(1)
+# Asked in turn, so that the untouched images, which can be very many, are never sorted.
 _WANTING = (
-    select(Image.id)
-    .where(Image.ratings_needed > 0, Image.id.not_in(IMAGES), could_help(RATER))
-    .order_by(Image.raters.desc(), Image.position)
-    .limit(1)
+    _COULD_RATE.where(Image.state.in_([ImageState.OPEN, ImageState.DISPUTED]), Image.raters > 0)
+    .where(Image.ratings_needed > 0)
+    .order_by(Image.raters.desc(), Image.position),
+    _COULD_RATE.where(Image.state == ImageState.OPEN, Image.raters == 0).order_by(Image.position),
 )
-_AVAILABLE = _WANTING.where(Image.ratings_needed > _OTHERS_LEASES.scalar_subquery())
+_AVAILABLE = tuple(
+    query.where(Image.ratings_needed > _OTHERS_LEASES.scalar_subquery()) for query in _WANTING
+)
 _QUESTIONS = (
     select(Image.id, Image.sha256, Image.width, Image.ratings_needed, Reference.use)
     .add_columns(Consensus.attribute_id, Consensus.standing)
@@ -117,13 +121,12 @@ class _Dealer:
 
     def _next(self, in_hand: list[int]) -> Card | None:
         """The open image nearest to finished or, now and then, a gold one in its place."""
-        session, bound = self.session, self.bound | {"images": in_hand}
-        image_id = self.connection.scalar(_AVAILABLE, bound)
+        session, image_id = self.session, self._first(_AVAILABLE, in_hand)
         while image_id is None and self.draw_ahead and self._open_more():
-            image_id = self.connection.scalar(_AVAILABLE, bound)
+            image_id = self._first(_AVAILABLE, in_hand)
         if image_id is None and self.rater.prolific_id and not in_hand:
             # Better a rating too many than a paid rater sent home while leases may yet lapse.
-            image_id = self.connection.scalar(_WANTING, bound)
+            image_id = self._first(_WANTING, in_hand)
         if image_id is None:
             return None
         (card,) = self._cards([image_id])
@@ -133,14 +136,20 @@ class _Dealer:
             (card,) = self._cards([gold])
         return card
 
+    def _first(self, queries: Sequence[Select[int]], in_hand: list[int]) -> int | None:
+        bound = self.bound | {"images": in_hand}
+        return next(filter(None, (self.connection.scalar(query, bound) for query in queries)), None)
+
     def _open_more(self) -> bool:
         session, settings, paid = self.session, self.settings, self.rater.prolific_id is not None
         if not waiting.has_any(session, ImageState.POOL):
             return False
+        # Paid raters are on the clock and do not come back, so they never wait.
+        if not paid and rounds.awaits_audit(session):
+            return False
         if rounds.current_round(session) is None:
             rounds.open_round(session)
             return True
-        # Paid raters are on the clock and do not come back, so they never wait.
         if not paid and waiting.is_too_far_ahead(session, self.rater, settings):
             return False
         if rounds.open_next_pick(session):

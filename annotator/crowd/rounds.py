@@ -9,12 +9,14 @@ from sqlalchemy.orm import Session
 
 from annotator import clock
 from annotator.crowd import holdout, state
+from annotator.crowd.audits import record as audits
 from annotator.settings import Settings, load_settings
 from db.batches import batches
 from db.tables import Event, Image, Job, Lease, Pick, Round
 from db.vocabulary import PASSES, ImageState, JobKind, JobState, Split
 
 TEST_EVERY = 5
+FOR_AUDIT, AFTER_AUDIT = "audit", "rest"  # as reasons for opening an image
 
 _IN_POOL = Image.state == ImageState.POOL
 _CURRENT = select(Round).order_by(Round.number.desc()).limit(1)
@@ -37,8 +39,20 @@ def plan_size(settings: Settings) -> int:
 
 
 def is_replaceable() -> ColumnElement[bool]:
-    """A condition on `Image`: it is open, and nobody has rated, skipped or is looking at it."""
-    return (Image.state == ImageState.OPEN) & ~is_started() & ~_is_leased()
+    """A condition on `Image`: open, but needed by no audit, and not rated, skipped or in a hand."""
+    needed = audits.is_sampled() | audits.is_accepted()
+    return (Image.state == ImageState.OPEN) & ~needed & ~is_started() & ~_is_leased()
+
+
+def is_left_from_an_audit() -> ColumnElement[bool]:
+    """A condition on `Image`: an audit opened it, no longer needs it, and nobody has started it."""
+    return is_replaceable() & Image.reason.in_([FOR_AUDIT, AFTER_AUDIT])
+
+
+def is_unfinished(current: Round | None) -> ColumnElement[bool]:
+    """A condition on `Image`: it is open for this round or an earlier one, and not drawn ahead."""
+    is_open = Image.state == ImageState.OPEN
+    return is_open & (Image.position <= current.last_position) if current else is_open
 
 
 def is_started() -> ColumnElement[bool]:
@@ -54,7 +68,7 @@ def open_round(
 
     The round follows the selector's `ranking`, and seeded random order where that ends.
     """
-    _return_to_pool(session, session.scalars(select(Image.id).where(is_replaceable())).all())
+    close_replaceable(session)
     open_started(session)
     plan(session, ranking)
     picks = _next_picks(session, load_settings(session).round_size)
@@ -63,7 +77,7 @@ def open_round(
     last = current_round(session)
     number = last.number if last else 1
     follows = bool(last and session.scalar(select(exists().where(Image.round == number))))
-    opened = _open(session, picks, number + follows)
+    opened = open_images(session, picks, number + follows)
     if opened:
         number += follows
     last_position = session.scalars(_LAST_POSITION).one()
@@ -71,6 +85,10 @@ def open_round(
         Round(number=number, at=clock.now(), model_id=model_id, last_position=last_position)
     )
     return number, opened
+
+
+def close_replaceable(session: Session) -> None:
+    return_to_pool(session, session.scalars(select(Image.id).where(is_replaceable())).all())
 
 
 def plan(session: Session, ranking: Sequence[Choice] = ()) -> None:
@@ -89,14 +107,14 @@ def plan(session: Session, ranking: Sequence[Choice] = ()) -> None:
 
 def open_next_pick(session: Session) -> bool:
     """Open one image beyond the round. False if the ranking or the budget is used up."""
-    return _open(session, _next_picks(session, 1)) > 0
+    return open_images(session, _next_picks(session, 1)) > 0
 
 
 def open_started(session: Session) -> None:
     """Queue the partly rated images of the pool, so that no rating goes to waste."""
     started = select(Image.id).where(_IN_POOL, Image.raters > 0)
     ids = session.scalars(started.order_by(Image.raters.desc(), Image.shuffle))
-    _open(session, [Choice(image_id, "started") for image_id in ids])
+    open_images(session, [Choice(image_id, "started") for image_id in ids])
 
 
 def take_back(session: Session, image_ids: Iterable[int]) -> None:
@@ -104,7 +122,9 @@ def take_back(session: Session, image_ids: Iterable[int]) -> None:
     fit_budget(session)
     for batch in batches(image_ids):
         unqueued = select(Image.id).where(_IN_POOL, Image.id.in_(batch)).order_by(Image.shuffle)
-        _open(session, [Choice(image_id, "reopened") for image_id in session.scalars(unqueued)])
+        open_images(
+            session, [Choice(image_id, "reopened") for image_id in session.scalars(unqueued)]
+        )
 
 
 def awaits_retrain(session: Session) -> bool:
@@ -119,6 +139,14 @@ def awaits_retrain(session: Session) -> bool:
     return session.scalar(retrains.limit(1)) is JobState.DONE
 
 
+def awaits_audit(session: Session) -> bool:
+    """Whether the pool holds images that an audit may yet spare people, or has left unopened."""
+    audit = audits.live_audit(session)
+    if audit is None:
+        return False
+    return session.scalars(select(exists().where(_IN_POOL, Image.id <= audit.last_image_id))).one()
+
+
 def budget_left(session: Session, settings: Settings) -> int | None:
     """The ratings that are neither given nor needed by an open image; None without a budget."""
     if settings.budget is None:
@@ -130,30 +158,24 @@ def budget_left(session: Session, settings: Settings) -> int | None:
 def fit_budget(session: Session) -> None:
     """After a change in what images need: close those that the budget no longer covers.
 
-    The least rated go first. They keep their ratings, and return when there is room.
+    The least rated go first, and an audit's sample last. They keep their ratings, and return when
+    there is room.
     """
     left = budget_left(session, load_settings(session)) or 0
     if left < 0:
         closable = select(Image.id, Image.ratings_needed).where(Image.state == ImageState.OPEN)
         closing = []
-        for image in session.execute(closable.order_by(Image.raters, Image.position.desc())).all():
+        order = audits.is_sampled(), Image.raters, Image.position.desc()
+        for image in session.execute(closable.order_by(*order)).all():
             closing.append(image.id)
             left += image.ratings_needed
             if left >= 0:
                 break
-        _return_to_pool(session, closing)
+        return_to_pool(session, closing)
     open_started(session)
 
 
-def _is_leased() -> ColumnElement[bool]:
-    return exists().where(Lease.image_id == Image.id, Lease.expires_at > clock.now())
-
-
-def _next_picks(session: Session, count: int) -> list[Choice]:
-    return [Choice(*row) for row in session.execute(_WAITING.limit(count))]
-
-
-def _open(session: Session, choices: Sequence[Choice], number: int | None = None) -> int:
+def open_images(session: Session, choices: Sequence[Choice], number: int | None = None) -> int:
     """Put images in the queue, as far as the budget goes; returns how many."""
     if not choices:
         return 0
@@ -176,11 +198,19 @@ def _open(session: Session, choices: Sequence[Choice], number: int | None = None
     return opened
 
 
-def _return_to_pool(session: Session, image_ids: Sequence[int]) -> None:
+def return_to_pool(session: Session, image_ids: Sequence[int]) -> None:
     for batch in batches(image_ids):
         leave = update(Image).values(round=None, position=None, reason=None)
         session.execute(leave.where(Image.id.in_(batch)))
     state.refresh(session, image_ids)
+
+
+def _is_leased() -> ColumnElement[bool]:
+    return exists().where(Lease.image_id == Image.id, Lease.expires_at > clock.now())
+
+
+def _next_picks(session: Session, count: int) -> list[Choice]:
+    return [Choice(*row) for row in session.execute(_WAITING.limit(count))]
 
 
 def _in_order(session: Session, ranking: Sequence[Choice], size: int) -> Iterator[Choice]:

@@ -4,11 +4,12 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from functools import cached_property
 
-from sqlalchemy import delete, insert, select, update
+from sqlalchemy import ColumnElement, delete, insert, select, update
 from sqlalchemy.orm import Session
 
 from annotator import clock
 from annotator.attributes import load_attribute_ids
+from annotator.crowd.audits.record import check_acceptance
 from annotator.crowd.consensus import Outcome, Verdict, is_running, resolve
 from annotator.crowd.eligibility import is_enrolled
 from annotator.crowd.history import AttributeHistory, History, load_histories
@@ -36,8 +37,10 @@ def refresh(session: Session, image_ids: Iterable[int]) -> dict[int, ImageState]
     """
     settings, attribute_ids, now = load_settings(session), load_attribute_ids(session), clock.now()
     team, connection, states = _Team(session, now), session.connection(), {}
+    audited = False
     for batch in batches(image_ids):
         histories = load_histories(session, batch)
+        audited |= any(history.backs_labels for history in histories.values())
         images, cells = [], []
         for image_id, queued in connection.execute(_QUEUED, {"images": batch}).all():
             history = histories[image_id]
@@ -65,6 +68,8 @@ def refresh(session: Session, image_ids: Iterable[int]) -> dict[int, ImageState]
         connection.execute(_CLEAR_CONSENSUS, {"images": batch})
         if cells:
             connection.execute(_STORE_CONSENSUS, cells)
+    if audited:
+        check_acceptance(session)
     session.flush()
     return states
 
@@ -78,10 +83,11 @@ def record(session: Session, events: Sequence[Event]) -> dict[int, ImageState]:
     return refresh(session, {event.image_id for event in events if event.image_id})
 
 
-def refresh_touched(session: Session) -> None:
+def refresh_touched(session: Session, *conditions: ColumnElement[bool]) -> None:
     """Judge again every image that has ratings or labels, or is in the queue."""
-    touched = select(Image.id).where((Image.state != ImageState.POOL) | (Image.ratings_given > 0))
-    refresh(session, session.scalars(touched.union(select(Consensus.image_id))).all())
+    touched = (Image.state != ImageState.POOL) | (Image.ratings_given > 0)
+    touched |= Image.id.in_(select(Consensus.image_id))
+    refresh(session, session.scalars(select(Image.id).where(touched, *conditions)).all())
 
 
 def refresh_disputed(session: Session) -> None:

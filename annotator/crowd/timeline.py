@@ -11,12 +11,16 @@ from sqlalchemy.orm import Session
 from annotator.attributes import load_attributes
 from annotator.catalogue import require_image
 from annotator.crowd import disputes, permissions, rules, state
+from annotator.crowd.audits.frozen import thaw
 from annotator.crowd.history import History, load_history
 from annotator.project import Project
 from annotator.settings import load_settings
 from annotator.text import counted
 from db.tables import (
     Attribute,
+    Audit,
+    AuditImage,
+    AuditStep,
     Consensus,
     Event,
     Image,
@@ -28,7 +32,7 @@ from db.tables import (
     Strength,
     User,
 )
-from db.vocabulary import EventKind, ImageState, Stage, Standing
+from db.vocabulary import EventKind, ImageState, Source, Split, Stage, Standing
 
 Names = Mapping[int, str]  # of attributes, by id
 
@@ -81,6 +85,10 @@ class AttributeState:
     own_strength: float | None  # the admin's, for gold or an example
 
     @property
+    def by_model(self) -> bool:
+        return self.consensus is not None and self.consensus.source is Source.MODEL
+
+    @property
     def can_reopen(self) -> bool:
         cell = self.consensus
         if cell is None:
@@ -89,10 +97,13 @@ class AttributeState:
 
     @property
     def suggested_strength(self) -> float | None:
-        """What a form for gold may start from: the present strength, unless it undoes a label."""
+        """What a form for gold may start from: the present strength, unless it undoes a label.
+
+        The model's is never offered, or its guess would come to pass for an admin's word.
+        """
         cell = self.consensus
         strength = self.own_strength
-        if strength is None and cell and cell.strength is not None:
+        if strength is None and cell and cell.strength is not None and not self.by_model:
             strength = round(cell.strength, 3)
         if strength is None or cell is None or cell.label is None:
             return strength
@@ -135,6 +146,7 @@ def _gather(session: Session, image_id: int, history: History) -> Timeline:
     attributes = _attribute_states(session, image_id, history)
     raters, entries = _ratings(session, image_id, names)
     entries += [*_imports(session, image_id, names), *_events(session, image_id, names)]
+    entries += _audits(session, image, names)
     return Timeline(
         image,
         list(session.scalars(files)),
@@ -253,6 +265,33 @@ def _events(session: Session, image_id: int, names: Names) -> Iterator[Entry]:
             raters=max(values.values(), default=0),
         )
         yield Entry(at, user, words)
+
+
+def _audits(session: Session, image: Image, names: Names) -> Iterator[Entry]:
+    """The model's guess shows only if it was accepted, so that an audit stays blind."""
+    rows = session.execute(
+        select(AuditImage, Audit, AuditStep)
+        .select_from(AuditImage)
+        .join(Audit)
+        .join(AuditStep)
+        .where(AuditImage.image_id == image.id)
+        .order_by(AuditStep.id)
+    )
+    for (place, audit), group in groupby(rows, lambda row: (row[0], row[1])):
+        steps, labelled = [step for *_, step in group], False
+        if place.sampled:
+            yield Entry(steps[0].at, None, "Drawn at random for an audit of the model.")
+        if place.sampled or image.split is Split.TEST:
+            continue
+        parts = ", ".join(
+            f"{_label_words(names[key], rules.is_label([value]))} ({value / rules.FULL:g})"
+            for key, value in thaw(place.strengths, audit.attribute_ids).items()
+        )
+        for step in steps:
+            if labelled != (labelled := place.rank < step.cut):
+                accepted = f"The model's labels were accepted, where people give none: {parts}."
+                withdrawn = step.why or "The model's labels were withdrawn by an admin."
+                yield Entry(step.at, None, accepted if labelled else withdrawn)
 
 
 def _label_words(name: str, label: bool | None) -> str:

@@ -26,6 +26,7 @@ class Wait(StrEnum):
         "you within ten minutes."
     )
     RETRAIN = "The chosen images are rated. The project is waiting for the admin to retrain."
+    FINISHING = "Nothing is open. The project is waiting for the admin to finish the dataset."
     BUDGET = "The project's budget of ratings is used up. Only the admin can raise it."
     DISPUTES = "Every image is rated. Some are still in dispute."
     FINISHED = "Every image is finished. Thank you!"
@@ -38,7 +39,10 @@ def why_waiting(session: Session, rater: User, settings: Settings) -> Wait:
 
     if any_open(could_help(rater.id)):
         return Wait.LEASED
-    if has_any(session, ImageState.POOL) and not is_too_far_ahead(session, rater, settings):
+    if rounds.awaits_audit(session):
+        if not has_any(session, ImageState.OPEN):
+            return Wait.FINISHING
+    elif has_any(session, ImageState.POOL) and not is_too_far_ahead(session, rater, settings):
         return Wait.BUDGET if is_over_budget(session, settings) else Wait.RETRAIN
     if any_open(~has_passed(rater.id)):
         return Wait.OTHER_RATERS

@@ -13,32 +13,45 @@ import time
 from pathlib import Path
 
 import psutil
-from sqlalchemy import func, select
+from sqlalchemy import exists, func, select
 
-from annotator.crowd import state
+from annotator.crowd import rounds, state
+from annotator.crowd.audits import acceptance, record
 from annotator.errors import FivefoldError
 from annotator.jobs import imports, ledger
 from annotator.jobs.features import Extractor
 from annotator.project import Project
+from annotator.settings import load_settings
 from annotator.text import counted
 from db.tables import Image, Job
 from db.vocabulary import JobKind, JobState
 
 POLL_SECONDS = 0.25
+CHORES_EVERY_SECONDS = 2
 
 logger = logging.getLogger(__name__)
 
 
 def work(project: Project) -> None:
-    featured = None
+    featured, chores_due = None, 0.0
     while True:
         state.meet_deadlines(project)
+        if time.monotonic() >= chores_due:
+            do_chores(project)
+            chores_due = time.monotonic() + CHORES_EVERY_SECONDS
         if (wanted := _what_features_depend_on(project)) != featured:
             featured = wanted
             if Extractor(project).missing():
                 ledger.request(project, JobKind.FEATURES)
         if not run_next(project):
             time.sleep(POLL_SECONDS)
+
+
+def do_chores(project: Project) -> None:
+    """What nobody asks for: complete an audit's unfinished work, and retrain after a round."""
+    acceptance.catch_up(project)
+    if arguments := _retrain_due(project):
+        ledger.request(project, JobKind.RETRAIN, arguments)
 
 
 def run_next(project: Project) -> bool:
@@ -79,7 +92,22 @@ def _compute_features(project: Project, job: Job) -> None:
 
 
 def _has_urgent_job(project: Project) -> bool:
-    return any(job.kind is not JobKind.FEATURES for job in ledger.active(project))
+    others = any(job.kind is not JobKind.FEATURES for job in ledger.active(project))
+    return others or acceptance.is_behind(project)
+
+
+def _retrain_due(project: Project) -> dict[str, int] | None:
+    """The arguments name the round, so that it gets one retrain whatever comes of that."""
+    with project.read() as session:
+        current = rounds.current_round(session)
+        if not load_settings(session).auto_retrain or not current or record.live_audit(session):
+            return None
+        if session.scalar(select(exists().where(rounds.is_unfinished(current)))):
+            return None
+        arguments = {"after_round": current.number, "up_to": current.last_position}
+        retrains = session.scalars(select(Job).where(Job.kind == JobKind.RETRAIN)).all()
+    taken = any(job.arguments == arguments or job.state in ledger.ACTIVE for job in retrains)
+    return None if taken else arguments
 
 
 def _what_features_depend_on(project: Project) -> object:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from statistics import median
+from typing import Self
 
 from sqlalchemy import case, exists, func, select
 from sqlalchemy.orm import Session
@@ -20,6 +21,10 @@ RECENT = 1000  # the latest ratings and images: teams speed up, and the queries 
 class Work:
     ratings: int
     hours: float | None  # of everyone's time together; None while the pace is unknown
+
+    @classmethod
+    def of(cls, ratings: int, seconds_each: float | None) -> Self:
+        return cls(ratings, None if seconds_each is None else ratings * seconds_each / 3600)
 
     def __str__(self) -> str:
         ratings = counted(self.ratings, "rating")
@@ -78,8 +83,7 @@ def forecast(project: Project) -> Forecast:
         ).one()
 
     def work(certain: int, unjudged_images: int) -> Work:
-        ratings = certain + round(unjudged_images * usual * extra_share)
-        return Work(ratings, None if pace is None else ratings * pace / 3600)
+        return Work.of(certain + round(unjudged_images * usual * extra_share), pace)
 
     return Forecast(
         seconds_per_rating=pace,

@@ -1,4 +1,4 @@
-"""How often each settled label is 1, alone and together with another."""
+"""How often each label that people have settled is 1, alone and together with another."""
 
 from collections.abc import Mapping
 
@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 
 from annotator.quality.strengths import load_integers
 from db.tables import Consensus, Image
-from db.vocabulary import ImageState
+from db.vocabulary import ImageState, Source
 
 
 def load_labels(session: Session, names: Mapping[int, str]) -> pd.DataFrame:
@@ -16,7 +16,7 @@ def load_labels(session: Session, names: Mapping[int, str]) -> pd.DataFrame:
     settled = (
         select(Consensus.image_id, Consensus.attribute_id, Consensus.label)
         .join(Image)
-        .where(Consensus.label.is_not(None), Image.state != ImageState.UNUSABLE)
+        .where(Consensus.source != Source.MODEL, Image.state != ImageState.UNUSABLE)
     )
     cells = load_integers(session, settled)
     wide = cells.pivot(index="image_id", columns="attribute_id", values="label")

@@ -12,6 +12,7 @@ from annotator.web import widgets
 from annotator.web.pages import (
     desk,
     export,
+    finish,
     model,
     overview,
     people,
@@ -72,6 +73,7 @@ def _pages_for(project: Project, user: User) -> dict[str, tuple[str, Show]]:
         "import": ("Import", imports.show),
         "people": ("People", people.show),
         "model": ("Model", model.show),
+        "finish": ("Finish", finish.show),
         "export": ("Export", export.show),
         "settings": ("Settings", settings.show),
     }

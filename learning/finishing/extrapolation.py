@@ -25,10 +25,11 @@ def pace(trained_on: NDArray[np.integer], errors: NDArray[np.floating]) -> float
 def after_training(doubts: Doubts, trained_on: int, more: int, pace: float) -> Doubts:
     """The candidates that are left once people have rated `more` of them for a new model.
 
-    A selector prefers doubtful images, most of which people would have had to rate in any case.
+    The selector weighs an image by about the square of its doubt, so most of its picks are images
+    that people would have had to rate in any case.
     """
     images = doubts.images
     for _ in range(_STEPS):
-        appeal = images * (doubts.chances + 1e-6)
+        appeal = images * (doubts.chances**2 + 1e-9)
         images = images - np.minimum(images, appeal / appeal.sum() * more / _STEPS)
     return Doubts(images, doubts.chances * (1 + more / max(trained_on, 1)) ** -pace)

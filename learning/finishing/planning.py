@@ -7,6 +7,7 @@ import math
 from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -17,6 +18,9 @@ from learning.finishing.audit import Terms, allowance
 
 MIN_SAMPLE = 200
 _SLICES = 400
+# A poor model gains a trifle from auditing nearly everything, and by then it is too late for a
+# better one. So each further image of the audit has to save this much of an image.
+_LEAST_GAIN = 0.02
 
 
 @dataclass(frozen=True)
@@ -29,12 +33,13 @@ class Doubts:
     @classmethod
     def of(cls, confidence: NDArray[np.floating]) -> Self:
         chances = np.sort(1 - np.nan_to_num(confidence).clip(0, 1).astype(np.float64))
-        slices = np.array_split(chances, min(_SLICES, len(chances)))
-        return cls(np.array([len(s) for s in slices], float), np.array([s.mean() for s in slices]))
+        edges = np.linspace(0, len(chances), min(_SLICES, len(chances)) + 1).round()
+        images = np.diff(edges)
+        return cls(images, np.add.reduceat(chances, edges[:-1].astype(np.intp)) / images)
 
     @property
     def candidates(self) -> int:
-        return round(self.images.sum())
+        return round(float(self.images.sum()))
 
     def expected_labelled(self, terms: Terms) -> float:
         """How many images the model is expected to label: those before the cut, less the sample."""
@@ -67,7 +72,7 @@ def plan(
         # The gain rises to one peak and falls, but for the steps of whole errors.
         if size > 3 * best.terms.sample or (affordable is not None and size > affordable):
             break
-        best = max(best, larger, key=lambda each: each.labelled)
+        best = max(best, larger, key=lambda each: each.labelled - _LEAST_GAIN * each.terms.sample)
     return best
 
 
@@ -80,6 +85,7 @@ def _worth_trying(terms: Terms) -> Iterator[Terms]:
         yield terms
 
 
+@lru_cache(maxsize=1024)  # a page or a benchmark plans for the same candidates again and again
 def _grown_to_tolerate(terms: Terms, found: int) -> Terms:
     sizes = range(min(max(terms.sample, found), terms.candidates), terms.candidates + 1)
     enough = bisect_left(sizes, True, key=lambda n: replace(terms, sample=n).tolerates(found))

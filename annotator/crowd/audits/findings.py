@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -64,6 +65,15 @@ class Findings:
         return self.count(ImageState.OPEN, ImageState.POOL)
 
     @property
+    def unanswered(self) -> int:
+        """Images that are errors for want of people's word, and are not going to get it."""
+        return sum(
+            any(answer.people is None for answer in each.answers.values())
+            for each in self.sample
+            if each.state in (ImageState.FINISHED, ImageState.UNUSABLE, None)
+        )
+
+    @cached_property
     def cut(self) -> int:
         return self.terms.cut(
             np.array([each.rank for each in self.sample if each.is_error], np.intp)
@@ -117,7 +127,7 @@ def load_findings(session: Session, audit: Audit) -> Findings:
 
 
 def _peoples_word(label: bool | None, source: Source | None, strength: float | None) -> bool | None:
-    """An admin can see the model's guess, so a decision counts only where the raters' mean agrees."""
+    """An admin can see the model's guess, so a decision needs the raters' mean to agree."""
     if source is Source.ADMIN and (strength is None or (strength >= 0.5) != label):
         return None
     return label

@@ -21,6 +21,12 @@ def live_audit(session: Session) -> Audit | None:
     return session.scalar(_LIVE)
 
 
+def is_in_force(session: Session) -> bool:
+    """Whether an audit is accepted."""
+    audit = live_audit(session)
+    return audit is not None and audit.state is AuditState.ACCEPTED
+
+
 def audit_behind(session: Session) -> Audit | None:
     """The audit whose labels are only partly written, or partly withdrawn."""
     return session.scalar(_BEHIND)
@@ -46,7 +52,7 @@ def is_sampled() -> ColumnElement[bool]:
 
 
 def is_accepted() -> ColumnElement[bool]:
-    """A condition on `Image`: an acceptance covers it, so the model or the crowd is to finish it."""
+    """A condition on `Image`: an acceptance covers it, so it is to be labelled or rated."""
     accepted = Audit.state == AuditState.ACCEPTED
     return exists().where(accepted, Audit.last_image_id >= Image.id).correlate(Image)
 

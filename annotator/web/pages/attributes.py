@@ -12,6 +12,9 @@ from db.tables import Attribute
 
 def show(project: Project) -> None:
     in_use = project.attributes()
+    with st.container():  # always there, so that what follows keeps its place
+        if warning := configure.audit_warning(project):
+            widgets.notice("warning", warning)
     _edit(project, in_use)
     with st.container():
         for attribute in in_use:
@@ -39,23 +42,34 @@ def _offer_reopening(project: Project, attribute: Attribute) -> None:
 
 
 def _edit(project: Project, attributes: list[Attribute]) -> None:
-    st.write("Raters see the descriptions in the guide. Ratings follow a change of name.")
+    st.write(
+        "Raters see the descriptions in the guide. Ratings follow a change of name. The model "
+        "takes a hint from each name, or from a prompt if the name says little."
+    )
     with st.form("attributes", border=False):
-        edits = {}
+        edits, prompts = {}, {}
         for place, attribute in enumerate(attributes, 1):
-            left, right = st.columns([1, 3])
+            left, middle, right = st.columns([2, 5, 3])
             edits[attribute.id] = (
                 left.text_input(f"Attribute {place}", attribute.name, key=f"name-{attribute.id}"),
-                right.text_input(
+                middle.text_input(
                     "Description",
                     attribute.description,
                     max_chars=MAX_DESCRIPTION_LENGTH,
                     key=f"description-{attribute.id}",
                 ),
             )
+            prompts[attribute.id] = right.text_input(
+                "Prompt for the model",
+                attribute.prompt,
+                max_chars=configure.MAX_PROMPT_LENGTH,
+                placeholder="Optional, in English",
+                key=f"prompt-{attribute.id}",
+            )
         if st.form_submit_button("Save", type="primary"):
             with widgets.showing_errors():
                 configure.edit_attributes(project, edits)
+                configure.set_prompts(project, prompts)
                 widgets.notice("good", "Saved.")
 
 

@@ -57,15 +57,9 @@ def _progress(project: Project) -> None:
         st.metric("Ratings given", f"{counts.ratings:,}", width="content")
         st.metric("Ratings needed now", f"{counts.ratings_needed:,}", width="content")
         st.metric("Round", counts.round, width="content")
-    widgets.shares(
-        {
-            "finished": counts.states[ImageState.FINISHED],
-            "in dispute": counts.states[ImageState.DISPUTED],
-            "open for rating": counts.states[ImageState.OPEN],
-            "in the pool": counts.states[ImageState.POOL],
-            "unusable": counts.states[ImageState.UNUSABLE],
-        }
-    )
+    _shares(counts)
+    if current.audit and current.audit.promise:
+        st.write(current.audit.promise.sentence)
     st.write(forecast(project).summary)
     if any(attribute.settled for attribute in current.attributes):
         st.dataframe(
@@ -74,10 +68,25 @@ def _progress(project: Project) -> None:
             placeholder="–",
             column_config={
                 "name": "Attribute",
-                "settled": "Settled",
+                "settled": "Settled by people",
                 "positive": "Labelled 1",
                 "alpha": st.column_config.NumberColumn(
                     "Agreement", format="%.2f", help="Krippendorff's alpha: 1 is perfect, 0 chance."
                 ),
+                "model_labels": "Labelled by the model" if counts.model_labelled else None,
             },
         )
+
+
+def _shares(counts: status.Counts) -> None:
+    parts = {
+        "finished by people" if counts.model_labelled else "finished": counts.finished_by_people,
+        "in dispute": counts.states[ImageState.DISPUTED],
+        "open for rating": counts.states[ImageState.OPEN],
+        "in the pool": counts.states[ImageState.POOL],
+        "unusable": counts.states[ImageState.UNUSABLE],
+    }
+    if counts.model_labelled:
+        parts["labelled by the model"] = counts.model_labelled
+        st.html("<style>.ff-part5 { background: #7b68ae; }</style>")
+    widgets.shares(parts)

@@ -81,3 +81,10 @@ def test_an_attribute_that_came_back_is_asked_again_when_it_falls_short(project)
     configure.change_settings(project, raters=6)
     (card,) = queue.deal(project, team(project, 1)[0]).images
     assert (card.id, card.attribute_ids) == (image_id, [1, 2])
+
+
+def test_an_attribute_can_have_its_own_prompt_for_the_model(project):
+    configure.set_prompts(project, {1: "  bright\nsunshine "})
+    with pytest.raises(FivefoldError, match="200 characters at most"):
+        configure.set_prompts(project, {1: "", 2: "x" * 201})
+    assert [attribute.prompt for attribute in project.attributes()] == ["bright sunshine", ""]

@@ -111,9 +111,12 @@ def _verdict(each: AttributeState) -> str:
         chip = '<b class="ff-yes">yes</b>' if cell.label else "<b>no</b>"
     elif cell.standing in DISPUTED:
         chip = '<b class="ff-doubt">?</b>'
+    if each.by_model:
+        chip += '<b class="ff-model">model</b>'
     words = SOURCES[cell.source] if cell.source else STANDINGS[cell.standing]
     figures = [
-        cell.strength is not None and f"strength {cell.strength:.3f}",
+        cell.strength is not None
+        and f"{'predicted ' if each.by_model else ''}strength {cell.strength:.3f}",
         cell.variance is not None and f"variance {cell.variance:.3f}",
     ]
     raters = f" · {counted(cell.raters, 'rater')}" if cell.raters else ""

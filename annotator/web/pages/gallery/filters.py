@@ -9,6 +9,7 @@ from annotator.crowd import accounts
 from annotator.crowd.gallery import Label, Search, StrengthRange
 from annotator.project import Project
 from annotator.web.pages.words import SOURCES, STATES
+from db.vocabulary import Source
 
 T = TypeVar("T")
 
@@ -20,6 +21,9 @@ _CLEAR = {
 
 
 def ask(project: Project) -> Search:
+    if (asked := st.query_params.pop("source", None)) in SOURCES:  # a link from another page
+        clear()
+        st.session_state[_key("source")] = Source(asked)
     attributes = {attribute.id: attribute.name for attribute in project.attributes()}
     labels: dict[Label | Literal["other"], str] = {
         Label(key, value): f"{name}: {word}"

@@ -81,10 +81,11 @@ def _tile(tile: gallery.Tile) -> None:
     names = ["other"] if tile.other else tile.labels
     labels = "".join(f" <i>{escape(name)}</i>" for name in names)
     use = f"<b>{STATES[tile.use]}</b>" if tile.use else ""
+    mark = '<b class="ff-model">Model</b>' if tile.by_model else ""
     with st.container(key=f"gallery-tile-{image.id}"):
         st.html(
             f'<figure class="ff-tile ff-{image.state}">'
-            f'<img src="/thumbnails/{image.sha256}" alt="" loading="lazy">{use}<figcaption>'
+            f'<img src="/thumbnails/{image.sha256}" alt="" loading="lazy">{use or mark}<figcaption>'
             f'<span title="{file}"><bdi>{file}</bdi></span>'
             f"{STATES[image.state]}{labels}</figcaption></figure>"
         )

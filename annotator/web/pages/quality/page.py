@@ -77,7 +77,7 @@ def _labels(project: Project, names: Mapping[int, str]) -> None:
         st.write("No label is settled yet. Rate some images, or import labels that you have.")
         widgets.page_button("rate", "Rate images")
         return
-    st.write("Out of the images on which the attribute is settled.")
+    st.write("Out of the images on which people have settled the attribute.")
     st.altair_chart(charts.label_counts(labels.counts(settled)))
     if len(names) > 1:
         st.header("Which labels go together")

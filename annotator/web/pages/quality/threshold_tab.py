@@ -50,6 +50,9 @@ def show(project: Project) -> None:
         "Counted on blind ratings. Applying a rule judges every image again: revised ratings and "
         "your decisions still stand, so fewer may end up in dispute."
     )
+    with st.container():  # always there, so that what follows keeps its place
+        if rule != in_use and (warning := configure.audit_warning(project)):
+            widgets.notice("warning", warning)
     if st.button("Apply this rule", type="primary", disabled=rule == in_use):
         with widgets.showing_errors(), st.spinner("Judging every image again…"):
             configure.change_settings(

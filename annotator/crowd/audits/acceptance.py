@@ -1,0 +1,162 @@
+"""Accepting an audit and taking that back, and bringing the images into line with either.
+
+Each ruling is one short transaction. The work that follows comes in batches, can be cut short at
+any point, and is taken up by whoever calls `catch_up` next.
+"""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from sqlalchemy import ColumnElement, func, select
+from sqlalchemy.orm import Session
+
+from annotator.attributes import load_attribute_ids
+from annotator.crowd import permissions, rounds, state, waiting
+from annotator.crowd.audits import record
+from annotator.crowd.audits.findings import load_findings
+from annotator.errors import FivefoldError
+from annotator.progress import Progress, unwatched
+from annotator.project import Project
+from annotator.settings import load_settings
+from annotator.text import counted
+from db.batches import batches
+from db.tables import Audit, AuditImage, Image, User
+from db.vocabulary import AuditState, ImageState
+
+BATCH_CELLS = 2500  # images times attributes
+_GAP_SECONDS = 0.025
+
+_IN_POOL = Image.state == ImageState.POOL
+
+
+def accept(project: Project, by: User | None = None, progress: Progress = unwatched) -> None:
+    """Write the labels that the audit backs, and open the rest. A repeat can only add labels."""
+    state.meet_deadlines(project)
+    with project.write() as session:
+        audit = _require_audit(session, by)
+        findings = load_findings(session, audit)
+        if audit.state is AuditState.OPEN and findings.unrated:
+            raise FivefoldError(
+                f"The audit cannot be accepted before it is rated. It has "
+                f"{counted(findings.unrated, 'image')} to go."
+            )
+        if audit.state is AuditState.OPEN or findings.cut > audit.cut:
+            audit.errors = findings.errors_before(findings.cut)
+            record.take_step(session, audit, AuditState.ACCEPTED, cut=findings.cut, by=by)
+    catch_up(project, progress)
+
+
+def undo(project: Project, by: User | None = None, progress: Progress = unwatched) -> None:
+    """Withdraw the model's labels, and close what nobody has started of the rest.
+
+    The audit keeps its sample and its ratings, and can be accepted again.
+    """
+    with project.write() as session:
+        audit = _require_audit(session, by)
+        if audit.state is not AuditState.ACCEPTED:
+            raise FivefoldError("The audit has not been accepted, so there is nothing to undo.")
+        record.take_step(session, audit, AuditState.OPEN, by=by)
+    catch_up(project, progress)
+
+
+def discard(project: Project, by: User | None = None, progress: Progress = unwatched) -> None:
+    """End the audit for good, with any labels of the model's. People's ratings stay."""
+    with project.write() as session:
+        record.take_step(session, _require_audit(session, by), AuditState.CANCELLED, by=by)
+    catch_up(project, progress)
+
+
+def catch_up(project: Project, progress: Progress = unwatched) -> None:
+    """Do what the audit's state calls for. With nothing to do, it takes no write lock."""
+    _write_labels(project, progress)
+    _close_unwanted(project, progress)
+    with project.read() as session:
+        audit, settings = record.live_audit(session), load_settings(session)
+        if audit is None or waiting.is_over_budget(session, settings):
+            return
+        is_rest = _IN_POOL & record.is_accepted()
+        left = rounds.budget_left(session, settings) if audit.state is AuditState.ACCEPTED else None
+        rest = select(func.count(Image.id)).where(is_rest)
+        fits = left is None or session.scalars(rest).one() * settings.raters <= left
+    _open(project, _IN_POOL & record.is_sampled(), rounds.FOR_AUDIT, progress)
+    if audit.state is AuditState.ACCEPTED and fits:
+        _open(project, is_rest, rounds.AFTER_AUDIT, progress)
+
+
+def is_behind(project: Project) -> bool:
+    """Whether labels of the model's wait to be written or withdrawn."""
+    with project.read() as session:
+        return record.audit_behind(session) is not None
+
+
+@contextmanager
+def one_batch(project: Project) -> Iterator[Session]:
+    """A write transaction, after which raters who waited get their turn."""
+    with project.write() as session:
+        yield session
+    time.sleep(_GAP_SECONDS)
+
+
+def _require_audit(session: Session, by: User | None) -> Audit:
+    if by:
+        permissions.require_admin(by)
+    if audit := record.live_audit(session):
+        return audit
+    raise FivefoldError("The project has no audit. `fivefold finish` or the Finish page opens one.")
+
+
+def _batch_size(session: Session) -> int:
+    return max(1, BATCH_CELLS // max(1, len(load_attribute_ids(session))))
+
+
+def _write_labels(project: Project, progress: Progress) -> None:
+    """Move `Audit.written` to `Audit.cut`. Histories follow it, so no image is ever stale."""
+    done = 0
+    while is_behind(project):
+        with one_batch(project) as session:
+            if (audit := record.audit_behind(session)) is None:
+                return
+            start, size = audit.written, _batch_size(session)
+            audit.written = min(max(audit.cut, start - size), start + size)
+            low, high = sorted((start, audit.written))
+            passed = select(Image.id).join(AuditImage).where(AuditImage.audit_id == audit.id)
+            between = AuditImage.sampled.is_(False) & AuditImage.rank.between(low, high - 1)
+            state.refresh(session, session.scalars(passed.where(between)).all())
+        done += high - low
+        step = f"{'Writing' if audit.cut > start else 'Withdrawing'} the model's labels"
+        progress(step, done, done + abs(audit.cut - audit.written))
+
+
+def _close_unwanted(project: Project, progress: Progress) -> None:
+    unwanted = select(Image.id).where(rounds.is_left_from_an_audit())
+    with project.read() as session:
+        step = record.last_step(session)
+        if step is None or step.state is AuditState.ACCEPTED:
+            return
+        image_ids, size = session.scalars(unwanted).all(), _batch_size(session)
+    for number, batch in enumerate(batches(image_ids, size)):
+        progress("Closing images", number * size, len(image_ids))
+        with one_batch(project) as session:
+            rounds.return_to_pool(session, _still(session, batch, rounds.is_left_from_an_audit()))
+
+
+def _open(project: Project, wanted: ColumnElement[bool], reason: str, progress: Progress) -> None:
+    """In random order, so that an image's place in the queue says nothing of the model's view."""
+    with project.read() as session:
+        image_ids = session.scalars(select(Image.id).where(wanted).order_by(Image.shuffle)).all()
+        size = _batch_size(session)
+    for number, batch in enumerate(batches(image_ids, size)):
+        progress("Opening images", number * size, len(image_ids))
+        with one_batch(project) as session:
+            if record.audit_behind(session):
+                return
+            choices = [rounds.Choice(key, reason) for key in _still(session, batch, wanted)]
+            rounds.open_images(session, choices)
+
+
+def _still(session: Session, image_ids: list[int], condition: ColumnElement[bool]) -> list[int]:
+    """Those that meet the condition even now, in the order given."""
+    # As a column, so that the images are looked up by id and not by an index on their state.
+    meets = dict(session.execute(select(Image.id, condition).where(Image.id.in_(image_ids))).all())
+    return [key for key in image_ids if meets.get(key)]

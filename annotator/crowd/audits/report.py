@@ -1,0 +1,195 @@
+"""Where the live audit stands, and what accepting it amounts to, in figures and in words."""
+
+from dataclasses import dataclass
+
+from sqlalchemy import Select, func, select
+from sqlalchemy.orm import Session
+
+from annotator.attributes import load_attributes
+from annotator.crowd import rounds, state, stuck
+from annotator.crowd.audits import record
+from annotator.crowd.audits.findings import Findings, Misses, load_findings
+from annotator.crowd.audits.promises import is_model_labelled, percent, promise
+from annotator.project import Project
+from annotator.settings import load_settings
+from annotator.text import counted
+from db.tables import Audit, AuditImage, Image
+from db.vocabulary import AuditState, ImageState, Split
+
+_UNFINISHED = (ImageState.POOL, ImageState.OPEN)
+
+
+@dataclass(frozen=True)
+class Shortfall:
+    """The budget does not cover the rest."""
+
+    ratings: int  # that are lacking
+    bound: int | None  # if the model labelled all that the budget leaves; None if it could not
+
+
+@dataclass(frozen=True)
+class Outcome:
+    labelled: int  # by the model
+    rest: int  # images that people have yet to finish
+    errors: int  # in the sample, before the cut
+    bound: int
+    misses: list[Misses]
+    shortfall: Shortfall | None
+    gain: int  # more that the model would label, if the audit were accepted again
+
+
+@dataclass(frozen=True)
+class Report:
+    audit: Audit
+    unrated: int
+    stuck: int
+    disputed: int
+    unanswered: int  # errors for want of the crowd's word, disputes aside
+    outcome: Outcome | None  # not before the sample is rated, or it could sway the raters
+    promise: str | None  # once it is accepted, and every label is written
+    lapse: str  # why an acceptance was taken back, if no admin did it
+
+    @property
+    def accepted(self) -> bool:
+        return self.audit.state is AuditState.ACCEPTED
+
+    @property
+    def rated(self) -> int:
+        return self.audit.sample - self.unrated
+
+    @property
+    def summary(self) -> str:
+        audit, outcome = self.audit, self.outcome
+        if outcome is None:
+            return (
+                f"The audit is open, for at most {percent(audit.max_error)} of images wrong. It "
+                f"has {counted(audit.sample, 'random image')}, with {self.unrated:,} to go."
+            )
+        rest = f"People have {counted(outcome.rest, 'image')} left to rate."
+        if self.accepted:
+            return f"{self.promise or 'The labels are being written.'} {rest}"
+        if not outcome.labelled:
+            return f"The audit is rated, and leaves the model nothing to label. {rest}"
+        return (
+            f"The audit is rated. Accepting it lets the model label "
+            f"{counted(outcome.labelled, 'image')}, and leaves {outcome.rest:,} to people. Once "
+            f"those are rated, with 95% confidence at most {outcome.bound:,} of the "
+            f"{audit.images:,} images (no more than {percent(audit.max_error)}) differ in any "
+            "label from what the crowd would have said."
+        )
+
+    @property
+    def warnings(self) -> list[str]:
+        notes = [self.lapse] if self.lapse else []
+        if self.stuck:
+            notes.append(
+                f"The audit waits for {counted(self.stuck, 'stuck image')}. Find more raters, or "
+                "settle or set aside what is stuck on the overview."
+            )
+        if (outcome := self.outcome) is None:
+            return notes
+        if self.disputed:
+            notes.append(
+                f"Counted as errors while in dispute: {counted(self.disputed, 'image')} of the "
+                "audit. Settling those may let the model label more."
+            )
+        if self.unanswered:
+            notes.append(
+                f"Counted as errors: {counted(self.unanswered, 'image')} of the audit, for being "
+                "unusable, removed, or decided without the raters' mean."
+            )
+        if outcome.gain:
+            notes.append(f"Accepting again lets the model label {outcome.gain:,} more.")
+        if rare := [f'"{each.attribute}"' for each in outcome.misses if each.at_risk]:
+            notes.append(
+                f"The promise is about images, and a rare attribute can vanish within it. The "
+                f"model may miss over a third of the unrated images that show {', '.join(rare)}."
+            )
+        if outcome.shortfall:
+            notes.append(self._short_of_budget(outcome.shortfall))
+        return notes
+
+    def _short_of_budget(self, shortfall: Shortfall) -> str:
+        buys = "It cannot finish the dataset, however much the model labels."
+        if shortfall.bound is not None:
+            buys = (
+                f"To finish within it the model would have to label more, and the bound would be "
+                f"{counted(shortfall.bound, 'image')} ({shortfall.bound / self.audit.images:.1%})."
+            )
+        return (
+            f"The budget is {counted(shortfall.ratings, 'rating')} short of the rest, which stays "
+            f"unopened until you raise it. {buys}"
+        )
+
+
+def report(project: Project) -> Report | None:
+    """None unless an audit is open or accepted."""
+    state.meet_deadlines(project)
+    with project.read() as session:
+        if (audit := record.live_audit(session)) is None:
+            return None
+        findings = load_findings(session, audit)
+        known = audit.state is AuditState.ACCEPTED or not findings.unrated
+        sampled = {each.image_id for each in findings.sample}
+        kept = None if record.audit_behind(session) else promise(session)
+        step = record.last_step(session)
+        return Report(
+            audit=audit,
+            unrated=findings.unrated,
+            stuck=0 if known else sum(s.image.id in sampled for s in stuck.find_stuck(session)),
+            disputed=findings.count(ImageState.DISPUTED),
+            unanswered=findings.unanswered,
+            outcome=_outcome(session, audit, findings) if known else None,
+            promise=kept.sentence if kept else None,
+            lapse=step.why if step else "",
+        )
+
+
+def _outcome(session: Session, audit: Audit, findings: Findings) -> Outcome:
+    def count(query: Select[int]) -> int:
+        return session.scalars(select(func.count()).select_from(query.subquery())).one()
+
+    accepted = audit.state is AuditState.ACCEPTED
+    cut = audit.cut if accepted else findings.cut
+    errors = audit.errors if accepted else findings.errors_before(cut)
+    covered = select(Image.id).where(Image.id <= audit.last_image_id)
+    coming = _unlabelled(audit, audit.written, cut)
+    written = count(covered.where(Image.state == ImageState.FINISHED, is_model_labelled()))
+    labelled = written + (to_come := count(coming))
+    in_pool = Image.state == ImageState.POOL
+    unopened = count(covered.where(in_pool)) - count(coming.where(in_pool))
+    names = {each.id: each.name for each in load_attributes(session)}
+    return Outcome(
+        labelled=labelled,
+        rest=count(covered.where(Image.state.in_(_UNFINISHED))) - to_come,
+        errors=errors,
+        bound=min(labelled, findings.terms.bound(errors)),
+        misses=findings.misses(names, cut, labelled),
+        shortfall=_shortfall(session, audit, findings, cut, unopened),
+        gain=count(_unlabelled(audit, cut, findings.cut)),
+    )
+
+
+def _shortfall(
+    session: Session, audit: Audit, findings: Findings, cut: int, unopened: int
+) -> Shortfall | None:
+    settings = load_settings(session)
+    left = rounds.budget_left(session, settings)
+    if left is None or unopened * settings.raters <= max(0, left):
+        return None
+    too_many = unopened - max(0, left) // settings.raters
+    spared = _unlabelled(audit, cut, audit.candidates).where(Image.state == ImageState.POOL)
+    last = session.scalar(spared.order_by(AuditImage.rank).offset(too_many - 1).limit(1))
+    bound = None if last is None else findings.terms.bound(findings.errors_before(last + 1))
+    return Shortfall(unopened * settings.raters - left, bound)
+
+
+def _unlabelled(audit: Audit, start: int, stop: int) -> Select[int]:
+    """The ranks, in this stretch of the order, of the images that the model would finish."""
+    return (
+        select(AuditImage.rank)
+        .join(Image)
+        .where(AuditImage.audit_id == audit.id, AuditImage.sampled.is_(False))
+        .where(AuditImage.rank.between(start, stop - 1))
+        .where(Image.state.in_(_UNFINISHED), Image.raters == 0, Image.split != Split.TEST)
+    )

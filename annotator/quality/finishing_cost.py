@@ -1,0 +1,132 @@
+"""What it would cost to let the model finish: now, and after more rounds."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from annotator.crowd import rounds
+from annotator.crowd.audits.opening import Candidates, load_candidates
+from annotator.project import Project
+from annotator.quality.forecast import Work, forecast
+from annotator.settings import load_settings
+from annotator.text import counted
+from annotator.trained import Predictions
+from db.tables import Image, TrainedModel
+from db.vocabulary import ImageState, Split
+from learning.finishing.extrapolation import after_training, pace
+from learning.finishing.planning import Doubts, Plan, plan
+
+MORE_ROUNDS = (1, 2, 5, 10, 20)
+MAX_GROWTH = 4  # a learning curve says little about more than so many times its images
+MODELS_COMPARED = 6
+WORTH_A_WAIT = 0.02  # of the ratings
+
+
+@dataclass(frozen=True)
+class Option:
+    rounds: int  # before the audit
+    audit: int  # images
+    model_labelled: int
+    people_share: float  # of all usable images, those already finished included
+    work: Work  # still to do: the rounds, the audit and the rest
+
+
+@dataclass(frozen=True)
+class Estimate:
+    options: list[Option]  # the first is to finish now
+    without_the_model: Work
+    models: int  # that the pace of learning comes from
+    unpredicted: int
+    budget_left: int | None
+    risk: float
+
+    @property
+    def cheapest(self) -> Option:
+        """The fewest rounds that come close to the least work."""
+        least = min(option.work.ratings for option in self.options)
+        return next(o for o in self.options if o.work.ratings <= least * (1 + WORTH_A_WAIT))
+
+    @property
+    def summary(self) -> str:
+        now, best = self.options[0], self.cheapest
+        words = (
+            f"Finishing now takes about {now.work}, against {self.without_the_model} without the "
+            f"model. People would have rated {now.people_share:.0%} of the images."
+        )
+        if best is now:
+            return f"{words} More rounds first are not expected to make it cheaper."
+        saved = counted(now.work.ratings - best.work.ratings, "rating")
+        return f"{words} It looks cheaper after {counted(best.rounds, 'more round')}, by {saved}."
+
+    @property
+    def warnings(self) -> list[str]:
+        now, notes = self.options[0], []
+        if not now.model_labelled:
+            notes.append(
+                "So few images are left, for so small a share of errors, that the audit would "
+                "leave the model nothing to label."
+            )
+        if self.unpredicted:
+            notes.append(
+                f"The model has not seen {counted(self.unpredicted, 'unrated image')}, which "
+                "people would have to rate. Retrain first."
+            )
+        if self.budget_left is not None and self.budget_left < now.work.ratings:
+            notes.append(
+                f"The budget has {counted(self.budget_left, 'rating')} left, which is probably "
+                "too few to finish now. Raise it, or allow more errors."
+            )
+        return notes
+
+
+def estimate(project: Project, max_error: float) -> Estimate:
+    """Raises if no audit could be opened now."""
+    ahead = forecast(project)
+    with project.read() as session:
+        found, settings = load_candidates(project, session), load_settings(session)
+        learning, models = _pace(project, session, found)
+        unrated = Image.state == ImageState.POOL
+        tests = session.scalars(
+            select(func.count()).where(unrated, Image.split == Split.TEST)
+        ).one()
+
+    def option(more_rounds: int, planned: Plan) -> Option:
+        labelled = round(planned.labelled)
+        saved = round(labelled * settings.raters * (1 + ahead.extra_share))
+        work = Work.of(ahead.whole_pool.ratings - saved, ahead.seconds_per_rating)
+        share = 1 - labelled / found.images
+        return Option(more_rounds, planned.terms.sample, labelled, share, work)
+
+    options, doubts = [option(0, found.plan(max_error))], Doubts.of(found.confidence)
+    for count in MORE_ROUNDS:
+        picks = count * settings.round_size
+        more = picks - min(tests, picks // rounds.TEST_EVERY)
+        too_far = count > 1 and found.model.trained_on + more > MAX_GROWTH * found.model.trained_on
+        if too_far or more >= doubts.candidates:
+            break
+        later = after_training(doubts, found.model.trained_on, more, learning)
+        options.append(option(count, plan(later, found.images, max_error, found.risk)))
+    return Estimate(
+        options, ahead.whole_pool, models, found.unpredicted, ahead.budget_left, found.risk
+    )
+
+
+def _pace(project: Project, session: Session, found: Candidates) -> tuple[float, int]:
+    """How fast the models have grown sure of these candidates, and from how many it is judged."""
+    latest = found.model
+    earlier = select(TrainedModel).where(
+        TrainedModel.trained_on.between(latest.trained_on // MAX_GROWTH, latest.trained_on - 1)
+    )
+    by_size = {each.trained_on: each for each in session.scalars(earlier.order_by(TrainedModel.id))}
+    stride = max(1, -(-len(by_size) // (MODELS_COMPARED - 1)))
+    errors = {latest.trained_on: 1 - np.nan_to_num(found.confidence).mean()}
+    for size in sorted(by_size)[::stride]:
+        with suppress(FileNotFoundError):  # an old model's folder may have been cleared away
+            old = Predictions.load(project, by_size[size])
+            shared = np.isin(old.image_ids, found.image_ids)
+            if shared.any() and sorted(old.attribute_ids) == found.attribute_ids:
+                errors[size] = 1 - np.nan_to_num(old.confidence[shared]).mean()
+    return pace(np.array(list(errors)), np.array(list(errors.values()))), len(errors)

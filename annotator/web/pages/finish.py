@@ -1,0 +1,181 @@
+"""Letting the model finish the dataset: the estimate, the audit, and accepting it."""
+
+from collections.abc import Callable
+
+import pandas as pd
+import streamlit as st
+
+from annotator.crowd.audits import acceptance, opening
+from annotator.crowd.audits.report import Outcome, Report, report
+from annotator.errors import FivefoldError
+from annotator.progress import Progress
+from annotator.project import Project
+from annotator.quality.finishing_cost import Estimate, estimate
+from annotator.text import counted
+from annotator.web import widgets
+from annotator.web.visitor import live
+from db.tables import User
+from db.vocabulary import Source
+
+MAX_ERRORS = (0.01, 0.02, 0.03, 0.05, 0.1, 0.2)
+
+
+def show(project: Project, admin: User) -> None:
+    st.title("Finish")
+    widgets.confirmation()
+    with st.container():  # always there, so that what follows keeps its place
+        if acceptance.is_behind(project):
+            _work(lambda progress: acceptance.catch_up(project, progress), "Up to date.")
+    current = report(project)
+    if current is None:
+        _before(project, admin)
+        return
+    if current.outcome is None:
+        _rating(project)
+    else:
+        _rated(project, admin, current, current.outcome)
+    with st.expander("Discard this audit"):
+        st.write(
+            "This cannot be undone. Any labels of the model's are withdrawn, and people's ratings "
+            "stay. Another audit needs a new model, and has to be larger, since all audits share "
+            "one 5% risk."
+        )
+        if st.button("Discard for good"):
+            _work(lambda progress: acceptance.discard(project, admin, progress), "Discarded.")
+
+
+def _work(task: Callable[[Progress], None], outcome: str) -> None:
+    """Leaving the page loses nothing: the worker carries on with the labels."""
+    bar = st.empty()
+
+    def show_progress(step: str, done: int, total: int, /) -> None:
+        bar.progress(done / max(1, total), f"{step}: {done:,} of {total:,}")
+
+    with widgets.showing_errors():
+        task(show_progress)
+        widgets.done(outcome)
+
+
+def _before(project: Project, admin: User) -> None:
+    st.write(
+        "People need not rate every image. They rate a random sample, the audit, which shows how "
+        "far the model can be trusted. It then labels the images that it is surest of, and people "
+        "rate the rest."
+    )
+    max_error = st.radio(
+        "With 95% confidence, at most this share of all images will have a wrong label",
+        MAX_ERRORS,
+        MAX_ERRORS.index(opening.DEFAULT_MAX_ERROR),
+        format_func="{:.0%}".format,
+        horizontal=True,
+    )
+    try:
+        ahead = estimate(project, max_error)
+    except FivefoldError as error:
+        widgets.notice("info", str(error))
+        widgets.page_button("model", "Go to the model")
+        return
+
+    st.header("What it would cost")
+    st.write(ahead.summary)
+    for warning in ahead.warnings:
+        widgets.notice("warning", warning)
+    _options(ahead)
+    size = counted(ahead.options[0].audit, "image")
+    now_is_best = ahead.cheapest is ahead.options[0]
+    if st.button(f"Open an audit of {size}", type="primary" if now_is_best else "secondary"):
+        _work(
+            lambda progress: opening.open_audit(project, max_error, admin, progress),
+            "The audit is open. Raters get its images like any others.",
+        )
+    st.caption("This fixes the share and the model's labels. A model gets one audit only.")
+
+
+def _options(ahead: Estimate) -> None:
+    st.table(
+        pd.DataFrame(
+            {
+                "Finish": (f"After {counted(option.rounds, 'round')}" if option.rounds else "Now")
+                + (" (cheapest)" if option is ahead.cheapest else ""),
+                "Ratings to go": f"{option.work.ratings:,}",
+                "Rated by people": f"{option.people_share:.0%}",
+                "Audit": f"{option.audit:,}",
+                "Model labels": f"{option.model_labelled:,}",
+            }
+            for option in ahead.options
+        ).set_index("Finish"),
+        border="horizontal",
+    )
+    pace = "a usual pace of learning, as there is no earlier model to compare"
+    if ahead.models > 1:
+        pace = f"the pace at which {ahead.models} models have improved"
+    st.caption(
+        f"Estimates, from the model's own confidence and {pace}. "
+        "The promise rests on the audit alone."
+    )
+
+
+@live
+def _rating(project: Project) -> None:
+    current = report(project)
+    if current is None or current.outcome:
+        st.rerun()
+    st.header("The audit is being rated")
+    st.write(current.summary)
+    widgets.shares({"rated": current.rated, "to go": current.unrated})
+    for warning in current.warnings:
+        widgets.notice("warning", warning)
+    st.caption("The result shows when all are rated. Raters cannot tell these images from others.")
+    widgets.page_button("rate", "Rate")
+
+
+def _rated(project: Project, admin: User, current: Report, outcome: Outcome) -> None:
+    st.header("Accepted" if current.accepted else "The audit is rated")
+    with st.container(horizontal=True, gap="medium"):
+        st.metric("Labelled by the model", f"{outcome.labelled:,}", width="content")
+        st.metric("Left to people", f"{outcome.rest:,}", width="content")
+        st.metric("Wrong images, at most", f"{outcome.bound:,}", width="content")
+    st.write(current.summary)
+    for warning in current.warnings:
+        widgets.notice("warning", warning)
+    if outcome.labelled:
+        _misses(outcome)
+
+    with st.container(horizontal=True, vertical_alignment="center"):
+        label = "Accept again" if current.accepted else "Accept"
+        accept = (outcome.gain or not current.accepted) and st.button(label, type="primary")
+        undo = current.accepted and st.button("Undo")
+        if current.accepted and outcome.labelled:
+            st.page_link(
+                st.session_state["pages"]["gallery"],
+                label="See the model's labels",
+                icon=":material/arrow_forward:",
+                query_params={"source": Source.MODEL},
+            )
+    if accept:
+        _work(lambda progress: acceptance.accept(project, admin, progress), "Accepted.")
+    if undo:
+        _work(
+            lambda progress: acceptance.undo(project, admin, progress),
+            "The model's labels are withdrawn. You can accept the audit again.",
+        )
+
+
+def _misses(outcome: Outcome) -> None:
+    st.header("What the model misses")
+    st.dataframe(
+        pd.DataFrame(map(vars, outcome.misses)),
+        hide_index=True,
+        column_order=["attribute", "limit", "positives", "missed", "false_alarms"],
+        column_config={
+            "attribute": "Attribute",
+            "limit": st.column_config.NumberColumn("Missed in all, at most", format="localized"),
+            "positives": "Yes in the audit",
+            "missed": "Missed of those",
+            "false_alarms": "False yes",
+        },
+    )
+    st.caption(
+        "A miss is a yes that the model calls no, on an image that it is sure enough to label. "
+        "The limit is for all of its labels, with 95% confidence for each attribute on its own."
+    )

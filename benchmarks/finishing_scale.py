@@ -1,0 +1,101 @@
+"""How long each step of finishing takes on a large project, and how long it holds up a rater.
+
+    python benchmarks/finishing_scale.py [--images 1000000]
+
+The images are rows alone, the model is a calibrated pretence, and one simulated rater rates.
+"""
+
+import argparse
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+from sqlalchemy import insert, select
+
+from annotator import clock
+from annotator.attributes import DEFAULT_ATTRIBUTES
+from annotator.crowd import accounts, holdout, queue, ratings, rules
+from annotator.crowd.audits import acceptance, opening
+from annotator.crowd.audits.report import report
+from annotator.project import Project
+from annotator.quality.finishing_cost import estimate
+from annotator.settings import Settings
+from annotator.trained import Predictions
+from db.batches import batches
+from db.tables import FeatureSet, Image, TrainedModel
+from db.vocabulary import ImageState
+
+
+class TimedProject(Project):
+    longest_write = 0.0
+
+    @contextmanager
+    def write(self):
+        with super().write() as session:
+            start = time.perf_counter()
+            yield session
+        self.longest_write = max(self.longest_write, time.perf_counter() - start)
+
+    @contextmanager
+    def step(self, name: str) -> Iterator[None]:
+        self.longest_write, wall, cpu = 0.0, time.perf_counter(), time.process_time()
+        yield
+        wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
+        print(f"| {name} | {wall:.2f} | {cpu:.2f} | {self.longest_write:.2f} |", flush=True)
+
+
+def fill(project: Project, images: int, rng: np.random.Generator) -> np.ndarray:
+    """Returns the true labels, (images + 1, A), by image id."""
+    ids, blank = np.arange(1, images + 1), {"suffix": "", "width": 1, "height": 1, "signature": b""}
+    with project.write() as session:
+        for batch in batches(zip(ids.tolist(), rng.permutation(images).tolist(), strict=True)):
+            rows = [blank | {"id": key, "sha256": str(key), "shuffle": s} for key, s in batch]
+            session.connection().execute(insert(Image), rows)
+        session.add(FeatureSet(id=1, key="", backbone="", backbone_fingerprint="", images_then=0))
+        session.flush()
+        about = {"device": "cpu", "trained_on": 400, "scored_on": 0, "details": {}}
+        session.add(TrainedModel(folder="model", feature_set_id=1, at=clock.now(), **about))
+    holdout.bring_up_to_date(project)
+    attribute_ids = np.array([attribute.id for attribute in project.attributes()])
+    chances = rng.beta(0.025, 0.06, (images + 1, len(attribute_ids))).astype(np.float32)
+    Predictions(ids, attribute_ids, chances[1:]).save(project.models_folder / "model")
+    return rng.random(chances.shape) < chances
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--images", type=int, default=1_000_000)
+    images = parser.parse_args().images
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        TimedProject.create(Path(folder), DEFAULT_ATTRIBUTES, Settings(raters=1)) as project,
+    ):
+        truth = fill(project, images, np.random.default_rng(0)) * rules.FULL
+        rater = accounts.invite(project, "simulated").user
+        print("| Step | Seconds | CPU seconds | Longest write |\n|---|---|---|---|")
+        with project.step("Estimate"):
+            estimate(project, opening.DEFAULT_MAX_ERROR)
+        with project.step("Open the audit"):
+            opening.open_audit(project)
+        with project.write() as session:
+            sample = session.scalars(select(Image.id).where(Image.state == ImageState.OPEN))
+            answers = {key: dict(enumerate(truth[key].tolist(), 1)) for key in sample}
+            ratings.store(session, [ratings.NewRating(k, rater.id, v) for k, v in answers.items()])
+        with project.step("Report"):
+            report(project)
+        with project.step("Accept"):
+            acceptance.accept(project)
+        with project.step("Deal a hand"):
+            queue.deal(project, rater)
+        with project.step("Report, once accepted"):
+            accepted = report(project)
+        with project.step("Undo"):
+            acceptance.undo(project)
+        print(f"\n{accepted.summary}")
+
+
+if __name__ == "__main__":
+    main()

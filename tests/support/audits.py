@@ -1,0 +1,90 @@
+"""A project that is ready to be finished, with a pretended model whose mistakes are known."""
+
+import numpy as np
+from sqlalchemy import func, select
+
+from annotator import clock
+from annotator.crowd import accounts, ratings, rules, state
+from annotator.crowd.audits import record
+from annotator.trained import Predictions
+from db.tables import AuditImage, Consensus, FeatureSet, Image, TrainedModel
+from db.vocabulary import ImageState, Source
+from tests.support import crowd
+
+IMAGES, WRONG_FROM, MAX_ERROR = 500, 401, 0.1
+SUNNY, FOGGY = 1, 2
+SETTINGS = {"backbone": "fast", "raters": 2, "hold_out_limit": 10, "project_id": "seeded"}
+
+
+def guess(image_id):
+    """The model's chance of sunny: yes for odd ids, and ever less sure. It never sees fog."""
+    doubt = 0.001 + 0.48 * min(1, image_id / IMAGES) ** 3
+    return 1 - doubt if image_id % 2 else doubt
+
+
+def truth(image_id):
+    """Whether it is sunny. The model is wrong about the hundred that it is least sure of."""
+    return (guess(image_id) >= 0.5) != (image_id >= WRONG_FROM)
+
+
+def add_model(project, sunny=guess, trained_on=100, attribute_ids=None, image_ids=None):
+    """A model's row and its predictions, with no training."""
+    attribute_ids = attribute_ids or [attribute.id for attribute in project.attributes()]
+    image_ids = image_ids or [image.id for image in crowd.images(project)]
+    probabilities = np.zeros((len(image_ids), len(attribute_ids)), np.float32)
+    probabilities[:, 0] = [sunny(image_id) for image_id in image_ids]
+    scores = dict.fromkeys(["macro_f1", "of1", "cell_accuracy"])
+    scores |= dict.fromkeys(["precision", "recall", "f1", "positives"], [0] * len(attribute_ids))
+    with project.write() as session:
+        session.merge(FeatureSet(id=1, key="", backbone="", backbone_fingerprint="", images_then=0))
+        folder = f"model {session.scalar(select(func.count(TrainedModel.id)))}"
+        about = {"device": "cpu", "trained_on": trained_on, "scored_on": 0, "at": clock.now()}
+        details = {"attribute_ids": attribute_ids, "scores": scores}
+        session.add(TrainedModel(folder=folder, feature_set_id=1, details=details, **about))
+    predictions = Predictions(np.array(image_ids), np.array(attribute_ids), probabilities)
+    predictions.save(project.models_folder / folder)
+
+
+def rate_all(project, image_ids, sunny=truth, raters=(0, 1)):
+    """Raters who cannot be reached, and who all agree."""
+    zeros = crowd.everything(project, 0)
+    with project.write() as session:
+        for name in (f"imported {number}" for number in raters):
+            user = accounts.find_user(session, name) or accounts.add_user(session, name)
+            given = {key: zeros | {SUNNY: rules.FULL * sunny(key)} for key in image_ids}
+            ratings.store(session, [ratings.NewRating(k, user.id, v) for k, v in given.items()])
+
+
+def live(project):
+    with project.read() as session:
+        return record.live_audit(session)
+
+
+def sample(project):
+    """The ids of the live audit's sample, from the most confident down."""
+    query = select(AuditImage.image_id).where(AuditImage.sampled, AuditImage.image_id > 0)
+    with project.read() as session:
+        query = query.filter_by(audit_id=live(project).id).order_by(AuditImage.rank)
+        return session.scalars(query).all()
+
+
+def open_ids(project):
+    return {image.id for image in crowd.images(project, Image.state == ImageState.OPEN)}
+
+
+def model_labelled(project):
+    query = select(Consensus.image_id).where(Consensus.source == Source.MODEL).distinct()
+    with project.read() as session:
+        return sorted(session.scalars(query))
+
+
+def assert_follows_from_the_record(project):
+    def stored():
+        with project.read() as session:
+            images = select(Image.id, Image.state, Image.ratings_needed)
+            return [set(session.execute(query)) for query in (images, select(Consensus.__table__))]
+
+    before = stored()
+    with project.write() as session:
+        state.refresh(session, session.scalars(select(Image.id)).all())
+    assert stored() == before
