@@ -1,6 +1,6 @@
 """Looking up images and their names."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from sqlalchemy import ScalarSelect, func, select
 from sqlalchemy.orm import Session
@@ -31,3 +31,50 @@ def names_of(project: Project, image_ids: Iterable[int]) -> dict[int, str]:
                 select(Image.id, first_name()).where(Image.id.in_(batch))
             )
         }
+
+
+def every_name(project: Project, image_ids: Iterable[int]) -> list[str]:
+    """In order. Identical files are one image, so there can be more names than images."""
+    with project.read() as session:
+        return sorted(
+            file
+            for batch in batches(image_ids)
+            for file in session.scalars(select(ImageName.file).where(ImageName.image_id.in_(batch)))
+        )
+
+
+def with_names(
+    project: Project, image_ids: Iterable[int], limit: int
+) -> list[tuple[Image, list[str]]]:
+    """The first of these images, each with all its names."""
+    with project.read() as session:
+        images = session.scalars(select(Image).where(Image.id.in_(sorted(image_ids)[:limit]))).all()
+    return [(image, every_name(project, [image.id])) for image in images]
+
+
+def count_near_duplicates(project: Project) -> tuple[int, int]:
+    """The number of sets, and of the images in them beside the first of each."""
+    leader = Image.near_duplicate_of
+    counts = select(func.count(leader.distinct()), func.count()).where(leader.is_not(None))
+    with project.read() as session:
+        sets, followers = session.execute(counts).one()
+    return sets, followers
+
+
+def near_duplicate_followers(project: Project) -> set[int]:
+    """Every image of a set of near-duplicates but its first."""
+    with project.read() as session:
+        return set(session.scalars(select(Image.id).where(Image.near_duplicate_of.is_not(None))))
+
+
+def near_duplicate_sets(
+    project: Project, skip: int = 0, limit: int | None = None
+) -> Iterator[list[tuple[Image, str]]]:
+    """The largest set first. Each image comes with its `file`, in the order of import."""
+    leader = Image.near_duplicate_of
+    largest = select(leader).where(leader.is_not(None)).group_by(leader)
+    largest = largest.order_by(func.count().desc(), leader).offset(skip).limit(limit)
+    with project.read() as session:
+        for first in session.scalars(largest).all():
+            members = select(Image, first_name()).where((Image.id == first) | (leader == first))
+            yield [(image, file) for image, file in session.execute(members.order_by(Image.id))]

@@ -79,10 +79,11 @@ def is_image(stream: IO[bytes]) -> bool:
     return True
 
 
-def decode(content: bytes, *, full_size: bool = False) -> Decoded:
+def decode(content: bytes, *, full_size: bool = False, pixels: int = DISPLAY_PIXELS) -> Decoded:
+    """The picture is scaled down to `pixels`, unless it is wanted at `full_size`."""
     try:
         with Image.open(io.BytesIO(content), formats=list(FORMATS)) as image:
-            return _decode(image, MAX_PIXELS if full_size else DISPLAY_PIXELS)
+            return _decode(image, MAX_PIXELS if full_size else pixels)
     except Image.DecompressionBombError:
         raise BadFileError(
             f"has more than {MAX_PIXELS // 10**6} megapixels. Scale it down and add it again."
@@ -142,7 +143,7 @@ def _in_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
         with suppress(ImageCms.PyCMSError):  # viewers pass over a profile that does not fit
             source = io.BytesIO(profile)
             image = ImageCms.profileToProfile(image, source, _SRGB, outputMode="RGB") or image
-    return image.convert("RGB")
+    return image if image.mode == "RGB" else image.convert("RGB")
 
 
 def _orientation(image: Image.Image) -> object:

@@ -91,11 +91,12 @@ class Project:
         raise FivefoldError("The project has no attributes yet. Name them from the admin's link.")
 
     def original_path(self, sha256: str, suffix: str) -> Path:
-        return self.folder / "originals" / sha256[:2] / f"{sha256}{suffix}"
+        """A linked image has no file here, so read through `image_files`."""
+        return self.folder.joinpath("originals", sha256[:2], f"{sha256}{suffix}")
 
     def display_path(self, sha256: str) -> Path:
         """The upright JPEG without metadata that raters and the model see."""
-        return self.folder / "display" / sha256[:2] / f"{sha256}.jpg"
+        return self.folder.joinpath("display", sha256[:2], f"{sha256}.jpg")
 
     def features_folder(self, key: str) -> Path:
         return self.folder / "features" / key

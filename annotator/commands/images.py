@@ -1,14 +1,20 @@
 """Adding and removing images."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
+from annotator import catalogue
 from annotator.commands.options import Folder, Prefix
+from annotator.errors import FivefoldError
 from annotator.project import DEFAULT_FOLDER, Project
 from annotator.terminal import err, out, progress_bar
+from annotator.text import counted
+
+_NAMES_SHOWN = 20
 
 
 def add_images(
@@ -18,18 +24,121 @@ def add_images(
     group_pattern: Annotated[
         str | None, Option(help="A regular expression that finds a group in each `file`.")
     ] = None,
+    groups_from_folders: Annotated[
+        bool, Option("--groups-from-folders", help="Each sub-folder is a group.")
+    ] = False,
+    labels_from_folders: Annotated[
+        bool,
+        Option(
+            "--labels-from-folders",
+            help="In a folder that is named after an attribute, that is 1 and the others are 0.",
+        ),
+    ] = False,
+    link: Annotated[
+        bool, Option("--link", help="Leave the originals where they are, and copy nothing.")
+    ] = False,
+    restore_removed: Annotated[
+        bool, Option("--restore-removed", help="Also add images that were removed earlier.")
+    ] = False,
 ) -> None:
     """Add images. If some cannot be read, the rest are added and the exit status is 1."""
     from annotator.intake import images
 
+    try:
+        with Project.open(project) as opened, progress_bar() as progress:
+            report = images.add_images(
+                opened,
+                paths,
+                prefix=prefix,
+                group_pattern=group_pattern,
+                groups_from_folders=groups_from_folders,
+                labels_from_folders=labels_from_folders,
+                link=link,
+                restore_removed=restore_removed,
+                progress=progress,
+            )
+    except KeyboardInterrupt:
+        err.print("Stopped. What was added is kept, and the same command goes on from there.")
+        raise
+    _conclude([report.summary, *report.notes], report.problems)
+
+
+def near_duplicates(project: Folder = DEFAULT_FOLDER) -> None:
+    """List the sets of images that look the same, with a blank line after each."""
+    with Project.open(project) as opened:
+        for members in catalogue.near_duplicate_sets(opened):
+            out.print("".join(f"{file}\n" for _, file in members))
+        sets, followers = catalogue.count_near_duplicates(opened)
+    err.print(f"{counted(sets, 'set')} of near-duplicates, with {sets + followers:,} images.")
+
+
+def remove_images(
+    names: Annotated[
+        list[str] | None,
+        Argument(help="Each a `file`, a folder of them, or a pattern with * and ? in quotes."),
+    ] = None,
+    project: Folder = DEFAULT_FOLDER,
+    near_duplicates: Annotated[
+        bool, Option("--near-duplicates", help="All but the first of each set of near-duplicates.")
+    ] = False,
+    with_ratings: Annotated[
+        bool, Option("--with-ratings", help="Also images that people have rated or decided.")
+    ] = False,
+    yes: Annotated[
+        bool, Option("--yes", help="Do not ask when more goes than was named one by one.")
+    ] = False,
+) -> None:
+    """Delete images from the project for good. Later imports pass over them."""
+    from annotator import removal
+
+    if bool(names) == near_duplicates:
+        raise FivefoldError("Name the images to remove, or else give --near-duplicates.")
+    with Project.open(project) as opened:
+        if names:
+            image_ids = removal.find_named(opened, names)
+        else:
+            image_ids = catalogue.near_duplicate_followers(opened)
+        if not with_ratings:
+            removal.spare_peoples_work(opened, image_ids)
+        files = catalogue.every_name(opened, image_ids)
+        if not yes and not set(files) <= set(names or ()):
+            more = [f"and {len(files) - _NAMES_SHOWN:,} more"] * (len(files) > _NAMES_SHOWN)
+            out.print("\n".join(files[:_NAMES_SHOWN] + more))
+            typer.confirm(f"Remove {counted(len(image_ids), 'image')} for good?", abort=True)
+        with progress_bar() as progress:
+            summary = removal.remove_images(
+                opened, image_ids, with_ratings=with_ratings, progress=progress
+            )
+    out.print(summary)
+
+
+def check_originals(project: Folder = DEFAULT_FOLDER) -> None:
+    """Look for the linked originals. If any is missing or changed, the exit status is 1."""
+    from annotator.intake import relinking
+
     with Project.open(project) as opened, progress_bar() as progress:
-        report = images.add_images(
-            opened, paths, prefix=prefix, group_pattern=group_pattern, progress=progress
-        )
-    for problem in report.problems:
+        report = relinking.check_originals(opened, progress)
+    _conclude([report.summary], report.problems)
+
+
+def relink(
+    old: Annotated[Path, Argument(help="The folder that the linked originals were in.")],
+    new: Annotated[Path, Argument(help="Where it is now.")],
+    project: Folder = DEFAULT_FOLDER,
+) -> None:
+    """Follow linked originals whose folder has moved."""
+    from annotator.intake import relinking
+
+    with Project.open(project) as opened, progress_bar() as progress:
+        report = relinking.relink(opened, old, new, progress)
+    _conclude([report.summary], report.problems)
+
+
+def _conclude(lines: Sequence[str], problems: Sequence[str]) -> None:
+    for problem in problems:
         err.print(problem)
-    out.print(report.summary)
-    raise typer.Exit(1 if report.problems else 0)
+    out.print("\n".join(lines))
+    raise typer.Exit(1 if problems else 0)
 
 
-COMMANDS = [add_images]
+COMMANDS = [add_images, near_duplicates, remove_images, check_originals, relink]

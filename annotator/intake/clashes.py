@@ -1,63 +1,50 @@
 """What to do about files whose names already belong to other images."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from annotator.intake.sources import Entry
 from annotator.text import counted
 
 EXAMPLES = 3
 
 
-@dataclass(frozen=True, slots=True)
-class Arrival:
-    """A file whose bytes have been hashed."""
+@dataclass
+class Clashes:
+    """Such files of one source."""
 
-    entry: Entry
     source: str  # its title
-    sha256: str
+    count: int = 0
+    examples: list[str] = field(default_factory=list)
+
+    def add(self, file: str) -> None:
+        self.count += 1
+        if len(self.examples) < EXAMPLES:
+            self.examples.append(file)
+
+    def are_another_collection(self, names_in_use: int) -> bool:
+        """Whether to hold the whole source back, and not just these files.
+
+        Had its few free names come in, the run with a prefix would name those images twice. A
+        source that mostly agrees with the project was imported before, and has edited files.
+        """
+        return 2 * self.count > names_in_use
 
     @property
-    def file(self) -> str:
-        return self.entry.file
-
-
-def without_clashes(
-    arrivals: Sequence[Arrival], taken: Mapping[str, str]
-) -> tuple[list[Arrival], list[str]]:
-    """The files of one source that may come in, and why the others may not.
-
-    `taken` maps names to hashes. A source that mostly disagrees with it is another collection and
-    is held back whole: had its few free names come in, the run with a prefix would name those
-    images twice. One that mostly agrees was imported before, and only its changed files are
-    refused.
-    """
-    met = [arrival for arrival in arrivals if arrival.file in taken]
-    clashing = [arrival.file for arrival in met if taken[arrival.file] != arrival.sha256]
-    if 2 * len(clashing) > len(met):
-        return [], [
-            f"Nothing was imported from {met[0].source}: other images already have "
-            f"{len(clashing):,} of its names ({_examples(clashing)}). Add it on its own with a "
+    def source_refused(self) -> str:
+        return (
+            f"Nothing was imported from {self.source}: other images already have "
+            f"{self.count:,} of its names ({self._listed}). Add it on its own with a "
             "prefix, such as --prefix batch2."
-        ]
+        )
 
-    accepted, refused = [], []
-    claimed: dict[str, str] = {}  # a source can hold a name twice, as NFC and NFD or in a zip
-    for arrival in arrivals:
-        owner = taken.get(arrival.file) or claimed.setdefault(arrival.file, arrival.sha256)
-        if owner == arrival.sha256:
-            accepted.append(arrival)
-        else:
-            refused.append(arrival.file)
-    if not refused:
-        return accepted, []
-    return accepted, [
-        f"{arrivals[0].source} has {counted(len(refused), 'file')} whose name belongs to a "
-        f"different image ({_examples(refused)}). Rename such files, or add them on their own "
-        "with a prefix, such as --prefix edited."
-    ]
+    @property
+    def files_refused(self) -> str:
+        return (
+            f"{self.source} has {counted(self.count, 'file')} whose name belongs to a "
+            f"different image ({self._listed}). Rename such files, add them on their own "
+            "with a prefix, such as --prefix edited, or first remove the images that they replace."
+        )
 
-
-def _examples(files: Sequence[str]) -> str:
-    shown = ", ".join(f'"{file}"' for file in files[:EXAMPLES])
-    return shown + (f" and {len(files) - EXAMPLES:,} more" if len(files) > EXAMPLES else "")
+    @property
+    def _listed(self) -> str:
+        shown = ", ".join(f'"{file}"' for file in self.examples)
+        return shown + (f" and {self.count - EXAMPLES:,} more" if self.count > EXAMPLES else "")

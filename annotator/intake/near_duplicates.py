@@ -5,6 +5,7 @@ Each set has a leader, its first image, and a newcomer is compared with leaders 
 changing view cannot chain into one set.
 """
 
+from array import array
 from collections.abc import Sequence
 from typing import Self
 
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 from PIL import Image as Pillow
 from scipy.fft import dctn
 from scipy.spatial import KDTree
+from scipy.spatial.distance import pdist, squareform
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
@@ -38,26 +40,31 @@ _ORDER = np.argsort(
 )
 _STORED = np.dtype("<f2")
 
-Vectors = NDArray[np.float16]
+Vectors = NDArray[np.float16]  # (signatures, dimensions)
 
 
-def signature(picture: Pillow.Image) -> bytes:
-    """Brightness, the pattern of light and dark, and colour, from a 16 × 16 cosine transform.
+def miniature(picture: Pillow.Image) -> bytes:
+    """16 × 16 RGB pixels: all that a signature needs of an image."""
+    return picture.resize((_SIDE, _SIDE), Pillow.Resampling.BILINEAR, reducing_gap=3).tobytes()
+
+
+def signatures(miniatures: Sequence[bytes]) -> Vectors:
+    """Brightness, the pattern of light and dark, and colour, from a cosine transform.
 
     Pattern and colour are relative, so a change of exposure moves only the brightness.
     """
-    pixels = np.asarray(picture.resize((_SIDE, _SIDE), Pillow.Resampling.BILINEAR), np.float64)
-    grey = pixels @ (0.299, 0.587, 0.114)
-    planes = np.stack([grey, pixels[..., 0] - grey, pixels[..., 2] - grey])
-    spectra = dctn(planes, axes=(1, 2), norm="ortho") / _SIDE
-    brightness = grey.mean() + _DARK
-    pattern = (spectra[0] * _EMPHASIS)[_PATTERN]
-    vector = np.r_[
+    pixels = np.frombuffer(b"".join(miniatures), np.uint8).reshape(-1, _SIDE, _SIDE, 3)
+    red, green, blue = np.moveaxis(pixels, 3, 0).astype(np.float64)
+    grey = 0.299 * red + 0.587 * green + 0.114 * blue
+    spectra = dctn(np.stack([grey, red - grey, blue - grey], 1), axes=(2, 3), norm="ortho") / _SIDE
+    brightness = grey.mean(axis=(1, 2))[:, None] + _DARK
+    pattern = (spectra[:, 0] * _EMPHASIS)[:, _PATTERN]
+    parts = [
         np.log(brightness) / 2,
-        pattern / np.hypot(np.linalg.norm(pattern), _NOISE),
-        spectra[1:, _COLOUR].ravel() / brightness,
+        pattern / np.hypot(np.linalg.norm(pattern, axis=1, keepdims=True), _NOISE),
+        spectra[:, 1:, _COLOUR].reshape(len(pixels), -1) / brightness,
     ]
-    return bytes(vector[_ORDER].astype(_STORED))
+    return np.hstack(parts)[:, _ORDER].astype(_STORED)
 
 
 class _Block:
@@ -67,13 +74,19 @@ class _Block:
         self.ids, self.vectors = ids, vectors
         self._tree = KDTree(vectors[:, :_INDEXED], leafsize=64, balanced_tree=False)
 
-    def candidates(self, vector: Vectors) -> NDArray[np.intp]:
-        """The nearest rows by a lower bound on their distance."""
+    def nearest(self, vectors: Vectors) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
+        """For each vector an id and its distance, which is infinite if none is near."""
+        # The tree gives the nearest by a lower bound, and the whole signature decides among them.
         _, found = self._tree.query(
-            vector[:_INDEXED], k=_CANDIDATES, eps=_SLACK, distance_upper_bound=MAX_DISTANCE
+            vectors[:, :_INDEXED], k=_CANDIDATES, eps=_SLACK, distance_upper_bound=MAX_DISTANCE
         )
         rows = np.asarray(found)
-        return rows[rows < len(self.ids)]
+        real = rows < len(self.ids)
+        differences = vectors.astype(np.float32)[real.nonzero()[0]] - self.vectors[rows[real]]
+        distances = np.full(rows.shape, np.inf, np.float32)
+        distances[real] = np.linalg.norm(differences, axis=1)
+        best = np.arange(len(rows)), distances.argmin(axis=1)
+        return self.ids.take(rows[best], mode="clip"), distances[best]
 
 
 class Leaders:
@@ -85,46 +98,39 @@ class Leaders:
 
     def __init__(self) -> None:
         self._blocks: list[_Block] = []
-        self._recent: dict[int, bytes] = {}
 
     @classmethod
     def load(cls, session: Session) -> Self:
         comparable = func.length(Image.signature) == len(_ORDER) * _STORED.itemsize
         query = select(Image.id, Image.signature).where(Image.near_duplicate_of.is_(None))
+        ids, stored = array("q"), bytearray()
+        for image_id, signature in session.connection().execute(query.where(comparable)):
+            ids.append(image_id)
+            stored += signature
         leaders = cls()
-        for image_id, stored in session.execute(query.where(comparable)):
-            leaders.add(image_id, stored)
-        leaders.index()
+        leaders._index(np.asarray(ids), np.frombuffer(stored, _STORED).reshape(-1, len(_ORDER)))
         return leaders
 
-    def nearest(self, signature: bytes) -> int | None:
-        """The id of the closest leader, if it is a near-duplicate."""
-        vector = _vectors([signature])[0]
-        ids, vectors = list(self._recent), [_vectors(list(self._recent.values()))]
+    def place(self, ids: Sequence[int], vectors: Vectors) -> list[int | None]:
+        """The leader of each of a few hundred images, or None for one that becomes a leader."""
+        leaders, least = np.zeros(len(ids), np.int64), np.full(len(ids), MAX_DISTANCE)
         for block in self._blocks:
-            rows = block.candidates(vector)
-            ids += block.ids[rows].tolist()
-            vectors.append(block.vectors[rows])
-        distances = np.linalg.norm(np.concatenate(vectors, dtype=np.float32) - vector, axis=1)
-        return ids[distances.argmin()] if ids and distances.min() < MAX_DISTANCE else None
+            found, distances = block.nearest(vectors)
+            leaders, least = np.where(distances < least, found, leaders), np.fmin(least, distances)
+        among = squareform(pdist(vectors))
+        for row in np.flatnonzero(np.triu(among < MAX_DISTANCE, 1).any(axis=1)).tolist():
+            if least[row] >= MAX_DISTANCE:  # it leads, so those after it may follow
+                nearer = (among[row] < least) & (np.arange(len(ids)) > row)
+                leaders[nearer], least[nearer] = ids[row], among[row, nearer]
+        leads = least >= MAX_DISTANCE
+        self._index(np.array(ids)[leads], vectors[leads])
+        return [None if own else int(leader) for own, leader in zip(leads, leaders, strict=True)]
 
-    def add(self, image_id: int, signature: bytes) -> None:
-        """Quick enough for a write transaction. Call `index` after every few."""
-        self._recent[image_id] = signature
-
-    def index(self) -> None:
-        """Move the recent leaders, which `nearest` compares one by one, into a tree."""
-        if not self._recent:
+    def _index(self, ids: NDArray[np.int64], vectors: Vectors) -> None:
+        if len(ids) == 0:
             return
-        ids, vectors = np.array(list(self._recent)), _vectors(list(self._recent.values()))
-        self._recent = {}
         while self._blocks and len(self._blocks[-1].ids) <= 2 * len(ids):
             block = self._blocks.pop()
             ids = np.concatenate([block.ids, ids])
             vectors = np.concatenate([block.vectors, vectors])
         self._blocks.append(_Block(ids, vectors))
-
-
-def _vectors(signatures: Sequence[bytes]) -> Vectors:
-    """Shape (signatures, dimensions)."""
-    return np.frombuffer(b"".join(signatures), _STORED).reshape(-1, len(_ORDER))

@@ -4,13 +4,13 @@ import io
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from PIL import Image as Picture
 
-from annotator.decoding import FORMAT_NAMES, BadFileError, decode
-from annotator.errors import FivefoldError
-from annotator.intake.sources import Entry, open_sources
+from annotator.decoding import BadFileError, decode
+from annotator.intake.sources import Entry, Source, open_sources
 from annotator.progress import Progress, unwatched
 from db.batches import batches
 
@@ -24,29 +24,27 @@ def read_pictures(
     """
     with open_sources(paths) as sources, ThreadPoolExecutor(os.cpu_count()) as cores:
         done, total = 0, sum(len(source.entries) for source in sources)
-        if not total and not any(source.refused for source in sources):
-            raise FivefoldError(f"There is no {FORMAT_NAMES} image in {paths[0]}.")
         given: set[str] = set()
         for source in sources:
             for problem in source.problems():
                 on_problem(problem)
             for batch in batches(source.entries, 32):
                 progress("Reading images", done, total)
-                for entry, outcome in zip(batch, cores.map(_picture, batch), strict=True):
+                outcomes = cores.map(partial(_picture, source), batch)
+                for entry, outcome in zip(batch, outcomes, strict=True):
                     if entry.file in given:
                         outcome = "has the name of an earlier file. Give it on its own."
                     if isinstance(outcome, str):
-                        on_problem(f'"{entry.file}" in {source.title} {outcome}')
+                        on_problem(source.about(entry.file, outcome))
                     else:
                         given.add(entry.file)
                         yield entry.file, outcome
                 done += len(batch)
 
 
-def _picture(entry: Entry) -> Picture.Image | str:
+def _picture(source: Source, entry: Entry) -> Picture.Image | str:
     try:
-        with entry.open() as stream:
-            content = stream.read(entry.size)
-        return Picture.open(io.BytesIO(decode(content).display_copy())).convert("RGB")
+        display = decode(source.read(entry)).display_copy()
+        return Picture.open(io.BytesIO(display)).convert("RGB")
     except BadFileError as error:
         return str(error)

@@ -1,19 +1,23 @@
 """Finding the image files in folders and zips, without reading them."""
 
 import math
+import re
+import stat
+import tempfile
 import zipfile
 import zlib
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
-from functools import partial
-from pathlib import Path, PurePosixPath, PureWindowsPath
-from typing import IO
+from pathlib import Path
+from typing import IO, NamedTuple
 
 from annotator.decoding import FORMAT_NAMES, FORMATS, BadFileError, is_image
 from annotator.errors import FivefoldError
 from annotator.intake.names import file_name
+from annotator.intake.spool import Spool
+from annotator.linked import stamp_of
 from annotator.project import Project
 from annotator.text import counted
 
@@ -25,24 +29,18 @@ _SUFFIXES = {suffix for suffixes in FORMATS.values() for suffix in suffixes}
 _OTHER_PICTURES = {".arw", ".cr2", ".cr3", ".dng", ".nef", ".orf", ".raf", ".rw2"}
 _OTHER_PICTURES |= {".exr", ".jp2", ".jxl", ".pgm", ".ppm", ".psd", ".svg", ".tga"}
 _SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
+_OUTSIDE = re.compile(r"^([A-Za-z]:)?[/\\]|(^|[/\\])\.\.[/\\]")  # by either system's rules
 _ZIP_ENCRYPTED, _ZIP_UTF8 = 0x1, 0x800
 
 
-@dataclass(frozen=True, slots=True)
-class Entry:
+class Entry(NamedTuple):
     """One file that should hold an image."""
 
     file: str  # the name that it will have in the project
+    path: str  # absolute; that of a zip's member goes on below the zip
     size: int
-    opener: Callable[[], IO[bytes]]
-
-    @contextmanager
-    def open(self) -> Iterator[IO[bytes]]:
-        try:
-            with self.opener() as stream:
-                yield stream
-        except (OSError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-            raise BadFileError(_unreadable(error)) from error
+    stamp: int  # changes with the file: its time of change or, in a zip, its CRC
+    member: int = 0  # its place in the zip
 
 
 @dataclass
@@ -51,23 +49,44 @@ class Source:
 
     title: str
     prefix: str
-    entries: list[Entry] = field(default_factory=list)
+    root: Path
+    entries: Spool[Entry]
+    archive: zipfile.ZipFile | None = None
+    is_whole_folder: bool = False
     refused: list[tuple[str, str]] = field(default_factory=list)  # a name, and what is wrong
     other_pictures: list[str] = field(default_factory=list)
 
-    def offer(self, name: str, size: int, opener: Callable[[], IO[bytes]]) -> None:
-        entry = Entry(file_name(name, self.prefix), size, opener)
+    @property
+    def left_out(self) -> int:
+        return len(self.refused) + len(self.other_pictures)
+
+    def has_lasting_paths(self, project: Project) -> bool:
+        """Whether the paths of its files are worth storing, and can be stored."""
+        return is_unicode(str(self.root)) and not self.root.is_relative_to(project.uploads_folder)
+
+    def offer(self, name: str, path: str, size: int, stamp: int, member: int = 0) -> None:
+        entry = Entry(file_name(name, self.prefix), path, size, stamp, member)
         suffix = _suffix(name)
         if suffix in _OTHER_PICTURES:
             self.other_pictures.append(_printable(entry.file))
-        elif suffix in _SUFFIXES or (not suffix and _holds_image(entry)):
+        elif suffix in _SUFFIXES or (not suffix and self._holds_image(entry)):
             if fault := _fault(name, size):
                 self.refused.append((_printable(name), fault))
             else:
                 self.entries.append(entry)
 
+    def read(self, entry: Entry) -> bytes:
+        with self._open(entry) as stream:
+            content = stream.read(entry.size + 1)
+        if len(content) != entry.size:
+            raise BadFileError("changed during the import. Add it again.")
+        return content
+
+    def about(self, file: str, fault: object) -> str:
+        return f'"{file}" in {self.title} {fault}'
+
     def problems(self) -> list[str]:
-        problems = [f'"{name}" in {self.title} {fault}' for name, fault in self.refused]
+        problems = [self.about(name, fault) for name, fault in self.refused]
         if others := self.other_pictures:
             problems.append(
                 f"{self.title} has {counted(len(others), 'picture')} in a format that cannot be "
@@ -75,34 +94,74 @@ class Source:
             )
         return problems
 
+    @contextmanager
+    def _open(self, entry: Entry) -> Iterator[IO[bytes]]:
+        zipped = self.archive
+        try:
+            with (
+                zipped.open(zipped.filelist[entry.member])
+                if zipped
+                else Path(entry.path).open("rb")
+            ) as stream:
+                yield stream
+        except (OSError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+            raise BadFileError(_unreadable(error)) from error
+
+    def _holds_image(self, entry: Entry) -> bool:
+        with suppress(BadFileError), self._open(entry) as stream:
+            return is_image(stream)
+        return False
+
 
 @contextmanager
 def open_sources(
     paths: Sequence[Path], prefix: str = "", free: float = math.inf
 ) -> Iterator[list[Source]]:
-    """What `paths` hold, in a fixed order. Zips are read in place and never unpacked."""
+    """What `paths` hold, in a fixed order.
+
+    Zips are read in place. One that holds more than `free` bytes is refused.
+    """
     sources = []
     singles: defaultdict[Path, list[Path]] = defaultdict(list)
-    with ExitStack() as archives:
+    with ExitStack() as archives, tempfile.TemporaryFile() as listing:
+
+        @contextmanager
+        def listed(path: Path) -> Iterator[Source]:
+            source = Source(_printable(str(path)), prefix, path.resolve(), Spool(listing))
+            yield source
+            source.entries.flush()
+            sources.append(source)
+
         for path in paths:
-            source = Source(_printable(str(path)), prefix)
             if not path.exists():
-                raise FivefoldError(f"There is no file or folder {source.title}. Check the path.")
+                raise FivefoldError(
+                    f"There is no file or folder {_printable(str(path))}. Check the path."
+                )
             if path.is_dir():
-                _walk(source, path, "", trail=())
-                sources.append(source)
+                with listed(path) as source:
+                    source.is_whole_folder = True
+                    _walk(source, source.root, "", trail=())
             elif path.suffix.lower() == ".zip":
-                archive = archives.enter_context(_open_zip(path))
-                _check_zip(archive, path, free)
-                _list_zip(source, archive)
-                sources.append(source)
+                with listed(path) as source:
+                    source.archive = archives.enter_context(_open_zip(path))
+                    _check_zip(source.archive, path, free)
+                    _list_zip(source, source.archive)
             elif not _is_junk(path.name):
                 singles[path.absolute().parent].append(path)
         for folder, files in singles.items():
-            sources.append(source := Source(_printable(str(folder)), prefix))
-            for path in files:
-                _offer_file(source, path, path.name)
+            with listed(folder) as source:
+                for path in files:
+                    _offer_file(source, source.root / path.name, path.name)
+        if not any(source.entries or source.refused for source in sources):
+            raise FivefoldError(
+                f"There is no {FORMAT_NAMES} image in {', '.join(map(str, paths[:3]))}. "
+                "Name a folder, a zip or image files."
+            )
         yield sources
+
+
+def is_unicode(name: str) -> bool:
+    return name == _printable(name)
 
 
 def _walk(source: Source, folder: Path, below: str, trail: tuple[Path, ...]) -> None:
@@ -111,24 +170,28 @@ def _walk(source: Source, folder: Path, below: str, trail: tuple[Path, ...]) -> 
     try:
         if Project.exists(folder) or any(step.is_relative_to(real) for step in trail):
             return
-        children = [(path, path.is_dir()) for path in sorted(folder.iterdir())]
+        names = sorted(path.name for path in folder.iterdir() if not _is_junk(path.name))
     except OSError as error:
         source.refused.append((_printable(below or "./"), _unreadable(error)))
         return
-    for path, is_folder in children:
-        if _is_junk(path.name):
-            continue
-        if is_folder:
-            _walk(source, path, f"{below}{path.name}/", (*trail, real))
-        else:
-            _offer_file(source, path, below + path.name)
+    for name in names:
+        if not _offer_file(source, folder / name, below + name):
+            _walk(source, folder / name, f"{below}{name}/", (*trail, real))
 
 
-def _offer_file(source: Source, path: Path, name: str) -> None:
-    if path.is_file():  # opening a pipe or a device could wait for ever
-        source.offer(name, path.stat().st_size, lambda: path.open("rb"))
-    elif _suffix(name) in _SUFFIXES:
-        source.refused.append((_printable(name), "leads to no file. Mend the link or remove it."))
+def _offer_file(source: Source, path: Path, name: str) -> bool:
+    """False for a folder. One `stat` tells all, which matters where each is a request."""
+    try:
+        status = path.stat()
+    except OSError as error:
+        is_dangling = isinstance(error, FileNotFoundError)
+        if _suffix(name) in _SUFFIXES or not is_dangling:
+            fault = "leads to no file. Mend the link or remove it."
+            source.refused.append((_printable(name), fault if is_dangling else _unreadable(error)))
+        return True
+    if stat.S_ISREG(status.st_mode):  # opening a pipe or a device could wait for ever
+        source.offer(name, str(path), status.st_size, stamp_of(status))
+    return not stat.S_ISDIR(status.st_mode)
 
 
 def _open_zip(path: Path) -> zipfile.ZipFile:
@@ -163,13 +226,13 @@ def _check_zip(archive: zipfile.ZipFile, path: Path, free: float) -> None:
 
 
 def _list_zip(source: Source, archive: zipfile.ZipFile) -> None:
-    for member in sorted(archive.infolist(), key=lambda member: member.filename):
+    for place, member in sorted(enumerate(archive.filelist), key=lambda item: item[1].filename):
         name = member.filename
         if not member.flag_bits & _ZIP_UTF8:
             with suppress(UnicodeError):  # macOS writes UTF-8 without saying so
                 name = name.encode("cp437").decode()
         if not member.is_dir() and not any(map(_is_junk, file_name(name).split("/"))):
-            source.offer(name, member.file_size, partial(archive.open, member))
+            source.offer(name, f"{source.root}/{name}", member.file_size, member.CRC, place)
 
 
 def _is_junk(part: str) -> bool:
@@ -177,21 +240,15 @@ def _is_junk(part: str) -> bool:
 
 
 def _suffix(name: str) -> str:
-    return PurePosixPath(name).suffix.lower()
-
-
-def _holds_image(entry: Entry) -> bool:
-    with suppress(BadFileError), entry.open() as stream:
-        return is_image(stream)
-    return False
+    _, dot, suffix = name.rpartition("/")[2].rpartition(".")
+    return dot + suffix.lower() if dot else ""
 
 
 def _fault(name: str, size: int) -> str | None:
-    path = PureWindowsPath(name)  # which takes either slash, and knows drives
-    if path.root or ".." in path.parts:
+    if _OUTSIDE.search(name):
         # We make no path from a name, but the tools that read an export do.
         return "has a name that points outside its folder. Give it a plain name."
-    if name != _printable(name):
+    if not is_unicode(name):
         return "has a name that is not valid Unicode. Rename it."
     if size == 0:
         return "is empty. Replace it with a good copy."

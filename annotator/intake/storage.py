@@ -1,65 +1,102 @@
-"""Putting an image's two files into the project, so that they outlast a power cut."""
+"""Putting an image's files into the project, so that they outlast a power cut.
 
-import hashlib
+An image's row is what makes its files count, and is committed only after `sync`. So a new image's
+files are written in place, and whatever a crash leaves of them is overwritten by the next import.
+"""
+
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 
-from annotator.decoding import BadFileError, decode
-from annotator.intake.near_duplicates import signature
-from annotator.intake.sources import Entry
+from sqlalchemy import select
+
+from annotator.decoding import FORMATS, decode
+from annotator.intake.disk import Disk
+from annotator.intake.near_duplicates import miniature
 from annotator.project import Project
+from db.batches import batches
+from db.tables import Image
 from learning.atomic import atomic_write
+
+_GLIMPSE_PIXELS = 100_000  # plenty for a signature, and a JPEG decodes far faster at this size
 
 
 @dataclass(frozen=True)
 class Stored:
-    sha256: str
     suffix: str
     width: int
     height: int
-    signature: bytes
+    miniature: bytes
+    files: tuple[Path, ...]  # to be synced
 
 
-def content_hash(entry: Entry) -> str:
-    return hashlib.sha256(_read(entry)).hexdigest()
-
-
-def store(project: Project, entry: Entry, sha256: str) -> Stored:
+def copy(project: Project, sha256: str, content: bytes) -> Stored:
     """Write the original and its display copy. Nothing is written for a bad file."""
-    content = _read(entry)
-    if hashlib.sha256(content).hexdigest() != sha256:
-        raise BadFileError("changed during the import. Add it again.")
     decoded = decode(content)
-    with atomic_write(project.original_path(sha256, decoded.suffix)) as file:
+    original, display = project.original_path(sha256, decoded.suffix), project.display_path(sha256)
+    _write(original, content)
+    _write(display, decoded.display_copy())
+    small = miniature(decoded.display)
+    return Stored(decoded.suffix, decoded.width, decoded.height, small, (original, display))
+
+
+def link(project: Project, sha256: str, content: bytes) -> Stored:
+    """Check an image that stays where it is."""
+    decoded = decode(content, pixels=_GLIMPSE_PIXELS)
+    # What a crash left of a copy would be taken for the image.
+    project.original_path(sha256, decoded.suffix).unlink(missing_ok=True)
+    project.display_path(sha256).unlink(missing_ok=True)
+    return Stored(decoded.suffix, decoded.width, decoded.height, miniature(decoded.display), ())
+
+
+def replace_lost(project: Project, sha256: str, suffix: str, content: bytes) -> Path:
+    """Copy in the original of a linked image. That has its row already, so it must be whole."""
+    path = project.original_path(sha256, suffix)
+    with atomic_write(path) as file:
         file.write(content)
-    with atomic_write(project.display_path(sha256)) as file:
-        file.write(decoded.display_copy())
-    return Stored(sha256, decoded.suffix, decoded.width, decoded.height, signature(decoded.display))
+    return path
 
 
-def sync_folders(project: Project, images: Iterable[Stored]) -> None:
-    """A file's name is on the disk only once its folder is."""
-    if os.name == "nt":  # Windows cannot open a folder, and journals names itself
-        return
-    folders = {
-        folder
-        for image in images
-        for path in (
-            project.original_path(image.sha256, image.suffix),
-            project.display_path(image.sha256),
-        )
-        for folder in path.parents
-        if folder.is_relative_to(project.folder)
-    }
-    for folder in folders:
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
+def sync(project: Project, files: list[Path], disk: Disk) -> None:
+    """All at once, so that the disk can serve many with one flush."""
+    disk.each(_sync_file, files)
+    # A file's name is on the disk only once its folder is. Windows journals names itself.
+    if files and os.name != "nt":
+        folders = {file.parent for file in files}
+        folders |= {folder.parent for folder in folders} | {project.folder}
+        disk.each(_sync_folder, folders)
 
 
-def _read(entry: Entry) -> bytes:
-    with entry.open() as stream:
-        return stream.read(entry.size)
+def discard(project: Project, hashes: Iterable[str]) -> None:
+    """Delete the files of those of these images that the project does not have."""
+    for batch in batches(hashes):
+        with project.read() as session:
+            kept = set(session.scalars(select(Image.sha256).where(Image.sha256.in_(batch))))
+        for sha256 in set(batch) - kept:
+            project.display_path(sha256).unlink(missing_ok=True)
+            for suffix, *_ in FORMATS.values():
+                project.original_path(sha256, suffix).unlink(missing_ok=True)
+
+
+def _write(path: Path, content: bytes) -> None:
+    try:
+        path.write_bytes(content)
+    except FileNotFoundError:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+
+
+def _sync_file(path: Path) -> None:
+    _fsync(os.open(path, os.O_WRONLY))  # Windows syncs only what is open for writing
+
+
+def _sync_folder(path: Path) -> None:
+    _fsync(os.open(path, os.O_RDONLY))
+
+
+def _fsync(descriptor: int) -> None:
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -3,44 +3,78 @@
 import re
 import shutil
 import tempfile
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple, Self
 
 from pydantic import BaseModel
+from sqlalchemy import select
 
+from annotator import clock
 from annotator.errors import FivefoldError
+from annotator.intake import relinking
 from annotator.intake.images import add_images
 from annotator.intake.labels import add_labels
 from annotator.intake.ratings import add_ratings
 from annotator.jobs import ledger
 from annotator.progress import Progress
 from annotator.project import Project
+from annotator.text import fold
 from db.tables import Job
-from db.vocabulary import JobKind
+from db.vocabulary import JobKind, JobState
 
 Content = Literal["images", "ratings", "labels"]
 
+STOPPED = "Stopped. What was added is kept, and importing it again goes on from there."
+
+
+class ImageOptions(BaseModel):
+    """As `add_images` takes them."""
+
+    group_pattern: str = ""
+    groups_from_folders: bool = False
+    labels_from_folders: bool = False
+    link: bool = False
+    restore_removed: bool = False
+
 
 class Order(BaseModel):
-    content: Content
-    paths: list[Path]
+    content: Content | Literal["links"]
+    paths: list[Path]  # for links: none to check them, or the old folder and the new
     prefix: str = ""
-    group_pattern: str | None = None
+    images: ImageOptions = ImageOptions()
     scale: str = ""  # of a table's strengths, as MIN:MAX
     uploads: Path | None = None  # a folder to remove afterwards
 
 
-def request_folder(project: Project, typed: str, prefix: str, group_pattern: str) -> None:
+class Outcome(NamedTuple):
+    """In a job's row: the summary, a line for each note, a blank line, and the problems."""
+
+    summary: str
+    notes: list[str]
+    problems: list[str]
+
+    def __str__(self) -> str:
+        parts = ([self.summary, *self.notes], self.problems)
+        return "\n\n".join("\n".join(lines) for lines in parts if lines)
+
+    @classmethod
+    def of(cls, job: Job) -> Self:
+        done, _, problems = job.outcome.partition("\n\n")
+        summary, *notes = done.split("\n")
+        return cls(summary, notes, problems.splitlines())
+
+
+def request_folder(
+    project: Project, typed: str, prefix: str = "", images: ImageOptions | None = None
+) -> None:
     """Import the images at a path on the server."""
-    typed = typed.strip().strip('"')  # Windows copies a path with quotes around it
-    path = Path(typed).expanduser().resolve()
-    if not typed or not path.exists():
+    path = _typed_path(typed)
+    if not path.exists():
         raise FivefoldError(f'There is nothing at "{typed}" on the machine that runs Fivefold.')
-    order = Order(
-        content="images", paths=[path], prefix=prefix, group_pattern=group_pattern or None
-    )
-    ledger.request(project, JobKind.IMPORT, order.model_dump(mode="json"))
+    order = Order(content="images", paths=[path], prefix=prefix, images=images or ImageOptions())
+    _request(project, order)
 
 
 def request_uploads(
@@ -48,7 +82,7 @@ def request_uploads(
     content: Content,
     files: Iterable[tuple[str, bytes]],
     prefix: str = "",
-    group_pattern: str = "",
+    images: ImageOptions | None = None,
     scale: str = "",
 ) -> None:
     """Import uploaded files, given as (name, bytes)."""
@@ -58,34 +92,80 @@ def request_uploads(
         content=content,
         paths=[],
         prefix=prefix,
-        group_pattern=group_pattern or None,
+        images=images or ImageOptions(),
         scale=scale,
         uploads=folder,
     )
-    for number, (name, data) in enumerate(files):
-        path = folder / str(number) / Path(name).name  # a folder each, as names can repeat
-        path.parent.mkdir()
+    uses: Counter[str] = Counter()
+    for given, data in files:
+        name = Path(given).name
+        uses[fold(name)] += 1  # a name can repeat, and many disks ignore letter case
+        path = folder / str(uses[fold(name)]) / name
+        path.parent.mkdir(exist_ok=True)
         path.write_bytes(data)
         order.paths.append(path)
     if not order.paths:
         folder.rmdir()
         raise FivefoldError("Choose a file first.")
-    ledger.request(project, JobKind.IMPORT, order.model_dump(mode="json"))
+    _request(project, order)
+
+
+def request_check(project: Project) -> None:
+    """Look for the linked originals."""
+    _request(project, Order(content="links", paths=[]))
+
+
+def request_relink(project: Project, old: str, new: str) -> None:
+    _request(project, Order(content="links", paths=[_typed_path(old), _typed_path(new)]))
+
+
+def can_repeat(job: Job) -> bool:
+    order = _order(job)
+    return order.content == "images" and order.uploads is None
+
+
+def repeat(project: Project, job: Job) -> None:
+    """Import a folder again. Images that were removed since stay removed."""
+    order = _order(job)
+    order.images.restore_removed = False
+    _request(project, order)
+
+
+def can_stop(job: Job) -> bool:
+    """A table comes in whole or not at all."""
+    return job.state is JobState.RUNNING and _order(job).content in ("images", "links")
+
+
+def stop(project: Project, job: Job) -> None:
+    """The worker notices before its next batch."""
+    with project.write() as session:
+        if can_stop(current := session.get_one(Job, job.id)):
+            current.state, current.outcome, current.ended_at = JobState.FAILED, STOPPED, clock.now()
 
 
 def subject(job: Job) -> str:
     """What an import job was given, for a list of them."""
-    first, *others = Order.model_validate(job.arguments).paths
+    order = _order(job)
+    if order.content == "links":
+        return "Linked files"
+    first, *others = order.paths
     return f"{first.name} and {len(others):,} more" if others else first.name
 
 
 def run(project: Project, job: Job) -> None:
     with ledger.running(project, JobKind.IMPORT, queued=job) as run:
-        order = Order.model_validate(run.job.arguments)
+
+        def progress(step: str, done: int, total: int) -> None:
+            with project.read() as session:
+                if session.scalar(select(Job.state).filter_by(id=job.id)) is not JobState.RUNNING:
+                    raise FivefoldError(STOPPED)
+            run.progress(step, done, total)
+
+        order = _order(run.job)
         try:
-            lines = _carry_out(project, order, run.progress)
+            outcome = _carry_out(project, order, progress)
             with project.write() as session:
-                run.finish(session, "\n".join(lines))
+                run.finish(session, _as_uploaded(order, str(outcome)))
         except FivefoldError as error:
             raise FivefoldError(_as_uploaded(order, str(error))) from error
         finally:
@@ -93,20 +173,35 @@ def run(project: Project, job: Job) -> None:
                 shutil.rmtree(order.uploads, ignore_errors=True)
 
 
-def _carry_out(project: Project, order: Order, progress: Progress) -> list[str]:
-    """The summary, then whatever needs the admin's eye."""
-    if order.content == "images":
-        images = add_images(
-            project,
-            order.paths,
-            prefix=order.prefix,
-            group_pattern=order.group_pattern,
-            progress=progress,
-        )
-        return [images.summary, *(_as_uploaded(order, text) for text in images.problems)]
+def _request(project: Project, order: Order) -> None:
+    ledger.request(project, JobKind.IMPORT, order.model_dump(mode="json"))
+
+
+def _order(job: Job) -> Order:
+    return Order.model_validate(job.arguments)
+
+
+def _typed_path(typed: str) -> Path:
+    if not (path := typed.strip().strip('"')):  # Windows copies a path with quotes around it
+        raise FivefoldError("Type the path of a folder first.")
+    return Path(path).expanduser().resolve()
+
+
+def _carry_out(project: Project, order: Order, progress: Progress) -> Outcome:
+    match order.content, order.paths:
+        case "images", paths:
+            options = order.images.model_dump()
+            images = add_images(project, paths, prefix=order.prefix, progress=progress, **options)
+            return Outcome(images.summary, images.notes, images.problems)
+        case "links", [old, new]:
+            links = relinking.relink(project, old, new, progress)
+            return Outcome(links.summary, [], links.problems)
+        case "links", _:
+            links = relinking.check_originals(project, progress)
+            return Outcome(links.summary, [], links.problems)
     add = add_ratings if order.content == "ratings" else add_labels
     table = add(project, order.paths[0], prefix=order.prefix, scale=order.scale, progress=progress)
-    return [table.summary, *table.notes]
+    return Outcome(table.summary, table.notes, [])
 
 
 def _as_uploaded(order: Order, text: str) -> str:

@@ -1,6 +1,7 @@
 """Images and their names. The last block of `Image` is derived from the record."""
 
 from datetime import datetime
+from enum import StrEnum
 
 from sqlalchemy import BigInteger, CheckConstraint, ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column
@@ -29,7 +30,7 @@ class Image(Base):
     height: Mapped[int]
     shuffle: Mapped[int] = mapped_column(BigInteger)  # place in the seeded random order
     signature: Mapped[bytes] = mapped_column(deferred=True)  # for finding near-duplicates
-    near_duplicate_of: Mapped[int | None] = mapped_column(ForeignKey("images.id"))
+    near_duplicate_of: Mapped[int | None] = mapped_column(ForeignKey("images.id"), index=True)
     group: Mapped[str | None]  # as given by the admin
 
     split: Mapped[Split] = mapped_column(default=Split.TRAIN)
@@ -52,6 +53,47 @@ class ImageName(Base):
 
     file: Mapped[str] = mapped_column(primary_key=True)
     image_id: Mapped[int] = mapped_column(ForeignKey("images.id"), index=True)
+
+
+class Fault(StrEnum):
+    """What is wrong with a linked original."""
+
+    MISSING = "missing"
+    CHANGED = "changed"
+    UNREADABLE = "unreadable"
+
+
+class LinkedOriginal(Base):
+    """Where the original of an image is, if the project has no copy of it."""
+
+    __tablename__ = "linked_originals"
+
+    image_id: Mapped[int] = mapped_column(ForeignKey("images.id"), primary_key=True)
+    path: Mapped[str] = mapped_column(index=True)
+    size: Mapped[int]
+    stamp: Mapped[int] = mapped_column(BigInteger)  # its time of change, in nanoseconds
+    fault: Mapped[Fault | None] = mapped_column(index=True)  # when it was last looked for
+
+
+class KnownFile(Base):
+    """A file that an import has read. The next passes over it if its size and stamp are these."""
+
+    __tablename__ = "known_files"
+
+    path: Mapped[str] = mapped_column(primary_key=True)
+    size: Mapped[int]
+    stamp: Mapped[int] = mapped_column(BigInteger)  # its time of change or, in a zip, its CRC
+    sha256: Mapped[str]
+
+
+class RemovedImage(Base):
+    """All that is left of an image, so that no import brings it back or uses its id again."""
+
+    __tablename__ = "removed_images"
+
+    sha256: Mapped[str] = mapped_column(primary_key=True)
+    image_id: Mapped[int]
+    files_deleted: Mapped[bool] = mapped_column(default=False, index=True)
 
 
 class Reference(Base):

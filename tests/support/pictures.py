@@ -19,3 +19,11 @@ def write_pictures(folder: Path, count: int, seed: int = 0) -> list[Path]:
     for number, path in enumerate(paths, start=1):
         picture(number, seed).save(path, quality=90)
     return paths
+
+
+def write_named(folder: Path, *names: str) -> Path:
+    """A clearly distinct picture under each name, which may lie in sub-folders."""
+    for number, name in enumerate(names):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        picture(number).save(folder / name)
+    return folder

@@ -2,14 +2,15 @@
 
 import io
 import threading
-from pathlib import Path
+from collections.abc import Iterator
+from contextlib import contextmanager
 
-from PIL import Image as Picture
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+from annotator import image_files, linked
 from annotator.crowd import permissions
 from annotator.decoding import decode
 from annotator.web.served import served_project
@@ -22,22 +23,28 @@ _one_at_a_time = threading.Lock()  # a large original takes hundreds of megabyte
 
 
 def image(request: Request) -> Response:
-    return Response(_display_copy(request).read_bytes(), media_type="image/jpeg", headers=_KEEP)
+    project, found = served_project(), _visible(request)
+    with _or_not_found():
+        try:
+            content = image_files.read_display(project, found.sha256)
+        except linked.LostOriginalError:
+            linked.withhold(project, found.id, request.user)
+            raise
+    return Response(content, media_type="image/jpeg", headers=_KEEP)
 
 
 def full_size(request: Request) -> Response:
     """Every pixel of the original, for zooming. Never its bytes, which can hold a location."""
     found, data = _visible(request), io.BytesIO()
-    original = served_project().original_path(found.sha256, found.suffix)
-    with _one_at_a_time:
-        picture = decode(original.read_bytes(), full_size=True).display
-        picture.save(data, "JPEG", quality=92, subsampling=0)
+    with _or_not_found(), _one_at_a_time:
+        original = image_files.read_original(served_project(), found.sha256, found.suffix)
+        decode(original, full_size=True).display.save(data, "JPEG", quality=92, subsampling=0)
     return Response(data.getvalue(), media_type="image/jpeg", headers=_KEEP)
 
 
 def thumbnail(request: Request) -> Response:
-    data = io.BytesIO()
-    with Picture.open(_display_copy(request)) as picture:
+    found, data = _visible(request), io.BytesIO()
+    with _or_not_found(), image_files.open_display(served_project(), found.sha256) as picture:
         picture.thumbnail(THUMBNAIL_SIZE)
         picture.save(data, "JPEG", quality=80)
     return Response(data.getvalue(), media_type="image/jpeg", headers=_KEEP)
@@ -50,11 +57,12 @@ def _visible(request: Request) -> Image:
     return found
 
 
-def _display_copy(request: Request) -> Path:
-    path = served_project().display_path(_visible(request).sha256)
-    if not path.is_file():
-        raise HTTPException(404)
-    return path
+@contextmanager
+def _or_not_found() -> Iterator[None]:
+    try:
+        yield
+    except OSError:
+        raise HTTPException(404) from None
 
 
 ROUTES = [

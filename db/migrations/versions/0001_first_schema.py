@@ -55,6 +55,7 @@ def upgrade() -> None:
     )
     op.create_index("ix_images_drawn", "images", ["drawn"])
     op.create_index("ix_images_due_at", "images", ["due_at"])
+    op.create_index("ix_images_near_duplicate_of", "images", ["near_duplicate_of"])
     op.create_index("ix_images_position", "images", ["position"])
     op.create_index("ix_images_ratings_needed", "images", ["ratings_needed"])
     op.create_index("ix_images_state_raters", "images", ["state", "raters"])
@@ -77,6 +78,23 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index("ix_jobs_state_kind", "jobs", ["state", "kind"])
+
+    op.create_table(
+        "known_files",
+        sa.Column("path", sa.Text(), nullable=False),
+        sa.Column("size", sa.Integer(), nullable=False),
+        sa.Column("stamp", sa.BigInteger(), nullable=False),
+        sa.Column("sha256", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("path"),
+    )
+    op.create_table(
+        "removed_images",
+        sa.Column("sha256", sa.Text(), nullable=False),
+        sa.Column("image_id", sa.Integer(), nullable=False),
+        sa.Column("files_deleted", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("sha256"),
+    )
+    op.create_index("ix_removed_images_files_deleted", "removed_images", ["files_deleted"])
 
     op.create_table(
         "settings",
@@ -195,6 +213,19 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("user_id", "image_id"),
     )
     op.create_index("ix_leases_image_id", "leases", ["image_id"])
+
+    op.create_table(
+        "linked_originals",
+        sa.Column("image_id", sa.Integer(), nullable=False),
+        sa.Column("path", sa.Text(), nullable=False),
+        sa.Column("size", sa.Integer(), nullable=False),
+        sa.Column("stamp", sa.BigInteger(), nullable=False),
+        sa.Column("fault", sa.String(32), nullable=True),
+        sa.ForeignKeyConstraint(["image_id"], ["images.id"]),
+        sa.PrimaryKeyConstraint("image_id"),
+    )
+    op.create_index("ix_linked_originals_fault", "linked_originals", ["fault"])
+    op.create_index("ix_linked_originals_path", "linked_originals", ["path"])
 
     op.create_table(
         "logins",

@@ -15,11 +15,12 @@ from PIL import Image as Pillow
 from sqlalchemy import select
 
 from annotator.errors import FivefoldError
-from annotator.intake import images, sources
+from annotator.image_files import open_display, read_original
+from annotator.intake import image_report, images, pipeline, sources, spool
 from annotator.intake.images import ImageReport, add_images
 from annotator.project import DATABASE_FILE, Project, shuffle_key
 from db.tables import Image, ImageName
-from tests.support.pictures import picture, write_pictures
+from tests.support.pictures import picture, write_named, write_pictures
 
 
 @pytest.fixture
@@ -181,6 +182,75 @@ def test_the_limit_on_images_counts_those_in_the_project_once(project, photos, m
         add_images(project, [photos])
 
 
+def test_a_folder_larger_than_the_free_disk_can_only_be_linked(project, photos, monkeypatch):
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=100))
+    assert_refused(project, "0 MB free.*--link", [photos])
+    assert add_images(project, [photos], link=True).added == 3
+
+
+def test_a_flood_of_problems_is_cut_short_but_counted(project, photos, monkeypatch):
+    monkeypatch.setattr(image_report, "MAX_PROBLEMS", 2)
+    for number in range(5):
+        (photos / f"bad{number}.jpg").write_text(f"page {number}")
+    report = add_images(project, [photos])
+    assert (report.refused, len(report.problems)) == (5, 3)
+    assert report.problems[-1].startswith("There are more problems")
+
+
+# Importing again
+
+
+@pytest.fixture
+def reads(monkeypatch):
+    """The names of the files that are read from now on."""
+    files, read = [], sources.Source.read
+
+    def watch(source, entry):
+        files.append(entry.file)
+        return read(source, entry)
+
+    monkeypatch.setattr(sources.Source, "read", watch)
+    return files
+
+
+@pytest.mark.parametrize("link", [False, True])
+def test_each_file_is_read_once_and_later_imports_read_only_what_is_new(
+    project, photos, reads, link
+):
+    add_images(project, [photos], link=link)
+    picture(4).save(photos / "4.jpg")
+    assert add_images(project, [photos], link=link) == ImageReport(added=1, known=3)
+    assert sorted(reads) == ["1.jpg", "2.jpg", "3.jpg", "4.jpg"]
+
+
+def test_a_touched_file_or_a_moved_folder_is_read_once_more(project, photos, reads):
+    add_images(project, [photos])
+    reads.clear()
+    os.utime(photos / "2.jpg", (0, 0))
+    for _ in range(2):
+        assert add_images(project, [photos]) == ImageReport(known=3)
+    moved = photos.rename(photos.with_name("moved"))
+    for _ in range(2):
+        assert add_images(project, [moved]) == ImageReport(known=3)
+    assert sorted(reads) == ["1.jpg", "2.jpg", "2.jpg", "3.jpg"]
+
+
+def test_a_file_elsewhere_with_the_same_name_size_and_time_is_not_passed_over(project, tmp_path):
+    for number, camera in enumerate("ab"):
+        (tmp_path / camera).mkdir()
+        picture(number).save(tmp_path / camera / "1.bmp")
+        os.utime(tmp_path / camera / "1.bmp", (0, 0))
+    add_images(project, [tmp_path / "a"])
+    assert add_images(project, [tmp_path / "b"]).refused == 1
+
+
+def test_of_a_zip_that_was_packed_again_only_new_members_are_read(project, photos, reads):
+    members = {path.name: path.read_bytes() for path in photos.iterdir()}
+    add_images(project, [pack(photos / "a.zip", {"2.jpg": members["2.jpg"]})])
+    assert add_images(project, [pack(photos / "a.zip", members)]) == ImageReport(added=2, known=1)
+    assert sorted(reads) == ["1.jpg", "2.jpg", "3.jpg"]
+
+
 # Names
 
 
@@ -266,6 +336,13 @@ def test_a_name_that_is_not_unicode_is_reported(project, photos):
     assert problem.startswith(f'"caf?.jpg" in {photos} has a name that is not valid Unicode')
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_a_folder_whose_own_name_is_not_unicode_can_be_copied_but_not_linked(project, photos):
+    folder = photos.rename(photos.with_name(os.fsdecode(b"caf\xe9")))
+    assert_refused(project, "cannot be linked", [folder], link=True)
+    assert add_images(project, [folder]) == ImageReport(added=3)
+
+
 def test_a_prefix_cannot_point_upwards(project, photos):
     assert_refused(project, "A prefix cannot", [photos], prefix="../up")
 
@@ -335,7 +412,7 @@ def test_a_later_import_gives_groups_and_never_takes_them_away(project, photos):
     report = add_images(project, [photos], group_pattern="[12]")
     add_images(project, [photos])
     assert [image.group for _, image in sorted(by_name(project).items())] == ["1", "2", None]
-    assert "1 file not matched by the group pattern" in report.summary
+    assert "1 file without a group" in report.summary
 
 
 @pytest.mark.parametrize(
@@ -343,6 +420,18 @@ def test_a_later_import_gives_groups_and_never_takes_them_away(project, photos):
 )
 def test_a_useless_group_pattern_stops_the_import(project, photos, pattern, message):
     assert_refused(project, message, [photos], group_pattern=pattern)
+
+
+def test_sub_folders_are_groups_under_any_prefix(project, tmp_path):
+    write_named(tmp_path / "all", "north/1.jpg", "north/2.jpg", "south/june/1.jpg", "loose.jpg")
+    report = add_images(project, [tmp_path / "all"], prefix="week 2", groups_from_folders=True)
+    groups = [image.group for _, image in sorted(by_name(project).items())]
+    assert (groups, report.ungrouped) == ([None, "north", "north", "south/june"], 1)
+
+
+def test_groups_from_folders_need_folders_and_no_pattern(project, photos):
+    assert_refused(project, "No sub-folder", [photos], prefix="a", groups_from_folders=True)
+    assert_refused(project, "Choose one", [photos], group_pattern=".", groups_from_folders=True)
 
 
 # Alongside other work
@@ -353,7 +442,7 @@ def test_an_interrupted_import_leaves_whole_images_and_resumes(project, photos, 
         if step == "Adding images" and done:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(images, "BATCH", 2)
+    monkeypatch.setattr(pipeline, "BATCH", 2)
     with pytest.raises(KeyboardInterrupt):
         add_images(project, [photos], progress=interrupt)
     assert (len(by_name(project)), len(stored_files(project))) == (2, 4)
@@ -368,14 +457,64 @@ def test_a_full_disk_leaves_no_image_without_its_files(project, photos, monkeypa
     assert_refused(project, "No space left on device", [photos])
 
 
-def test_a_file_that_changes_meanwhile_is_not_stored_under_its_old_hash(project, photos):
+def test_a_file_that_is_still_being_written_waits_for_the_next_import(project, photos, monkeypatch):
     def edit(step, done, total):
         if (step, done) == ("Adding images", 0):
-            picture(9).save(photos / "1.jpg")
+            picture(9).save(photos / "3.jpg", quality=100)
 
+    monkeypatch.setattr(pipeline, "BATCH", 1)
+    (photos / "0.jpg").write_bytes((photos / "1.jpg").read_bytes())
     [problem] = add_images(project, [photos], progress=edit).problems
     assert "changed during the import" in problem
-    assert by_name(project).keys() == {"2.jpg", "3.jpg"}
+    assert add_images(project, [photos]) == ImageReport(added=1, known=3)
+
+
+def test_no_row_is_committed_before_its_files_and_their_folders_are_synced(
+    project, photos, monkeypatch
+):
+    synced, fsync = set(), os.fsync
+
+    def watch(descriptor):
+        assert by_name(project) == {}
+        synced.add(os.fstat(descriptor).st_ino)
+        fsync(descriptor)
+
+    monkeypatch.setattr(os, "fsync", watch)
+    add_images(project, [photos])
+    files = stored_files(project)
+    folders = [] if os.name == "nt" else [up for file in files for up in file.parents[:3]]
+    assert {path.stat().st_ino for path in files + folders} == synced
+
+
+@pytest.mark.parametrize("link", [False, True])
+def test_what_a_killed_import_left_is_never_taken_for_the_image(project, photos, link):
+    content = (photos / "1.jpg").read_bytes()
+    sha256 = hashlib.sha256(content).hexdigest()
+    for path in (project.original_path(sha256, ".jpg"), project.display_path(sha256)):
+        path.parent.mkdir(parents=True)
+        path.write_bytes(content[:100])
+    add_images(project, [photos], link=link)
+    assert read_original(project, sha256, ".jpg") == content
+    with open_display(project, sha256) as shown:
+        assert shown.convert("RGB").size == (96, 64)
+
+
+@pytest.mark.parametrize("batch", [1, 2, 100])
+def test_the_result_does_not_depend_on_where_batches_end(project, tmp_path, monkeypatch, batch):
+    first, second, third = (path.read_bytes() for path in write_pictures(tmp_path / "photos", 3))
+    members = {"a/1.jpg": first, "b/1.jpg": first, "c/bad.jpg": b"x", "c/worse.jpg": b"x"}
+    members |= {"d/1.jpg": second, "d\\1.jpg": third, "e/1.jpg": first}
+    monkeypatch.setattr(pipeline, "BATCH", batch)
+    monkeypatch.setattr(spool, "PAGE", 3)
+
+    report = add_images(project, [pack(tmp_path / "a.zip", members)], groups_from_folders=True)
+
+    assert (report.added, report.aliases, report.refused, len(report.problems)) == (2, 2, 3, 3)
+    found = {name: (image.id, image.group) for name, image in by_name(project).items()}
+    assert found == dict.fromkeys(["a/1.jpg", "b/1.jpg", "e/1.jpg"], (1, "a")) | {
+        "d/1.jpg": (2, "d")
+    }
+    assert len(stored_files(project)) == 4
 
 
 def test_progress_is_told_while_others_can_write(project, photos):

@@ -4,19 +4,26 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageEnhance
 
-from annotator.intake.images import BATCH, add_images
-from annotator.intake.near_duplicates import Leaders, signature
+from annotator import catalogue
+from annotator.intake import pipeline
+from annotator.intake.images import add_images
+from annotator.intake.near_duplicates import Leaders, miniature, signatures
+from db.batches import batches
 from tests.support.crowd import image
 from tests.support.pictures import picture, write_pictures
 
 PHOTO = picture(1, size=(320, 240))
 
 
+def of(pictures):
+    return signatures([miniature(each) for each in pictures])
+
+
 def alike(first, second):
     leaders = Leaders()
-    leaders.add(1, signature(first))
-    leaders.index()
-    return leaders.nearest(signature(second)) == 1
+    apart = leaders.place([1], of([first])) + leaders.place([2], of([second]))
+    assert Leaders().place([1, 2], of([first, second])) == apart
+    return apart == [None, 1]
 
 
 def recompressed(photo):
@@ -62,13 +69,10 @@ def test_plain_pictures_are_told_apart_by_colour():
 
 def test_every_leader_is_found_again_however_the_index_has_grown():
     leaders = Leaders()
-    for number in range(300):
-        assert leaders.nearest(signature(picture(number))) is None
-        leaders.add(number, signature(picture(number)))
-        if number % 7 == 0:
-            leaders.index()
-    found = [leaders.nearest(signature(recompressed(picture(number)))) for number in range(300)]
-    assert found == list(range(300))
+    for batch in batches(range(300), 7):
+        assert leaders.place(batch, of(map(picture, batch))) == [None] * len(batch)
+    copies = of(recompressed(picture(number)) for number in range(300))
+    assert leaders.place(range(300, 600), copies) == list(range(300))
 
 
 def test_a_slowly_changing_view_does_not_chain_into_one_set(project, tmp_path):
@@ -85,13 +89,17 @@ def test_a_slowly_changing_view_does_not_chain_into_one_set(project, tmp_path):
     assert all(leader[first] is None for first in followers.values())
 
 
-def test_a_copy_finds_its_leader_in_an_earlier_batch_or_import(project, tmp_path):
-    write_pictures(tmp_path / "photos", BATCH)
-    picture(1).save(tmp_path / "photos" / "copy.png")
-    picture(1).save(tmp_path / "later.webp")
+def test_a_copy_finds_its_leader_in_an_earlier_batch_or_import(project, tmp_path, monkeypatch):
+    monkeypatch.setattr(pipeline, "BATCH", 4)
+    write_pictures(tmp_path / "photos", 4)
+    picture(1).save(tmp_path / "photos" / "copy of 1.png")
+    picture(2).save(tmp_path / "photos" / "copy of 2.png")
+    picture(2).save(tmp_path / "later.webp")
 
-    add_images(project, [tmp_path / "photos"])
-    add_images(project, [tmp_path / "later.webp"])
+    report = add_images(project, [tmp_path / "photos"])
+    add_images(project, [tmp_path / "later.webp"], link=True)
 
-    leaders = [image(project, number).near_duplicate_of for number in range(1, BATCH + 3)]
-    assert leaders == [None] * BATCH + [1, 1]
+    sets = [[file for _, file in members] for members in catalogue.near_duplicate_sets(project)]
+    assert sets == [["2.jpg", "copy of 2.png", "later.webp"], ["1.jpg", "copy of 1.png"]]
+    assert catalogue.count_near_duplicates(project) == (2, 3)
+    assert report.notes == ["Near-duplicates among the new images: 2."]

@@ -1,0 +1,97 @@
+"""Reading labels from the folders that images lie in."""
+
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping
+
+from annotator.errors import FivefoldError
+from annotator.intake.names import folder_of
+from annotator.text import counted, fold
+
+NONE_OF_THEM = "other"  # as in the dataset export
+_SHOWN = 5
+
+Classes = frozenset[int]  # the ids of the attributes that are 1
+
+
+class ClassFolders:
+    def __init__(self, attributes: Mapping[int, str], sources: Iterable[Iterable[str]]) -> None:
+        """`sources` holds the names of each folder or zip. Raises unless they can be labelled."""
+        self._attributes = attributes
+        self._ids = {fold(name): key for key, name in attributes.items()}
+        self._classes: dict[str, Classes] = {}
+        self._files: Counter[str] = Counter()
+        for files in sources:
+            folders = Counter(map(folder_of, files))
+            self._files += folders
+            self._classes |= self._classify(folders)
+        if self._files and not self._classes:
+            raise FivefoldError(
+                f"No folder is named after an attribute ({', '.join(attributes.values())}): the "
+                f"images lie in {_listed(self._files)}. Give the folder that holds the class "
+                "folders, or rename them or the attributes. Nothing was imported."
+            )
+
+    def named_by(self, folder_name: str) -> Classes | None:
+        """None if it is no class folder. "sunny+foggy" and "sunny, foggy" name two attributes."""
+        key = fold(folder_name)
+        if key == NONE_OF_THEM:
+            return frozenset()
+        names = {key} if key in self._ids else {name.strip() for name in re.split("[+,]", key)}
+        return frozenset(map(self._ids.__getitem__, names)) if names <= self._ids.keys() else None
+
+    def labels(self, files: Iterable[str]) -> Iterator[tuple[str, dict[int, bool]]]:
+        for file in files:
+            if (classes := self._classes.get(folder_of(file))) is not None:
+                yield file, {key: key in classes for key in self._attributes}
+
+    def notes(self) -> Iterator[str]:
+        named = frozenset[int]().union(*self._classes.values())
+        if absent := [name for key, name in self._attributes.items() if key not in named]:
+            yield (
+                f"No folder is named {_listed(absent)}, so that label is 0 for these images. "
+                "If it is not known, reopen the attribute for them in the gallery."
+            )
+        if rest := {name: n for name, n in self._files.items() if name not in self._classes}:
+            yield (
+                f"Left for the raters: {counted(sum(rest.values()), 'file')} outside any class "
+                f"folder, in {_listed(rest)}. To label them, name their folder after an "
+                f'attribute, or "{NONE_OF_THEM}" for none, and import again.'
+            )
+
+    def _classify(self, folders: Collection[str]) -> dict[str, Classes]:
+        chains = {folder: self._chain(folder) for folder in folders}
+        # A zip of smoke/smoke and smoke/clear is no reason to call the clear ones smoke.
+        common = posixpath.commonpath(list(folders) or [""])
+        nested = [(*outer, *chain[-1]) for chain in chains.values() for outer in chain[:-1]]
+        wrappers = {
+            outer
+            for outer, classes, _, inner_classes in nested
+            if classes == inner_classes or f"{common}/".startswith(f"{outer}/")
+        }
+        for outer, _, inner, _ in nested:
+            if outer not in wrappers:
+                raise FivefoldError(
+                    f'The class folder "{inner}" lies inside another. Move it out, and name it '
+                    'like "first+second" if both apply. Nothing was imported.'
+                )
+        return {
+            folder: chain[-1][1]
+            for folder, chain in chains.items()
+            if chain and chain[-1][0] not in wrappers
+        }
+
+    def _chain(self, folder: str) -> list[tuple[str, Classes]]:
+        """The class folders on the way to `folder`, from the outside in."""
+        parts = folder.split("/")
+        return [
+            ("/".join(parts[:depth]), classes)
+            for depth, part in enumerate(parts, start=1)
+            if (classes := self.named_by(part)) is not None
+        ]
+
+
+def _listed(names: Collection[str]) -> str:
+    shown = [f'"{name}"' if name else "the top folder" for name in sorted(names)[:_SHOWN]]
+    return ", ".join(shown) + (f" and {len(names) - _SHOWN:,} more" if len(names) > _SHOWN else "")

@@ -1,0 +1,148 @@
+"""Making a batch of files count: the rows of its images, names, groups and links, all at once."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from sqlalchemy import delete, func, insert, select, update
+from sqlalchemy.orm import Session
+
+from annotator import linked
+from annotator.intake import known_files
+from annotator.intake.grouping import Grouping
+from annotator.intake.image_report import ImageReport
+from annotator.intake.near_duplicates import Leaders, signatures
+from annotator.intake.sources import Entry
+from annotator.intake.storage import Stored
+from annotator.project import Project, shuffle_key
+from annotator.text import counted
+from db.columns import Base
+from db.tables.images import Image, ImageName, LinkedOriginal, RemovedImage
+
+Row = dict[str, object]
+
+
+@dataclass
+class Batch:
+    """Files on their way in, without their bytes."""
+
+    size: int = 0  # refused files included
+    files: list[tuple[Entry, str]] = field(default_factory=list)  # each with its hash
+    names: dict[str, str] = field(default_factory=dict)  # the hash for each name that is new
+    new: dict[str, Future[Stored | str]] = field(default_factory=dict)  # by hash; text is a fault
+    found: dict[int, Entry] = field(default_factory=dict)  # lost originals, by image id
+    copied_in: list[Path] = field(default_factory=list)  # the project's own files of those
+    read: list[known_files.Fingerprint] = field(default_factory=list)
+
+
+class Committer:
+    """Works everything out beforehand, so that raters wait for a few inserts and no more."""
+
+    def __init__(
+        self, project: Project, report: ImageReport, group_of: Grouping | None, *, link: bool
+    ) -> None:
+        self._project, self._report, self._group_of, self._link = project, report, group_of, link
+        self._seed = project.settings().seed
+        self._near_duplicates = self._found = 0
+        with project.read() as session:
+            # Stored predictions go by id, so that of a removed image is never given again.
+            ids = (select(func.max(column)) for column in (Image.id, RemovedImage.image_id))
+            self._last_id = max(session.scalar(query) or 0 for query in ids)
+        self._is_grouped = bytearray(self._last_id + 1)  # by this import, for each image id
+
+    def commit(self, batch: Batch, stored: Mapping[str, Stored]) -> None:
+        """`stored` holds, by hash, those of the batch's new images that proved good."""
+        hashes = [sha256 for _, sha256 in batch.files]
+        with self._project.read() as session:
+            query = select(Image.id, Image.sha256, Image.group).where(Image.sha256.in_(hashes))
+            present = session.execute(query).all()
+        ids, groups = (
+            {row.sha256: row.id for row in present},
+            {row.id: row.group for row in present},
+        )
+        new = {sha256: image for sha256, image in stored.items() if sha256 not in ids}
+        ids |= {sha256: self._last_id + place for place, sha256 in enumerate(new, start=1)}
+        self._last_id += len(new)
+        self._is_grouped += bytes(len(new))
+
+        files = [(entry, ids[sha256]) for entry, sha256 in batch.files if sha256 in ids]
+        names = [{"file": f, "image_id": ids[h]} for f, h in batch.names.items() if h in ids]
+        regrouped = [{"id": i, "group": g} for i, g in self._groups(files) if g != groups.get(i)]
+        images = self._images(new, ids)
+        if names or regrouped or batch.found or batch.read:
+            with self._project.write() as session:
+                _insert(session, Image, images)
+                _insert(session, ImageName, names)
+                if self._link:
+                    first = {image_id: entry for entry, image_id in reversed(files)}
+                    places = _places({ids[sha256]: first[ids[sha256]] for sha256 in new})
+                    _insert(session, LinkedOriginal, [place._asdict() for place in places])
+                if regrouped:
+                    session.execute(update(Image), regrouped)
+                session.execute(delete(RemovedImage).where(RemovedImage.sha256.in_(new)))
+                self._mend(session, batch.found)
+                known_files.remember(session, batch.read)
+        self._report.added += len(new)
+        self._report.aliases += len(names) - len(new)
+        self._report.known += len(files) - len(names)
+
+    def notes(self) -> Iterator[str]:
+        if self._near_duplicates:
+            yield f"Near-duplicates among the new images: {self._near_duplicates:,}."
+        if self._found:
+            yield f"Found the originals of {counted(self._found, 'linked image')}."
+
+    @cached_property
+    def _leaders(self) -> Leaders:
+        with self._project.read() as session:
+            return Leaders.load(session)
+
+    def _groups(self, files: Iterable[tuple[Entry, int]]) -> Iterator[tuple[int, str]]:
+        """Of an image's names, the first that has a group gives it."""
+        if self._group_of is None:
+            return
+        for entry, image_id in files:
+            group = self._group_of(entry.file)
+            self._report.ungrouped += group is None
+            if group and not self._is_grouped[image_id]:
+                self._is_grouped[image_id] = True
+                yield image_id, group
+
+    def _images(self, new: Mapping[str, Stored], ids: Mapping[str, int]) -> list[Row]:
+        if not new:
+            return []
+        vectors = signatures([stored.miniature for stored in new.values()])
+        leaders = self._leaders.place([ids[sha256] for sha256 in new], vectors)
+        self._near_duplicates += len(leaders) - leaders.count(None)
+        return [
+            {
+                "id": ids[sha256],
+                "sha256": sha256,
+                "suffix": stored.suffix,
+                "width": stored.width,
+                "height": stored.height,
+                "shuffle": shuffle_key(self._seed, sha256),
+                "signature": vector.tobytes(),
+                "near_duplicate_of": leader,
+            }
+            for (sha256, stored), vector, leader in zip(new.items(), vectors, leaders, strict=True)
+        ]
+
+    def _mend(self, session: Session, found: Mapping[int, Entry]) -> None:
+        """Lost originals are linked at their new place, or else have been copied in."""
+        if found:
+            linked.note_found(session, _places(found))
+            if not self._link:
+                session.execute(delete(LinkedOriginal).where(LinkedOriginal.image_id.in_(found)))
+            self._found += len(found)
+
+
+def _insert(session: Session, table: type[Base], rows: list[Row]) -> None:
+    if rows:
+        session.connection().execute(insert(table), rows)
+
+
+def _places(entries: Mapping[int, Entry]) -> list[linked.Place]:
+    return [linked.Place(key, it.path, it.size, it.stamp) for key, it in entries.items()]

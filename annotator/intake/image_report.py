@@ -1,0 +1,40 @@
+"""What came of an import of images."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from annotator.text import counted
+
+MAX_PROBLEMS = 1000
+_CUT_SHORT = f"There are more problems than these {MAX_PROBLEMS:,}. Import again to see the next."
+
+
+@dataclass
+class ImageReport:
+    added: int = 0  # new images
+    aliases: int = 0  # new names for bytes that the project has
+    known: int = 0  # files that brought nothing new
+    removed: int = 0  # files of images that were removed, and stay so
+    refused: int = 0  # files left out; one problem can speak for many
+    ungrouped: int = 0  # names that give no group
+    notes: list[str] = field(default_factory=list)  # what else was done
+    problems: list[str] = field(default_factory=list)  # what needs mending
+
+    def complain(self, problems: Iterable[str]) -> None:
+        self.problems += problems
+        if len(self.problems) > MAX_PROBLEMS:
+            self.problems[MAX_PROBLEMS:] = [_CUT_SHORT]
+
+    @property
+    def summary(self) -> str:
+        added = f"Added {counted(self.added, 'image')}"
+        if self.aliases:
+            added += f" and {counted(self.aliases, 'more name')} for identical files"
+        counts = [
+            (self.known, "already in the project"),
+            (self.removed, "passed over as removed earlier"),
+            (self.refused, "not imported"),
+            (self.ungrouped, "without a group"),
+        ]
+        rest = ", ".join(f"{counted(count, 'file')} {what}" for count, what in counts if count)
+        return f"{added}. {rest}." if rest else f"{added}."

@@ -1,0 +1,81 @@
+"""Telling what a file holds: by reading it, unless an earlier import has."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from sqlalchemy import delete, exists, insert, select
+from sqlalchemy.orm import Session
+
+from annotator.decoding import BadFileError
+from annotator.intake.disk import Disk
+from annotator.intake.sources import Entry, Source
+from annotator.project import Project
+from db.tables.images import Image, KnownFile, LinkedOriginal, RemovedImage
+
+_IS_LOST = exists().where(LinkedOriginal.image_id == Image.id, LinkedOriginal.fault.is_not(None))
+_IS_PRESENT = exists().where(Image.sha256 == KnownFile.sha256, ~_IS_LOST)
+_WAS_REMOVED = exists().where(RemovedImage.sha256 == KnownFile.sha256)
+
+
+class Fingerprint(NamedTuple):
+    """A row of `KnownFile`."""
+
+    path: str
+    size: int
+    stamp: int
+    sha256: str
+
+
+class Arrival(NamedTuple):
+    entry: Entry
+    sha256: str
+    content: bytes | None  # None for a known file, which was not read
+
+    @property
+    def fingerprint(self) -> Fingerprint:
+        return Fingerprint(self.entry.path, self.entry.size, self.entry.stamp, self.sha256)
+
+
+def identify(
+    project: Project, source: Source, entries: Sequence[Entry], disk: Disk, *, restore: bool
+) -> tuple[list[Arrival], list[str]]:
+    """The files with their hashes, in order, and a line about each that cannot be read.
+
+    A known file is read all the same if the import may need its bytes: when its image has lost
+    its original, or was removed and is to be restored.
+    """
+    paths = [entry.path for entry in entries] if source.has_lasting_paths(project) else []
+    query = select(KnownFile.path, KnownFile.size, KnownFile.stamp, KnownFile.sha256).where(
+        KnownFile.path.in_(paths),
+        _IS_PRESENT if restore else _IS_PRESENT | _WAS_REMOVED,
+    )
+    with project.read() as session:
+        rows = session.connection().execute(query)
+        known = {(path, size, stamp): sha256 for path, size, stamp, sha256 in rows}
+    hashes = [known.get((entry.path, entry.size, entry.stamp)) for entry in entries]
+    unknown = [entry for entry, sha256 in zip(entries, hashes, strict=True) if not sha256]
+    read = iter(disk.each(partial(_read, source), unknown))
+    outcomes = [
+        Arrival(entry, sha256, None) if sha256 else next(read)
+        for entry, sha256 in zip(entries, hashes, strict=True)
+    ]
+    return (
+        [outcome for outcome in outcomes if isinstance(outcome, Arrival)],
+        [outcome for outcome in outcomes if isinstance(outcome, str)],
+    )
+
+
+def remember(session: Session, files: Iterable[Fingerprint]) -> None:
+    if rows := {file.path: file._asdict() for file in files}:
+        session.connection().execute(delete(KnownFile).where(KnownFile.path.in_(rows)))
+        session.connection().execute(insert(KnownFile), list(rows.values()))
+
+
+def _read(source: Source, entry: Entry) -> Arrival | str:
+    try:
+        content = source.read(entry)
+    except BadFileError as error:
+        return source.about(entry.file, error)
+    return Arrival(entry, hashlib.sha256(content).hexdigest(), content)

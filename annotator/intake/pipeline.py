@@ -1,0 +1,221 @@
+"""Taking files in, a batch at a time.
+
+While the cores decode one batch, the one before it is synced and committed, and the one after it
+is read. So each file is read once, the cores never wait for the disk, and memory holds two batches.
+"""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from typing import Self
+
+from sqlalchemy import BindParameter, bindparam, select
+from sqlalchemy.orm import Session
+
+from annotator.decoding import BadFileError
+from annotator.errors import FivefoldError
+from annotator.intake import known_files, storage
+from annotator.intake.clashes import Clashes
+from annotator.intake.committing import Batch, Committer
+from annotator.intake.disk import Disk
+from annotator.intake.grouping import Grouping
+from annotator.intake.image_report import ImageReport
+from annotator.intake.known_files import Arrival, Fingerprint
+from annotator.intake.sources import Entry, Source
+from annotator.intake.spool import Spool
+from annotator.intake.storage import Stored
+from annotator.progress import Progress
+from annotator.project import Project
+from db.tables.images import Image, ImageName, LinkedOriginal, RemovedImage
+
+CORES = os.cpu_count() or 1
+BATCH = 256  # files to a transaction: a rater's save waits for one at most
+BATCH_BYTES = CORES * 16_000_000
+
+_HASHES: BindParameter[list[str]] = bindparam("hashes", expanding=True)
+_PRESENT = (
+    select(Image.id, Image.sha256, Image.suffix, LinkedOriginal.path, LinkedOriginal.fault)
+    .outerjoin(LinkedOriginal)
+    .where(Image.sha256.in_(_HASHES))
+)
+_REMOVED = select(RemovedImage.sha256).where(RemovedImage.sha256.in_(_HASHES))
+
+
+class Pipeline:
+    """One import. Hold the images lock, so that no one else adds an image or a name meanwhile."""
+
+    def __init__(
+        self,
+        project: Project,
+        group_of: Grouping | None,
+        progress: Progress,
+        *,
+        link: bool,
+        restore: bool,
+    ) -> None:
+        self._project, self._progress, self._link, self._restore = project, progress, link, restore
+        self._cores, self._disk = ThreadPoolExecutor(CORES), Disk()
+        self._report = ImageReport()
+        self._committer = Committer(project, self._report, group_of, link=link)
+        self._uncommitted: set[str] = set()
+        self._done = self._total = 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for threads in (self._cores, self._disk):
+            threads.shutdown(cancel_futures=True)
+        with suppress(OSError):  # which would hide why the import stopped
+            storage.discard(self._project, self._uncommitted)
+
+    def add(self, sources: Sequence[Source], named: Spool[str]) -> ImageReport:
+        """`named` receives the name of every file that is an image of the project's."""
+        report = self._report
+        self._total = sum(len(source.entries) for source in sources)
+        try:
+            for source in sources:
+                report.complain(source.problems())
+                if self._admits(source):
+                    self._add_source(source, named)
+        except OSError as error:
+            raise FivefoldError(
+                f"Images cannot be saved in {self._project.folder}: {error.strerror or error}. "
+                "Mend that and add them again; the import goes on where it stopped."
+            ) from error
+        listed = self._total + sum(source.left_out for source in sources)
+        report.refused = listed - report.added - report.aliases - report.known - report.removed
+        report.notes += self._committer.notes()
+        return report
+
+    def _admits(self, source: Source) -> bool:
+        """Whether the names that the project has already are mostly of the same images."""
+        clashes, in_use, done = Clashes(source.title), 0, 0
+        for entries in _batches(source.entries):
+            with self._project.read() as session:
+                taken = hashes_by_name(session, entries)
+            if taken:
+                self._progress("Comparing with the project", done, len(source.entries))
+                arrivals, _ = self._identify(source, [e for e in entries if e.file in taken])
+                in_use += len(arrivals)
+                for arrival in arrivals:
+                    if arrival.sha256 != taken[arrival.entry.file]:
+                        clashes.add(arrival.entry.file)
+                if read := self._to_remember(source, arrivals):
+                    with self._project.write() as session:
+                        known_files.remember(session, read)
+            done += len(entries)
+        if not clashes.are_another_collection(in_use):
+            return True
+        self._report.complain([clashes.source_refused])
+        self._done += done
+        return False
+
+    def _add_source(self, source: Source, named: Spool[str]) -> None:
+        clashes, previous = Clashes(source.title), Batch()
+        for entries in _batches(source.entries):
+            current = self._start(source, entries, previous, clashes)
+            self._finish(source, previous, named)
+            previous = current
+        self._finish(source, previous, named)
+        if clashes.count:
+            self._report.complain([clashes.files_refused])
+
+    def _identify(self, source: Source, entries: list[Entry]) -> tuple[list[Arrival], list[str]]:
+        return known_files.identify(
+            self._project, source, entries, self._disk, restore=self._restore
+        )
+
+    def _to_remember(self, source: Source, arrivals: list[Arrival]) -> list[Fingerprint]:
+        lasting = source.has_lasting_paths(self._project)
+        return [arrival.fingerprint for arrival in arrivals if arrival.content and lasting]
+
+    def _start(
+        self, source: Source, entries: list[Entry], previous: Batch, clashes: Clashes
+    ) -> Batch:
+        """Read a batch and hand its new images to the cores. `previous` is not committed yet."""
+        arrivals, problems = self._identify(source, entries)
+        self._report.complain(problems)
+        hashes = [arrival.sha256 for arrival in arrivals]
+        with self._project.read() as session:
+            taken = hashes_by_name(session, entries) | previous.names
+            present = {row.sha256: row for row in session.execute(_PRESENT, {"hashes": hashes})}
+            removed = () if self._restore else set(session.scalars(_REMOVED, {"hashes": hashes}))
+
+        batch = Batch(len(entries), read=self._to_remember(source, arrivals))
+        for entry, sha256, content in arrivals:
+            if sha256 in removed:
+                self._report.removed += 1
+                continue
+            # A source can hold a name twice, as NFC and NFD or in a zip.
+            if (taken.get(entry.file) or batch.names.setdefault(entry.file, sha256)) != sha256:
+                clashes.add(entry.file)
+                continue
+            batch.files.append((entry, sha256))
+            image = present.get(sha256)
+            if image is None:
+                if sha256 not in batch.new:
+                    assert content is not None
+                    batch.new[sha256] = previous.new.get(sha256) or self._store(sha256, content)
+            elif self._link and image.path:
+                if image.fault or (image.path != entry.path and not Path(image.path).is_file()):
+                    batch.found[image.id] = entry
+            elif image.fault and content:
+                batch.found[image.id] = entry
+                copy = storage.replace_lost(self._project, sha256, image.suffix, content)
+                batch.copied_in.append(copy)
+        return batch
+
+    def _store(self, sha256: str, content: bytes) -> Future[Stored | str]:
+        take = storage.link if self._link else storage.copy
+
+        def store() -> Stored | str:
+            try:
+                return take(self._project, sha256, content)
+            except BadFileError as error:
+                return str(error)  # its traceback would keep the file's bytes
+
+        self._uncommitted.add(sha256)
+        return self._cores.submit(store)
+
+    def _finish(self, source: Source, batch: Batch, named: Spool[str]) -> None:
+        """Wait for a batch, and commit it once its files are on the disk."""
+        self._progress("Adding images", self._done, self._total)
+        if not batch.size:
+            return
+        outcomes = {sha256: work.result() for sha256, work in batch.new.items()}
+        stored = {sha256: it for sha256, it in outcomes.items() if isinstance(it, Stored)}
+        written = [file for image in stored.values() for file in image.files]
+        storage.sync(self._project, written + batch.copied_in, self._disk)
+        self._committer.commit(batch, stored)
+        self._uncommitted.difference_update(outcomes)
+
+        for entry, sha256 in batch.files:
+            if isinstance(fault := outcomes.get(sha256), str):
+                self._report.complain([source.about(entry.file, fault)])
+            else:
+                named.append(entry.file)
+        self._done += batch.size
+        self._progress("Adding images", self._done, self._total)
+
+
+def hashes_by_name(session: Session, entries: Iterable[Entry]) -> dict[str, str]:
+    """Those of these names that are in use, each with its image's hash."""
+    query = select(ImageName.file, Image.sha256).join(Image)
+    names = [entry.file for entry in entries]
+    return dict(session.connection().execute(query.where(ImageName.file.in_(names))).all())
+
+
+def _batches(entries: Iterable[Entry]) -> Iterator[list[Entry]]:
+    batch: list[Entry] = []
+    size = 0
+    for entry in entries:
+        batch.append(entry)
+        size += entry.size
+        if len(batch) == BATCH or size >= BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch

@@ -1,0 +1,159 @@
+"""Originals that stay outside the project, and what follows when one is lost or found."""
+
+import hashlib
+import os
+import stat
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from sqlalchemy import ColumnElement, exists, func, select, update
+from sqlalchemy.orm import Session, aliased
+
+from annotator import clock
+from annotator.catalogue import first_name
+from annotator.crowd import rounds, state
+from annotator.project import Project
+from annotator.text import counted
+from db.tables import Event, Lease, User
+from db.tables.images import Fault, Image, LinkedOriginal
+from db.vocabulary import EventKind, ImageState
+
+FAULTS = {
+    Fault.MISSING: "is missing",
+    Fault.CHANGED: "has changed since it was imported",
+    Fault.UNREADABLE: "cannot be read",
+}
+_IS_LOST = LinkedOriginal.fault.in_(Fault)  # unlike "is not null", this uses the index
+
+
+class LostOriginalError(OSError):
+    def __init__(self, path: str, fault: Fault) -> None:
+        super().__init__(f"The linked file {path} {FAULTS[fault]}.")
+        self.path, self.fault = path, fault
+
+    def __reduce__(self) -> tuple[type, tuple[str, Fault]]:
+        return type(self), (self.path, self.fault)  # so that it can leave a worker process
+
+
+class Place(NamedTuple):
+    """Where an image's original is, as in `LinkedOriginal`."""
+
+    image_id: int
+    path: str
+    size: int
+    stamp: int
+
+
+class Lost(NamedTuple):
+    file: str
+    path: str
+    fault: Fault
+
+
+def stamp_of(status: os.stat_result) -> int:
+    return status.st_mtime_ns % 2**63  # a wild date must still fit the column
+
+
+def look(path: str, size: int) -> int:
+    """The stamp of a linked file, provided that it is there and has its size."""
+    try:
+        status = Path(path).stat()
+    except OSError as error:
+        raise _lost(path, error) from error
+    if not stat.S_ISREG(status.st_mode) or status.st_size != size:
+        raise LostOriginalError(path, Fault.CHANGED)
+    return stamp_of(status)
+
+
+def read(path: str, size: int, sha256: str) -> bytes:
+    """A linked file's bytes, provided that they are still the image's."""
+    look(path, size)
+    try:
+        content = Path(path).read_bytes()
+    except OSError as error:
+        raise _lost(path, error) from error
+    if hashlib.sha256(content).hexdigest() != sha256:
+        raise LostOriginalError(path, Fault.CHANGED)
+    return content
+
+
+def note_lost(session: Session, image_id: int, fault: Fault) -> None:
+    session.execute(update(LinkedOriginal).filter_by(image_id=image_id).values(fault=fault))
+
+
+def note_found(session: Session, places: Sequence[Place]) -> None:
+    """Those that `withhold` set aside come back, unless an admin has ruled on them since."""
+    for place in places:
+        this = update(LinkedOriginal).filter_by(image_id=place.image_id)
+        session.connection().execute(this, place._asdict() | {"fault": None})
+    later = aliased(Event)
+    overruled = exists().where(
+        later.image_id == Event.image_id,
+        later.kind.in_([EventKind.SET_ASIDE, EventKind.RESTORED]),
+        later.id > Event.id,
+    )
+    withheld = select(Event.image_id).where(
+        Event.image_id.in_([place.image_id for place in places]),
+        Event.kind == EventKind.SET_ASIDE,
+        Event.user_id.is_(None),
+        ~overruled,
+    )
+    if events := [Event(kind=EventKind.RESTORED, image_id=i) for i in session.scalars(withheld)]:
+        state.record(session, events)
+        rounds.fit_budget(session)
+
+
+def withhold(project: Project, image_id: int, rater: User) -> None:
+    """Set an image aside if it is on this rater's desk, which cannot show it.
+
+    No other reader does so, or a mount that is down for a minute would empty the pool.
+    """
+    with project.write() as session:
+        if session.get(Lease, (rater.id, image_id)):
+            session.execute(
+                update(Lease).filter_by(image_id=image_id).values(expires_at=clock.now())
+            )
+            if session.get_one(Image, image_id).state is not ImageState.UNUSABLE:
+                state.record(session, [Event(kind=EventKind.SET_ASIDE, image_id=image_id)])
+
+
+def is_below(folder: Path | None, *, after: str = "") -> ColumnElement[bool]:
+    """A condition on `LinkedOriginal`, as a range for its index. None stands for every folder."""
+    start = "" if folder is None else str(folder).removesuffix(os.sep) + os.sep
+    return LinkedOriginal.path.between(after or start, start + chr(0x10FFFF))
+
+
+def count(session: Session) -> tuple[int, int]:
+    """How many originals are linked, and how many of those are lost."""
+    counts = select(func.count(), func.count(LinkedOriginal.fault)).select_from(LinkedOriginal)
+    everything, faulty = session.execute(counts).one()
+    return everything, faulty
+
+
+def lost(session: Session, folder: Path | None, limit: int) -> list[Lost]:
+    query = select(first_name(), LinkedOriginal.path, LinkedOriginal.fault).select_from(Image)
+    query = query.join(LinkedOriginal).where(_IS_LOST, is_below(folder))
+    return [Lost._make(row) for row in session.execute(query.order_by(Image.id).limit(limit))]
+
+
+def complaints(session: Session, folder: Path | None, limit: int) -> list[str]:
+    return [
+        f'The original of "{file}", {path}, {FAULTS[fault]}.'
+        for file, path, fault in lost(session, folder, limit)
+    ]
+
+
+def notice(session: Session) -> str | None:
+    """For the admin's overview."""
+    if not (faulty := session.scalars(select(func.count()).where(_IS_LOST)).one()):
+        return None
+    return (
+        f"The linked originals of {counted(faulty, 'image')} are missing or changed. "
+        "See Linked files on the Import page, or run `fivefold check-originals`."
+    )
+
+
+def _lost(path: str, error: OSError) -> LostOriginalError:
+    is_gone = isinstance(error, FileNotFoundError | NotADirectoryError)
+    return LostOriginalError(path, Fault.MISSING if is_gone else Fault.UNREADABLE)

@@ -1,0 +1,188 @@
+"""Removing images for good: their files, their names and all that is on record about them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+
+from filelock import FileLock, Timeout
+from sqlalchemy import ColumnElement, Table, delete, func, insert, select, tuple_, update
+from sqlalchemy.orm import Session
+
+from annotator.crowd import audits
+from annotator.errors import FivefoldError
+from annotator.intake import storage
+from annotator.intake.names import file_name
+from annotator.intake.tables.staging import short_write
+from annotator.jobs import ledger
+from annotator.progress import Progress, unwatched
+from annotator.project import Project
+from annotator.text import counted
+from db.batches import batches
+from db.tables import Event, Rating
+from db.tables.images import Image, ImageName, RemovedImage
+from db.vocabulary import EventKind, JobKind
+
+BATCH = 200  # images to a transaction
+
+
+@dataclass(frozen=True)
+class PeoplesWork:
+    """What would go with some images, and no import can bring back."""
+
+    ratings: int
+    decisions: int  # images on which an admin has decided a label
+
+    def __bool__(self) -> bool:
+        return bool(self.ratings or self.decisions)
+
+    def __str__(self) -> str:
+        parts = [
+            (self.ratings, counted(self.ratings, "rating")),
+            (self.decisions, f"an admin's decisions on {counted(self.decisions, 'image')}"),
+        ]
+        return " and ".join(words for count, words in parts if count)
+
+
+def find_named(project: Project, typed: Iterable[str]) -> set[int]:
+    """The images that these mean: each is a `file`, or else a folder or a pattern with * and ?."""
+    found: set[int] = set()
+    with project.read() as session:
+        for name in map(file_name, typed):
+            if exact := session.get(ImageName, name):
+                found.add(exact.image_id)
+                continue
+            start = re.split(r"[*?]", name)[0]
+            wild = re.escape(name).replace(r"\*", ".*").replace(r"\?", ".")
+            pattern = re.compile(f"{wild}(/.*)?", re.DOTALL)
+            names = select(ImageName.file, ImageName.image_id)
+            rows = session.execute(names.where(ImageName.file.startswith(start, autoescape=True)))
+            if not (matches := {image_id for file, image_id in rows if pattern.fullmatch(file)}):
+                example = session.scalar(select(func.min(ImageName.file)))
+                hint = f' Names are as in the exports, like "{example}".' if example else ""
+                raise FivefoldError(f'The project has no image or folder "{name}".{hint}')
+            found |= matches
+    return found
+
+
+def peoples_work(project: Project, image_ids: Collection[int]) -> PeoplesWork:
+    with project.read() as session:
+        return _peoples_work(session, image_ids)
+
+
+def spare_peoples_work(project: Project, image_ids: Collection[int]) -> None:
+    """Raise if removing these images would delete any."""
+    _refuse(peoples_work(project, image_ids), removed=0)
+
+
+def remove_images(
+    project: Project,
+    image_ids: Collection[int],
+    *,
+    with_ratings: bool = False,
+    progress: Progress = unwatched,
+) -> str:
+    """Returns a summary. Nothing outside the project is touched, so no linked original either."""
+    removed = 0
+    with _alone(project):
+        if not with_ratings:
+            spare_peoples_work(project, image_ids)
+        # From the last, so that a set of near-duplicates needs a new leader only once.
+        for batch in batches(sorted(set(image_ids), reverse=True), BATCH):
+            progress("Removing images", removed, len(image_ids))
+            with short_write(project) as session:
+                if not with_ratings:  # people go on rating meanwhile
+                    _refuse(_peoples_work(session, batch), removed)
+                removed += _delete_rows(session, batch)
+            _delete_files(project)
+    return f"Removed {counted(removed, 'image')}."
+
+
+@contextmanager
+def _alone(project: Project) -> Iterator[None]:
+    """Imports and training count on the images that they started with. Features do not."""
+    locks = [ledger.lock(project, kind) for kind in JobKind if kind is not JobKind.FEATURES]
+    with ExitStack() as held:
+        try:
+            for lock in (*locks, FileLock(project.lock_path("images"))):
+                held.enter_context(lock.acquire(timeout=0.2))
+        except Timeout:
+            raise FivefoldError(
+                "Images cannot be removed during an import or training. Try again afterwards."
+            ) from None
+        yield
+
+
+def _peoples_work(session: Session, image_ids: Collection[int]) -> PeoplesWork:
+    ratings = decisions = 0
+    for batch in batches(image_ids):
+        ratings += session.scalars(select(func.count()).where(Rating.image_id.in_(batch))).one()
+        decided = select(func.count(Event.image_id.distinct())).where(
+            Event.image_id.in_(batch), Event.kind == EventKind.DECIDED
+        )
+        decisions += session.scalars(decided).one()
+    return PeoplesWork(ratings, decisions)
+
+
+def _refuse(work: PeoplesWork, removed: int) -> None:
+    if work:
+        so_far = f"Only {counted(removed, 'image')} went." if removed else "Nothing was removed."
+        raise FivefoldError(
+            f"Removing these images would also delete {work}. Confirm that with --with-ratings, "
+            f"or set them aside in the gallery, which can be undone. {so_far}"
+        )
+
+
+def _delete_rows(session: Session, image_ids: list[int]) -> int:
+    audits.before_removal(session, image_ids)
+    session.flush()
+    _choose_new_leaders(session, image_ids)
+    going = Image.id.in_(image_ids)
+    rows = session.execute(select(Image.id.label("image_id"), Image.sha256).where(going)).all()
+    if rows:
+        session.execute(insert(RemovedImage), [row._asdict() for row in rows])
+        _delete_with_dependants(session, Image.metadata.tables[Image.__tablename__], going)
+    return len(rows)
+
+
+def _choose_new_leaders(session: Session, image_ids: Sequence[int]) -> None:
+    """The rest of a set of near-duplicates stays one set, on one side of the hold-out."""
+    followers = select(Image.near_duplicate_of, Image.id).where(
+        Image.near_duplicate_of.in_(image_ids), Image.id.not_in(image_ids)
+    )
+    sets = defaultdict(list)
+    for leader, image_id in session.execute(followers.order_by(Image.id)):
+        sets[leader].append(image_id)
+    if rows := [
+        {"id": image_id, "near_duplicate_of": None if image_id == ids[0] else ids[0]}
+        for ids in sets.values()
+        for image_id in ids
+    ]:
+        session.execute(update(Image), rows)
+
+
+def _delete_with_dependants(session: Session, table: Table, going: ColumnElement[bool]) -> None:
+    """Follows the schema's foreign keys, so that a new table needs no change here."""
+    for other in table.metadata.tables.values():
+        for key in other.foreign_key_constraints:
+            if key.referred_table is table and other is not table:
+                referred = select(*(part.column for part in key.elements)).where(going)
+                _delete_with_dependants(session, other, tuple_(*key.columns).in_(referred))
+    session.connection().execute(delete(table).where(going))
+
+
+def _delete_files(project: Project) -> None:
+    """After the rows, so that no image is without its files. It also finishes after a crash."""
+    left = RemovedImage.files_deleted.is_(False)
+    with project.read() as session:
+        hashes = session.scalars(select(RemovedImage.sha256).where(left)).all()
+    try:
+        storage.discard(project, hashes)
+    except OSError as error:
+        raise FivefoldError(
+            f"{error.filename} cannot be deleted: {error.strerror}. Its image has left the "
+            "project, and the next removal tries again."
+        ) from error
+    with project.write() as session:
+        session.execute(update(RemovedImage).where(left).values(files_deleted=True))

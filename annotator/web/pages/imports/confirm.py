@@ -1,0 +1,35 @@
+"""The last step before images are removed."""
+
+from collections.abc import Set
+
+import streamlit as st
+
+from annotator import removal
+from annotator.project import Project
+from annotator.text import counted
+from annotator.web import widgets
+
+
+def remove(project: Project, image_ids: Set[int]) -> None:
+    images, work = counted(len(image_ids), "image"), removal.peoples_work(project, image_ids)
+    if work:
+        widgets.notice(
+            "warning",
+            f"This also deletes {work}. To keep those, set the images aside in the gallery.",
+        )
+    # The key withdraws a confirmation when the images change, or someone rates one.
+    sure = st.checkbox(
+        f"Yes, delete {images} for good" + (f", with {work}" if work else ""),
+        key=f"remove-sure-{hash((frozenset(image_ids), work))}",
+    )
+    if st.button(f"Remove {images}", type="primary", disabled=not sure) and sure:
+        with widgets.showing_errors():
+            with st.spinner("Removing…"):
+                summary = removal.remove_images(project, image_ids, with_ratings=bool(work))
+            st.session_state["removals"] = removals() + 1
+            widgets.done(summary)
+
+
+def removals() -> int:
+    """For the keys of widgets that should be empty again after a removal."""
+    return int(st.session_state.get("removals", 0))

@@ -1,0 +1,65 @@
+"""Adding images: by upload, or from a folder on the server."""
+
+import streamlit as st
+
+from annotator.jobs import imports
+from annotator.project import Project
+from annotator.web import widgets
+
+
+def show_upload(project: Project) -> None:
+    with st.form("upload", clear_on_submit=True, border=False):
+        files = st.file_uploader("Images, or zips of images", accept_multiple_files=True)
+        prefix, options = _options("upload")
+        if st.form_submit_button("Add the uploaded images", type="primary"):
+            with widgets.showing_errors():
+                named = ((file.name, file.getvalue()) for file in files)
+                imports.request_uploads(project, "images", named, prefix, options)
+
+
+def show_folder(project: Project) -> None:
+    with st.form("folder", border=False):
+        path = st.text_input("Path of a folder or zip on the machine that runs Fivefold")
+        link = st.checkbox(
+            "Link to the files, and copy nothing",
+            help="For a pool that is too big to copy. The files must then stay where they are.",
+        )
+        prefix, options = _options("folder")
+        options.link = link
+        if st.form_submit_button("Add this folder", type="primary"):
+            with widgets.showing_errors():
+                imports.request_folder(project, path, prefix, options)
+
+
+def _options(form: str) -> tuple[str, imports.ImageOptions]:
+    with st.expander("Labels, groups and prefix"):
+        labels = st.checkbox(
+            "Folder names are labels",
+            key=f"{form}-labels",
+            help="In a folder that is named after an attribute, that attribute is 1 and the "
+            "others are 0. In a folder named `other`, all are 0. To upload folders, zip them.",
+        )
+        groups = st.checkbox(
+            "Each sub-folder is a group",
+            key=f"{form}-groups",
+            help="A group, such as a camera or a day, is never split between training and the "
+            "hold-out.",
+        )
+        pattern = st.text_input(
+            "Or a group pattern",
+            key=f"{form}-pattern",
+            placeholder=r"\d{8}",
+            help="A regular expression that finds the group in the file name.",
+        )
+        prefix = st.text_input(
+            "Prefix",
+            key=f"{form}-prefix",
+            help="Goes before every file name, like a folder. Needed when a name is already taken.",
+        )
+        restore = st.checkbox("Also add images that were removed earlier", key=f"{form}-restore")
+    return prefix, imports.ImageOptions(
+        group_pattern=pattern,
+        groups_from_folders=groups,
+        labels_from_folders=labels,
+        restore_removed=restore,
+    )

@@ -1,0 +1,51 @@
+"""Originals that stay outside the project: which are lost, and finding them again."""
+
+import pandas as pd
+import streamlit as st
+
+from annotator import linked
+from annotator.jobs import imports
+from annotator.project import Project
+from annotator.text import counted
+from annotator.web import widgets
+from annotator.web.visitor import live
+
+_SHOWN = 200
+
+
+def show(project: Project) -> None:
+    with project.read() as session:
+        everything, _ = linked.count(session)
+    if not everything:
+        st.write(
+            "The project has its own copy of every image. A folder on the server that is too "
+            "big to copy can be linked instead."
+        )
+        return
+    _show_lost(project)
+    if st.button("Check the originals"):
+        imports.request_check(project)
+    with st.expander("Their folder has moved"), st.form("relink", border=False):
+        old, new = st.text_input("It was at"), st.text_input("It is now at")
+        if st.form_submit_button("Relink", type="primary"):
+            with widgets.showing_errors():
+                imports.request_relink(project, old, new)
+
+
+@live
+def _show_lost(project: Project) -> None:
+    with project.read() as session:
+        (everything, faulty), lost = linked.count(session), linked.lost(session, None, _SHOWN)
+    originals = counted(everything, "linked original")
+    if not faulty:
+        st.write(f"Of {originals}, none is known to be missing or changed.")
+        return
+    widgets.notice(
+        "warning",
+        f"Missing or changed: {faulty:,} of {originals}. Nothing else is shown or learnt from in "
+        "their place. Put them back and check again, relink their folder, or remove the images.",
+    )
+    table = pd.DataFrame(lost, columns=["File", "Original", "Fault"])
+    st.dataframe(table, hide_index=True, column_order=["File", "Fault", "Original"])
+    if faulty > _SHOWN:
+        st.caption(f"These are the first {_SHOWN}.")

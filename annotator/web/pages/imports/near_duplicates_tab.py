@@ -1,0 +1,62 @@
+"""Sets of images that look the same, and removing some of them."""
+
+import math
+from html import escape
+
+import streamlit as st
+
+from annotator import catalogue
+from annotator.project import Project
+from annotator.text import counted
+from annotator.web.pages.imports import confirm
+from db.tables import Image
+
+_SETS_SHOWN = 6
+_IMAGES_SHOWN = 12  # of a set
+
+
+def show(project: Project) -> None:
+    sets, followers = catalogue.count_near_duplicates(project)
+    if not sets:
+        st.write("No two images look the same. Identical files count as one image anyway.")
+        return
+    st.write(
+        f"**{counted(sets, 'set')}** of images that look the same, the largest first. They can "
+        "stay: a set is never split by the hold-out, and does not fill a round."
+    )
+    ticked = st.session_state.setdefault(f"alike-ticks-{confirm.removals()}", set())
+    grid, pages = st.container(key="alike-sets", horizontal=True), math.ceil(sets / _SETS_SHOWN)
+    with st.container(horizontal_alignment="center"):
+        page = st.pagination(pages, key=f"alike-page-of-{pages}") if pages > 1 else 1
+    for members in catalogue.near_duplicate_sets(project, (page - 1) * _SETS_SHOWN, _SETS_SHOWN):
+        with grid, st.container(border=True, horizontal=True, width="content"):
+            for image, file in members[:_IMAGES_SHOWN]:
+                _tile(image, file, ticked)
+            if rest := len(members[_IMAGES_SHOWN:]):
+                st.caption(f"and {rest:,} more", width="content")
+
+    with st.container(horizontal=True):
+        if st.button(f"Tick all but the first of every set ({followers:,})"):
+            ticked.clear()
+            ticked.update(catalogue.near_duplicate_followers(project))
+            st.rerun()
+        st.button("Untick all", type="tertiary", on_click=ticked.clear, disabled=not ticked)
+    if ticked:
+        confirm.remove(project, ticked)
+
+
+def _tile(image: Image, file: str, ticked: set[int]) -> None:
+    key = f"alike-tick-{image.id}"
+
+    def note() -> None:
+        (ticked.add if st.session_state[key] else ticked.discard)(image.id)
+
+    ratings = f" · {counted(image.ratings_given, 'rating')}" if image.ratings_given else ""
+    with st.container(width=140, gap=None):
+        st.html(
+            f'<figure class="ff-alike"><img src="/thumbnails/{image.sha256}" alt="" loading="lazy">'
+            f'<figcaption><span title="{escape(file)}"><bdi>{escape(file)}</bdi></span>'
+            f"{image.width} × {image.height}{ratings}</figcaption></figure>"
+        )
+        st.session_state[key] = image.id in ticked
+        st.checkbox("Remove", key=key, on_change=note)

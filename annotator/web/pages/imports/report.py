@@ -1,0 +1,71 @@
+"""The import that is running, and what came of the recent ones."""
+
+from html import escape
+
+import streamlit as st
+
+from annotator import status
+from annotator.jobs import imports, ledger
+from annotator.project import Project
+from annotator.text import counted
+from annotator.web import widgets
+from annotator.web.visitor import live
+from db.tables import Job
+from db.vocabulary import JobKind, JobState
+
+_RECENT = 10
+
+
+@live
+def show(project: Project) -> None:
+    with st.container():  # so that the reports below keep their places
+        _show_work(project)
+    if ended := [job for job in ledger.recent(project, JobKind.IMPORT, _RECENT) if job.ended_at]:
+        st.header("Recent imports")
+    for job in ended:
+        with st.container(border=True, key=f"import-{job.id}"):
+            _show_outcome(project, job)
+
+
+def _show_work(project: Project) -> None:
+    jobs = ledger.active(project)
+    if importing := next((job for job in jobs if job.kind is JobKind.IMPORT), None):
+        widgets.job_progress(importing)
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.caption("You can leave this page: the import goes on.")
+            if imports.can_stop(importing) and st.button("Stop", key=f"stop-{importing.id}"):
+                imports.stop(project, importing)
+                st.rerun()
+        return
+    if images := status.count(project).images:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.write(f"The project has {counted(images, 'image')}, and rating can start.")
+            widgets.page_button("overview", "See the next step")
+    for job in jobs:
+        if job.kind is JobKind.FEATURES:
+            widgets.job_progress(job)
+
+
+def _show_outcome(project: Project, job: Job) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.html(
+            f'<p class="ff-import"><b>{escape(imports.subject(job))}</b> '
+            f"<time>{job.ended_at:%d %b %Y, %H:%M} UTC</time></p>"
+        )
+        if imports.can_repeat(job) and st.button("Import again", key=f"import-again-{job.id}"):
+            imports.repeat(project, job)
+            st.rerun()
+    if job.state is JobState.FAILED:
+        widgets.notice("info" if job.outcome == imports.STOPPED else "error", job.outcome)
+        return
+    summary, notes, problems = imports.Outcome.of(job)
+    widgets.notice("warning" if problems else "good", summary)
+    if notes:
+        st.html(_listed("ff-notes", notes))
+    if problems:
+        st.html(_listed("ff-problems", problems))
+
+
+def _listed(kind: str, lines: list[str]) -> str:
+    items = "".join(f"<li>{escape(line)}</li>" for line in lines)
+    return f'<ul class="{kind}" tabindex="0">{items}</ul>'

@@ -1,0 +1,155 @@
+"""An import beside a bare Pillow loop that writes the same display copies, at two sizes.
+
+    python benchmarks/import_speed.py FOLDER --files 1000 4000 [--megapixels 12]
+
+The files are made from the images in FOLDER, at their own size or enlarged with a camera's grain.
+The bare loop runs on all cores, once with threads and once with processes, and the faster is the
+yardstick. It keeps no original and syncs nothing. Each run is a fresh process. Times leave out the
+start of Python and its imports, which is given apart; memory is the peak of all its processes.
+"""
+
+import argparse
+import itertools
+import json
+import math
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+import psutil
+from PIL import Image, ImageChops, ImageOps
+
+DISPLAY_PIXELS, DISPLAY_QUALITY = 2_000_000, 88  # `check_copies` holds these to the product's
+BARE = ("bare, threads", "bare, processes")
+FIVEFOLD = ("import", "import again", "import --link")
+
+
+def display_copy(folder: Path, path: Path) -> float:
+    """Returns the CPU time that it took."""
+    started = time.process_time()
+    with Image.open(path) as image:
+        scale = min(1, math.sqrt(DISPLAY_PIXELS / (image.width * image.height)))
+        size = int(image.width * scale), int(image.height * scale)
+        image.draft(None, size)
+        ImageOps.exif_transpose(image, in_place=True)
+        small = image if scale == 1 else image.resize(size, reducing_gap=3)
+        small.save(folder / path.name, quality=DISPLAY_QUALITY)
+    return time.process_time() - started
+
+
+def prepare(run: str, photos: Path, folder: Path) -> Callable[[], float]:
+    """The work to time. It returns the CPU time of any other processes."""
+    if run in BARE:
+        folder.mkdir()
+
+        def loop() -> float:
+            pool = ThreadPoolExecutor if run == "bare, threads" else ProcessPoolExecutor
+            with pool(os.cpu_count()) as cores:
+                spent = sum(cores.map(partial(display_copy, folder), photos.iterdir(), chunksize=4))
+            return spent if pool is ProcessPoolExecutor else 0
+
+        return loop
+
+    from annotator.intake.images import add_images
+    from annotator.project import Project
+
+    project = Project.open(folder) if run == "import again" else Project.create(folder, ["sunny"])
+
+    def add() -> float:
+        if problems := add_images(project, [photos], link=run == "import --link").problems:
+            raise SystemExit(problems[0])
+        return 0
+
+    return add
+
+
+def time_here(run: str, photos: Path, folder: Path) -> None:
+    work = prepare(run, photos, folder)
+    wall, cpu = time.perf_counter(), time.process_time()
+    elsewhere = work()
+    spent = time.process_time() - cpu + elsewhere
+    print(json.dumps({"wall": time.perf_counter() - wall, "cpu": spent, "start": cpu}))
+
+
+def measure(run: str, photos: Path, folder: Path) -> dict[str, float]:
+    if sys.platform != "win32":
+        os.sync()  # or a run that syncs would pay for what the one before left unwritten
+    command = [sys.executable, __file__, str(photos), "--run", run, str(folder)]
+    peak = 0
+    with psutil.Popen(command, stdout=subprocess.PIPE) as process:
+        while process.poll() is None:
+            with suppress(psutil.Error):
+                family = [process, *(process.children() if run == "bare, processes" else [])]
+                peak = max(peak, sum(member.memory_info().rss for member in family))
+            time.sleep(0.05)
+        return json.loads(process.stdout.read()) | {"memory": peak / 10**6}
+
+
+def write_photo(folder: Path, megapixels: float | None, job: tuple[int, Path]) -> None:
+    number, source = job
+    with Image.open(source) as opened:
+        photo = opened.convert("RGB")
+    if megapixels:
+        scale = math.sqrt(megapixels * 10**6 / (photo.width * photo.height))
+        photo = photo.resize((round(photo.width * scale), round(photo.height * scale)))
+        grain = Image.effect_noise(photo.size, 4).convert("RGB")
+        photo = ImageChops.add(photo, grain, offset=-128)
+    # The comment keeps the files distinct when FOLDER has too few images.
+    photo.save(folder / f"{number:07}.jpg", quality=92, comment=str(number))
+
+
+def check_copies(bare: Path, project: Path) -> None:
+    """Both wrote the same JPEGs. The bare loop keeps a comment, so compare from the pixels on."""
+
+    def scans(paths: list[Path]) -> list[int]:
+        return sorted(hash(path.read_bytes().partition(b"\xff\xda")[2]) for path in paths)
+
+    if scans(list(bare.iterdir())) != scans(list(project.glob("display/*/*"))):
+        raise SystemExit("The bare loop and the import wrote different display copies.")
+
+
+def compare(sources: list[Path], count: int, megapixels: float | None, scratch: Path) -> None:
+    (photos := scratch / "photos").mkdir()
+    with ThreadPoolExecutor(os.cpu_count()) as cores:
+        jobs = zip(range(count), itertools.cycle(sources))
+        list(cores.map(partial(write_photo, photos, megapixels), jobs))
+    size = sum(path.stat().st_size for path in photos.iterdir()) / count
+    folders = {run: scratch / run.removesuffix(" again") for run in BARE + FIVEFOLD}
+    results = {run: measure(run, photos, folder) for run, folder in folders.items()}
+    check_copies(folders[BARE[0]], folders["import"])
+
+    best = {key: min(results[run][key] for run in BARE) for key in ("wall", "cpu")}
+    print(f"\n{count:,} JPEGs of {size / 1000:,.0f} KB on {os.cpu_count()} cores")
+    print(f"{'':16}{'wall s':>8}{'ratio':>7}{'CPU s':>8}{'ratio':>7}{'peak MB':>9}{'start s':>9}")
+    for run, it in results.items():
+        times = "".join(f"{it[key]:8.2f}{it[key] / best[key]:7.2f}" for key in best)
+        print(f"{run:16}{times}{it['memory']:9.0f}{it['start']:9.2f}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--files", type=int, nargs="+", default=[1000, 4000])
+    parser.add_argument("--megapixels", type=float)
+    parser.add_argument("--run", nargs=2, help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    if options.run:
+        time_here(options.run[0], options.folder, Path(options.run[1]))
+        return
+    sources = sorted(options.folder.rglob("*.jp*g"))
+    if not sources:
+        raise SystemExit(f"{options.folder} holds no JPEG.")
+    for count in options.files:
+        with tempfile.TemporaryDirectory() as scratch:
+            compare(sources, count, options.megapixels, Path(scratch))
+
+
+if __name__ == "__main__":
+    main()

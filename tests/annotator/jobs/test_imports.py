@@ -1,0 +1,54 @@
+from annotator.intake import pipeline
+from annotator.jobs import imports, ledger
+from annotator.jobs.worker import run_next
+from annotator.removal import remove_images
+from db.vocabulary import JobKind
+from tests.support.crowd import images
+from tests.support.pictures import write_pictures
+
+
+def carry_out(project):
+    run_next(project)
+    return ledger.latest(project, JobKind.IMPORT)
+
+
+def test_uploads_are_reported_by_name_and_none_overwrites_another(project, tmp_path):
+    first, second = (path.read_bytes() for path in write_pictures(tmp_path / "photos", 2))
+    files = [("a.jpg", first), ("A.jpg", second), ("a.jpg", second), ("bad.jpg", b"x")]
+    imports.request_uploads(project, "images", files)
+
+    summary, _, problems = imports.Outcome.of(carry_out(project))
+
+    assert summary == "Added 2 images. 2 files not imported."
+    assert problems[0].startswith('"bad.jpg" in the upload is damaged')
+    assert problems[1].startswith("Nothing was imported from the upload")
+    assert list(project.uploads_folder.iterdir()) == []
+
+
+def test_a_stopped_import_keeps_its_images_and_goes_on_when_repeated(
+    project, tmp_path, monkeypatch
+):
+    def stop_after_one(run, step, done, total):
+        if done:
+            imports.stop(project, run.job)
+
+    write_pictures(tmp_path / "photos", 4)
+    imports.request_folder(project, f' "{tmp_path / "photos"}" ')
+    with monkeypatch.context() as patch:
+        patch.setattr(pipeline, "BATCH", 1)
+        patch.setattr(ledger.Run, "progress", stop_after_one)
+        stopped = carry_out(project)
+    assert (stopped.outcome, len(images(project))) == (imports.STOPPED, 1)
+
+    imports.repeat(project, stopped)
+    assert carry_out(project).outcome == "Added 3 images. 1 file already in the project."
+
+
+def test_repeating_an_import_does_not_restore_what_was_removed_since(project, tmp_path):
+    write_pictures(tmp_path / "photos", 1)
+    options = imports.ImageOptions(restore_removed=True)
+    imports.request_folder(project, str(tmp_path / "photos"), images=options)
+    job = carry_out(project)
+    remove_images(project, [1])
+    imports.repeat(project, job)
+    assert carry_out(project).outcome == "Added 0 images. 1 file passed over as removed earlier."

@@ -1,0 +1,91 @@
+import io
+
+from PIL import ExifTags, Image
+from playwright.sync_api import expect
+
+from annotator.intake.images import add_images
+from annotator.jobs import ledger
+from annotator.project import Project
+from annotator.settings import Settings
+from db.vocabulary import JobKind
+from tests.support import crowd
+from tests.support.browser import at_rest, go_to, press, shown_image
+from tests.support.pictures import picture, write_named
+from tests.support.server import Server
+
+
+def open_tab(page, name):
+    at_rest(page)
+    page.get_by_role("tab", name=name).click()
+
+
+def test_the_admin_links_class_folders_relinks_them_and_removes_images(
+    project, server, visit, tmp_path
+):
+    pool = write_named(tmp_path / "pool", "sunny/a.jpg", "sunny/b.jpg")  # b.jpg is like 1.jpg
+    (pool / "<b>bad.jpg").write_text("not found")
+    crowd.rate(project, 2, sunny=[1, 1])
+    page = visit(server.link("admin", admin=True))
+    go_to(page, "Import")
+    open_tab(page, "Folder on the server")
+    form = page.get_by_role("tabpanel", name="Folder on the server")
+    form.get_by_label("Path of a folder").fill(str(pool))
+    for text in ("Link to the files", "Labels, groups and prefix", "Folder names are labels"):
+        form.get_by_text(text).click()
+    press(page, "Add this folder")
+    expect(page.get_by_text("Added 2 images. 1 file not imported.")).to_be_visible()
+    expect(page.get_by_text(f'"<b>bad.jpg" in {pool} is damaged')).to_be_visible()
+    assert crowd.consensus(project, 13)["sunny"].label is True
+
+    moved = pool.rename(tmp_path / "moved")
+    open_tab(page, "Linked files")
+    press(page, "Check the originals")
+    expect(page.get_by_text("Missing or changed: 2 of 2")).to_be_visible()
+    page.get_by_text("Their folder has moved", exact=True).click()
+    page.get_by_label("It was at").fill(str(pool))
+    page.get_by_label("It is now at").fill(str(moved))
+    press(page, "Relink")
+    expect(page.get_by_text("Relinked 2 images.")).to_be_visible()
+
+    open_tab(page, "Near-duplicates")
+    press(page, "Tick all but the first")
+    page.get_by_text("Yes, delete 1 image for good").click()
+    press(page, "Remove 1 image")
+    expect(page.get_by_text("No two images look the same")).to_be_visible()
+
+    open_tab(page, "Remove images")
+    page.get_by_label("File names, folders or patterns").fill("2.jpg\nsunny")
+    press(page, "Find these images")
+    expect(page.get_by_role("button", name="Remove 2 images")).to_be_disabled()
+    page.get_by_text("Yes, delete 2 images for good, with 2 ratings").click()
+    press(page, "Remove 2 images")
+    expect(page.get_by_text("Removed 2 images.")).to_be_visible()
+    assert {image.id for image in crowd.images(project)} == {1, *range(3, 13)}
+    assert len(list(moved.glob("sunny/*"))) == 2
+
+
+def test_a_desk_shows_linked_photos_without_their_location_and_never_a_changed_one(visit, tmp_path):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    exif.get_ifd(ExifTags.IFD.GPSInfo)[ExifTags.GPS.GPSMapDatum] = "my home"
+    paths = [tmp_path / "1.jpg", tmp_path / "2.jpg"]
+    for number, path in enumerate(paths):
+        picture(number).save(path, exif=exif)
+    with Project.create(tmp_path / "new", ["sunny"], Settings(backbone="fast")) as project:
+        add_images(project, paths, link=True)
+        changed, good = sorted(crowd.images(project), key=lambda image: image.shuffle)
+        picture(9).save(paths[changed.id - 1])
+        # The worker, which would load a backbone, has no part in this.
+        with ledger.lock(project, JobKind.FEATURES), Server(project.folder) as server:
+            page = visit(server.link("rater"))
+            expect(page.get_by_text("has not loaded")).to_be_visible()
+            page.reload()
+
+            assert shown_image(page) == good.sha256
+            for route in ("images", "thumbnails", "full-size"):
+                assert page.request.get(f"{server.url}/{route}/{changed.sha256}").status == 404
+                content = page.request.get(f"{server.url}/{route}/{good.sha256}").body()
+                assert (Image.open(io.BytesIO(content)).size, b"my home" in content) == (
+                    (64, 96),
+                    False,
+                )
