@@ -284,7 +284,7 @@ def _audits(session: Session, image: Image, names: Names) -> Iterator[Entry]:
         if place.sampled or image.split is Split.TEST:
             continue
         parts = ", ".join(
-            f"{_label_words(names[key], rules.is_label([value]))} ({value / rules.FULL:g})"
+            f"{_label_words(names[key], rules.is_label([value]))} ({value / rules.FULL:.3f})"
             for key, value in thaw(place.strengths, audit.attribute_ids).items()
         )
         for step in steps:

@@ -57,7 +57,7 @@ class Estimate:
             f"model. People would have rated {now.people_share:.0%} of the images."
         )
         if best is now:
-            return f"{words} More rounds first are not expected to make it cheaper."
+            return f"{words} More rounds first would save little or nothing."
         saved = counted(now.work.ratings - best.work.ratings, "rating")
         return f"{words} It looks cheaper after {counted(best.rounds, 'more round')}, by {saved}."
 

@@ -96,14 +96,15 @@ def _options(ahead: Estimate) -> None:
         pd.DataFrame(
             {
                 "Finish": (f"After {counted(option.rounds, 'round')}" if option.rounds else "Now")
-                + (" (cheapest)" if option is ahead.cheapest else ""),
+                + (" (advised)" if option is ahead.cheapest else ""),
                 "Ratings to go": f"{option.work.ratings:,}",
                 "Rated by people": f"{option.people_share:.0%}",
                 "Audit": f"{option.audit:,}",
                 "Model labels": f"{option.model_labelled:,}",
             }
             for option in ahead.options
-        ).set_index("Finish"),
+        ),
+        hide_index=True,
         border="horizontal",
     )
     pace = "a usual pace of learning, as there is no earlier model to compare"
@@ -130,11 +131,11 @@ def _rating(project: Project) -> None:
 
 
 def _rated(project: Project, admin: User, current: Report, outcome: Outcome) -> None:
-    st.header("Accepted" if current.accepted else "The audit is rated")
+    st.header("The model's labels are accepted" if current.accepted else "What the audit found")
     with st.container(horizontal=True, gap="medium"):
-        st.metric("Labelled by the model", f"{outcome.labelled:,}", width="content")
+        st.metric("Model labels", f"{outcome.labelled:,}", width="content")
         st.metric("Left to people", f"{outcome.rest:,}", width="content")
-        st.metric("Wrong images, at most", f"{outcome.bound:,}", width="content")
+        st.metric("Wrong, at most", f"{outcome.bound:,}", width="content")
     st.write(current.summary)
     for warning in current.warnings:
         widgets.notice("warning", warning)
@@ -153,7 +154,10 @@ def _rated(project: Project, admin: User, current: Report, outcome: Outcome) -> 
                 query_params={"source": Source.MODEL},
             )
     if accept:
-        _work(lambda progress: acceptance.accept(project, admin, progress), "Accepted.")
+        _work(
+            lambda progress: acceptance.accept(project, admin, progress),
+            "Accepted. You can undo this at any time.",
+        )
     if undo:
         _work(
             lambda progress: acceptance.undo(project, admin, progress),
@@ -166,16 +170,17 @@ def _misses(outcome: Outcome) -> None:
     st.dataframe(
         pd.DataFrame(map(vars, outcome.misses)),
         hide_index=True,
-        column_order=["attribute", "limit", "positives", "missed", "false_alarms"],
+        column_order=["attribute", "positives", "missed", "limit", "false_alarms"],
         column_config={
             "attribute": "Attribute",
-            "limit": st.column_config.NumberColumn("Missed in all, at most", format="localized"),
-            "positives": "Yes in the audit",
-            "missed": "Missed of those",
+            "positives": "Yes",
+            "missed": "Missed",
+            "limit": st.column_config.NumberColumn("Limit", format="localized"),
             "false_alarms": "False yes",
         },
     )
     st.caption(
-        "A miss is a yes that the model calls no, on an image that it is sure enough to label. "
-        "The limit is for all of its labels, with 95% confidence for each attribute on its own."
+        "Yes, Missed and False yes count images of the audit. A miss is a yes that the model calls "
+        "no, on an image that it is sure enough to label. Limit is the most misses among all that "
+        "it labels, with 95% confidence for each attribute on its own."
     )

@@ -23,7 +23,7 @@ def test_a_model_that_is_sure_should_finish_now(pool):
     assert (now.rounds, now.audit, now.model_labelled) == (0, 200, 1000 - 150 - 200)
     assert (now.work.ratings, now.people_share) == (5 * 350, pytest.approx(0.35))
     assert "against 5,000 ratings without the model" in ahead.summary
-    assert "not expected to make it cheaper" in ahead.summary
+    assert "would save little or nothing" in ahead.summary
     assert ahead.warnings == []
 
 

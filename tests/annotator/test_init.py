@@ -1,0 +1,13 @@
+import pytest
+
+from annotator.commands.project import init
+from annotator.errors import FivefoldError
+from annotator.project import Project
+
+
+def test_a_project_starts_with_the_method_that_it_is_given(tmp_path):
+    with pytest.raises(FivefoldError, match=r'"method" cannot be .magic'):
+        init(tmp_path, backbone="fast", method="magic")
+    init(tmp_path, backbone="fast", method="dpl")
+    with Project.open(tmp_path) as project:
+        assert project.settings().method == "dpl"
