@@ -137,6 +137,11 @@ def lost(session: Session, folder: Path | None, limit: int) -> list[Lost]:
     return [Lost._make(row) for row in session.execute(query.order_by(Image.id).limit(limit))]
 
 
+def lost_ids(project: Project) -> set[int]:
+    with project.read() as session:
+        return set(session.scalars(select(LinkedOriginal.image_id).where(_IS_LOST)))
+
+
 def complaints(session: Session, folder: Path | None, limit: int) -> list[str]:
     return [
         f'The original of "{file}", {path}, {FAULTS[fault]}.'
@@ -149,7 +154,7 @@ def notice(session: Session) -> str | None:
     if not (faulty := session.scalars(select(func.count()).where(_IS_LOST)).one()):
         return None
     return (
-        f"The linked originals of {counted(faulty, 'image')} are missing or changed. "
+        f"Missing or changed: the linked original of {counted(faulty, 'image')}. "
         "See Linked files on the Import page, or run `fivefold check-originals`."
     )
 

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from annotator import catalogue
+from annotator import catalogue, linked
 from annotator.commands.options import Folder, Prefix
 from annotator.errors import FivefoldError
 from annotator.project import DEFAULT_FOLDER, Project
@@ -81,6 +81,9 @@ def remove_images(
     near_duplicates: Annotated[
         bool, Option("--near-duplicates", help="All but the first of each set of near-duplicates.")
     ] = False,
+    lost: Annotated[
+        bool, Option("--lost", help="Those whose linked original is known to be lost.")
+    ] = False,
     with_ratings: Annotated[
         bool, Option("--with-ratings", help="Also images that people have rated or decided.")
     ] = False,
@@ -91,11 +94,13 @@ def remove_images(
     """Delete images from the project for good. Later imports pass over them."""
     from annotator import removal
 
-    if bool(names) == near_duplicates:
-        raise FivefoldError("Name the images to remove, or else give --near-duplicates.")
+    if bool(names) + near_duplicates + lost != 1:
+        raise FivefoldError("Name the images to remove, or give --near-duplicates, or --lost.")
     with Project.open(project) as opened:
         if names:
             image_ids = removal.find_named(opened, names)
+        elif lost:
+            image_ids = linked.lost_ids(opened)
         else:
             image_ids = catalogue.near_duplicate_followers(opened)
         if not with_ratings:

@@ -35,6 +35,11 @@ def test_class_folders_are_linked_checked_and_relinked(project, fivefold, photos
     assert (checked.exit_code, checked.stderr.count("is missing")) == (1, 2)
     assert fivefold("relink", photos, moved).exit_code == 0
 
+    shutil.rmtree(moved / "foggy")
+    fivefold("check-originals")
+    fivefold("remove-images", "--lost", "--yes")
+    assert [image.group for image in crowd.images(project)] == ["south"]
+
 
 def test_removal_asks_first_when_more_goes_than_was_named(project, fivefold, photos):
     shutil.copy(photos / "sunny/south/1.jpg", photos / "twin.jpg")

@@ -8,6 +8,7 @@ from annotator.jobs import imports
 from annotator.project import Project
 from annotator.text import counted
 from annotator.web import widgets
+from annotator.web.pages.imports import confirm
 from annotator.web.visitor import live
 
 _SHOWN = 200
@@ -30,6 +31,11 @@ def show(project: Project) -> None:
         if st.form_submit_button("Relink", type="primary"):
             with widgets.showing_errors():
                 imports.request_relink(project, old, new)
+    if st.toggle("Remove the images whose originals are gone for good"):
+        if image_ids := linked.lost_ids(project):
+            confirm.remove(project, image_ids)
+        else:
+            st.write("No original is known to be missing or changed.")
 
 
 @live

@@ -52,7 +52,7 @@ def _tile(image: Image, file: str, ticked: set[int]) -> None:
         (ticked.add if st.session_state[key] else ticked.discard)(image.id)
 
     ratings = f" · {counted(image.ratings_given, 'rating')}" if image.ratings_given else ""
-    with st.container(width=140, gap=None):
+    with st.container(width=134, gap=None):
         st.html(
             f'<figure class="ff-alike"><img src="/thumbnails/{image.sha256}" alt="" loading="lazy">'
             f'<figcaption><span title="{escape(file)}"><bdi>{escape(file)}</bdi></span>'

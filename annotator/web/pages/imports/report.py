@@ -42,7 +42,7 @@ def _show_work(project: Project) -> None:
             st.write(f"The project has {counted(images, 'image')}, and rating can start.")
             widgets.page_button("overview", "See the next step")
     for job in jobs:
-        if job.kind is JobKind.FEATURES:
+        if job.kind is JobKind.FEATURES and job.state is JobState.RUNNING:
             widgets.job_progress(job)
 
 
