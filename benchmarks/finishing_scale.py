@@ -61,7 +61,9 @@ def fill(project: Project, images: int, rng: np.random.Generator) -> np.ndarray:
     holdout.bring_up_to_date(project)
     attribute_ids = np.array([attribute.id for attribute in project.attributes()])
     chances = rng.beta(0.025, 0.06, (images + 1, len(attribute_ids))).astype(np.float32)
-    Predictions(ids, attribute_ids, chances[1:]).save(project.models_folder / "model")
+    confidence = np.maximum(chances, 1 - chances).prod(axis=1)
+    predictions = Predictions(ids, attribute_ids, chances[1:], chances[1:], confidence[1:])
+    predictions.save(project.models_folder / "model")
     return rng.random(chances.shape) < chances
 
 

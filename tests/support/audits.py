@@ -22,6 +22,11 @@ def guess(image_id):
     return 1 - doubt if image_id % 2 else doubt
 
 
+def strength(chance):
+    """What the model expects raters to give."""
+    return 0.1 + 0.8 * chance
+
+
 def truth(image_id):
     """Whether it is sunny. The model is wrong about the hundred that it is least sure of."""
     return (guess(image_id) >= 0.5) != (image_id >= WRONG_FROM)
@@ -41,8 +46,11 @@ def add_model(project, sunny=guess, trained_on=100, attribute_ids=None, image_id
         about = {"device": "cpu", "trained_on": trained_on, "scored_on": 0, "at": clock.now()}
         details = {"attribute_ids": attribute_ids, "scores": scores}
         session.add(TrainedModel(folder=folder, feature_set_id=1, details=details, **about))
-    predictions = Predictions(np.array(image_ids), np.array(attribute_ids), probabilities)
-    predictions.save(project.models_folder / folder)
+    confidence = np.maximum(probabilities, 1 - probabilities).prod(axis=1)
+    ids = np.array(image_ids), np.array(attribute_ids)
+    Predictions(*ids, probabilities, strength(probabilities), confidence).save(
+        project.models_folder / folder
+    )
 
 
 def rate_all(project, image_ids, sunny=truth, raters=(0, 1)):

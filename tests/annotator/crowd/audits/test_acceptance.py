@@ -58,7 +58,7 @@ def test_accepting_labels_the_most_confident_images_and_opens_all_the_others(rat
     assert report(rated).outcome == foreseen
     cell = crowd.consensus(rated, labelled[0])["sunny"]
     assert (cell.source, cell.raters, cell.variance) == (Source.MODEL, 0, None)
-    assert cell.strength == pytest.approx(audits.guess(labelled[0]), abs=1e-6)
+    assert cell.strength == pytest.approx(audits.strength(audits.guess(labelled[0])), abs=1e-6)
     assert_follows_from_the_record(rated)
 
 
