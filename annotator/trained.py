@@ -13,6 +13,7 @@ from sqlalchemy.orm import Session
 from annotator.project import Project
 from db.tables import TrainedModel
 from learning.atomic import atomic_write
+from learning.models.contract import Prediction
 
 WEIGHTS_FILE = "model.safetensors"
 PREDICTIONS_FILE = "predictions.safetensors"
@@ -24,17 +25,15 @@ class Predictions:
 
     image_ids: NDArray[np.int64]  # (N,)
     attribute_ids: NDArray[np.int64]  # (A,)
-    probabilities: NDArray[np.float32]  # (N, A)
+    probabilities: NDArray[np.float32]  # (N, A); from 0.5 up, the label is 1
+    strengths: NDArray[np.float32] = None  # type: ignore[assignment]  # (N, A), the mean that raters are expected to give
+    confidence: NDArray[np.float32] = None  # type: ignore[assignment]  # (N,), the chance that every label of an image is right
 
-    @property
-    def strengths(self) -> NDArray[np.float32]:
-        """(N, A): the mean that raters are expected to give. It reaches 0.5 where the label does."""
-        return self.probabilities
-
-    @property
-    def confidence(self) -> NDArray[np.float32]:
-        """(N,): the chance that every label of an image is right."""
-        return np.maximum(self.probabilities, 1 - self.probabilities).prod(axis=1)
+    def __post_init__(self) -> None:
+        if self.strengths is None:
+            plain = Prediction.from_probabilities(self.probabilities)
+            object.__setattr__(self, "strengths", plain.strengths)
+            object.__setattr__(self, "confidence", plain.confidence)
 
     def save(self, folder: Path) -> None:
         arrays = {name: np.ascontiguousarray(array) for name, array in vars(self).items()}

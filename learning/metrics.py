@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 
 from learning.models.targets import THRESHOLD
 
+RESAMPLES = 1000
+FEWEST_GROUPS = 5
+
 
 @dataclass(frozen=True)
 class Scores:
@@ -79,6 +82,31 @@ def score(
         of1=_ratio(2 * hits.sum(), guesses.sum() + positives.sum()),
         cell_accuracy=_ratio((labelled == predicted)[known].sum(), known.sum()),
     )
+
+
+def macro_f1_interval(
+    labels: NDArray[np.bool_],
+    probabilities: NDArray[np.floating],
+    known: NDArray[np.bool_],
+    groups: NDArray[np.intp],
+) -> tuple[float, float] | None:
+    """A 95% interval by the bootstrap. It draws whole (N,) groups, as their images go together."""
+    distinct, group_of = np.unique(groups, return_inverse=True)
+    labelled, predicted = labels & known, (probabilities >= THRESHOLD) & known
+    if len(distinct) < FEWEST_GROUPS or not (labelled | predicted).any():
+        return None
+    # Smooth weights keep every group in, so that a rare attribute never drops out of the mean.
+    weights = np.random.default_rng(0).exponential(size=(RESAMPLES, len(distinct)))[:, group_of]
+    hits, cells = weights @ (labelled & predicted), weights @ labelled + weights @ predicted
+    scored = cells[0] > 0
+    low, high = np.quantile((2 * hits[:, scored] / cells[:, scored]).mean(axis=1), [0.025, 0.975])
+    return float(low), float(high)
+
+
+def calibration_error(labels: NDArray[np.bool_], probabilities: NDArray[np.floating]) -> float:
+    """How far a probability is, on average, from the share of ones in its tenth of the scale."""
+    tenths = np.minimum(probabilities * 10, 9).astype(np.intp).ravel()
+    return float(np.abs(np.bincount(tenths, (probabilities - labels).ravel())).sum() / labels.size)
 
 
 def _ratio(part: SupportsInt, whole: SupportsInt) -> float | None:

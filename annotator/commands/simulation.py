@@ -7,7 +7,15 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from annotator.commands.options import Backbone, Host, Port, Raters, Weights, checked_backbone
+from annotator.commands.options import (
+    Backbone,
+    Host,
+    Method,
+    Port,
+    Raters,
+    Weights,
+    checked_backbone,
+)
 from annotator.settings import Settings
 from annotator.terminal import out, print_table, progress_bar
 
@@ -23,6 +31,7 @@ def simulate(
     raters: Raters = 5,
     noise: Annotated[float, Option(min=0, help="The raters' standard deviation.")] = 0.2,
     selector: Annotated[str, Option(help="addl, addl-paper or random.")] = "addl",
+    method: Method = "cnn-rnn",
     backbone: Backbone = "default",
     weights: Weights = None,
     seed: int = 0,
@@ -33,6 +42,7 @@ def simulate(
         raters=raters,
         round_size=round_size,
         selector=selector,
+        method=method,
         seed=seed,
         **checked_backbone(backbone, weights),
     )

@@ -1,27 +1,41 @@
-"""The crowd's consensus as arrays to train on and to score against."""
+"""The crowd's consensus as arrays to train on and to score against. A model's labels are neither."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
+from numpy.typing import NDArray
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from annotator.crowd.groups import Group, load_groups
 from annotator.settings import load_settings
 from db.tables import Consensus, Image
-from db.vocabulary import ImageState, Split, Standing
+from db.vocabulary import ImageState, Source, Split, Standing
 from learning.models.targets import Targets
 
 
 @dataclass(frozen=True)
 class Examples:
     image_ids: list[int]
+    attribute_ids: list[int]
     targets: Targets
+    groups: NDArray[np.intp]  # (N,), equal for images of one group
 
     def among(self, image_ids: Collection[int]) -> "Examples":
         rows = [row for row, image_id in enumerate(self.image_ids) if image_id in image_ids]
-        targets = Targets(self.targets.strengths[rows], self.targets.weights[rows])
-        return Examples([self.image_ids[row] for row in rows], targets)
+        kept = [self.image_ids[row] for row in rows]
+        return Examples(kept, self.attribute_ids, self.targets.take(rows), self.groups[rows])
+
+    def of(self, attribute_ids: list[int]) -> "Examples":
+        columns = [self.attribute_ids.index(key) for key in attribute_ids]
+        targets = Targets(self.targets.strengths[:, columns], self.targets.weights[:, columns])
+        return Examples(self.image_ids, attribute_ids, targets, self.groups)
+
+    def taught(self) -> "Examples":
+        """Without the attributes that nobody has rated, of which no model can say anything."""
+        return self.of(list(compress(self.attribute_ids, self.targets.known.any(axis=0))))
 
 
 def for_training(session: Session, attribute_ids: Sequence[int]) -> Examples:
@@ -44,6 +58,7 @@ def _examples(
         .where(Image.split == split, Image.drawn, Image.state != ImageState.UNUSABLE)
         .where(Consensus.standing.in_(standings), Consensus.attribute_id.in_(attribute_ids))
         .where((Consensus.raters > 0) | (Consensus.standing == Standing.SETTLED))
+        .where(Consensus.source.is_distinct_from(Source.MODEL))
     ).all()
     image_ids = sorted({cell.image_id for cell in cells})
     row_of = {image_id: row for row, image_id in enumerate(image_ids)}
@@ -53,7 +68,11 @@ def _examples(
         at = row_of[cell.image_id], column_of[cell.attribute_id]
         strengths[at] = _target(cell.strength, cell.label)
         weights[at] = 1 if cell.standing is Standing.SETTLED else cell.raters / needed
-    return Examples(image_ids, Targets(strengths, weights))
+    group_of, numbers = load_groups(session), dict[Group, int]()
+    groups = np.array(
+        [numbers.setdefault(group_of[key], len(numbers)) for key in image_ids], np.intp
+    )
+    return Examples(image_ids, list(attribute_ids), Targets(strengths, weights), groups)
 
 
 def _target(strength: float | None, label: bool | None) -> float:

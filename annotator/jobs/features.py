@@ -7,6 +7,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+from numpy.typing import NDArray
 from PIL import Image as Picture
 from sqlalchemy import select
 
@@ -109,6 +111,10 @@ class Extractor:
         """Features of any pictures, fit for a model that was trained on `feature_set`."""
         path = self._project.features_folder(feature_set.key) / PROJECTION_FILE
         return Projection.load(path).apply(self._backbone.embed(pictures))
+
+    def names(self, attribute_ids: Sequence[int]) -> NDArray[np.float32] | None:
+        """(A + 1, Q) text vectors for the name prior, if the backbone has a text tower."""
+        return None
 
     @cached_property
     def _backbone(self) -> "Backbone":

@@ -4,35 +4,31 @@ Nothing counts until the last transaction, so a retrain that fails or is killed 
 last model and the queue as they were.
 """
 
-import secrets
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, field
 
-import numpy as np
-from numpy.typing import NDArray
 from sqlalchemy import select
 
-from annotator import clock
 from annotator.crowd import holdout, rounds, state
 from annotator.crowd.groups import ignored_groups_notice
 from annotator.errors import FivefoldError
-from annotator.jobs import examples, ledger
+from annotator.jobs import choosing, examples, ledger
 from annotator.jobs.examples import Examples
 from annotator.jobs.features import Extractor
+from annotator.jobs.keeping import keep
+from annotator.jobs.survey import Survey
 from annotator.progress import Progress, unwatched
 from annotator.project import Project
 from annotator.text import counted
-from annotator.trained import WEIGHTS_FILE, Predictions
 from db.tables import FeatureSet, Image, Job, TrainedModel
-from db.vocabulary import ImageState, JobKind, Split
-from learning import metrics
-from learning.features.cache import FeatureCache, MissingFeaturesError
-from learning.models import cnn_rnn
-from learning.selectors.contract import Pool
-from learning.selectors.registry import SELECTORS
+from db.vocabulary import JobKind, Split
+from learning.features.cache import MissingFeaturesError
+from learning.models.model import Model, TrainingData
+from learning.models.registry import METHODS
 
-EMBEDDING_SAMPLE = 2000
+UNRATED_SAMPLE = 2000
 # A retrain that does not wait for all features still computes this many, of rated images.
 URGENT_FEATURES = 256
+NOTHING_TO_TRAIN_ON = "There was nothing to train on yet."
 
 
 @dataclass(frozen=True)
@@ -42,15 +38,10 @@ class Retrained:
 
 
 @dataclass(frozen=True)
-class _Survey:
-    """Every image that has features, as the new model sees it."""
-
-    row_of: dict[int, int]  # by image id, in the order of the rows
-    vectors: NDArray[np.float32]  # (N, D)
-    probabilities: NDArray[np.float32]  # (N, A)
-
-    def rows(self, image_ids: list[int]) -> NDArray[np.intp]:
-        return np.array([self.row_of[key] for key in image_ids if key in self.row_of], np.intp)
+class _Learned:
+    notes: list[str]
+    model: TrainedModel | None = None
+    ranking: list[rounds.Choice] = field(default_factory=list)
 
 
 def retrain(
@@ -62,52 +53,17 @@ def retrain(
     queued: Job | None = None,
 ) -> Retrained:
     with ledger.running(project, JobKind.RETRAIN, progress, queued=queued) as run:
-        attribute_ids = [attribute.id for attribute in project.require_attributes()]
-        state.meet_deadlines(project)
-        holdout.bring_up_to_date(project)
-        with project.read() as session:
-            listing = select(Image.id, Image.sha256).where(Image.drawn).order_by(Image.shuffle)
-            hashes = dict(session.execute(listing).all())
-            training = examples.for_training(session, attribute_ids)
-            test = examples.for_scoring(session, attribute_ids)
-        if not hashes:
-            raise FivefoldError("The project has no images yet. Add some, then retrain.")
-
-        model, notes = None, ["There was nothing to train on yet."]
-        ranking: list[rounds.Choice] = []
-        if wait_for_features or training.image_ids:
-            rated = {*training.image_ids, *test.image_ids}
-            urgent = None if wait_for_features else {hashes[key] for key in rated}
-            feature_set, cache = _features(project, urgent, run.progress)
-            cached = cache.keys()
-            ready = {key: sha256 for key, sha256 in hashes.items() if sha256 in cached}
-            training = training.among(ready)
-            if training.image_ids:
-                try:
-                    network = _train(project, cache, ready, training, run.progress)
-                    survey = _survey(network, cache, ready, run.progress)
-                except MissingFeaturesError as error:
-                    raise FivefoldError(str(error)) from error
-                with project.read() as session:
-                    fair = test.among(holdout.scorable(session, training.image_ids))
-                model = _keep(project, network, survey, attribute_ids, training, fair.among(ready))
-                model.feature_set_id = feature_set.id
-                notes = _describe(model, without_features=len(hashes) - len(ready))
-                if unfair := len(test.image_ids) - len(fair.image_ids):
-                    notes.append(
-                        f"Not scored: {counted(unfair, 'hold-out image')} in groups that were "
-                        "given after training on them had begun."
-                    )
-                if open_round:
-                    run.progress("Choosing the next images", 0, 0)
-                    ranking = _rank(project, survey, training)
-
+        try:
+            learned = _learn(project, open_round, wait_for_features, run.progress)
+        except MissingFeaturesError as error:
+            raise FivefoldError(str(error)) from error
+        model, notes = learned.model, learned.notes
         with project.write() as session:
             if model:
                 session.add(model)
                 session.flush()
             if open_round:
-                number, size = rounds.open_round(session, ranking, model.id if model else None)
+                number, size = rounds.open_round(session, learned.ranking, model and model.id)
                 notes.append(
                     f"Round {number} is open, with {counted(size, 'new image')}."
                     if size
@@ -118,103 +74,93 @@ def retrain(
         return Retrained(model, summary)
 
 
-def _features(
-    project: Project, urgent: set[str] | None, progress: Progress
-) -> tuple[FeatureSet, FeatureCache]:
+def _learn(project: Project, choose: bool, wait_for_features: bool, progress: Progress) -> _Learned:
+    attribute_ids = [attribute.id for attribute in project.require_attributes()]
+    state.meet_deadlines(project)
+    holdout.bring_up_to_date(project)
+    with project.read() as session:
+        listing = select(Image.id, Image.sha256).where(Image.drawn).order_by(Image.shuffle)
+        hashes = dict(session.execute(listing).all())
+        training = examples.for_training(session, attribute_ids)
+        test = examples.for_scoring(session, attribute_ids)
+    if not hashes:
+        raise FivefoldError("The project has no images yet. Add some, then retrain.")
+
+    extractor = Extractor(project)
+    if wait_for_features:
+        feature_set: FeatureSet | None = _fill(project, extractor, None, progress)
+    elif training.image_ids:
+        rated = {hashes[key] for key in (*training.image_ids, *test.image_ids)}
+        feature_set = _fill(project, extractor, rated, progress)
+    else:
+        feature_set = extractor.feature_set()
+    if feature_set is None:
+        return _Learned([NOTHING_TO_TRAIN_ON])
+    cache = extractor.cache(feature_set)
+    cached = cache.keys()
+    ready = {key: sha256 for key, sha256 in hashes.items() if sha256 in cached}
+
+    training = training.among(ready).taught()
+    if not training.image_ids:
+        by_names = choose and project.settings().selector == "addl"
+        if by_names and (names := extractor.names(attribute_ids)) is not None:
+            ranking = choosing.by_the_names(project, cache, ready, names)
+            return _Learned([f"{NOTHING_TO_TRAIN_ON} The attributes' names chose."], None, ranking)
+        return _Learned([NOTHING_TO_TRAIN_ON])
+
+    model = _train(project, extractor, feature_set, ready, training, progress)
+    survey = Survey.take(model, cache, ready, progress)
+    with project.read() as session:
+        fair = test.among(holdout.scorable(session, training.image_ids))
+    row = keep(
+        project, model, survey, training, fair.among(ready).of(training.attribute_ids), cache
+    )
+    row.feature_set_id = feature_set.id
+    notes = _describe(row, len(hashes) - len(ready), len(test.image_ids) - len(fair.image_ids))
+    if not choose:
+        return _Learned(notes, row)
+    progress("Choosing the next images", 0, 0)
+    return _Learned(notes, row, choosing.by_the_model(project, survey, training))
+
+
+def _fill(
+    project: Project, extractor: Extractor, urgent: set[str] | None, progress: Progress
+) -> FeatureSet:
     progress("Checking the features", 0, 0)
     with ledger.lock(project, JobKind.FEATURES):  # the worker gives way to a retrain
-        extractor, only = Extractor(project), None
+        only = None
         if urgent is not None:
             only = [sha256 for sha256 in extractor.missing() if sha256 in urgent][:URGENT_FEATURES]
-        feature_set = extractor.fill(only, progress)
-    return feature_set, extractor.cache(feature_set)
+        return extractor.fill(only, progress)
 
 
 def _train(
     project: Project,
-    cache: FeatureCache,
+    extractor: Extractor,
+    feature_set: FeatureSet,
     ready: dict[int, str],
     training: Examples,
     progress: Progress,
-) -> cnn_rnn.Model:
+) -> Model:
     with project.read() as session:
         outside_hold_out = set(session.scalars(select(Image.id).where(Image.split == Split.TRAIN)))
     unrated = outside_hold_out.difference(training.image_ids)
-    sample = [sha256 for key, sha256 in ready.items() if key in unrated][:EMBEDDING_SAMPLE]
+    sample = [sha256 for key, sha256 in ready.items() if key in unrated][:UNRATED_SAMPLE]
     progress("Training", 0, 0)
-    return cnn_rnn.train(
+    settings, cache = project.settings(), extractor.cache(feature_set)
+    data = TrainingData(
         cache.read([ready[key] for key in training.image_ids]),
         training.targets,
-        pool=cache.read(sample) if sample else None,
-        seed=project.settings().seed,
-        progress=lambda done, total: progress("Training", done, total),
+        unrated=cache.read(sample) if sample else None,
+        names=extractor.names(training.attribute_ids),
+        groups=training.groups,
+    )
+    return Model.train(
+        data, METHODS[settings.method], settings.seed, lambda *steps: progress("Training", *steps)
     )
 
 
-def _survey(
-    network: cnn_rnn.Model, cache: FeatureCache, ready: dict[int, str], progress: Progress
-) -> _Survey:
-    row_of_hash = {sha256: row for row, sha256 in enumerate(ready.values())}
-    rows, vectors, probabilities = [], [], []
-    for keys, features in cache.batches(row_of_hash):
-        rows += [row_of_hash[key] for key in keys]
-        vectors.append(network.embed(features))
-        probabilities.append(network.predict(features))
-        progress("Predicting", len(rows), len(ready))
-    # Chunks come in no set order, and the same project must choose the same images.
-    order = np.argsort(rows)
-    row_of = {key: row for row, key in enumerate(ready)}
-    return _Survey(row_of, np.concatenate(vectors)[order], np.concatenate(probabilities)[order])
-
-
-def _keep(
-    project: Project,
-    network: cnn_rnn.Model,
-    survey: _Survey,
-    attribute_ids: list[int],
-    training: Examples,
-    test: Examples,
-) -> TrainedModel:
-    """Write the model's files into a new folder, and return the row that will point to it."""
-    folder = project.models_folder / f"{clock.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
-    network.save(folder / WEIGHTS_FILE)
-    image_ids = np.array(list(survey.row_of), np.int64)
-    taught = training.targets.known.any(axis=0)  # of any other attribute, it can only say 0.5
-    taught_ids = np.array(attribute_ids, np.int64)[taught]
-    Predictions(image_ids, taught_ids, survey.probabilities[:, taught]).save(folder)
-    predicted = survey.probabilities[survey.rows(test.image_ids)]
-    scores = metrics.score(test.targets.labels, predicted, test.targets.known & taught)
-    return TrainedModel(
-        folder=folder.name,
-        at=clock.now(),
-        device=network.device,
-        trained_on=len(training.image_ids),
-        scored_on=len(test.image_ids),
-        details={"attribute_ids": attribute_ids, "order": network.order, "scores": asdict(scores)},
-    )
-
-
-def _rank(project: Project, survey: _Survey, training: Examples) -> list[rounds.Choice]:
-    settings = project.settings()
-    with project.read() as session:
-        free = (Image.state == ImageState.POOL) | rounds.is_replaceable()
-        usable = (Image.split == Split.TRAIN) & (Image.state != ImageState.UNUSABLE)
-        images = session.execute(select(Image.id, free).where(usable).order_by(Image.shuffle)).all()
-    pool = Pool(
-        survey.vectors,
-        survey.probabilities,
-        candidates=survey.rows([key for key, is_free in images if is_free]),
-        covered=survey.rows([key for key, is_free in images if not is_free]),
-        rated=survey.rows(training.image_ids),
-        targets=training.targets,
-    )
-    rng = np.random.default_rng([settings.seed, len(training.image_ids)])
-    picks = SELECTORS[settings.selector].select(pool, rounds.plan_size(settings), rng)
-    image_ids = list(survey.row_of)
-    return [rounds.Choice(image_ids[row], settings.selector) for row in picks]
-
-
-def _describe(model: TrainedModel, without_features: int) -> list[str]:
+def _describe(model: TrainedModel, without_features: int, unfair: int) -> list[str]:
     notes = [f"Trained on {counted(model.trained_on, 'image')} ({model.device})."]
     if (macro_f1 := model.details["scores"]["macro_f1"]) is None:
         notes.append("The hold-out has no labels to score it on yet.")
@@ -222,4 +168,9 @@ def _describe(model: TrainedModel, without_features: int) -> list[str]:
         notes.append(f"Macro-F1 is {macro_f1:.3f} on {counted(model.scored_on, 'hold-out image')}.")
     if without_features:
         notes.append(f"It left out {counted(without_features, 'image')} without features.")
+    if unfair:
+        notes.append(
+            f"Not scored: {counted(unfair, 'hold-out image')} in groups that were given after "
+            "training on them had begun."
+        )
     return notes

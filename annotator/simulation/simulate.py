@@ -33,7 +33,7 @@ from db.tables import Consensus, Event, FeatureSet, Image, TrainedModel
 from db.vocabulary import EventKind, ImageState, Standing
 from learning import metrics
 from learning.features.arrays import Features
-from learning.models.cnn_rnn import Model
+from learning.models.model import Model
 
 # What a simulated rater sees, on average, where a label is 1 and where it is 0.
 PRESENT, ABSENT = 0.85, 0.1
@@ -122,7 +122,7 @@ class _Examiner:
             self._features = self._embed(model.feature_set_id, progress)
         network = Model.load(self._project.models_folder / model.folder / WEIGHTS_FILE)
         labels = np.array(list(self._truth.values())) >= 0.5
-        return metrics.score(labels, network.predict(self._features)).macro_f1
+        return metrics.score(labels, network.predict(self._features).probabilities).macro_f1
 
     def _embed(self, feature_set_id: int, progress: Progress) -> Features:
         with self._project.read() as session:

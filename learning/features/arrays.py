@@ -16,17 +16,20 @@ class Features:
         pooled: (N, P), the spatial mean of the unprojected map.
         attended: (N, Q), CLIP's attention-pooled vector, in the space it shares with text.
             Q is 0 for a backbone that has none.
+        earlier: (N, E), the spatial means of earlier maps, which hold colour and texture.
+            E is 0 for a backbone that has none.
     """
 
     maps: NDArray[np.floating]
     pooled: NDArray[np.floating]
     attended: NDArray[np.floating]
+    earlier: NDArray[np.floating]
 
     def __post_init__(self) -> None:
-        arrays = (self.maps, self.pooled, self.attended)
-        if [a.ndim for a in arrays] != [4, 2, 2] or len({len(a) for a in arrays}) != 1:
+        arrays = vars(self).values()
+        if [a.ndim for a in arrays] != [4, 2, 2, 2] or len({len(a) for a in arrays}) != 1:
             shapes = ", ".join(str(a.shape) for a in arrays)
-            raise ValueError(f"Features need shapes (N, C, H, W), (N, P), (N, Q), not {shapes}.")
+            raise ValueError(f"Features need a map (N, C, H, W) and three (N, V), not {shapes}.")
 
     def __len__(self) -> int:
         return len(self.maps)
@@ -36,13 +39,10 @@ class Features:
         rows = np.asarray(indices)
         if rows.size == 0:  # numpy reads an empty list as floats, which cannot index
             rows = rows.astype(np.intp)
-        return Features(self.maps[rows], self.pooled[rows], self.attended[rows])
+        return Features(*(array[rows] for array in vars(self).values()))
 
     @classmethod
     def concatenate(cls, parts: Sequence["Features"]) -> "Features":
         """The rows of one or more parts, end to end."""
-        return cls(
-            np.concatenate([part.maps for part in parts]),
-            np.concatenate([part.pooled for part in parts]),
-            np.concatenate([part.attended for part in parts]),
-        )
+        by_field = zip(*(vars(part).values() for part in parts), strict=True)
+        return cls(*map(np.concatenate, by_field))

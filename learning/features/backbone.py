@@ -78,7 +78,7 @@ class Backbone:
         maps = self._network.forward_features((inputs.float() - self._mean) / self._std)
         pooled = maps.mean(dim=(2, 3))
         attended = self._network.head(maps) if _attends(self._network) else pooled[:, :0]
-        return Features(maps.cpu().numpy(), pooled.cpu().numpy(), attended.cpu().numpy())
+        return Features(*(t.cpu().numpy() for t in (maps, pooled, attended, pooled[:, :0])))
 
 
 def check_name(name: str) -> None:

@@ -63,9 +63,7 @@ class FeatureCache:
             np.savez(
                 file,
                 keys=np.array(keys, dtype=np.str_),
-                maps=features.maps,
-                pooled=features.pooled,
-                attended=features.attended,
+                **vars(features),
             )
         self._remove_abandoned_writes()
 
@@ -121,7 +119,7 @@ def _read_keys(path: Path) -> list[str]:
 
 
 def _read_chunk(path: Path) -> Features | None:
-    arrays = _read_arrays(path, "maps", "pooled", "attended")
+    arrays = _read_arrays(path, "maps", "pooled", "attended", "earlier")
     return None if arrays is None else Features(*arrays)
 
 

@@ -45,7 +45,7 @@ class Projection:
         count, _, height, width = features.maps.shape
         projected = (_positions(features.maps) - self.mean) @ self.axes
         maps = projected.reshape(count, height, width, self.axes.shape[1]).transpose(0, 3, 1, 2)
-        return Features(_halve(maps), _halve(features.pooled), _halve(features.attended))
+        return Features(*map(_halve, (maps, features.pooled, features.attended, features.earlier)))
 
     @property
     def fingerprint(self) -> str:

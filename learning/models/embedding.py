@@ -1,6 +1,7 @@
-"""One short vector per image, for the linear path and for the selectors."""
+"""One short vector per image, for the classifiers and for the selectors."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,44 +9,78 @@ from sklearn.utils.extmath import randomized_svd
 
 from learning.features.arrays import Features
 
-WIDTH = 128
+WIDTH = 192
+# Shares of the variance: of the last map, CLIP's vector, and the earlier maps.
+SHARES = (0.27, 0.27, 0.46)
+QUIET_CHANNEL = 0.1  # of the mean spread; keeps a nearly constant channel from being blown up
 
 
 @dataclass(frozen=True, eq=False)
 class Embedding:
-    """A PCA of the pooled features, scaled to unit length. It uses no labels.
+    """A PCA of all of an image's pooled features, scaled to unit length. It uses no labels.
 
     Attributes:
         mean: (V,), the mean description of the images that it was fitted on.
-        axes: (V, D), orthonormal columns. D is 128, or fewer with fewer images than that.
+        axes: (V, D). D is 192, or fewer with fewer images or features than that.
     """
 
     mean: NDArray[np.float32]
     axes: NDArray[np.float32]
 
     @classmethod
-    def fit(cls, *samples: Features, seed: int = 0) -> "Embedding":
+    def fit(cls, *samples: Features, seed: int = 0) -> Self:
         """Fit on all the images of `samples` together."""
-        descriptions = np.concatenate([_describe(sample) for sample in samples])
+        last, attended, earlier = map(np.concatenate, zip(*map(_describe, samples), strict=True))
+        # The last map's strong channels are its telling ones. In the others, strength says little.
+        scales = np.concatenate(
+            [
+                _scales(last, SHARES[0], each_channel=False),
+                _scales(attended, SHARES[1], each_channel=True),
+                _scales(earlier, SHARES[2], each_channel=True),
+            ]
+        )
+        descriptions = np.hstack([last, attended, earlier])
         mean = descriptions.mean(axis=0)
+        descriptions -= mean
+        descriptions *= scales
         width = min(WIDTH, *descriptions.shape)
-        _, _, axes = randomized_svd(descriptions - mean, width, n_iter=4, random_state=seed)
-        return cls(mean, np.ascontiguousarray(axes.T, dtype=np.float32))
+        _, _, axes = randomized_svd(descriptions, width, n_iter=2, random_state=seed)
+        return cls(mean, np.ascontiguousarray(scales[:, None] * axes.T, dtype=np.float32))
 
     def apply(self, features: Features) -> NDArray[np.float32]:
         """(N, D) vectors of unit length."""
-        vectors = (_describe(features) - self.mean) @ self.axes
+        vectors = (np.hstack(_describe(features)) - self.mean) @ self.axes
         # An image exactly at the mean, as a project's only image is, has no direction of its own.
         vectors[~vectors.any(axis=1), 0] = 1
-        return _unit(vectors)
+        return unit(vectors)
 
 
-def _describe(features: Features) -> NDArray[np.float32]:
-    """(N, V). The square root keeps a few strong channels from deciding every distance."""
-    pooled = features.pooled.astype(np.float32)
-    return _unit(np.sign(pooled) * np.sqrt(np.abs(pooled)))
-
-
-def _unit(rows: NDArray[np.float32]) -> NDArray[np.float32]:
+def unit(rows: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Each row at length 1. A row of zeros stays as it is."""
     lengths = np.linalg.norm(rows, axis=1, keepdims=True)
     return (rows / np.where(lengths > 0, lengths, 1)).astype(np.float32, copy=False)
+
+
+def _describe(features: Features) -> list[NDArray[np.float32]]:
+    return [
+        _signed_root(features.pooled),
+        unit(features.attended.astype(np.float32)),
+        _signed_root(features.earlier),
+    ]
+
+
+def _signed_root(values: NDArray[np.floating]) -> NDArray[np.float32]:
+    """Keeps a few strong channels from deciding every distance."""
+    single = values.astype(np.float32)
+    return np.copysign(np.sqrt(np.abs(single)), single)
+
+
+def _scales(block: NDArray[np.float32], share: float, *, each_channel: bool) -> NDArray[np.float32]:
+    """(V,) factors that give a block of (N, V) features its share of the variance."""
+    spreads = block.std(axis=0)
+    if not spreads.any():
+        return np.zeros_like(spreads)
+    scales = (
+        1 / (spreads + QUIET_CHANNEL * spreads.mean()) if each_channel else np.ones_like(spreads)
+    )
+    return np.asarray(scales * np.sqrt(share) / np.linalg.norm(scales * spreads), np.float32)

@@ -27,18 +27,22 @@ class RecurrentHead(nn.Module):
         self.lstm = ConvLstmCell(CHANNELS)
         self.dropout = nn.Dropout(DROPOUT)
         # A read-out per attribute. From zeros, one that is never taught keeps saying one half.
-        self.readout = nn.Parameter(torch.zeros(len(order), CHANNELS * height * width))
+        self.readout = nn.Parameter(torch.zeros(len(order), CHANNELS, height, width))
         self.bias = nn.Parameter(torch.zeros(len(order)))
 
     def forward(self, maps: Tensor) -> Tensor:
         """(N, C, H, W) maps to (N, A) logits, with attributes in the caller's order."""
+        return self.activations(maps).sum(dim=(2, 3)) + self.bias
+
+    def activations(self, maps: Tensor) -> Tensor:
+        """(N, A, H, W): what each position adds to each logit."""
         # Each position gets the same scale, so one recipe suits every backbone, and a single
         # striking object cannot drown a quiet sky.
         maps = maps * (maps.square().mean(dim=1, keepdim=True) + EPSILON).rsqrt()
         maps = self.narrow(self.dropout(maps.contiguous(memory_format=torch.channels_last)))
         hidden = cell = torch.zeros_like(maps)
-        logits = {}
+        parts = {}
         for attribute in self.order:
             hidden, cell = self.lstm(self.attention(maps, hidden), hidden, cell)
-            logits[attribute] = self.dropout(hidden.flatten(1)) @ self.readout[attribute]
-        return torch.stack([logits[a] for a in sorted(logits)], dim=1) + self.bias
+            parts[attribute] = (self.dropout(hidden) * self.readout[attribute]).sum(dim=1)
+        return torch.stack([parts[a] for a in sorted(parts)], dim=1)

@@ -11,6 +11,7 @@ from learning.models.targets import THRESHOLD, Targets
 SHARPNESS = 12.0
 # With this many examples on an attribute's rarer side, it gets half of full balancing.
 HALF_BALANCED_AT = 60
+RARITY_POWER = 0.6
 
 
 class SoftLabels(NamedTuple):
@@ -25,17 +26,36 @@ class SoftLabels(NamedTuple):
     weights: NDArray[np.float32]
 
 
-def soften(targets: Targets) -> SoftLabels:
-    """Soft labels that doubt a strength near one half, and favour each attribute's rarer side.
+def soft_chances(targets: Targets) -> NDArray[np.float32]:
+    """(N, A): how likely each label is to be 1, which is in doubt only near one half.
 
     A strength is not a probability: at 0.8 another five raters would almost surely agree on the
     label, while at 0.55 they well might not.
     """
     strengths = np.where(targets.known, targets.strengths, THRESHOLD)
+    return expit(SHARPNESS * (strengths - THRESHOLD)).astype(np.float32)
+
+
+def soften(targets: Targets) -> SoftLabels:
+    """Soft labels for a loss that takes each cell alone, favouring each attribute's rarer side."""
     return SoftLabels(
-        chances=expit(SHARPNESS * (strengths - THRESHOLD)).astype(np.float32),
-        weights=(targets.weights * _balance(targets)).astype(np.float32),
+        soft_chances(targets), (targets.weights * _balance(targets)).astype(np.float32)
     )
+
+
+def image_weights(targets: Targets) -> NDArray[np.floating]:
+    """(N,), for a loss that takes an image's labels together: the mean weight of what is known."""
+    return np.asarray(targets.weights.sum(axis=1) / np.maximum(targets.known.sum(axis=1), 1))
+
+
+def rarity(targets: Targets) -> NDArray[np.floating]:
+    """(N,) factors, 1 on average, that favour the images with rare labels."""
+    positives = targets.positives
+    scarcity = (targets.known.sum(axis=0) + 2) / (positives.sum(axis=0) + 1)
+    count = positives.sum(axis=1)
+    ordinary = 1 / (1 / scarcity).mean()
+    factors = np.where(count, positives @ scarcity / np.maximum(count, 1), ordinary) ** RARITY_POWER
+    return np.asarray(factors * len(factors) / factors.sum()) if len(factors) else factors
 
 
 def _balance(targets: Targets) -> NDArray[np.floating]:

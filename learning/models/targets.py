@@ -35,6 +35,10 @@ class Targets:
     def __len__(self) -> int:
         return len(self.strengths)
 
+    def take(self, rows: NDArray[np.bool_] | NDArray[np.intp] | list[int]) -> "Targets":
+        """The rows at the given positions, or under a boolean mask."""
+        return Targets(self.strengths[rows], self.weights[rows])
+
     @property
     def labels(self) -> NDArray[np.bool_]:
         """(N, A), true from a strength of 0.5 up. Meaningful only where `known`."""

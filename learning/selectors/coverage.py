@@ -5,12 +5,49 @@ import heapq
 import numpy as np
 from numpy.typing import NDArray
 
-SHARPNESS = 4.0
+from learning.selectors.contract import Indices
+
+SHARPNESS = 6.0
 ROWS_AT_ONCE = 1024
+SAMPLE_SIZE = 2000
+
+
+def cover(
+    vectors: NDArray[np.floating],
+    weights: NDArray[np.float64],
+    covered_by: NDArray[np.floating],
+    count: int,
+    rng: np.random.Generator,
+) -> Indices:
+    """`count` rows of (N, D) `vectors` that cover most of the (N,) weight, with the best first.
+
+    Only a weighted sample is compared, so that time and memory grow with N, and not its square.
+    """
+    order, stand_for = priority_sample(weights, SAMPLE_SIZE, rng)
+    sample, rest = np.split(order, [SAMPLE_SIZE])
+    rows = vectors[sample].astype(np.float32)
+    picks = greedy_cover(
+        similarity(rows, rows), stand_for.astype(np.float32), coverage(rows, covered_by), count
+    )
+    return np.concatenate([sample[picks], rest])[:count]
+
+
+def priority_sample(
+    weights: NDArray[np.float64], size: int, rng: np.random.Generator
+) -> tuple[Indices, NDArray[np.float64]]:
+    """Shuffle with the heavy tending to come first, and reweigh the first `size` to stand for all.
+
+    Returns the (N,) order and the new weights of its first `size` entries. Any sum over them
+    estimates the same sum over all N without bias, and is exact when N ≤ `size`.
+    """
+    priorities = weights / (1 - rng.random(len(weights)))
+    order = np.argsort(-priorities, kind="stable")
+    threshold = priorities[order[size]] if len(order) > size else 0.0
+    return order, np.maximum(weights[order[:size]], threshold)
 
 
 def similarity(a: NDArray[np.floating], b: NDArray[np.floating]) -> NDArray[np.floating]:
-    """(N, M) from unit rows (N, D) and (M, D): exp(4(cos − 1)), which is 1 for equal images."""
+    """(N, M) from unit rows (N, D) and (M, D): exp(6(cos − 1)), which is 1 for equal images."""
     return np.asarray(np.exp(SHARPNESS * (a @ b.T - 1)))
 
 

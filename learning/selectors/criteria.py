@@ -4,16 +4,48 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import entr
 
-from learning.models.dpl import Dpl
+from learning.models.dpl import Dpl, fit_pair
+from learning.models.targets import THRESHOLD
 from learning.selectors.contract import Pool
 
 RIDGE = 0.01
+SCARCITY_POWER = 0.8
+DPL_IMAGES = 2000
+DPL_WIDTH = 64  # of the embedding's leading dimensions
+_TINY = 1e-12
 
 
-def uncertainty(probabilities: NDArray[np.floating]) -> NDArray[np.float64]:
-    """(N,) from (N, A): 1 when some attribute is a toss-up, and 0 when all are certain."""
-    margins = np.abs(probabilities.astype(np.float64) - 0.5).min(axis=1, initial=0.5)
-    return np.asarray((1 - 2 * margins) ** 2)
+def doubt(probabilities: NDArray[np.floating]) -> NDArray[np.float64]:
+    """(N, A): 1 for a toss-up, and 0 for a certainty."""
+    return np.asarray((1 - 2 * np.abs(probabilities.astype(np.float64) - 0.5)) ** 2)
+
+
+def scarcity(probabilities: NDArray[np.floating]) -> NDArray[np.float64]:
+    """(A,) from (N, A). One mistake costs a rare attribute's F1 more than a common one's."""
+    expected = probabilities.sum(axis=0, dtype=np.float64)
+    return np.asarray(((len(probabilities) + 2) / (expected + 1)) ** SCARCITY_POWER)
+
+
+def dpl_dissent(pool: Pool, rng: np.random.Generator) -> NDArray[np.bool_]:
+    """(candidates, A), true where DPL, as a second opinion, gives another label than the model.
+
+    Each attribute has a dictionary pair for its ones and a pair for its zeros. DPL may give as
+    many ones as the model does, to the images that the first pair rebuilds best.
+    """
+    rows = rng.permutation(len(pool.rated))[:DPL_IMAGES]
+    targets, rated = pool.targets.take(rows), pool.vectors[pool.rated[rows], :DPL_WIDTH]
+    candidates = pool.vectors[pool.candidates, :DPL_WIDTH]
+    labels = pool.probabilities[pool.candidates] >= THRESHOLD
+    dissent = np.zeros_like(labels)
+    for column, known in enumerate(targets.known.T):
+        ones, zeros = (rated[known & (targets.labels[:, column] == side)] for side in (1, 0))
+        if len(ones) and len(zeros):
+            as_one = fit_pair(ones, zeros, rng).residuals(candidates)
+            as_zero = fit_pair(zeros, ones, rng).residuals(candidates)
+            best_first = np.argsort((as_one + _TINY) / (as_zero + _TINY), kind="stable")
+            dissent[best_first[: labels[:, column].sum()], column] = True
+            dissent[:, column] ^= labels[:, column]
+    return dissent
 
 
 def informativeness(residuals: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -14,7 +14,7 @@ def make_features(rng):
     """Small random features, in float16 as the cache holds them."""
 
     def make(count, *, channels=8, side=3, pooled=16, attended=4, dtype=np.float16):
-        shapes = [(count, channels, side, side), (count, pooled), (count, attended)]
+        shapes = [(count, channels, side, side), (count, pooled), (count, attended), (count, 6)]
         return Features(*(rng.standard_normal(shape).astype(dtype) for shape in shapes))
 
     return make

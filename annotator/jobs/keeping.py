@@ -1,0 +1,47 @@
+"""What is kept of a new model: its files, and the row with its hold-out scores."""
+
+import secrets
+from dataclasses import asdict
+
+import numpy as np
+
+from annotator import clock
+from annotator.jobs.examples import Examples
+from annotator.jobs.survey import Survey
+from annotator.project import Project
+from annotator.trained import WEIGHTS_FILE, Predictions
+from db.tables import TrainedModel
+from learning import metrics
+from learning.device import best_device
+from learning.features.cache import FeatureCache
+from learning.models.model import Model
+
+
+def keep(
+    project: Project,
+    model: Model,
+    survey: Survey,
+    training: Examples,
+    test: Examples,
+    cache: FeatureCache,
+) -> TrainedModel:
+    """Write the model's files into a new folder, and return the row that will point to it."""
+    folder = project.models_folder / f"{clock.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
+    model.save(folder / WEIGHTS_FILE)
+    ids = (np.array(list(keys), np.int64) for keys in (survey.row_of, training.attribute_ids))
+    Predictions(*ids, **vars(survey.prediction)).save(folder)
+
+    predicted = survey.prediction.probabilities[survey.rows(test.image_ids)]
+    cells = test.targets.labels, predicted, test.targets.known
+    return TrainedModel(
+        folder=folder.name,
+        at=clock.now(),
+        device=best_device().type,
+        trained_on=len(training.image_ids),
+        scored_on=len(test.image_ids),
+        details={
+            "attribute_ids": training.attribute_ids,
+            "scores": asdict(metrics.score(*cells)),
+            "interval": metrics.macro_f1_interval(*cells, test.groups),
+        },
+    )

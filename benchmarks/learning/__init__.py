@@ -1,0 +1,1 @@
+"""Benchmarks of the learning methods, on cached features and true labels."""

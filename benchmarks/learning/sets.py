@@ -1,0 +1,98 @@
+"""A labelled image set, its features, and the protocol's split of it."""
+
+import argparse
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+
+from learning.features.arrays import Features
+from learning.models.model import TrainingData
+from learning.models.targets import Targets
+
+UNRATED_SAMPLE = 2000  # as in a retrain
+
+
+@dataclass(frozen=True, eq=False)
+class ImageSet:
+    """`folder` holds `images/` and `labels.csv`: `file`, maybe `group`, then 0 or 1 per attribute."""
+
+    folder: Path
+    cache: Path
+    backbone: str = "default"
+
+    @property
+    def name(self) -> str:
+        return self.folder.name
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        return pd.read_csv(self.folder / "labels.csv")
+
+    @cached_property
+    def attributes(self) -> list[str]:
+        return [column for column in self.table if column not in ("file", "group")]
+
+    @cached_property
+    def labels(self) -> np.ndarray:
+        return self.table[self.attributes].to_numpy(bool)
+
+    @cached_property
+    def groups(self) -> np.ndarray:
+        return pd.factorize(self.table.get("group", self.table["file"]))[0]
+
+    @cached_property
+    def _arrays(self) -> dict[str, np.ndarray]:
+        path = self.cache / f"{self.name}-{self.backbone}.npz"
+        if not path.exists():
+            self.cache.mkdir(parents=True, exist_ok=True)
+            np.savez(path, **self._compute())
+        return dict(np.load(path))
+
+    @cached_property
+    def features(self) -> Features:
+        return Features(**{key: array for key, array in self._arrays.items() if key != "names"})
+
+    @property
+    def names(self) -> np.ndarray | None:
+        return self._arrays.get("names")
+
+    def pictures(self, rows: np.ndarray) -> Iterator[Image.Image]:
+        for file in self.table["file"].iloc[rows]:
+            with Image.open(self.folder / "images" / file) as picture:
+                yield picture.convert("RGB")
+
+    def split(self, seed: int) -> tuple[np.ndarray, np.ndarray]:
+        """The pool in random order, and the rows of a random third of the groups to score on."""
+        rng, count = np.random.default_rng(seed), self.groups.max() + 1
+        kept_out = np.isin(self.groups, rng.permutation(count)[: count // 3])
+        return rng.permutation(np.flatnonzero(~kept_out)), np.flatnonzero(kept_out)
+
+    def targets(self, rows: np.ndarray) -> Targets:
+        labels = self.labels[rows].astype(np.float32)
+        return Targets(labels, np.ones_like(labels))
+
+    def training_data(self, rated: np.ndarray, unrated: np.ndarray) -> TrainingData:
+        return TrainingData(
+            self.features.take(rated),
+            self.targets(rated),
+            self.features.take(unrated[:UNRATED_SAMPLE]),
+            self.names,
+            self.groups[rated],
+        )
+
+    def _compute(self) -> dict[str, np.ndarray]:
+        raise NotImplementedError
+
+
+def parser(description: str | None) -> argparse.ArgumentParser:
+    """The options that these benchmarks share."""
+    options = argparse.ArgumentParser(description=description)
+    options.add_argument("folders", type=Path, nargs="+", help="each with images/ and labels.csv")
+    options.add_argument("--cache", type=Path, required=True, help="where features are kept")
+    options.add_argument("--seeds", type=int, nargs="+", default=range(5))
+    return options

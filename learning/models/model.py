@@ -1,0 +1,141 @@
+"""A trained model: from cached features to predictions, whichever classifier it holds."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import safetensors.numpy
+from numpy.typing import NDArray
+from safetensors import SafetensorError, safe_open
+
+from learning.atomic import atomic_write
+from learning.features.arrays import Features
+from learning.models.contract import Classifier, Inputs, Lesson, Prediction, part, prefixed
+from learning.models.embedding import Embedding
+from learning.models.name_prior import NamePrior
+from learning.models.registry import METHODS
+from learning.models.targets import Targets
+
+FORMAT = "fivefold-model-1"
+
+
+class UnreadableModelError(Exception):
+    """A model's file is missing, damaged, or of another version."""
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingData:
+    """All that is known when a model is trained.
+
+    Attributes:
+        features: The projected features of one or more rated images.
+        targets: A row for each of them, with something known of every attribute.
+        unrated: A random sample of the other images.
+        names: (A + 1, Q) text vectors for the name prior, if the backbone has them.
+        groups: As in `Lesson`. By default each image is alone.
+        unseen: As in `Lesson`. By default all are.
+    """
+
+    features: Features
+    targets: Targets
+    unrated: Features | None = None
+    names: NDArray[np.floating] | None = None
+    groups: NDArray[np.intp] | None = None
+    unseen: NDArray[np.bool_] | None = None
+
+    def __post_init__(self) -> None:
+        images, rows = len(self.features), len(self.targets)
+        if images != rows:
+            raise ValueError(f"There are {images} images but {rows} rows of targets.")
+        if not (self.targets.known.size and self.targets.known.any(axis=0).all()):
+            raise ValueError("Training needs at least one known strength of each attribute.")
+
+    @property
+    def samples(self) -> tuple[Features, Features]:
+        """The rated images, and the unrated ones."""
+        return self.features, self.features.take([]) if self.unrated is None else self.unrated
+
+
+@dataclass(frozen=True, eq=False)
+class Reader:
+    """Turns the features of one feature set into a classifier's inputs."""
+
+    embedding: Embedding
+    prior: NamePrior
+
+    @classmethod
+    def fit(cls, data: TrainingData, seed: int = 0) -> Self:
+        return cls(Embedding.fit(*data.samples, seed=seed), trusted_prior(data))
+
+    def read(self, features: Features) -> Inputs:
+        return Inputs(features, self.embedding.apply(features), self.prior.scores(features))
+
+    def lesson(
+        self, data: TrainingData, seed: int = 0, progress: Callable[[int, int], None] | None = None
+    ) -> Lesson:
+        rated, unrated = map(self.read, data.samples)
+        groups = np.arange(len(rated)) if data.groups is None else data.groups
+        unseen = np.ones(len(rated), bool) if data.unseen is None else data.unseen
+        return Lesson(
+            rated, data.targets, unrated, groups, unseen, seed, progress or (lambda *_: None)
+        )
+
+
+def trusted_prior(data: TrainingData) -> NamePrior:
+    """The name prior, or a silent one if there are no names or the labels speak against them."""
+    if data.names is not None:
+        prior = NamePrior.fit(data.names, *data.samples)
+        if not prior.is_refuted(data.features, data.targets):
+            return prior
+    return NamePrior.silent(data.features, data.targets.known.shape[1])
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """It reads features of the set that it was trained on, and no other."""
+
+    reader: Reader
+    classifier: Classifier
+
+    @classmethod
+    def train(
+        cls,
+        data: TrainingData,
+        method: type[Classifier] = METHODS["cnn-rnn"],
+        seed: int = 0,
+        progress: Callable[[int, int], None] | None = None,
+    ) -> Self:
+        """Train from scratch. On one machine's CPU, equal arguments give an equal model."""
+        reader = Reader.fit(data, seed)
+        return cls(reader, method.fit(reader.lesson(data, seed, progress)))
+
+    def predict(self, features: Features) -> Prediction:
+        return self.classifier.predict(self.reader.read(features))
+
+    def save(self, path: Path) -> None:
+        """Write one safetensors file, atomically. It loads on any device, and without pickle."""
+        (method,) = (name for name, kind in METHODS.items() if kind is type(self.classifier))
+        arrays = {
+            **prefixed("embedding", vars(self.reader.embedding)),
+            **prefixed("prior", vars(self.reader.prior)),
+            **prefixed("classifier", self.classifier.arrays()),
+        }
+        packed = {name: np.require(array, requirements="C") for name, array in arrays.items()}
+        with atomic_write(path) as file:
+            file.write(safetensors.numpy.save(packed, {FORMAT: method}))
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        """Read what `save` wrote, onto the best device."""
+        try:
+            with safe_open(path, framework="numpy") as file:
+                method = METHODS[(file.metadata() or {})[FORMAT]]
+            arrays = safetensors.numpy.load_file(path)
+        except (KeyError, OSError, SafetensorError) as error:
+            raise UnreadableModelError(
+                f"{path} is not a model that this version can read. Retrain to make a new one."
+            ) from error
+        reader = Reader(Embedding(**part("embedding", arrays)), NamePrior(**part("prior", arrays)))
+        return cls(reader, method.from_arrays(part("classifier", arrays)))

@@ -1,0 +1,63 @@
+"""What an attribute's name says about images, before anybody has rated one."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.metrics import roc_auc_score
+
+from learning.features.arrays import Features
+from learning.models.embedding import unit
+from learning.models.targets import Targets
+
+LEAST_AUC = 0.7
+FEWEST_TO_COMPARE = 3
+FEWEST_EXAMPLES = 3
+
+
+@dataclass(frozen=True, eq=False)
+class NamePrior:
+    """CLIP's likeness of images and names, standardised over a sample of the images.
+
+    Attributes:
+        directions: (Q, A).
+        offsets: (A,).
+    """
+
+    directions: NDArray[np.float32]
+    offsets: NDArray[np.float32]
+
+    @classmethod
+    def fit(cls, names: NDArray[np.floating], *samples: Features) -> Self:
+        """`names` is (A + 1, Q): a text vector for each attribute, then one for "a photo"."""
+        # Some images are like every text, so each name is measured against the others.
+        own = names[:-1]
+        baseline = own.mean(axis=0) if len(own) >= FEWEST_TO_COMPARE else names[-1]
+        directions = (own - baseline).T.astype(np.float32)
+        cosines = np.concatenate([_attended(sample) @ directions for sample in samples])
+        spread = np.maximum(cosines.std(axis=0), 1e-3)
+        return cls(directions / spread, cosines.mean(axis=0) / spread)
+
+    @classmethod
+    def silent(cls, features: Features, attributes: int) -> Self:
+        """A prior that scores everything 0."""
+        width = features.attended.shape[1]
+        return cls(np.zeros((width, attributes), np.float32), np.zeros(attributes, np.float32))
+
+    def scores(self, features: Features) -> NDArray[np.float32]:
+        """(N, A), in standard deviations."""
+        return _attended(features) @ self.directions - self.offsets
+
+    def is_refuted(self, features: Features, targets: Targets) -> bool:
+        """Whether the labels show that the names mean little, as "type A" and "type B" do."""
+        scores, areas = self.scores(features), []
+        for column, known in enumerate(targets.known.T):
+            labels = targets.labels[known, column]
+            if min(labels.sum(), (~labels).sum()) >= FEWEST_EXAMPLES:
+                areas.append(roc_auc_score(labels, scores[known, column]))
+        return bool(areas and np.mean(areas) <= LEAST_AUC)
+
+
+def _attended(features: Features) -> NDArray[np.float32]:
+    return unit(features.attended.astype(np.float32))
