@@ -3,6 +3,7 @@ import io
 from PIL import ExifTags, Image
 from playwright.sync_api import expect
 
+from annotator import catalogue
 from annotator.intake.images import add_images
 from annotator.jobs import ledger
 from annotator.project import Project
@@ -24,7 +25,7 @@ def test_the_admin_links_class_folders_relinks_them_and_removes_images(
 ):
     pool = write_named(tmp_path / "pool", "sunny/a.jpg", "sunny/b.jpg")  # b.jpg is like 1.jpg
     (pool / "<b>bad.jpg").write_text("not found")
-    crowd.rate(project, 2, sunny=[1, 1])
+    rated = catalogue.names_of(project, [crowd.rate(project, 2, sunny=[1, 1])])[2]
     page = visit(server.link("admin", admin=True))
     go_to(page, "Import")
     open_tab(page, "Folder on the server")
@@ -54,7 +55,7 @@ def test_the_admin_links_class_folders_relinks_them_and_removes_images(
     expect(page.get_by_text("No two images look the same")).to_be_visible()
 
     open_tab(page, "Remove images")
-    page.get_by_label("File names, folders or patterns").fill("2.jpg\nsunny")
+    page.get_by_label("File names, folders or patterns").fill(f"{rated}\nsunny")
     press(page, "Find these images")
     expect(page.get_by_role("button", name="Remove 2 images")).to_be_disabled()
     page.get_by_text("Yes, delete 2 images for good, with 2 ratings").click()
