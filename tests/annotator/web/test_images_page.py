@@ -74,8 +74,9 @@ def test_a_desk_shows_linked_photos_without_their_location_and_never_a_changed_o
         picture(number).save(path, exif=exif)
     with Project.create(tmp_path / "new", ["sunny"], Settings(backbone="fast")) as project:
         add_images(project, paths, link=True)
-        changed, good = sorted(crowd.images(project), key=lambda image: image.shuffle)
-        picture(9).save(paths[changed.id - 1])
+        changed, good = crowd.image(project, 1), crowd.image(project, 2)
+        crowd.rate(project, changed.id, sunny=[1])  # started, so it comes first
+        picture(9).save(paths[0])
         # The worker, which would load a backbone, has no part in this.
         with ledger.lock(project, JobKind.FEATURES), Server(project.folder) as server:
             page = visit(server.link("rater"))
