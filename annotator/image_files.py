@@ -13,7 +13,7 @@ from sqlalchemy import select
 from annotator import linked
 from annotator.decoding import BadFileError, decode
 from annotator.project import Project
-from db.tables.images import Image, LinkedOriginal
+from db.tables import Image, LinkedOriginal
 from learning.atomic import atomic_write
 
 

@@ -15,9 +15,8 @@ from annotator.catalogue import first_name
 from annotator.crowd import rounds, state
 from annotator.project import Project
 from annotator.text import counted
-from db.tables import Event, Lease, User
-from db.tables.images import Fault, Image, LinkedOriginal
-from db.vocabulary import EventKind, ImageState
+from db.tables import Event, Image, Lease, LinkedOriginal, User
+from db.vocabulary import EventKind, Fault, ImageState
 
 FAULTS = {
     Fault.MISSING: "is missing",

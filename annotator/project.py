@@ -1,8 +1,9 @@
 """A project: one folder with the database, the images, cached features and trained models."""
 
 import hashlib
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Self
 
@@ -19,6 +20,8 @@ from db.tables import Attribute
 FOLDER_VARIABLE = "FIVEFOLD_PROJECT"
 DEFAULT_FOLDER = Path("fivefold-data")
 DATABASE_FILE = "fivefold.sqlite"
+# SQLite has no queue for writers: those who wait poll, and need a gap long enough to hit.
+_GAP_SECONDS = 0.025
 
 
 class Project:
@@ -76,6 +79,13 @@ class Project:
 
     def write(self) -> AbstractContextManager[Session]:
         return self.database.write()
+
+    @contextmanager
+    def write_batch(self) -> Iterator[Session]:
+        """One write of many in a row, after which raters who waited get their turn."""
+        with self.write() as session:
+            yield session
+        time.sleep(_GAP_SECONDS)
 
     def settings(self) -> Settings:
         with self.read() as session:

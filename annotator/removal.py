@@ -14,14 +14,12 @@ from annotator.crowd import audits
 from annotator.errors import FivefoldError
 from annotator.intake import storage
 from annotator.intake.names import file_name
-from annotator.intake.tables.staging import short_write
 from annotator.jobs import ledger
 from annotator.progress import Progress, unwatched
 from annotator.project import Project
 from annotator.text import counted
 from db.batches import batches
-from db.tables import Event, Rating
-from db.tables.images import Image, ImageName, RemovedImage
+from db.tables import Event, Image, ImageName, Rating, RemovedImage
 from db.vocabulary import EventKind, JobKind
 
 BATCH = 200  # images to a transaction
@@ -91,7 +89,7 @@ def remove_images(
         # From the last, so that a set of near-duplicates needs a new leader only once.
         for batch in batches(sorted(set(image_ids), reverse=True), BATCH):
             progress("Removing images", removed, len(image_ids))
-            with short_write(project) as session:
+            with project.write_batch() as session:
                 if not with_ratings:  # people go on rating meanwhile
                     _refuse(_peoples_work(session, batch), removed)
                 removed += _delete_rows(session, batch)

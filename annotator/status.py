@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from sqlalchemy import distinct, func, select
 from sqlalchemy.orm import Session
 
+from annotator import linked
 from annotator.attributes import load_attributes
 from annotator.catalogue import first_name, names_of
 from annotator.crowd import accounts, rounds, state, stuck, studies
@@ -103,6 +104,7 @@ def status(project: Project) -> Status:
         model_status = _model_status(session, model) if model else None
         stuck_images = stuck.find_stuck(session)
         notices += filter(None, [ignored_groups_notice(session), reopened_notice(session)])
+        notices += filter(None, [linked.notice(session)])
         audit = _audit_status(session)
         notices += _audit_notices(session, model)
     names = names_of(project, [item.image.id for item in stuck_images])

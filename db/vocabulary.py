@@ -54,6 +54,14 @@ class Source(StrEnum):
     MODEL = "model"
 
 
+class Fault(StrEnum):
+    """What is wrong with a linked original."""
+
+    MISSING = "missing"
+    CHANGED = "changed"
+    UNREADABLE = "unreadable"
+
+
 class ReferenceUse(StrEnum):
     """What the admin's own strengths for an image are for."""
 

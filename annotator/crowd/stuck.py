@@ -43,9 +43,8 @@ class Doubtful:
 
     @property
     def why(self) -> str:
-        reports = (
-            f"Reported: {'; '.join(self.reasons)}" if self.reasons else "Set aside by an admin"
-        )
+        unreported = "Set aside by an admin, or because its linked original is lost"
+        reports = f"Reported: {'; '.join(self.reasons)}" if self.reasons else unreported
         return reports if self.image.state is ImageState.UNUSABLE else f"Still in use. {reports}"
 
 

@@ -58,6 +58,10 @@ _WORDS = {
     EventKind.EXCLUDED: "was excluded, so their ratings stopped counting.",
     EventKind.INCLUDED: "was taken back in, so their ratings count again.",
 }
+_UNATTRIBUTED = {
+    EventKind.SET_ASIDE: "Set aside, as its linked original was missing or changed.",
+    EventKind.RESTORED: "Restored, as its original was found.",
+}
 _UNKNOWN_TIME = datetime.min.replace(tzinfo=UTC)
 
 
@@ -258,7 +262,8 @@ def _events(session: Session, image_id: int, names: Names) -> Iterator[Entry]:
     acts = groupby(rows, lambda row: (row[0].kind, row[0].at, row[0].text, row[1]))
     for (kind, at, text, user), group in acts:
         values = {names[e.attribute_id]: e.value or 0 for e, _ in group if e.attribute_id}
-        words = _WORDS[kind].format(
+        template = _WORDS[kind] if user else _UNATTRIBUTED.get(kind, _WORDS[kind])
+        words = template.format(
             text=text,
             attributes=_listed(list(values)),
             labels=", ".join(_label_words(name, bool(value)) for name, value in values.items()),

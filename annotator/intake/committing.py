@@ -19,7 +19,7 @@ from annotator.intake.storage import Stored
 from annotator.project import Project, shuffle_key
 from annotator.text import counted
 from db.columns import Base
-from db.tables.images import Image, ImageName, LinkedOriginal, RemovedImage
+from db.tables import Image, ImageName, LinkedOriginal, RemovedImage
 
 Row = dict[str, object]
 

@@ -12,7 +12,7 @@ from annotator.decoding import BadFileError
 from annotator.intake.disk import Disk
 from annotator.intake.sources import Entry, Source
 from annotator.project import Project
-from db.tables.images import Image, KnownFile, LinkedOriginal, RemovedImage
+from db.tables import Image, KnownFile, LinkedOriginal, RemovedImage
 
 _IS_LOST = exists().where(LinkedOriginal.image_id == Image.id, LinkedOriginal.fault.is_not(None))
 _IS_PRESENT = exists().where(Image.sha256 == KnownFile.sha256, ~_IS_LOST)

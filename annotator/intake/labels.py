@@ -18,7 +18,7 @@ from annotator.intake.tables.cells import Row, listed, quoted
 from annotator.intake.tables.layout import Columns
 from annotator.intake.tables.reading import Reading, open_reading
 from annotator.intake.tables.report import TableReport
-from annotator.intake.tables.staging import Conflicts, Entry, Shown, Staged, reconcile, short_write
+from annotator.intake.tables.staging import Conflicts, Entry, Shown, Staged, reconcile
 from annotator.progress import Progress, unwatched
 from annotator.project import Project
 from annotator.text import counted
@@ -207,7 +207,7 @@ class _Intake:
         with self.project.read() as session:
             changes = self._compare(session, images)
         if (changes.labels or changes.groups) and not self.dry_run:
-            with short_write(self.project) as session:
+            with self.project.write_batch() as session:
                 _store(session, changes)
 
     def report(self, notes: list[str]) -> TableReport:

@@ -28,7 +28,7 @@ from annotator.intake.spool import Spool
 from annotator.intake.storage import Stored
 from annotator.progress import Progress
 from annotator.project import Project
-from db.tables.images import Image, ImageName, LinkedOriginal, RemovedImage
+from db.tables import Image, ImageName, LinkedOriginal, RemovedImage
 
 CORES = os.cpu_count() or 1
 BATCH = 256  # files to a transaction: a rater's save waits for one at most

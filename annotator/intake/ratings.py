@@ -18,7 +18,7 @@ from annotator.intake.tables.cells import Row
 from annotator.intake.tables.layout import Columns
 from annotator.intake.tables.reading import Reading, open_reading
 from annotator.intake.tables.report import TableReport
-from annotator.intake.tables.staging import Conflicts, Entry, Shown, reconcile, short_write
+from annotator.intake.tables.staging import Conflicts, Entry, Shown, reconcile
 from annotator.progress import Progress, unwatched
 from annotator.project import Project
 from annotator.spreadsheet import unescape_text
@@ -88,7 +88,7 @@ def take_ratings(
                 past = _load_past(session, batch)
             new = [row for row in rows if not _is_known(row, past)]
             if new and not dry_run:
-                with short_write(project) as session:
+                with project.write_batch() as session:
                     _store(session, new)
             added, unchanged = added + len(new), unchanged + len(rows) - len(new)
             replacing += sum(_replaces(row, past) for row in new)

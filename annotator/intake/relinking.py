@@ -13,12 +13,12 @@ from annotator.intake import known_files
 from annotator.intake.disk import Disk
 from annotator.intake.image_report import MAX_PROBLEMS
 from annotator.intake.sources import is_unicode
-from annotator.intake.tables.staging import short_write
 from annotator.linked import LostOriginalError, Place
 from annotator.progress import Progress, unwatched
 from annotator.project import Project
 from annotator.text import counted
-from db.tables.images import Fault, Image, LinkedOriginal
+from db.tables import Image, LinkedOriginal
+from db.vocabulary import Fault
 
 BATCH = 256
 _ADVICE = (
@@ -85,7 +85,7 @@ def examine(
                 if outcome != (link.fault or link.place)
             ]
             if changes:
-                with short_write(project) as session:
+                with project.write_batch() as session:
                     _store(session, changes)
             done += len(links)
             moved += sum(isinstance(it, Place) and it.path != was.place.path for was, it in changes)

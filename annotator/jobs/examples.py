@@ -1,4 +1,4 @@
-"""The crowd's consensus as arrays to train on and to score against. A model's labels are neither."""
+"""The crowd's consensus as arrays to train on and to score against, without a model's labels."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass

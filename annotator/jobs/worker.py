@@ -87,8 +87,7 @@ def _compute_features(project: Project, job: Job) -> None:
             elif gave_way:
                 run.pause(session)
             else:
-                damaged = counted(missing, "display copy", "display copies")
-                run.fail(session, f"{damaged} in the project's folder cannot be read.")
+                run.fail(session, f"The files of {counted(missing, 'image')} cannot be read.")
 
 
 def _has_urgent_job(project: Project) -> bool:

@@ -57,7 +57,7 @@ def thumbnails(items: Iterable[tuple[Image, str, str]]) -> None:
 
 
 def shares(parts: Mapping[str, int]) -> None:
-    """One bar that is split among up to five parts, with a legend."""
+    """One bar that is split among up to six parts, with a legend."""
     numbered = list(enumerate(parts.items()))
     bar = "".join(f'<i class="ff-part{n}" style="flex:{v}"></i>' for n, (_, v) in numbered if v)
     legend = "".join(

@@ -1,7 +1,15 @@
 """Every table of a project."""
 
 from db.tables.audits import Audit, AuditImage, AuditStep
-from db.tables.images import Image, ImageName, Reference, ReferenceStrength
+from db.tables.images import (
+    Image,
+    ImageName,
+    KnownFile,
+    LinkedOriginal,
+    Reference,
+    ReferenceStrength,
+    RemovedImage,
+)
 from db.tables.models import FeatureSet, TrainedModel
 from db.tables.people import Login, Participation, Study, User
 from db.tables.project import Attribute, Job, StoredSettings
@@ -20,13 +28,16 @@ __all__ = [
     "ImageName",
     "ImportedLabel",
     "Job",
+    "KnownFile",
     "Lease",
+    "LinkedOriginal",
     "Login",
     "Participation",
     "Pick",
     "Rating",
     "Reference",
     "ReferenceStrength",
+    "RemovedImage",
     "Round",
     "StoredSettings",
     "Strength",

@@ -1,13 +1,13 @@
 """Images and their names. The last block of `Image` is derived from the record."""
 
 from datetime import datetime
-from enum import StrEnum
 
 from sqlalchemy import BigInteger, CheckConstraint, ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column
 
 from db.columns import Base
 from db.vocabulary import (
+    Fault,
     ImageState,
     ReferenceUse,
     Split,
@@ -19,7 +19,7 @@ class Image(Base):
     __table_args__ = (
         Index(None, "state", "split", "shuffle"),
         Index(None, "ratings_needed"),
-        Index(None, "state", "raters"),
+        Index(None, "state", "raters", "position"),  # the order in which they are handed out
         CheckConstraint("ratings_needed >= 0", name="ratings_needed"),
     )
 
@@ -53,14 +53,6 @@ class ImageName(Base):
 
     file: Mapped[str] = mapped_column(primary_key=True)
     image_id: Mapped[int] = mapped_column(ForeignKey("images.id"), index=True)
-
-
-class Fault(StrEnum):
-    """What is wrong with a linked original."""
-
-    MISSING = "missing"
-    CHANGED = "changed"
-    UNREADABLE = "unreadable"
 
 
 class LinkedOriginal(Base):

@@ -2,14 +2,10 @@
 
 from datetime import datetime
 
-from sqlalchemy import ForeignKey, Index
+from sqlalchemy import ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column
 
 from db.columns import Base
-from db.tables.images import Image
-
-# The order in which images are handed out. An acceptance can open a great many at once.
-Index(None, Image.state, Image.raters, Image.position)
 
 
 class Round(Base):

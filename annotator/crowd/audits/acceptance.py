@@ -4,10 +4,6 @@ Each ruling is one short transaction. The work that follows comes in batches, ca
 any point, and is taken up by whoever calls `catch_up` next.
 """
 
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
@@ -24,9 +20,7 @@ from db.batches import batches
 from db.tables import Audit, AuditImage, Image, User
 from db.vocabulary import AuditState, ImageState
 
-BATCH_CELLS = 2500  # images times attributes
-_GAP_SECONDS = 0.025
-
+BATCH_CELLS = 2500
 _IN_POOL = Image.state == ImageState.POOL
 
 
@@ -90,14 +84,6 @@ def is_behind(project: Project) -> bool:
         return record.audit_behind(session) is not None
 
 
-@contextmanager
-def one_batch(project: Project) -> Iterator[Session]:
-    """A write transaction, after which raters who waited get their turn."""
-    with project.write() as session:
-        yield session
-    time.sleep(_GAP_SECONDS)
-
-
 def _require_audit(session: Session, by: User | None) -> Audit:
     if by:
         permissions.require_admin(by)
@@ -114,7 +100,7 @@ def _write_labels(project: Project, progress: Progress) -> None:
     """Move `Audit.written` to `Audit.cut`. Histories follow it, so no image is ever stale."""
     done = 0
     while is_behind(project):
-        with one_batch(project) as session:
+        with project.write_batch() as session:
             if (audit := record.audit_behind(session)) is None:
                 return
             start, size = audit.written, _batch_size(session)
@@ -137,7 +123,7 @@ def _close_unwanted(project: Project, progress: Progress) -> None:
         image_ids, size = session.scalars(unwanted).all(), _batch_size(session)
     for number, batch in enumerate(batches(image_ids, size)):
         progress("Closing images", number * size, len(image_ids))
-        with one_batch(project) as session:
+        with project.write_batch() as session:
             rounds.return_to_pool(session, _still(session, batch, rounds.is_left_from_an_audit()))
 
 
@@ -148,7 +134,7 @@ def _open(project: Project, wanted: ColumnElement[bool], reason: str, progress: 
         size = _batch_size(session)
     for number, batch in enumerate(batches(image_ids, size)):
         progress("Opening images", number * size, len(image_ids))
-        with one_batch(project) as session:
+        with project.write_batch() as session:
             if record.audit_behind(session):
                 return
             choices = [rounds.Choice(key, reason) for key in _still(session, batch, wanted)]

@@ -210,5 +210,5 @@ def _freeze(
             }
             for rank, row in enumerate(order[start : start + _ROWS_AT_ONCE], start)
         ]
-        with acceptance.one_batch(project) as session:
+        with project.write_batch() as session:
             session.connection().execute(_FREEZE, rows)

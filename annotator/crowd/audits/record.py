@@ -110,8 +110,3 @@ def before_removal(session: Session, image_ids: Iterable[int]) -> None:
     ]
     for batch in batches(rows):
         session.execute(update(AuditImage), batch)
-    # The database gives the highest ids out again, and later imports must stay outside.
-    covered = select(Image.id).where(Image.id <= audit.last_image_id).order_by(Image.id.desc())
-    highest = session.scalars(covered.limit(len(leaving) + 1)).all()
-    audit.last_image_id = next((key for key in highest if key not in leaving), 0)
-    session.flush()

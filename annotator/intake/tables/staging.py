@@ -2,24 +2,17 @@
 
 import pickle
 import sqlite3
-import time
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import groupby
 from operator import itemgetter
 from typing import Generic, Self, TypeVar
 
-from sqlalchemy.orm import Session
-
 from annotator.intake.tables.cells import listed
 from annotator.progress import Progress
-from annotator.project import Project
 from annotator.text import counted
 
 BATCH_CELLS = 2000
-# SQLite has no queue for writers: those who wait poll, and need a gap long enough to hit.
-_GAP_SECONDS = 0.025
 
 Shown = dict[str, str | float | None]  # a row for a person to check, by heading
 
@@ -129,11 +122,3 @@ class Conflicts:
             f"For {counted(self._count, 'image')} with several names the rows conflict, "
             f"so those values stay unset: {'; '.join(self._examples)}{more}."
         ]
-
-
-@contextmanager
-def short_write(project: Project) -> Iterator[Session]:
-    """A write transaction, after which raters who waited get their turn."""
-    with project.write() as session:
-        yield session
-    time.sleep(_GAP_SECONDS)

@@ -88,5 +88,4 @@ def _shares(counts: status.Counts) -> None:
     }
     if counts.model_labelled:
         parts["labelled by the model"] = counts.model_labelled
-        st.html("<style>.ff-part5 { background: #7b68ae; }</style>")
     widgets.shares(parts)

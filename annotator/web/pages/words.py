@@ -34,7 +34,6 @@ REASONS = {
     "reopened": "Reopened",
     "started": "Already partly rated",
     "first-round": "Likely to show an attribute, by its name",
-    "rare": "Likely to show a rare attribute",
     "audit": "Drawn at random for an audit",
     "rest": "Left to people by an audit",
     "borderline": "A borderline case",

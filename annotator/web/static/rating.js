@@ -99,7 +99,10 @@ export default class RatingDesk {
     this.#waitingFor = reason;
     // An image that has left the hand may still be rated, unless the rater has to stop.
     const stopped = ["consent", "excluded", "study_complete"].includes(reason);
-    if (!this.#image || (stopped && !this.trail.stepsBack)) this.#show();
+    // One that never loaded was taken back, because it was removed or its file is lost.
+    const held = this.courier.hand.images.some(({ id }) => id === this.#image?.id);
+    const withdrawn = !held && this.#shownAt === null;
+    if (!this.#image || ((stopped || withdrawn) && !this.trail.stepsBack)) this.#show();
     this.viewer.prefetch(this.courier.upcoming);
     this.#render();
   }
@@ -116,10 +119,11 @@ export default class RatingDesk {
       this.slot.replaceChildren(this.scales.element);
     }
     this.scales.reset(earlier?.strengths);
-    this.viewer.show(image, () => {
+    const onShown = () => {
       this.#shownAt = performance.now();
       this.#renderButtons();
-    });
+    };
+    this.viewer.show(image, onShown, () => this.#image === image && this.courier.sync());
     this.#render();
   }
 

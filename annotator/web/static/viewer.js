@@ -39,7 +39,7 @@ export class Viewer {
   }
 
   /** Calls `onShown` once the image is on the screen, unless another has taken its place. */
-  async show(image, onShown = () => {}) {
+  async show(image, onShown = () => {}, onFailed = () => {}) {
     this.#wanted = image;
     this.zoom.reset((this.#picture = null));
     this.stage.replaceChildren(el("p.loading", "Loading the image…"));
@@ -51,7 +51,8 @@ export class Viewer {
       onShown();
     } else {
       this.stage.replaceChildren(el("p", "The image has not loaded. Trying again…"));
-      setTimeout(() => this.#wanted === image && this.show(image, onShown), RETRY_MS);
+      setTimeout(() => this.#wanted === image && this.show(image, onShown, onFailed), RETRY_MS);
+      onFailed();
     }
   }
 

@@ -23,8 +23,11 @@ def upgrade() -> None:
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("key", sa.Text(), nullable=False),
         sa.Column("backbone", sa.Text(), nullable=False),
+        sa.Column("weights", sa.Text(), nullable=True),
         sa.Column("backbone_fingerprint", sa.Text(), nullable=False),
         sa.Column("images_then", sa.Integer(), nullable=False),
+        sa.Column("tuned_from_id", sa.Integer(), nullable=True),
+        sa.ForeignKeyConstraint(["tuned_from_id"], ["feature_sets.id"]),
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_table(
@@ -58,7 +61,6 @@ def upgrade() -> None:
     op.create_index("ix_images_near_duplicate_of", "images", ["near_duplicate_of"])
     op.create_index("ix_images_position", "images", ["position"])
     op.create_index("ix_images_ratings_needed", "images", ["ratings_needed"])
-    op.create_index("ix_images_state_raters", "images", ["state", "raters"])
     op.create_index("ix_images_state_raters_position", "images", ["state", "raters", "position"])
     op.create_index("ix_images_state_split_shuffle", "images", ["state", "split", "shuffle"])
 

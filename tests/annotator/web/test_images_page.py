@@ -80,8 +80,6 @@ def test_a_desk_shows_linked_photos_without_their_location_and_never_a_changed_o
         # The worker, which would load a backbone, has no part in this.
         with ledger.lock(project, JobKind.FEATURES), Server(project.folder) as server:
             page = visit(server.link("rater"))
-            expect(page.get_by_text("has not loaded")).to_be_visible()
-            page.reload()
 
             assert shown_image(page) == good.sha256
             for route in ("images", "thumbnails", "full-size"):

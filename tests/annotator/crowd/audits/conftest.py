@@ -32,7 +32,7 @@ def stages(tmp_path_factory):
 
 @pytest.fixture
 def at_stage(stages, tmp_path, monkeypatch):
-    monkeypatch.setattr(acceptance, "_GAP_SECONDS", 0)
+    monkeypatch.setattr("annotator.project._GAP_SECONDS", 0)
     with ExitStack() as stack:
         yield lambda stage: stack.enter_context(
             Project.open(shutil.copytree(stages / stage, tmp_path / stage))

@@ -1,19 +1,20 @@
 import pytest
-from sqlalchemy import delete
 
 from annotator import clock
 from annotator.crowd import decisions, references, state
-from annotator.crowd.audits import acceptance, before_removal
+from annotator.crowd.audits import acceptance
 from annotator.crowd.audits.findings import load_findings
 from annotator.crowd.audits.opening import open_audit
 from annotator.crowd.audits.report import report
 from annotator.errors import FivefoldError
-from db.columns import Base
-from db.tables import Image, ImportedLabel, Rating, Strength
+from annotator.intake.images import add_images
+from annotator.removal import remove_images
+from db.tables import ImportedLabel
 from db.vocabulary import ReferenceUse
 from learning.finishing.limits import unseen_limit
 from tests.support import audits, crowd
 from tests.support.audits import FOGGY, SUNNY, WRONG_FROM, live, sample
+from tests.support.pictures import write_pictures
 
 
 def findings(project):
@@ -22,16 +23,7 @@ def findings(project):
 
 
 def remove(project, image_ids):
-    with project.write() as session:
-        before_removal(session, image_ids)
-        theirs = Strength.rating_id.in_(
-            session.query(Rating.id).filter(Rating.image_id.in_(image_ids))
-        )
-        session.execute(delete(Strength).where(theirs))
-        for table in reversed(Base.metadata.sorted_tables):
-            if "image_id" in table.c:
-                session.execute(delete(table).where(table.c.image_id.in_(image_ids)))
-        session.execute(delete(Image).where(Image.id.in_(image_ids)))
+    remove_images(project, image_ids, with_ratings=True)
 
 
 def test_anything_short_of_peoples_word_for_the_models_labels_is_an_error(opened):
@@ -125,11 +117,12 @@ def test_an_image_removed_before_it_is_rated_is_an_error(opened):
     assert findings(opened).sample[0].is_error
 
 
-def test_an_import_that_takes_a_removed_images_id_is_outside_the_audit(trained):
+def test_an_import_after_the_last_images_were_removed_is_outside_the_audit(trained, tmp_path):
     open_audit(trained, audits.MAX_ERROR)
     remove(trained, [499, 500])
-    later = crowd.add_rows(trained, 2)
+    add_images(trained, write_pictures(tmp_path / "later", 2))
+    later = [image.id for image in crowd.images(trained)][-2:]
     audits.rate_all(trained, sample(trained))
     acceptance.accept(trained)
-    assert later == [499, 500]
+    assert min(later) > 500
     assert not {*audits.open_ids(trained), *audits.model_labelled(trained)} & set(later)
