@@ -146,7 +146,7 @@ def _fit(basis: NDArray[np.float32], prior: NDArray[np.float32], targets: Target
 
 
 def _fit_strengths(basis: NDArray[np.float32], targets: Targets) -> tuple[Floats, Floats]:
-    """Ridge regression. A soft label cannot tell 0.8 from 1, so strengths get a fit of their own."""
+    """Ridge regression. A soft label cannot tell 0.8 from 1, so strengths get their own fit."""
     strengths = np.where(targets.known, targets.strengths, THRESHOLD)
     means = np.average(strengths, axis=0, weights=targets.known)
     slopes = np.zeros((basis.shape[1], len(means)))

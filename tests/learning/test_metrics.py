@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import hamming_loss, precision_recall_fscore_support
 
-from learning.metrics import score
+from learning.metrics import calibration_error, macro_f1_interval, score
 
 
 def test_scores_agree_with_scikit_learn(rng):
@@ -60,3 +60,26 @@ def test_scores_survive_json(rng):
 def test_shapes_that_differ_are_refused_and_not_broadcast():
     with pytest.raises(ValueError, match="one shape"):
         score(np.ones((3, 2), dtype=bool), np.ones((3, 1)))
+
+
+def test_the_interval_holds_the_true_score_about_19_times_in_20(rng):
+    def sample(count):
+        labels = rng.random((count, 3)) < [0.4, 0.3, 0.15]
+        return labels, 1.0 * (labels ^ (rng.random(labels.shape) < 0.1))
+
+    true, known = score(*sample(200_000)).macro_f1, np.ones((150, 3), bool)
+    intervals = [macro_f1_interval(*sample(150), known, np.arange(150)) for _ in range(100)]
+    assert 88 <= sum(low <= true <= high for low, high in intervals) <= 99
+
+
+def test_copies_in_one_group_do_not_narrow_the_interval(rng):
+    cells = rng.random((30, 2)) < 0.5, rng.random((30, 2)), np.ones((30, 2), bool), np.arange(30)
+    copied = [np.repeat(array, 10, axis=0) for array in cells]
+    assert macro_f1_interval(*copied) == pytest.approx(macro_f1_interval(*cells))
+    assert macro_f1_interval(*copied[:3], np.arange(300) % 4) is None
+
+
+def test_calibration_error_is_the_gap_between_chance_and_share():
+    labels = np.array([1, 1, 1, 0, 0, 0, 0, 0], bool)
+    assert calibration_error(labels, np.repeat([0.75, 0], 4)) == 0
+    assert calibration_error(labels, np.repeat([1, 0.25], 4)) == 0.25

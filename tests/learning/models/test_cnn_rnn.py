@@ -1,12 +1,18 @@
+"""What the default classifier does beyond the contract."""
+
+from dataclasses import replace
+
 import numpy as np
 import pytest
-import safetensors.numpy
 import torch
+from scipy.special import expit
 
 from learning.device import best_device
-from learning.metrics import score
-from learning.models import cnn_rnn
-from learning.models.cnn_rnn import Model, train
+from learning.metrics import calibration_error, score
+from learning.models import cnn_rnn, kernel_path
+from learning.models.cnn_rnn import CnnRnn
+from learning.models.head import RecurrentHead
+from learning.models.model import Model, TrainingData
 from learning.models.targets import Targets
 
 
@@ -15,140 +21,151 @@ def _on_the_cpu(monkeypatch):
     monkeypatch.setattr(cnn_rnn, "best_device", lambda: torch.device("cpu"))
 
 
-def settled(labels):
-    return Targets(np.float32(np.where(labels, 0.85, 0.1)), np.ones(labels.shape, np.float32))
+class KernelAlone(CnnRnn):
+    @classmethod
+    def fit(cls, lesson):
+        order = range(lesson.targets.known.shape[1])
+        return cls.beside(RecurrentHead(lesson.rated.features.maps.shape[1:], order), 0, lesson)
+
+
+def data(features, strengths, count, **more):
+    """The first `count` images are rated."""
+    rated = np.float32(strengths[:count])
+    targets, unrated = (
+        Targets(rated, np.ones_like(rated)),
+        features.take(range(count, len(features))),
+    )
+    return TrainingData(features.take(range(count)), targets, unrated, **more)
 
 
 @pytest.fixture
-def make_task(make_features, rng):
-    """Features that show three attributes in their maps, their pooled vectors, or both."""
+def showing(make_features):
+    """Features whose pooled vectors show the given (N, A) values, and little else."""
 
-    def make(count, *, in_maps=True, in_pooled=True):
-        labels = rng.random((count, 3)) < [0.3, 0.4, 0.4]
-        labels[:, 2] |= labels[:, 0]
-        features = make_features(count)
-        features.maps[:, :3] += 3 * in_maps * labels[:, :, None, None]
-        features.pooled[:] *= 0.1 * in_pooled
-        features.pooled[:, :3] += in_pooled * (2 * labels - 1)
-        return features, labels
+    def make(values):
+        features = make_features(len(values))
+        features.pooled[:] = 9 + 0.05 * features.pooled
+        features.pooled[:, : values.shape[1]] += values
+        features.attended[:], features.earlier[:] = 1, 1
+        return features
 
     return make
 
 
-@pytest.mark.parametrize("hidden_from", ["in_maps", "in_pooled"])
-def test_either_path_alone_learns_to_label_new_images(make_task, hidden_from):
-    features, labels = make_task(300, **{hidden_from: False})
-    model = train(features.take(range(200)), settled(labels[:200]))
-    assert model.order[0] == 2, "the attribute that another implies is predicted first"
-    assert score(labels[200:], model.predict(features.take(range(200, 300)))).macro_f1 > 0.95
+@pytest.fixture
+def in_the_maps(make_features, rng):
+    """Three attributes that show only in the top left of the maps. The first implies the last."""
+    labels = rng.random((300, 3)) < [0.3, 0.4, 0.4]
+    labels[:, 2] |= labels[:, 0]
+    features = make_features(300, side=4)
+    features.maps[:, :3, :1] += 6 * labels[:, :, None, None]
+    return features, labels
 
 
-@pytest.mark.parametrize(("images", "attributes"), [(1, 1), (1, 3), (2, 64), (33, 2)])
-def test_the_smallest_and_widest_projects_train(make_features, rng, images, attributes):
-    features = make_features(images + 5, attended=0, side=2)
-    model = train(features.take(range(images)), settled(rng.random((images, attributes)) < 0.5))
-    probabilities = model.predict(features)
-    assert (probabilities.shape, probabilities.dtype) == ((images + 5, attributes), np.float32)
-    assert np.all((probabilities >= 0) & (probabilities <= 1))
-    assert sorted(model.order) == list(range(attributes))
-    np.testing.assert_allclose(np.linalg.norm(model.embed(features), axis=1), 1, rtol=1e-5)
-    assert model.predict(features.take([])).shape == (0, attributes)
+def test_the_head_learns_what_only_the_maps_show_and_says_where(in_the_maps):
+    features, labels = in_the_maps
+    model = Model.train(data(features, labels, 200))
+    classifier, inputs = model.classifier, model.reader.read(features.take(range(200, 300)))
+    assert classifier.head.order[0] == 2, "the attribute that another implies is predicted first"
 
+    def macro_f1(share):
+        predicted = replace(classifier, head_share=share).predict(inputs)
+        return score(labels[200:], predicted.probabilities).macro_f1
 
-def test_attributes_never_seen_always_seen_and_never_rated(make_features):
-    strengths = np.tile(np.float32([0.2, 0.8, np.nan]), (100, 1))
-    model = train(make_features(100), Targets(strengths, np.float32(np.isfinite(strengths))))
-    never, always, unknown = model.predict(make_features(50)).T
-    assert never.max() < 0.2
-    assert always.min() > 0.8
-    assert np.all(unknown == 0.5)
-
-
-def test_a_masked_strength_has_no_effect(make_task, rng):
-    features, labels = make_task(20)
-    known = rng.random(labels.shape) < 0.7
-    first, second = (
-        train(features, Targets(np.float32(np.where(known, labels, filler)), np.float32(known)))
-        for filler in (0, 1)
+    assert macro_f1(1) > 0.9
+    assert macro_f1(classifier.head_share) > macro_f1(0)
+    where = classifier.activations(inputs)[:, 1]
+    by_row = (where[labels[200:, 1]].mean(axis=0) - where[~labels[200:, 1]].mean(axis=0)).sum(
+        axis=1
     )
-    np.testing.assert_array_equal(first.predict(features), second.predict(features))
+    assert by_row[:2].sum() > 3 * by_row[2:].sum()
 
 
-def test_the_seed_alone_decides_the_model(make_task):
-    features, labels = make_task(20)
-
-    def predictions(seed, torch_seed):
-        state = torch.manual_seed(torch_seed).get_state()
-        model = train(features, settled(labels), seed=seed)
-        assert torch.equal(torch.get_rng_state(), state)
-        return model.predict(features)
-
-    first = predictions(seed=1, torch_seed=1)
-    assert np.array_equal(first, predictions(seed=1, torch_seed=2))
-    assert not np.array_equal(first, predictions(seed=2, torch_seed=1))
+def test_probabilities_and_confidence_mean_what_they_say(showing, rng):
+    values = rng.normal(0, 1, (4000, 2))
+    labels, features = rng.random(values.shape) < expit(4 * values), showing(values)
+    predicted = Model.train(data(features, labels, 400), KernelAlone).predict(features)
+    assert calibration_error(labels[400:], predicted.probabilities[400:]) < 0.04
+    all_right = ((predicted.probabilities >= 0.5) == labels).all(axis=1)
+    assert calibration_error(all_right[400:], predicted.confidence[400:]) < 0.05
 
 
-def test_the_pool_lets_the_embedding_tell_apart_what_is_not_yet_rated(make_task):
-    features, labels = make_task(100)
-    vectors = train(features.take([0]), settled(labels[:1]), pool=features).embed(features)
-    nearest = np.argmax(vectors @ vectors.T - 2 * np.eye(100), axis=1)
-    assert np.mean(labels[nearest] == labels) > 0.9
+def test_attributes_that_exclude_each_other_are_learned_as_classes(showing, rng):
+    values = rng.normal(0, 1, (600, 4))
+    classes, features = values == values.max(axis=1, keepdims=True), showing(values)
+
+    def labels_per_image(labels):
+        model = Model.train(data(features, labels, 200), KernelAlone)
+        return (model.predict(features).probabilities >= 0.5).sum(axis=1)
+
+    assert np.mean(labels_per_image(classes) == 1) > 0.93
+    assert np.mean(labels_per_image(values > 0) == 1) < 0.4
 
 
-def test_progress_counts_every_step_up_to_the_total(make_task):
-    features, labels = make_task(5)
-    calls = []
-    train(features, settled(labels), progress=lambda *call: calls.append(call))
-    assert calls
-    assert calls == [(step + 1, len(calls)) for step in range(len(calls))]
+def test_strengths_are_predicted_where_the_labels_all_agree(showing, rng):
+    values = rng.uniform(-1, 1, (300, 3))
+    strengths, features = 0.8 + 0.2 * values, showing(values)
+    predicted = Model.train(data(features, strengths, 150), KernelAlone).predict(features)
+    assert np.abs(predicted.strengths - strengths)[150:].mean() < 0.04
+    assert predicted.probabilities.min() > 0.8
 
 
-def test_a_saved_model_is_the_same_model(make_task, tmp_path):
-    features, labels = make_task(20)
-    model = train(features, settled(labels))
-    model.save(tmp_path / "model")
-    loaded = Model.load(tmp_path / "model")
-    assert (loaded.order, loaded.device) == (model.order, "cpu")
-    np.testing.assert_array_equal(loaded.predict(features), model.predict(features))
-    np.testing.assert_array_equal(loaded.embed(features), model.embed(features))
+def test_names_find_an_attribute_of_which_there_is_one_example(make_features, rng):
+    kinds = np.concatenate([[0, 1, 2, 0, 1, 0, 1], rng.integers(3, size=300)])
+    labels, features = np.eye(3, dtype=bool)[kinds], make_features(307, pooled=64, attended=64)
+    features.attended[:, :3] += 4 * labels
+
+    def macro_f1(names):
+        model = Model.train(data(features, labels, 7, names=names), KernelAlone)
+        return score(labels, model.predict(features).probabilities).macro_f1
+
+    assert macro_f1(np.eye(64)[:4]) > macro_f1(None) + 0.2
 
 
-def test_a_file_that_is_no_model_is_refused(tmp_path):
-    safetensors.numpy.save_file({"weights": np.zeros(1)}, tmp_path / "other")
-    with pytest.raises(ValueError, match="not a model"):
-        Model.load(tmp_path / "other")
+def test_a_wrong_label_stands_out_though_its_whole_group_shares_it(showing, rng):
+    values = np.repeat(rng.normal(0, 1, (40, 3)), 8, axis=0)
+    values[:8, 0] = 1.5
+    labels, features = values[:, :1] > 0, showing(values)
+    labels[:8] = False
+
+    def checked(groups):
+        model = Model.train(data(features, labels, 320, groups=groups), KernelAlone)
+        return model.classifier.cross_validated[:8].mean()
+
+    assert checked(np.arange(320) // 8) > max(0.8, checked(None) + 0.1)
 
 
-def test_features_that_do_not_match_are_refused(make_features):
-    targets = settled(np.ones((2, 1), bool))
-    with pytest.raises(ValueError, match="3 images but 2 rows"):
-        train(make_features(3), targets)
-    with pytest.raises(ValueError, match="at least one image"):
-        train(make_features(0), settled(np.ones((0, 1), bool)))
-    with pytest.raises(ValueError, match="another feature set"):
-        train(make_features(2), targets).predict(make_features(2, side=4))
+def test_labels_that_the_features_were_tuned_on_do_not_calibrate(showing, rng):
+    labels, unseen = rng.random((600, 1)) < 0.5, np.arange(400) >= 300
+    values = rng.normal(0, 1, (600, 1))
+    values[:300] = 2 * labels[:300] - 1  # learned by heart: on other images they show nothing
+    features = showing(values)
+
+    def confidence(**more):
+        model = Model.train(data(features, labels, 400, **more), KernelAlone)
+        return model.predict(features).confidence[400:].mean()
+
+    assert confidence(unseen=unseen) < confidence() - 0.1
 
 
-def test_every_tensor_goes_to_the_device_of_the_model(make_task, monkeypatch, tmp_path):
-    """The meta device refuses to mix with the CPU, as a GPU does, but has no values to return."""
-    monkeypatch.setattr(cnn_rnn, "best_device", lambda: torch.device("meta"))
-    monkeypatch.setattr(torch.Tensor, "cpu", lambda self: torch.ones(self.shape, dtype=self.dtype))
-    features, labels = make_task(4)
-    model = train(features, settled(labels[:, :2]))
-    model.save(tmp_path / "model")
-    for one in (model, Model.load(tmp_path / "model")):
-        assert one.device == "meta"
-        assert one.predict(features).shape == (4, 2)
+def test_more_labels_than_landmarks_all_count(showing, rng, monkeypatch):
+    monkeypatch.setattr(kernel_path, "LANDMARKS", 20)
+    values = rng.normal(0, 1, (500, 2))
+    features = showing(values)
+    model = Model.train(data(features, values > 0, 300), KernelAlone)
+    assert len(model.classifier.kernel.landmarks) == 20
+    assert score(values > 0, model.predict(features).probabilities).macro_f1 > 0.95
 
 
 @pytest.mark.skipif(best_device().type == "cpu", reason="needs a GPU")
-def test_a_model_learns_on_a_gpu_and_says_the_same_on_the_cpu(make_task, monkeypatch, tmp_path):
-    features, labels = make_task(200, in_pooled=False)
+def test_a_model_learns_on_a_gpu_and_says_the_same_on_the_cpu(in_the_maps, monkeypatch, tmp_path):
+    features, labels = in_the_maps
     with monkeypatch.context() as patch:
         patch.setattr(cnn_rnn, "best_device", best_device)
-        model = train(features, settled(labels))
-    assert model.device == best_device().type
-    assert score(labels, model.predict(features)).macro_f1 > 0.95
+        model = Model.train(data(features, labels, 200))
+    assert model.classifier.head.bias.device.type == best_device().type
+    by_the_head = replace(model.classifier, head_share=1).predict(model.reader.read(features))
+    assert score(labels, by_the_head.probabilities).macro_f1 > 0.9
     model.save(tmp_path / "model")
-    on_cpu = Model.load(tmp_path / "model")
-    np.testing.assert_allclose(on_cpu.predict(features), model.predict(features), atol=0.01)
+    on_cpu = Model.load(tmp_path / "model").predict(features)
+    np.testing.assert_allclose(on_cpu.confidence, model.predict(features).confidence, atol=0.02)

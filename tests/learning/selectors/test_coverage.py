@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from learning.selectors.coverage import coverage, greedy_cover, similarity
+from learning.selectors.coverage import coverage, greedy_cover, priority_sample, similarity
 
 
 def literal_greedy(similarities, weights, covered, count):
@@ -31,6 +31,15 @@ def test_lazy_greedy_picks_what_literal_greedy_picks(seed):
 def test_coverage_is_the_similarity_to_the_nearest_across_blocks(make_clusters):
     vectors, _ = make_clusters((1200, 1200), spread=0.3)
     asked, by = vectors[::100], vectors[1::2]
-    expected = [np.exp(4 * ((by @ x).max() - 1)) for x in asked]
+    expected = [np.exp(6 * ((by @ x).max() - 1)) for x in asked]
     np.testing.assert_allclose(coverage(asked, by), expected, rtol=1e-5)
     assert not coverage(asked, by[:0]).any()
+
+
+def test_a_priority_sample_weighs_each_image_fairly_on_average(rng):
+    weights = np.geomspace(0.2, 5, 12)
+    totals = np.zeros(12)
+    for _ in range(5000):
+        order, adjusted = priority_sample(weights, 6, rng)
+        totals[order[:6]] += adjusted
+    np.testing.assert_allclose(totals / 5000, weights, rtol=0.15)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from learning.selectors.criteria import RIDGE, informativeness, mutual_information, uncertainty
+from learning.selectors.criteria import RIDGE, doubt, informativeness, mutual_information
 
 
 @pytest.mark.parametrize(("count", "width"), [(40, 8), (8, 40), (1, 3)])
@@ -23,6 +23,5 @@ def test_informativeness_is_the_smallest_residual_plus_the_entropy():
     assert informativeness(residuals) == pytest.approx(expected)
 
 
-def test_an_image_is_as_uncertain_as_its_most_doubtful_attribute():
-    probabilities = np.array([[0.5, 1], [0.99, 0.25], [0, 1]])
-    assert uncertainty(probabilities) == pytest.approx([1, 0.25, 0])
+def test_doubt_is_greatest_at_one_half():
+    assert doubt(np.array([[0.5, 1, 0.25, 0.75, 0]]))[0] == pytest.approx([1, 0, 0.25, 0.25, 0])

@@ -1,0 +1,39 @@
+import numpy as np
+import pytest
+
+from learning.models.model import TrainingData, trusted_prior
+from learning.models.name_prior import NamePrior
+from learning.models.targets import Targets
+
+
+@pytest.fixture
+def named(make_features, rng):
+    """Three attributes that show in CLIP's vector, with their names and "a photo" as its axes."""
+    labels, features = rng.random((200, 3)) < 0.3, make_features(200)
+    features.attended[:] = 0.1 * features.attended + np.column_stack([labels, np.full(200, 2)])
+    return features, Targets(np.float32(labels), np.ones((200, 3), np.float32)), np.eye(4)
+
+
+@pytest.mark.parametrize("attributes", [1, 2, 3])
+def test_names_rank_images_without_any_label(named, attributes):
+    features, targets, names = named
+    scores = NamePrior.fit(names[[*range(attributes), 3]], features).scores(features)
+    np.testing.assert_allclose(scores.mean(axis=0), 0, atol=1e-3)
+    np.testing.assert_allclose(scores.std(axis=0), 1, atol=1e-3)
+    for column in range(attributes):
+        assert targets.labels[np.argsort(-scores[:, column])[:20], column].all()
+
+
+def test_names_that_the_labels_refute_are_not_used(named):
+    features, targets, names = named
+    assert trusted_prior(TrainingData(features, targets, names=names)).scores(features).any()
+    muddled = TrainingData(features, targets, names=names[[1, 2, 0, 3]])
+    assert not trusted_prior(muddled).scores(features).any()
+
+
+def test_one_image_refutes_nothing_and_gives_finite_scores(named):
+    features, targets, names = named
+    data = TrainingData(features.take([0]), targets.take([0]), names=names[[1, 2, 0, 3]])
+    scores = trusted_prior(data).scores(features)
+    assert scores.any()
+    assert np.isfinite(scores).all()
