@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Self
@@ -16,6 +17,7 @@ from annotator.exports.formats import ExportReport, Format
 from annotator.intake import images, labels, ratings
 from annotator.intake.images import ImageReport
 from annotator.intake.tables import TableReport
+from annotator.jobs.predict import Predictor
 from annotator.project import Project
 from annotator.settings import Settings
 from annotator.status import Status, status
@@ -126,6 +128,20 @@ class Fivefold:
     def predictions(self) -> pd.DataFrame:
         """The latest model's probabilities, in a row per name of every image."""
         return frames.frame(self._project, Format.PREDICTIONS)
+
+    def predict(self, *paths: AnyPath) -> pd.DataFrame:
+        """The same for any folders, zips or files. A warning names those that cannot be read."""
+        problems: list[str] = []
+        try:
+            with progress_bar() as progress:
+                predictor = Predictor(self._project)
+                rows = predictor.rows([_path(path) for path in paths], problems.append, progress)
+                records = [(file, *probabilities) for file, probabilities in rows]
+        finally:
+            if problems:
+                warnings.warn("\n".join(problems), stacklevel=2)
+        types = {"file": "string"} | dict.fromkeys(predictor.names, "Float64")
+        return pd.DataFrame(records, columns=list(types)).astype(types)
 
     def queue(self) -> pd.DataFrame:
         """The images that are open for rating, in their order."""

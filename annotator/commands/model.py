@@ -1,12 +1,15 @@
 """Training and applying the model."""
 
+from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+import typer
+from typer import Argument, Option
 
 from annotator.commands.options import Folder
 from annotator.project import DEFAULT_FOLDER, Project
-from annotator.terminal import out, progress_bar
+from annotator.terminal import err, out, progress_bar
+from annotator.text import counted
 
 
 def retrain(
@@ -21,4 +24,28 @@ def retrain(
     out.print(result.summary)
 
 
-COMMANDS = [retrain]
+def predict(
+    images: Annotated[list[Path], Argument(help="Folders, zips or image files.")],
+    path: Annotated[Path, Argument(metavar="OUT", help="The CSV file to write.")],
+    project: Folder = DEFAULT_FOLDER,
+) -> None:
+    """Apply the latest model to other images. If some cannot be read, the exit status is 1."""
+    from annotator.jobs.predict import Predictor
+
+    problems: list[str] = []
+    verb = "Replaced" if path.exists() else "Wrote"
+    try:
+        with Project.open(project) as opened, progress_bar() as progress:
+            progress("Loading the model", 0, 0)
+            predictor = Predictor(opened)
+            rows = predictor.write(images, path, problems.append, progress)
+    finally:
+        for problem in problems:
+            err.print(problem)
+    out.print(f"{verb} {path}, with the latest model's predictions for {counted(rows, 'image')}.")
+    if predictor.unlearnt:
+        out.print(f"Left empty, until it is rated and retrained: {', '.join(predictor.unlearnt)}.")
+    raise typer.Exit(1 if problems else 0)
+
+
+COMMANDS = [retrain, predict]

@@ -6,7 +6,9 @@ from dataclasses import asdict
 import numpy as np
 
 from annotator import clock
+from annotator.jobs import explaining
 from annotator.jobs.examples import Examples
+from annotator.jobs.pruning import prune
 from annotator.jobs.survey import Survey
 from annotator.project import Project
 from annotator.trained import WEIGHTS_FILE, Predictions
@@ -26,14 +28,18 @@ def keep(
     cache: FeatureCache,
 ) -> TrainedModel:
     """Write the model's files into a new folder, and return the row that will point to it."""
+    prune(project)
     folder = project.models_folder / f"{clock.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
     model.save(folder / WEIGHTS_FILE)
-    ids = (np.array(list(keys), np.int64) for keys in (survey.row_of, training.attribute_ids))
-    Predictions(*ids, **vars(survey.prediction)).save(folder)
+    attribute_ids = np.array(training.attribute_ids, np.int64)
+    Predictions(survey.image_ids, attribute_ids, **vars(survey.prediction)).save(folder)
+    for insight in explaining.insights(project, model, survey, training, cache):
+        insight.save(folder)
 
     predicted = survey.prediction.probabilities[survey.rows(test.image_ids)]
     cells = test.targets.labels, predicted, test.targets.known
-    return TrainedModel(
+    settings = project.settings()
+    row = TrainedModel(
         folder=folder.name,
         at=clock.now(),
         device=best_device().type,
@@ -41,7 +47,10 @@ def keep(
         scored_on=len(test.image_ids),
         details={
             "attribute_ids": training.attribute_ids,
+            "recipe": [settings.method, settings.backbone],
             "scores": asdict(metrics.score(*cells)),
             "interval": metrics.macro_f1_interval(*cells, test.groups),
         },
     )
+    row.details["since"] = explaining.since_earlier(project, row, survey, test)
+    return row

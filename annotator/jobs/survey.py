@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -38,6 +39,11 @@ class Survey:
             progress("Predicting", done, len(hashes))
         vectors, *predicted = columns
         return cls({key: row for row, key in enumerate(hashes)}, vectors, Prediction(*predicted))
+
+    @cached_property
+    def image_ids(self) -> NDArray[np.int64]:
+        """(N,), by row."""
+        return np.fromiter(self.row_of, np.int64)
 
     def rows(self, image_ids: Iterable[int]) -> NDArray[np.intp]:
         """Of those of the images that it holds."""

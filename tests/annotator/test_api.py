@@ -55,6 +55,7 @@ def test_the_documents_examples_run(tmp_path, monkeypatch):
     assert names["dataset"].sunny.tolist() == [1, 0, 1, 0]
     assert sorted(names["by_rater"]["sunny"]) == pytest.approx([0.4, 0.45])
     assert names["foggiest"].foggy.between(0, 1).tolist() == [True] * 5
+    assert names["any_images"].file.tolist() == ["1.jpg", "2.jpg"]
     assert "cc-by-4.0" in (tmp_path / "weather-dataset" / "README.md").read_text(encoding="utf-8")
 
 

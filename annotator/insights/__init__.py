@@ -1,0 +1,1 @@
+"""What the Model page says of a model. A retrain stores what needs torch, and this reads it."""

@@ -1,0 +1,82 @@
+"""Whether more rounds still pay, as far as the hold-out can tell."""
+
+import math
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from learning.insights.gain import Gain
+
+FEWEST_SCORED = 20
+MORE_IMAGES = 100
+WORTHWHILE = 0.01  # in macro-F1, for so many more images
+
+
+class Verdict(Enum):
+    TOO_EARLY = auto()
+    PAYING = auto()
+    UNCLEAR = auto()
+    LEVEL = auto()
+    FALLING = auto()
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A model against an earlier one that was trained on fewer images, on the same hold-out."""
+
+    images_before: int
+    images: int
+    scored_on: int
+    gain: Gain
+
+
+@dataclass(frozen=True)
+class Advice:
+    verdict: Verdict
+    headline: str
+    grounds: str
+
+
+def advise(comparison: Comparison | None) -> Advice:
+    """A verdict is given only if it holds across the gain's whole interval."""
+    if comparison is None or comparison.scored_on < FEWEST_SCORED:
+        return Advice(
+            Verdict.TOO_EARLY,
+            "It is too early to tell whether more rounds pay.",
+            f"That takes {FEWEST_SCORED} settled hold-out images, and an earlier model of the same "
+            "kind that was trained on about half as many images.",
+        )
+    change, low, high = comparison.gain
+    measured = (
+        f"From {comparison.images_before:,} to {comparison.images:,} training images, the score on "
+        f"today's hold-out changed by {_signed(change)} "
+        f"(95% interval {_signed(low)} to {_signed(high)})."
+    )
+    if high < 0:
+        return Advice(
+            Verdict.FALLING,
+            "The model has got worse.",
+            f"{measured} Check the doubted labels and the raters before another round.",
+        )
+    if high * _share_ahead(comparison) < WORTHWHILE:
+        return Advice(
+            Verdict.LEVEL,
+            "More rounds now add little.",
+            f"{measured} At best, {MORE_IMAGES} more would add less than {WORTHWHILE}. "
+            "In a large pool, even that can save ratings.",
+        )
+    if low > 0:
+        return Advice(Verdict.PAYING, "More rounds are still paying.", measured)
+    return Advice(Verdict.UNCLEAR, "The hold-out cannot tell whether more rounds pay.", measured)
+
+
+def _share_ahead(comparison: Comparison) -> float:
+    """Of the past gain, what more images add if each doubling adds the same.
+
+    Learning curves flatten faster than that, so it errs towards going on.
+    """
+    ahead = math.log1p(MORE_IMAGES / comparison.images)
+    return ahead / math.log(comparison.images / comparison.images_before)
+
+
+def _signed(change: float) -> str:
+    return f"{change:+z.3f}".replace("-", "−")

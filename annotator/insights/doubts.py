@@ -1,0 +1,102 @@
+"""Settled labels that the model doubts, judged against the labels as they are now."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import String, cast, func, select
+from sqlalchemy.orm import Session
+
+from annotator.insights.showing import hidden_ids, learnt, showable
+from annotator.insights.stored import CrossValidated
+from annotator.project import Project
+from annotator.trained import Predictions
+from db.tables import Consensus, Event, Image, TrainedModel
+from db.vocabulary import EventKind, Source
+from learning.insights.label_doubts import doubted
+
+SHOWN = 60
+
+
+@dataclass(frozen=True)
+class Doubt:
+    attribute: str
+    label: bool
+    chance: float  # of a 1, by a model that was not trained on the image
+
+
+@dataclass(frozen=True)
+class DoubtedImage:
+    image: Image
+    file: str
+    doubts: list[Doubt]
+
+
+@dataclass(frozen=True)
+class Doubts:
+    checked: int  # labels
+    doubted: int
+    images: list[DoubtedImage]  # the most doubted first
+    more_images: int
+
+
+def find(project: Project, model: TrainedModel) -> Doubts | None:
+    """None for a model that cannot check itself. An admin's decision ends the doubt."""
+    if (trained := CrossValidated.load(project, model)) is None:
+        return None
+    seen = Predictions.load(project, model)
+    chances = np.full((seen.image_ids.max() + 1, len(seen.attribute_ids)), np.nan, np.float32)
+    chances[seen.image_ids] = seen.probabilities  # fair for an image that was settled since
+    chances[trained.image_ids] = trained.chances
+
+    names, checked, found = learnt(project, model), 0, []
+    with project.read() as session:
+        open_to_doubt = np.setdiff1d(seen.image_ids, hidden_ids(session), assume_unique=True)
+        for column, name in names.items():
+            attribute_id = int(seen.attribute_ids[column])
+            ids, labels = _settled(session, attribute_id, open_to_doubt)
+            wrong = doubted(labels, chances[ids, column])
+            wrong &= ~np.isin(ids, _decided(session, attribute_id))
+            checked += len(ids)
+            found += [
+                (key, Doubt(name, label, float(chances[key, column])))
+                for key, label in zip(ids[wrong].tolist(), labels[wrong].tolist(), strict=True)
+            ]
+        by_image = defaultdict(list)
+        for key, doubt in sorted(found, key=lambda each: -abs(each[1].label - each[1].chance)):
+            by_image[key].append(doubt)
+        first = list(by_image)[:SHOWN]
+        images = showable(session, first)
+    shown = [DoubtedImage(*images[key], by_image[key]) for key in first]
+    return Doubts(checked, len(found), shown, len(by_image) - len(first))
+
+
+def _settled(
+    session: Session, attribute_id: int, among: NDArray[np.int64]
+) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
+    """The images on which people have settled the attribute, and their labels."""
+    # As two texts, since a row for each of half a million labels takes too long to fetch.
+    listed = func.aggregate_strings(cast(Consensus.image_id, String), " ")
+    query = select(*(listed.filter(Consensus.label == label) for label in (True, False))).where(
+        Consensus.attribute_id == attribute_id, Consensus.source != Source.MODEL
+    )
+    ones, zeros = (
+        np.fromstring(ids or "", np.int64, sep=" ") for ids in session.execute(query).one()
+    )
+    ids = np.concatenate([ones, zeros])
+    wanted = np.isin(ids, among)
+    return ids[wanted], (np.arange(len(ids)) < len(ones))[wanted]
+
+
+def _decided(session: Session, attribute_id: int) -> list[int]:
+    """The images whose label is an admin's own. One that was only settled early is not."""
+    decisions = select(Event.image_id).where(
+        Event.kind == EventKind.DECIDED, Event.attribute_id == attribute_id
+    )
+    standing = select(Consensus.image_id).where(
+        Consensus.image_id.in_(decisions),
+        Consensus.attribute_id == attribute_id,
+        Consensus.source == Source.ADMIN,
+    )
+    return list(session.scalars(standing))

@@ -1,0 +1,89 @@
+"""The map of the pool: a random sample of it, and the images of the latest rounds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from sqlalchemy import case, select
+
+from annotator.crowd.audits.promises import is_model_labelled
+from annotator.insights.showing import is_showable, percent, showable
+from annotator.insights.stored import Layout
+from annotator.project import Project
+from annotator.trained import Predictions
+from db.batches import batches
+from db.tables import Image, TrainedModel
+from db.vocabulary import ImageState
+from learning.insights.layout import place
+
+FROM_ROUNDS = 1000  # the latest
+SHOWN = 24
+UNRATED, RATED, CHOSEN = KINDS = ("Unrated", "Rated", "Chosen")
+
+_KIND = case(
+    (Image.state == ImageState.OPEN, CHOSEN),
+    ((Image.state == ImageState.POOL) | is_model_labelled(), UNRATED),
+    else_=RATED,
+)
+
+
+@dataclass(frozen=True)
+class Point:
+    image: Image
+    file: str
+    note: str
+
+
+def points(project: Project, model: TrainedModel, column: int) -> pd.DataFrame | None:
+    """A row per image: `id`, `x`, `y`, `kind`, and the `chance` of one of the model's attributes.
+
+    The kinds are in the order in which to draw them.
+    """
+    if (layout := Layout.load(project, model)) is None:
+        return None
+    seen = Predictions.load(project, model)
+    with project.read() as session:
+        listing = select(Image.id, _KIND).where(is_showable())
+        queued = listing.where(Image.position.is_not(None)).order_by(Image.position.desc())
+        kinds = dict(session.execute(queued.limit(FROM_ROUNDS)).all())
+        for batch in batches(seen.image_ids[layout.rows].tolist()):
+            kinds |= dict(session.execute(listing.where(Image.id.in_(batch))).all())
+
+    others = np.setdiff1d(np.flatnonzero(np.isin(seen.image_ids, list(kinds))), layout.rows)
+    new, mapped = (layout.vectors[rows].astype(np.float32) for rows in (others, layout.rows))
+    x, y = np.concatenate([layout.points, place(new, mapped, layout.points)]).T
+    rows = np.concatenate([layout.rows, others])
+    table = pd.DataFrame(
+        {"id": seen.image_ids[rows], "x": x, "y": y, "chance": seen.probabilities[rows, column]}
+    )
+    table["kind"] = table["id"].map(kinds)
+    return table.dropna().sort_values("kind", key=lambda each: each.map(KINDS.index), kind="stable")
+
+
+def within(table: pd.DataFrame, x: Sequence[float], y: Sequence[float]) -> pd.DataFrame:
+    """The points in a box, from its middle outwards."""
+    inside = table[table["x"].between(min(x), max(x)) & table["y"].between(min(y), max(y))]
+    return _by_distance(inside, float(np.mean(x)), float(np.mean(y)))
+
+
+def around(table: pd.DataFrame, image_id: int) -> pd.DataFrame:
+    """One point and then its nearest, or nothing if it has left the map."""
+    centre = table[table["id"] == image_id]
+    return _by_distance(table, centre["x"].mean(), centre["y"].mean())[: SHOWN * len(centre)]
+
+
+def images_at(project: Project, table: pd.DataFrame, name: str) -> list[Point]:
+    """The images of the first of these points."""
+    first = table[:SHOWN]
+    with project.read() as session:
+        found = showable(session, first["id"].tolist())
+    return [
+        Point(*found[key], f"{kind}, {name} {percent(chance)}")
+        for key, kind, chance in zip(first["id"], first["kind"], first["chance"], strict=True)
+        if key in found
+    ]
+
+
+def _by_distance(table: pd.DataFrame, x: float, y: float) -> pd.DataFrame:
+    return table.iloc[np.argsort(np.hypot(table["x"] - x, table["y"] - y), kind="stable")]

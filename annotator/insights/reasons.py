@@ -1,0 +1,104 @@
+"""Why each image of a round was chosen."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import exists, func, select
+from sqlalchemy.orm import Session
+
+from annotator.attributes import load_attributes
+from annotator.catalogue import first_name
+from annotator.insights.showing import is_showable, percent
+from annotator.project import Project
+from annotator.trained import Predictions
+from db.tables import Image, Rating, Round, TrainedModel
+from db.vocabulary import ImageState
+from learning.selectors.criteria import doubt, scarcity
+
+PAGE = 60
+UNSURE_FROM = 0.15  # a chance from here to its mirror image
+RARE_UNDER = 0.1  # of the images
+MOST_NAMED = 2
+FOR_VARIETY = "Fairly sure, but it adds variety"
+
+
+@dataclass(frozen=True)
+class RoundSize:
+    images: int
+    open: int
+
+    @property
+    def pages(self) -> int:
+        return -(-self.images // PAGE)
+
+
+@dataclass(frozen=True)
+class Chosen:
+    image: Image
+    file: str
+    why: str  # what the model made of it, where that had a say
+
+
+def explain(
+    probabilities: NDArray[np.floating], rows: NDArray[np.intp], names: Sequence[str]
+) -> list[str]:
+    """Why `addl` wanted these rows of the (N, A) probabilities: the doubts that it weighed most."""
+    shares = probabilities.mean(axis=0, dtype=np.float64)
+    rare = (shares < RARE_UNDER) & (shares < shares.mean())
+    picks, whys = probabilities[rows], []
+    for chances, weights in zip(picks, doubt(picks) * scarcity(probabilities), strict=True):
+        unsure = [
+            f"{names[column]} ({percent(chances[column])}{', rare' if rare[column] else ''})"
+            for column in np.argsort(-weights, kind="stable")
+            if UNSURE_FROM <= chances[column] <= 1 - UNSURE_FROM
+        ]
+        whys.append(f"Unsure of {' and '.join(unsure[:MOST_NAMED])}" if unsure else FOR_VARIETY)
+    return whys
+
+
+def round_sizes(project: Project) -> dict[int, RoundSize]:
+    """By number, the latest first."""
+    tally = (
+        select(Image.round, func.count(), func.count().filter(Image.state == ImageState.OPEN))
+        .where(Image.position.is_not(None))
+        .group_by(Image.round)
+        .order_by(Image.round.desc())
+    )
+    with project.read() as session:
+        return {number: RoundSize(*sizes) for number, *sizes in session.execute(tally) if number}
+
+
+def chosen(project: Project, number: int, page: int = 1) -> list[Chosen]:
+    """A page of a round's images, in the order of the queue."""
+    listing = select(Image, first_name()).where(Image.position.is_not(None), Image.round == number)
+    with project.read() as session:
+        rows = session.execute(
+            listing.order_by(Image.position).offset((page - 1) * PAGE).limit(PAGE)
+        ).all()
+        whys = _by_the_model(project, session, number, [image.id for image, _ in rows])
+    return [Chosen(image, file, whys.get(image.id, "")) for image, file in rows]
+
+
+def _by_the_model(
+    project: Project, session: Session, number: int, image_ids: Sequence[int]
+) -> Mapping[int, str]:
+    """From the model that chose the round. A later one has learnt these very images."""
+    model = session.scalar(select(TrainedModel).join(Round).where(Round.number == number))
+    if model is None:
+        return {}
+    # A retrain that can open nothing takes over the last round, which it did not choose.
+    chosen_earlier = exists().where(Rating.image_id == Image.id, Rating.at < model.at)
+    picks = select(Image.id).where(Image.id.in_(image_ids), Image.reason == "addl", is_showable())
+    if not (picked := session.scalars(picks.where(~chosen_earlier)).all()):
+        return {}
+    try:
+        seen = Predictions.load(project, model)
+    except FileNotFoundError:  # an old model's folder may have been cleared away
+        return {}
+    name_of = {each.id: each.name for each in load_attributes(session, retired_too=True)}
+    names = [name_of[key] for key in seen.attribute_ids.tolist()]
+    rows = np.flatnonzero(np.isin(seen.image_ids, picked))
+    whys = explain(seen.probabilities, rows, names)
+    return dict(zip(seen.image_ids[rows].tolist(), whys, strict=True))

@@ -1,0 +1,51 @@
+"""The images on which the model's opinion may be shown, and how they are looked up."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import ColumnElement, select
+from sqlalchemy.orm import Session
+
+from annotator.catalogue import first_name
+from annotator.crowd.audits import record as audits
+from annotator.project import Project
+from db.batches import batches
+from db.tables import Image, TrainedModel
+from db.vocabulary import ImageState, Split
+
+
+def is_showable() -> ColumnElement[bool]:
+    """A condition on `Image`: it is usable, and judges no model.
+
+    If labels of the hold-out or of an audit were checked just where the model disagrees, its
+    mistakes would get a second chance and its lucky hits would not, and so flatter it.
+    """
+    usable = Image.state != ImageState.UNUSABLE
+    return usable & (Image.split == Split.TRAIN) & ~audits.is_sampled()
+
+
+def hidden_ids(session: Session) -> NDArray[np.int64]:
+    return np.array(session.scalars(select(Image.id).where(~is_showable())).all(), np.int64)
+
+
+def showable(session: Session, image_ids: Iterable[int]) -> dict[int, tuple[Image, str]]:
+    """Those that are showable and still in the project, by id, each with its file."""
+    query = select(Image, first_name()).where(is_showable())
+    return {
+        image.id: (image, file)
+        for batch in batches(image_ids)
+        for image, file in session.execute(query.where(Image.id.in_(batch)))
+    }
+
+
+def learnt(project: Project, model: TrainedModel) -> dict[int, str]:
+    """The present names of the model's attributes that are still in use, by its columns."""
+    names = {attribute.id: attribute.name for attribute in project.attributes()}
+    columns = enumerate(model.details["attribute_ids"])
+    return {column: names[key] for column, key in columns if key in names}
+
+
+def percent(chance: float) -> str:
+    """No model is certain, so it never reads 0% or 100%."""
+    return "under 1%" if chance < 0.01 else "over 99%" if chance > 0.99 else f"{chance:.0%}"

@@ -1,0 +1,41 @@
+"""The head's activation maps, laid over images."""
+
+from base64 import b64encode
+
+import streamlit as st
+
+from annotator.insights import activations
+from annotator.insights.showing import learnt, percent
+from annotator.project import Project
+from annotator.web.pages.model import parts
+from db.tables import TrainedModel
+
+
+def show(project: Project, model: TrainedModel) -> None:
+    names = learnt(project, model)
+    if (column := parts.choose_attribute("What speaks for", names)) is None:
+        return
+    if not (lit := activations.lit_images(project, model, column)):
+        st.write(
+            "This model has no activation maps. They come with each retrain, if the method has a "
+            "recurrent head, as the default does."
+        )
+        return
+    st.caption(
+        "The outlined parts speak for the attribute, in the images that the model is surest of and "
+        "some that it is unsure of. Point at one to see it plain. Take it as a hint: the map is "
+        "the recurrent head's, and each of its few cells sees far beyond its own patch."
+    )
+    parts.grid(
+        (
+            parts.tile(_veiled(each), each.file, f"{names[column]} {percent(each.chance)}")
+            for each in lit
+        ),
+        large=True,
+    )
+
+
+def _veiled(lit: activations.Lit) -> str:
+    veil = f'<img src="data:image/png;base64,{b64encode(lit.veil).decode()}" alt="">'
+    shape = f'style="--shape: {lit.image.width} / {lit.image.height}"'
+    return f'<div class="ff-veiled"><div {shape}>{parts.thumbnail(lit.image)}{veil}</div></div>'

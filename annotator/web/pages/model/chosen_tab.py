@@ -1,0 +1,46 @@
+"""The images of a round, and why each was chosen."""
+
+import streamlit as st
+
+from annotator.insights import reasons
+from annotator.project import Project
+from annotator.text import counted
+from annotator.web.pages.model import parts
+from annotator.web.pages.words import REASONS
+
+_MEANINGS = {
+    "addl": "ADDL picks a varied set that stands for the images which the model is unsure of, and "
+    "counts a rare attribute for more. A percentage is that round's model's chance of a yes.",
+    "addl-paper": "The paper's ADDL picks the images that its dictionaries explain worst and that "
+    "are most typical of the pool. The model has no say.",
+    "first-round": "Before any label, the attributes' names pick a varied set in which each is "
+    "likely to show.",
+    "random": "Images come at random when there is no model's pick to take, or you asked for it.",
+    "hold-out": "Hold-out images are drawn at random. They score the model, and never train it.",
+    "reserve": "The reserve is what is left of the hold-out's groups. It comes last.",
+}
+
+
+def show(project: Project) -> None:
+    if not (sizes := reasons.round_sizes(project)):
+        st.write("No round has been opened yet. Retrain to choose the first.")
+        return
+    with st.container(horizontal=True, vertical_alignment="center"):
+        number = st.selectbox(
+            "Round", sizes, format_func="Round {}".format, label_visibility="collapsed", width=160
+        )
+        size = sizes[number]
+        st.write(f"{counted(size.images, 'image')}, {size.open:,} open for rating")
+    images = st.container()
+    page = st.pagination(size.pages, key=f"model-round-{number}") if size.pages > 1 else 1
+    chosen = reasons.chosen(project, number, page)
+    given = {each.image.reason for each in chosen}
+    with images:
+        if meanings := [text for reason, text in _MEANINGS.items() if reason in given]:
+            st.caption(" ".join(meanings))
+        parts.grid(
+            parts.tile(
+                parts.thumbnail(each.image), each.file, each.why, REASONS[each.image.reason or ""]
+            )
+            for each in chosen
+        )

@@ -1,0 +1,52 @@
+"""The pool as a map, and the images at any place on it."""
+
+import pandas as pd
+import streamlit as st
+
+from annotator.insights import pool_map
+from annotator.insights.showing import learnt
+from annotator.project import Project
+from annotator.text import counted
+from annotator.web.pages.model import charts, parts
+from db.tables import TrainedModel
+
+
+def show(project: Project, model: TrainedModel) -> None:
+    names = learnt(project, model)
+    if (column := parts.choose_attribute("Colour by the model's chance of", names)) is None:
+        return
+    if (table := pool_map.points(project, model, column)) is None:
+        st.write("This model has no map. The next retrain draws one.")
+        return
+    left, right = st.columns([3, 2], gap="medium")
+    with left:
+        state = st.altair_chart(
+            charts.pool(table),
+            on_select="rerun",
+            key=f"model-map-{model.id}",
+            alt="A map of the pool, on which similar images lie close together",
+        )
+    box, point = (state["selection"].get(name) for name in (charts.BOX, charts.POINT))
+    with right:
+        if box:
+            _images(project, pool_map.within(table, box["x"], box["y"]), names[column])
+        elif point:
+            _images(project, pool_map.around(table, point[0]["id"]), names[column])
+        else:
+            st.write("Click a dot to see its image and those nearby, or drag a box around some.")
+    st.caption(
+        f"{counted(len(table), 'image')}, with those that look alike close together. Chosen "
+        "ones are open for rating. A large pool shows as a random sample and the latest rounds. "
+        "The hold-out is left out."
+    )
+
+
+def _images(project: Project, selected: pd.DataFrame, name: str) -> None:
+    shown = pool_map.images_at(project, selected, name)
+    part = f"{len(shown)} of " * (len(shown) < len(selected))
+    st.caption(f"{part}{counted(len(selected), 'image')}, with the model's chances")
+    with st.container(key="model-selected"):
+        parts.grid(
+            parts.tile(parts.to_the_gallery(each.image, each.file), each.file, each.note)
+            for each in shown
+        )

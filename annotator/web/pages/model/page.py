@@ -1,0 +1,69 @@
+"""How good the model is and whether to go on, above a tab for each way to look into it."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import streamlit as st
+
+from annotator.insights import scores
+from annotator.insights.advice import Verdict
+from annotator.project import Project
+from annotator.web.pages.model import (
+    activations_tab,
+    chosen_tab,
+    doubts_tab,
+    map_tab,
+    retraining,
+    scores_tab,
+)
+from db.tables import TrainedModel, User
+
+_STYLE = Path(__file__).with_name("model.css")
+_OF_A_MODEL: dict[str, Callable[[Project, TrainedModel], None]] = {
+    "Scores": scores_tab.show,
+    "Map": map_tab.show,
+    "Where it looks": activations_tab.show,
+    "Doubts": doubts_tab.show,
+}
+
+
+def show(project: Project, _admin: User) -> None:
+    st.html(_STYLE)
+    st.title("Model")
+    retraining.show(project)
+    model = scores.latest(project)
+    with st.container(horizontal=True, gap="medium", key="model-summary"):
+        if model:
+            _figures(model)
+            _advice(project, model)
+
+    titles = ["Rounds", *_OF_A_MODEL]
+    first, *others = st.tabs(titles, key="view", on_change="rerun", bind="query-params")
+    if first.open:
+        with first:
+            chosen_tab.show(project)
+    for tab, draw in zip(others, _OF_A_MODEL.values(), strict=True):
+        if tab.open:
+            with tab:
+                if model:
+                    draw(project, model)
+                else:
+                    st.write("There is no model yet. Retrain once some images are rated.")
+
+
+def _figures(model: TrainedModel) -> None:
+    macro_f1 = model.details["scores"]["macro_f1"]
+    with st.container(horizontal=True, gap="medium", width="content"):
+        st.metric("Macro-F1", None if macro_f1 is None else f"{macro_f1:.3f}", width="content")
+        st.metric("Trained on", f"{model.trained_on:,}", width="content")
+        st.metric("Scored on", f"{model.scored_on:,}", width="content")
+
+
+def _advice(project: Project, model: TrainedModel) -> None:
+    if (advice := scores.advice(project, model)) is None:
+        return
+    link = ' <a href="/finish">Compare finishing now and later</a>'
+    st.html(
+        f'<p class="ff-advice"><strong>{advice.headline}</strong> <small>{advice.grounds}'
+        f"{link * (advice.verdict is not Verdict.FALLING)}</small></p>"
+    )

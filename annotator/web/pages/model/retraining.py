@@ -1,0 +1,55 @@
+"""Asking for a retrain, now or after each round, and following it."""
+
+import streamlit as st
+
+from annotator import status
+from annotator.crowd import configure
+from annotator.jobs import ledger
+from annotator.project import Project
+from annotator.web import widgets
+from annotator.web.visitor import live
+from db.vocabulary import JobKind, JobState
+
+
+def show(project: Project) -> None:
+    _retraining(project, _last_ended(project))
+
+
+def _last_ended(project: Project) -> int | None:
+    last = ledger.latest(project, JobKind.RETRAIN)
+    return last.id if last and last.ended_at else None
+
+
+@live
+def _retraining(project: Project, shown: int | None) -> None:
+    if _last_ended(project) not in (shown, None):
+        st.rerun()  # the rest of the page is out of date
+    last = ledger.latest(project, JobKind.RETRAIN)
+    busy = last is not None and last.state in ledger.ACTIVE
+    with st.container(horizontal=True, vertical_alignment="center", key="model-controls"):
+        if st.button("Retrain and choose the next images", type="primary", disabled=busy):
+            ledger.request(project, JobKind.RETRAIN)
+            st.rerun()
+        _after_each_round(project)
+    if last and busy:
+        widgets.job_progress(last)
+        st.caption("It runs in the background. People can go on rating, and you can leave.")
+        return
+    if last and last.state is JobState.DONE:
+        widgets.notice("good", last.outcome)
+    for text in status.failures(project):
+        widgets.notice("error", text)
+    for job in ledger.active(project):
+        if job.kind is JobKind.FEATURES:
+            widgets.job_progress(job)
+            st.caption("A retrain does not wait: it chooses among the images that are ready.")
+
+
+def _after_each_round(project: Project) -> None:
+    key = "model-auto-retrain"
+    st.session_state[key] = project.settings().auto_retrain  # another admin may have changed it
+    st.toggle(
+        "After each round, automatically",
+        key=key,
+        on_change=lambda: configure.change_settings(project, auto_retrain=st.session_state[key]),
+    )

@@ -1,0 +1,1 @@
+"""Ways to look into a model and its pool, none of which needs torch."""

@@ -1,0 +1,85 @@
+import numpy as np
+import pytest
+from sqlalchemy import update
+
+from annotator.crowd import configure, decisions
+from annotator.crowd.audits import acceptance, opening
+from annotator.insights import doubts, scores
+from annotator.insights.stored import CrossValidated
+from annotator.project import Project
+from annotator.settings import Settings
+from db.tables import Image
+from db.vocabulary import Split
+from tests.support import audits, crowd
+
+
+def check_itself(project, chances):
+    """Give the latest model these cross-validated chances of sunny, by image id."""
+    both = np.array([[chance, 0] for chance in chances.values()], np.float32)
+    folder = project.models_folder / scores.latest(project).folder
+    CrossValidated(np.array(list(chances)), both).save(folder)
+
+
+def doubted(project):
+    found = doubts.find(project, scores.latest(project))
+    return [(each.image.id, d.attribute, d.label) for each in found.images for d in each.doubts]
+
+
+@pytest.fixture
+def taught(project):
+    """Odd images are sunny. The model learnt 1 to 20 by heart, and would not believe 3 and 4."""
+    crowd.add_rows(project, 30)
+    audits.rate_all(project, range(1, 21), lambda key: key % 2, raters=range(5))
+    audits.add_model(project, sunny=lambda key: 0.99 if key % 2 else 0.01)
+    honest = {key: 0.9 if key % 2 else 0.1 for key in range(1, 21)}
+    check_itself(project, honest | {3: 0.05, 4: 0.98})
+    return project
+
+
+def test_a_trained_label_is_judged_without_itself_and_the_most_doubted_comes_first(taught):
+    assert doubted(taught) == [(4, "sunny", False), (3, "sunny", True)]
+    assert doubts.find(taught, scores.latest(taught)).checked == 40
+
+
+def test_a_label_that_was_settled_since_is_judged_and_an_unsettled_one_is_not(taught):
+    crowd.rate(taught, 21, sunny=[0] * 5)
+    crowd.rate(taught, 23, sunny=[0] * 4)
+    crowd.rate(taught, sunny=[0] * 5)  # an image that the model has never seen
+    assert [key for key, *_ in doubted(taught)] == [21, 4, 3]
+    decisions.settle(taught, crowd.admin_of(taught), [23])
+    assert {key for key, *_ in doubted(taught)} == {21, 23, 4, 3}
+
+
+@pytest.mark.parametrize("label", [False, True])
+def test_an_admins_decision_either_way_ends_the_doubt(taught, label):
+    decisions.decide(taught, crowd.admin_of(taught), 4, {audits.SUNNY: label})
+    assert doubted(taught) == [(3, "sunny", True)]
+
+
+@pytest.mark.parametrize("split", [Split.TEST, Split.RESERVE])
+def test_the_hold_out_is_never_offered_for_correction(taught, split):
+    with taught.write() as session:
+        session.execute(update(Image).filter_by(id=4).values(split=split))
+    assert doubted(taught) == [(3, "sunny", True)]
+
+
+def test_a_retired_attribute_is_left_out(taught):
+    configure.set_retired(taught, audits.SUNNY, True)
+    assert doubted(taught) == []
+
+
+def test_a_model_that_cannot_check_itself_doubts_nothing(taught):
+    audits.add_model(taught)
+    assert doubts.find(taught, scores.latest(taught)) is None
+
+
+def test_neither_an_audits_sample_nor_the_models_own_labels_are_checked(tmp_path):
+    with Project.create(tmp_path, ["sunny", "foggy"], Settings(**audits.SETTINGS)) as project:
+        crowd.add_rows(project, audits.IMAGES)
+        audits.add_model(project)
+        check_itself(project, {1: 0.5})
+        opening.open_audit(project, audits.MAX_ERROR)
+        audits.rate_all(project, audits.sample(project))
+        acceptance.accept(project)
+        assert audits.model_labelled(project)
+        assert doubts.find(project, scores.latest(project)).checked == 0
