@@ -1,6 +1,13 @@
-"""Where torch does its work."""
+"""Where torch does its work, in what precision, and in batches of what size."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from typing import TypeVar
 
 import torch
+
+T = TypeVar("T")
 
 
 def best_device() -> torch.device:
@@ -10,3 +17,37 @@ def best_device() -> torch.device:
     if torch.backends.mps.is_available():
         return torch.device("mps")
     return torch.device("cpu")
+
+
+def mixes_precision(device: torch.device) -> bool:
+    return device.type == "cuda"
+
+
+def mixed_precision(device: torch.device) -> AbstractContextManager[object]:
+    """Float16 where it pays. Every CUDA card has it, and it is finer than bfloat16."""
+    return torch.autocast(device.type, torch.float16) if mixes_precision(device) else nullcontext()
+
+
+@dataclass
+class BatchLimit:
+    """The most images to put on a device at once. It halves whenever memory runs out."""
+
+    size: int
+
+    def fit(self, work: Callable[[int], T]) -> T:
+        """`work(size)`, which must be safe to start again. With a size of 1, its error stands."""
+        while True:
+            try:
+                return work(self.size)
+            except RuntimeError as error:
+                if self.size == 1 or not _is_out_of_memory(error):
+                    raise
+            # Only here, with the error gone, have its frames let go of their tensors.
+            torch.cuda.empty_cache()
+            self.size //= 2
+
+
+def _is_out_of_memory(error: RuntimeError) -> bool:
+    """MPS, cuDNN and cuBLAS say so in words only."""
+    in_words = any(words in str(error) for words in ("out of memory", "ALLOC"))
+    return in_words or isinstance(error, torch.OutOfMemoryError)

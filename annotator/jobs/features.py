@@ -1,11 +1,9 @@
 """Filling the feature cache: in random order, a chunk at a time, from wherever it stopped."""
 
-import hashlib
-from collections.abc import Callable, Sequence
-from contextlib import suppress
-from functools import cached_property
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,22 +11,23 @@ from PIL import Image as Picture
 from sqlalchemy import select
 
 from annotator.errors import FivefoldError
+from annotator.image_files import open_display
+from annotator.jobs import feature_sets
 from annotator.progress import Progress, unwatched
 from annotator.project import Project
-from db.batches import batches
 from db.tables import FeatureSet, Image
 from db.vocabulary import Split
 from learning.features.arrays import Features
 from learning.features.cache import FeatureCache
+from learning.features.choice import Choice
+from learning.features.contract import Backbone, BackboneError
+from learning.features.encoder import SAMPLE, Encoder, LostEncoderError
+from learning.features.names import name_vectors, texts_for
+from learning.features.pictures import PictureFiles
 from learning.features.presets import PRESETS
-from learning.features.projection import Projection
-
-if TYPE_CHECKING:
-    from learning.features.backbone import Backbone
 
 CHUNK = 64
-PROJECTION_SAMPLE = 256
-PROJECTION_FILE = "projection.safetensors"
+TEXTS_FILE = "texts.safetensors"
 STEP = "Computing features"
 
 
@@ -36,132 +35,183 @@ def check_backbone(name: str) -> None:
     """Refuse a name that is neither a preset nor a timm CNN. Downloads nothing."""
     if name in PRESETS:
         return
-    from learning.features.backbone import BackboneError, check_name
+    from learning.features.networks import check_name
 
-    try:
+    with explained():
         check_name(name)
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    """Show what is wrong with a backbone as any other error of the user's is shown."""
+    try:
+        yield
+    except LostEncoderError as error:
+        raise FivefoldError(
+            f"The model's features cannot be computed. {error} Retrain to make a new model."
+        ) from error
     except BackboneError as error:
         raise FivefoldError(str(error)) from error
 
 
 class Extractor:
-    """Computes one project's features. Hold the features lock while calling `fill`."""
+    """Computes one project's features. Hold the features lock while filling."""
 
     def __init__(self, project: Project) -> None:
         self._project, self._settings = project, project.settings()
-        self._backbone_name = " ".join(
-            filter(None, [self._settings.backbone, self._settings.weights])
-        )
         with project.read() as session:
             images = session.execute(
                 select(Image.sha256, Image.split).order_by(Image.shuffle)
             ).all()
         self._hashes = [image.sha256 for image in images]
         self._outside_hold_out = [image.sha256 for image in images if image.split is Split.TRAIN]
+        self._encoders: dict[str, Encoder] = {}
+        self.choice = self._choose(self._settings.backbone, self._settings.weights)
+
+    def frozen_set(self) -> FeatureSet | None:
+        """The set of pretrained weights, unless it is of another backbone, outgrown or deleted."""
+        with self._project.read() as session:
+            latest = feature_sets.latest_frozen(session)
+        if latest is None or self._choose(latest.backbone, latest.weights) != self.choice:
+            return None
+        outgrown = latest.images_then < SAMPLE and len(self._hashes) >= 2 * latest.images_then
+        return None if outgrown or not feature_sets.has_its_files(self._project, latest) else latest
 
     def feature_set(self) -> FeatureSet | None:
-        """The set in use, unless it is of another backbone, outgrown or deleted."""
-        with self._project.read() as session:
-            latest = session.scalar(select(FeatureSet).order_by(FeatureSet.id.desc()).limit(1))
-        if latest is None or latest.backbone != self._backbone_name:
-            return None
-        outgrown = (
-            latest.images_then < PROJECTION_SAMPLE and len(self._hashes) >= 2 * latest.images_then
-        )
-        deleted = not (self._project.features_folder(latest.key) / PROJECTION_FILE).is_file()
-        return None if outgrown or deleted else latest
+        """The set in use: the frozen one, or the latest model's fine-tuning of it."""
+        frozen = self.frozen_set()
+        return frozen and (self._tuned_from(frozen) or frozen)
 
     def cache(self, feature_set: FeatureSet) -> FeatureCache:
-        return FeatureCache(self._project.features_folder(feature_set.key))
+        return FeatureCache(feature_sets.folder_of(self._project, feature_set))
 
     def missing(self) -> list[str]:
         """The content hashes of the images without features, in the seeded random order."""
-        feature_set = self.feature_set()
-        ready = self.cache(feature_set).keys() if feature_set else set()
+        if (frozen := self.frozen_set()) is None:
+            return list(self._hashes)
+        ready = self.cache(frozen).keys()
+        if tuned := self._tuned_from(frozen):
+            ready &= self.cache(tuned).keys()
         return [sha256 for sha256 in self._hashes if sha256 not in ready]
 
+    def lacking(self, feature_set: FeatureSet | None, among: Sequence[str]) -> list[str]:
+        ready = self.cache(feature_set).keys() if feature_set else set()
+        return [sha256 for sha256 in among if sha256 not in ready]
+
     def fill(
+        self, progress: Progress = unwatched, give_way: Callable[[], bool] = lambda: False
+    ) -> FeatureSet:
+        """Compute what is missing, until `give_way` says to stop. Returns the set in use."""
+        frozen = self.fill_frozen(None, progress, give_way)
+        if tuned := self._tuned_from(frozen):
+            self.compute(tuned, self._hashes, progress, give_way)
+        return tuned or frozen
+
+    def fill_frozen(
         self,
         only: Sequence[str] | None = None,
         progress: Progress = unwatched,
         give_way: Callable[[], bool] = lambda: False,
     ) -> FeatureSet:
-        """Compute what is missing, or `only` that, until `give_way` says to stop."""
-        feature_set = self.feature_set()
-        if feature_set and not self._wanted(only):
-            return feature_set
+        """The same for the frozen set alone, which is started if need be, or for `only` some."""
+        frozen, hashes = self.frozen_set(), self._hashes if only is None else only
+        if frozen and not self.lacking(frozen, hashes):
+            return frozen
         progress("Loading the backbone (the first time, it is downloaded)", 0, 0)
-        fingerprint = self._backbone.fingerprint
-        if feature_set is None or feature_set.backbone_fingerprint != fingerprint:
-            feature_set = self._start_set(progress)
+        with explained():
+            if frozen is None or self._is_lost(frozen):
+                frozen = self.start_set(self.choice.fit(self._sample()), progress)
+                with self._project.write() as session:
+                    session.add(frozen)
+        self.compute(frozen, hashes, progress, give_way)
+        return frozen
 
-        wanted, cache = self._wanted(only), self.cache(feature_set)
-        total = len(self._hashes if only is None else only)
-        done = total - len(wanted)
-        for chunk in batches(wanted, CHUNK):
-            progress(STEP, done, total)
-            if give_way():
-                break
-            if pictures := self._open(chunk):
-                cache.add(list(pictures), self.embed(list(pictures.values()), feature_set))
-            done += len(chunk)
+    def start_set(
+        self, backbone: Backbone, progress: Progress, tuned_from: FeatureSet | None = None
+    ) -> FeatureSet:
+        """Fit a projection on a random sample, and write a set's files. Its row is not stored."""
+        keys, features = self._sample().embed(
+            backbone, lambda done: progress(STEP, done, len(self._hashes))
+        )
+        encoder = Encoder.fit(self.choice, backbone, features)
+        feature_set = FeatureSet(
+            key=encoder.fingerprint,
+            backbone=self._settings.backbone,
+            weights=self._settings.weights,
+            backbone_fingerprint=backbone.fingerprint,
+            images_then=len(self._hashes),
+            tuned_from_id=tuned_from and tuned_from.id,
+        )
+        encoder.save(feature_sets.folder_of(self._project, feature_set))
+        self.cache(feature_set).add(keys, encoder.projection.apply(features))
+        self._encoders[feature_set.key] = encoder
         return feature_set
 
+    def compute(
+        self,
+        feature_set: FeatureSet,
+        hashes: Sequence[str],
+        progress: Progress = unwatched,
+        give_way: Callable[[], bool] = lambda: False,
+    ) -> None:
+        """Add those of these images that the set lacks, and that can be read."""
+        wanted, cache = self.lacking(feature_set, hashes), self.cache(feature_set)
+        for number, pictures in enumerate(self.files(wanted).chunks(CHUNK)):
+            progress(STEP, len(hashes) - len(wanted) + number * CHUNK, len(hashes))
+            if give_way():
+                break
+            if pictures:
+                cache.add(list(pictures), self.embed(list(pictures.values()), feature_set))
+
     def embed(self, pictures: Sequence[Picture.Image], feature_set: FeatureSet) -> Features:
-        """Features of any pictures, fit for a model that was trained on `feature_set`."""
-        path = self._project.features_folder(feature_set.key) / PROJECTION_FILE
-        return Projection.load(path).apply(self._backbone.embed(pictures))
+        """Features of any pictures, fit for a model that was trained on `feature_set`.
+
+        They come from that set's own backbone and weights, whatever the settings now say.
+        """
+        with explained():
+            return self._encoder(feature_set).embed(pictures)
 
     def names(self, attribute_ids: Sequence[int]) -> NDArray[np.float32] | None:
         """(A + 1, Q) text vectors for the name prior, if the backbone has a text tower."""
-        return None
+        attributes = {one.id: one for one in self._project.attributes(retired_too=True)}
+        texts = [texts_for(attributes[key].name, attributes[key].prompt) for key in attribute_ids]
+        frozen = self.frozen_set()
+        store = feature_sets.folder_of(self._project, frozen) / TEXTS_FILE if frozen else None
+        with explained():
+            return name_vectors(self.choice, texts, store)
 
-    @cached_property
-    def _backbone(self) -> "Backbone":
-        # torch takes seconds and half a gigabyte to import, and a full cache needs none of it.
-        from learning.features.backbone import Backbone, BackboneError
+    def files(self, hashes: Sequence[str]) -> PictureFiles[str]:
+        return PictureFiles(hashes, partial(open_display, self._project))
 
-        weights = self._settings.weights
+    def _choose(self, backbone: str, weights: str | None) -> Choice:
+        graphs = self._project.features_folder("compiled")
+        return Choice(backbone, Path(weights) if weights else None, graphs, len(self._hashes))
+
+    def _tuned_from(self, frozen: FeatureSet) -> FeatureSet | None:
+        with self._project.read() as session:
+            used = feature_sets.of_latest_model(session)
+        if used is None or used.tuned_from_id != frozen.id:
+            return None
+        return used if feature_sets.has_its_files(self._project, used) else None
+
+    def _encoder(self, feature_set: FeatureSet) -> Encoder:
+        if feature_set.key not in self._encoders:
+            self._encoders[feature_set.key] = Encoder.load(
+                self._choose(feature_set.backbone, feature_set.weights),
+                feature_sets.folder_of(self._project, feature_set),
+                feature_set.key,
+            )
+        return self._encoders[feature_set.key]
+
+    def _is_lost(self, feature_set: FeatureSet) -> bool:
         try:
-            return Backbone(self._settings.backbone, Path(weights) if weights else None)
-        except BackboneError as error:
-            raise FivefoldError(str(error)) from error
+            self._encoder(feature_set)
+        except LostEncoderError:
+            return True
+        return False
 
-    def _wanted(self, only: Sequence[str] | None) -> list[str]:
-        missing = self.missing()
-        return missing if only is None else sorted(set(missing).intersection(only))
-
-    def _start_set(self, progress: Progress) -> FeatureSet:
-        """Fit a projection on a random sample, and switch to it once its files are whole."""
-        sample = (self._outside_hold_out or self._hashes)[:PROJECTION_SAMPLE]
-        keys: list[str] = []
-        parts = []
-        for chunk in batches(sample, CHUNK // 4):
-            progress(STEP, len(keys), len(self._hashes))
-            pictures = self._open(chunk)
-            keys += pictures
-            parts.append(self._backbone.embed(list(pictures.values())))
-        if not keys:
-            raise FivefoldError(f"No image can be read from {self._project.folder / 'display'}.")
-        features = Features.concatenate(parts)
-        projection = Projection.fit(features)
-        digest = hashlib.sha256(f"{self._backbone.fingerprint}{projection.fingerprint}".encode())
-        feature_set = FeatureSet(
-            key=digest.hexdigest()[:16],
-            backbone=self._backbone_name,
-            backbone_fingerprint=self._backbone.fingerprint,
-            images_then=len(self._hashes),
-        )
-        projection.save(self._project.features_folder(feature_set.key) / PROJECTION_FILE)
-        self.cache(feature_set).add(keys, projection.apply(features))
-        with self._project.write() as session:
-            session.add(feature_set)
-        return feature_set
-
-    def _open(self, hashes: Sequence[str]) -> dict[str, Picture.Image]:
-        """One damaged display copy must not stop all learning: it is left without features."""
-        pictures = {}
-        for sha256 in hashes:
-            with suppress(OSError), Picture.open(self._project.display_path(sha256)) as picture:
-                pictures[sha256] = picture.convert("RGB")
-        return pictures
+    def _sample(self) -> PictureFiles[str]:
+        sample = self.files((self._outside_hold_out or self._hashes)[:SAMPLE])
+        if not any(sample.chunks(1)):
+            raise FivefoldError("No image can be read: their files are missing or damaged.")
+        return sample

@@ -93,7 +93,7 @@ def _learn(project: Project, choose: bool, wait_for_features: bool, progress: Pr
         rated = {hashes[key] for key in (*training.image_ids, *test.image_ids)}
         feature_set = _fill(project, extractor, rated, progress)
     else:
-        feature_set = extractor.feature_set()
+        feature_set = extractor.frozen_set()
     if feature_set is None:
         return _Learned([NOTHING_TO_TRAIN_ON])
     cache = extractor.cache(feature_set)
@@ -130,8 +130,8 @@ def _fill(
     with ledger.lock(project, JobKind.FEATURES):  # the worker gives way to a retrain
         only = None
         if urgent is not None:
-            only = [sha256 for sha256 in extractor.missing() if sha256 in urgent][:URGENT_FEATURES]
-        return extractor.fill(only, progress)
+            only = extractor.lacking(extractor.frozen_set(), sorted(urgent))[:URGENT_FEATURES]
+        return extractor.fill_frozen(only, progress)
 
 
 def _train(

@@ -11,6 +11,10 @@ import pandas as pd
 from PIL import Image
 
 from learning.features.arrays import Features
+from learning.features.choice import Choice
+from learning.features.encoder import SAMPLE, Encoder
+from learning.features.names import name_vectors, texts_for
+from learning.features.pictures import PictureFiles
 from learning.models.model import TrainingData
 from learning.models.targets import Targets
 
@@ -19,7 +23,7 @@ UNRATED_SAMPLE = 2000  # as in a retrain
 
 @dataclass(frozen=True, eq=False)
 class ImageSet:
-    """`folder` holds `images/` and `labels.csv`: `file`, maybe `group`, then 0 or 1 per attribute."""
+    """`folder` holds `images/` and `labels.csv`: `file`, maybe `group`, and the labels."""
 
     folder: Path
     cache: Path
@@ -86,7 +90,18 @@ class ImageSet:
         )
 
     def _compute(self) -> dict[str, np.ndarray]:
-        raise NotImplementedError
+        """The features as a project would cache them, and the vectors of the attributes' names."""
+        paths = [self.folder / "images" / file for file in self.table["file"]]
+        choice = Choice(self.backbone, graphs=self.cache, expected=len(paths))
+        drawn = np.random.default_rng(0).permutation(len(paths))[:SAMPLE]
+        sample = PictureFiles([paths[row] for row in drawn], Image.open)
+        backbone = choice.fit(sample)
+        encoder = Encoder.fit(choice, backbone, sample.embed(backbone)[1])
+        read, features = PictureFiles(paths, Image.open).embed(encoder)
+        if unread := set(paths).difference(read):
+            raise SystemExit(f"{min(unread)} cannot be read.")
+        names = name_vectors(choice, [texts_for(name) for name in self.attributes])
+        return vars(features) | ({} if names is None else {"names": names})
 
 
 def parser(description: str | None) -> argparse.ArgumentParser:

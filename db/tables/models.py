@@ -10,15 +10,17 @@ from db.columns import Base
 
 
 class FeatureSet(Base):
-    """Features from one backbone and one frozen projection. The latest is in use."""
+    """Features from one backbone and one frozen projection."""
 
     __tablename__ = "feature_sets"
 
     id: Mapped[int] = mapped_column(primary_key=True)
-    key: Mapped[str]  # also the name of its folder
+    key: Mapped[str]  # a digest of both, which names its folder
     backbone: Mapped[str]
+    weights: Mapped[str | None]  # the local file that they came from, if not a download
     backbone_fingerprint: Mapped[str]
     images_then: Mapped[int]  # in the project, when the projection was fitted
+    tuned_from_id: Mapped[int | None] = mapped_column(ForeignKey("feature_sets.id"))
 
 
 class TrainedModel(Base):

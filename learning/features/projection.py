@@ -40,6 +40,12 @@ class Projection:
             scatter += samples.T @ samples
         return cls(mean, _principal_axes(scatter, CHANNELS))
 
+    @classmethod
+    def identity(cls, features: Features) -> "Projection":
+        """One that keeps every channel as it is."""
+        channels = features.maps.shape[1]
+        return cls(np.zeros(channels, np.float32), np.eye(channels, dtype=np.float32))
+
     def apply(self, features: Features) -> Features:
         """Float16 features with maps of (N, K, H, W). The vectors keep their width."""
         count, _, height, width = features.maps.shape

@@ -14,5 +14,5 @@ def test_rows_taken_apart_and_joined_stay_aligned(make_features):
 
 def test_arrays_of_different_lengths_are_refused(make_features):
     features = make_features(4)
-    with pytest.raises(ValueError, match="shapes"):
-        Features(features.maps, features.pooled[:3], features.attended)
+    with pytest.raises(ValueError, match=r"not .*\(3, 16\)"):
+        Features(features.maps, features.pooled[:3], features.attended, features.earlier)

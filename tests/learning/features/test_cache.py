@@ -19,7 +19,7 @@ from learning.features.arrays import Features
 from learning.features.cache import FeatureCache
 
 os.fsync = lambda _: os.kill(os.getpid(), signal.SIGKILL)
-features = Features(np.ones((1, 1, 1, 1)), np.ones((1, 1)), np.ones((1, 0)))
+features = Features(np.ones((1, 1, 1, 1)), np.ones((1, 1)), np.ones((1, 0)), np.ones((1, 0)))
 FeatureCache(pathlib.Path(sys.argv[1])).add(["lost"], features)
 """
 

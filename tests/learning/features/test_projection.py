@@ -22,7 +22,7 @@ def test_maps_are_projected_as_scikit_learn_would(make_features):
 def test_one_image_is_enough_to_fix_the_width(make_features, channels, kept):
     projection = Projection.fit(make_features(1, channels=channels))
     projected = projection.apply(make_features(5, channels=channels, attended=0, dtype=np.float32))
-    assert [a.shape for a in vars(projected).values()] == [(5, kept, 3, 3), (5, 16), (5, 0)]
+    assert [a.shape for a in vars(projected).values()] == [(5, kept, 3, 3), (5, 16), (5, 0), (5, 6)]
     assert all(array.dtype == np.float16 for array in vars(projected).values())
     np.testing.assert_allclose(projection.axes.T @ projection.axes, np.eye(kept), atol=1e-3)
 

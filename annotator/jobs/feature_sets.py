@@ -1,0 +1,47 @@
+"""Which feature sets a project uses, and clearing away the fine-tuned ones that it does not.
+
+The latest *frozen* set, which has the pretrained weights, is always kept up to date. A
+*fine-tuned* set belongs to one model: it is in use from the transaction that stores that model,
+for as long as that model is the latest.
+"""
+
+import shutil
+from pathlib import Path
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from annotator.project import Project
+from annotator.trained import latest_model
+from db.tables import FeatureSet
+from learning.features.encoder import PROJECTION_FILE
+
+TUNED_PREFIX = "tuned-"
+
+
+def folder_of(project: Project, feature_set: FeatureSet) -> Path:
+    prefix = "" if feature_set.tuned_from_id is None else TUNED_PREFIX
+    return project.features_folder(prefix + feature_set.key)
+
+
+def has_its_files(project: Project, feature_set: FeatureSet) -> bool:
+    return (folder_of(project, feature_set) / PROJECTION_FILE).is_file()
+
+
+def latest_frozen(session: Session) -> FeatureSet | None:
+    frozen = select(FeatureSet).where(FeatureSet.tuned_from_id.is_(None))
+    return session.scalar(frozen.order_by(FeatureSet.id.desc()).limit(1))
+
+
+def of_latest_model(session: Session) -> FeatureSet | None:
+    model = latest_model(session)
+    return session.get_one(FeatureSet, model.feature_set_id) if model else None
+
+
+def clear_unused(project: Project) -> None:
+    """Delete every fine-tuned set but the latest model's. Hold the retrain lock."""
+    with project.read() as session:
+        kept = of_latest_model(session)
+    for folder in project.features_folder("").glob(f"{TUNED_PREFIX}*"):
+        if kept is None or folder != folder_of(project, kept):
+            shutil.rmtree(folder, ignore_errors=True)

@@ -1,0 +1,46 @@
+"""A CNN compiled for ONNX Runtime, which folds its batch norms and lays it out to suit the CPU."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from learning.atomic import atomic_write
+from learning.features.arrays import Features
+from learning.features.trunk import Trunk
+
+# Its official builds report to their maker, unless they are told not to before they start.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+import onnxruntime
+
+
+class CompiledTrunk:
+    """Each core takes an image of its own, so that none waits for another between layers."""
+
+    def __init__(self, trunk: Trunk, path: Path) -> None:
+        """Load the graph at `path`. If there is none, export `trunk` there, which takes seconds."""
+        if not path.is_file():
+            _export(trunk, path)
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        self._session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+
+    def run(self, pixels: NDArray[np.uint8]) -> Features:
+        """The features of one or more images, (N, H, W, 3)."""
+        with ThreadPoolExecutor(torch.get_num_threads()) as cores:
+            return Features.concatenate(list(cores.map(self._run_one, pixels)))
+
+    def _run_one(self, pixels: NDArray[np.uint8]) -> Features:
+        return Features(*self._session.run(None, {"pixels": pixels[None]}))
+
+
+def _export(trunk: Trunk, path: Path) -> None:
+    example = torch.zeros(1, *reversed(trunk.size), 3, dtype=torch.uint8)
+    program = torch.onnx.export(trunk, (example,), dynamo=True, verbose=False)
+    assert program is not None
+    with atomic_write(path) as file:
+        file.write(program.model_proto.SerializeToString())

@@ -1,0 +1,63 @@
+"""All that defines a feature set: a backbone, and the frozen projection of its maps."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from PIL import Image
+from safetensors import SafetensorError
+
+from learning.features.arrays import Features
+from learning.features.choice import Choice
+from learning.features.contract import Backbone, BackboneError, Learned
+from learning.features.projection import Projection
+
+SAMPLE = 256  # images to fit on
+PROJECTION_FILE = "projection.safetensors"
+BACKBONE_FILE = "backbone.safetensors"
+
+
+class LostEncoderError(BackboneError):
+    """A feature set's own files, or the weights that it was made with, are gone or changed."""
+
+
+@dataclass(frozen=True, eq=False)
+class Encoder:
+    """A `Backbone` whose features are as the cache holds them."""
+
+    backbone: Backbone
+    projection: Projection
+
+    @classmethod
+    def fit(cls, choice: Choice, backbone: Backbone, sample: Features) -> Self:
+        """`sample` is what `backbone` makes of some images."""
+        fit = Projection.identity if choice.preset.whole_map else Projection.fit
+        return cls(backbone, fit(sample))
+
+    @property
+    def fingerprint(self) -> str:
+        both = self.backbone.fingerprint + self.projection.fingerprint
+        return hashlib.sha256(both.encode()).hexdigest()[:16]
+
+    def embed(self, pictures: Sequence[Image.Image]) -> Features:
+        return self.projection.apply(self.backbone.embed(pictures))
+
+    def save(self, folder: Path) -> None:
+        """The projection comes last, so a folder that has one is whole."""
+        if isinstance(self.backbone, Learned):
+            self.backbone.save(folder / BACKBONE_FILE)
+        self.projection.save(folder / PROJECTION_FILE)
+
+    @classmethod
+    def load(cls, choice: Choice, folder: Path, fingerprint: str) -> Self:
+        """The very encoder that was saved there, with that fingerprint."""
+        try:
+            projection = Projection.load(folder / PROJECTION_FILE)
+            encoder = cls(choice.restore(folder / BACKBONE_FILE), projection)
+        except (OSError, SafetensorError) as error:
+            raise LostEncoderError(f"The files in {folder} are gone or damaged.") from error
+        if encoder.fingerprint != fingerprint:
+            raise LostEncoderError(f"The weights behind {folder} are gone or have changed.")
+        return encoder

@@ -1,0 +1,65 @@
+"""The text vectors of the attributes' names, for the name prior."""
+
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import safetensors.numpy
+from numpy.typing import NDArray
+from safetensors import SafetensorError
+
+from learning.atomic import atomic_write
+from learning.features import weight_files
+from learning.features.choice import Choice
+
+TEMPLATES = ("a photo of {}", "a {} scene", "a photo showing {}", "{}")
+ANY_PHOTO = "a photo"
+
+Vectors = dict[str, NDArray[np.float32]]  # by the digest of a text
+
+
+def texts_for(name: str, prompt: str | None = None) -> list[str]:
+    """What stands for an attribute: its own prompt, or else its name in several phrases."""
+    return [prompt] if prompt else [text.format(name.replace("_", " ")) for text in TEMPLATES]
+
+
+def name_vectors(
+    choice: Choice, attributes: Sequence[Sequence[str]], store: Path | None = None
+) -> NDArray[np.float32] | None:
+    """(A + 1, Q) unit vectors: the mean of each attribute's texts, and then "a photo".
+
+    None if the backbone has no text tower. The tower is loaded only for texts that are not yet in
+    `store`, a file that belongs to these weights.
+    """
+    rows = [*attributes, [ANY_PHOTO]]
+    known = _stored(store) if store else {}
+    if new := sorted({text for texts in rows for text in texts if _key(text) not in known}):
+        if (weights := _file_with_tower(choice)) is None:
+            return None
+        from learning.features.text_tower import encode  # only here is open_clip needed
+
+        known |= dict(zip(map(_key, new), encode(weights, new), strict=True))
+        if store:
+            with atomic_write(store) as file:
+                file.write(safetensors.numpy.save(known))
+    means = np.stack([np.mean([known[_key(text)] for text in texts], axis=0) for texts in rows])
+    return np.asarray(means / np.linalg.norm(means, axis=1, keepdims=True), np.float32)
+
+
+def _file_with_tower(choice: Choice) -> Path | None:
+    from learning.features.networks import clip_file
+
+    weights = clip_file(choice.name, choice.weights)
+    return weights if weights and "text_projection" in weight_files.tensor_names(weights) else None
+
+
+def _stored(store: Path) -> Vectors:
+    try:
+        return safetensors.numpy.load_file(store)
+    except (OSError, SafetensorError):
+        return {}
+
+
+def _key(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()

@@ -1,0 +1,114 @@
+"""Pretrained CNNs from timm: their names, and loading them."""
+
+import difflib
+import inspect
+from pathlib import Path
+from typing import Any
+
+import timm
+import torch
+from safetensors.torch import load_file
+
+from learning.features import weight_files
+from learning.features.contract import BackboneError
+from learning.features.presets import PRESETS, Preset, preset_of
+from learning.features.trunk import TimmNetwork, Trunk, attends
+
+EARLIER_STRIDES = (4, 8, 16)
+TIMM_FILE = "model.safetensors"
+CLIP_FILE = "open_clip_model.safetensors"  # it holds the text tower too
+
+
+def check_name(name: str) -> None:
+    """Raise `BackboneError` unless `name` is a preset or a timm CNN. Downloads nothing."""
+    if preset_of(name) in PRESETS.values():
+        return
+    presets = ", ".join(f'"{preset}"' for preset in PRESETS)
+    if not _is_known(name):
+        near = difflib.get_close_matches(name, [*PRESETS, *timm.list_pretrained()], n=1)
+        hint = f' Did you mean "{near[0]}"?' if near else ""
+        raise BackboneError(
+            f'There is no backbone called "{name}".{hint} Use {presets} or a CNN\'s name in timm.'
+        )
+    if not _yields_maps(name):
+        raise BackboneError(
+            f'"{name}" is not a CNN: it gives no map of channels for the model to read. '
+            f'Use {presets} or a CNN such as "resnet18".'
+        )
+
+
+def load_trunk(name: str, weights: Path | None = None) -> Trunk:
+    """On the CPU, with `weights`, a safetensors file, or else the published weights for `name`."""
+    check_name(name)
+    preset = preset_of(name)
+    if preset.network is None:
+        raise BackboneError(f'"{name}" is not a CNN.')
+    weights = clip_file(name, weights) or weights
+    if weights:
+        network = _from_file(preset.network, weights, preset)
+    else:
+        network = _without_classifier(_from_hub(preset.network), preset)
+    # Before its last pooling, the last map is itself the one at stride 16.
+    return Trunk(network, EARLIER_STRIDES[:-1] if preset.whole_map else EARLIER_STRIDES).eval()
+
+
+def clip_file(name: str, weights: Path | None = None) -> Path | None:
+    """The file of a backbone that is one of CLIP's ResNets, downloaded if need be."""
+    network = preset_of(name).network
+    if network is None or not network.partition(".")[0].endswith("_clip"):
+        return None
+    config: Any = timm.get_pretrained_cfg(network)
+    return weights or weight_files.fetch(config.hf_hub_id, CLIP_FILE)
+
+
+def _is_known(name: str) -> bool:
+    try:
+        return timm.is_model(name) and timm.get_pretrained_cfg(name) is not None
+    except RuntimeError:  # a known architecture with an unknown tag
+        return False
+
+
+def _yields_maps(name: str) -> bool:
+    """Trace the network on the meta device, which has shapes but no memory to fill."""
+    with torch.device("meta"), torch.no_grad():
+        network: TimmNetwork = timm.create_model(name).eval()
+        if getattr(network, "output_fmt", "NCHW") != "NCHW":
+            return False
+        output = network.forward_features(torch.empty(1, *network.pretrained_cfg["input_size"]))
+    return isinstance(output, torch.Tensor) and output.ndim == 4
+
+
+def _from_hub(name: str) -> TimmNetwork:
+    config: Any = timm.get_pretrained_cfg(name)
+    cached = config.hf_hub_id and weight_files.cached(config.hf_hub_id, TIMM_FILE)
+    overlay = {"file": str(cached), "custom_load": False} if cached else None
+    with weight_files.downloading(config.hf_hub_id, TIMM_FILE):
+        return timm.create_model(name, pretrained=True, pretrained_cfg_overlay=overlay)
+
+
+def _from_file(name: str, weights: Path, preset: Preset) -> TimmNetwork:
+    with weight_files.reading(weights):
+        state = load_file(weights)
+    network = timm.create_model(name)
+    with_classifier = set(network.state_dict())
+    # This is how timm reads checkpoints in their makers' layout, such as OpenCLIP's.
+    translate = getattr(inspect.getmodule(network), "checkpoint_filter_fn", None)
+    try:
+        state = translate(state, network) if translate else state
+        unused = with_classifier - set(_without_classifier(network, preset).state_dict())
+        network.load_state_dict({key: state[key] for key in state.keys() - unused})
+    except (KeyError, RuntimeError, ValueError) as error:
+        raise BackboneError(
+            f'The weights in {weights} do not fit "{name}". '
+            "Choose the backbone that they belong to, on the Settings page or with --backbone."
+        ) from error
+    return network
+
+
+def _without_classifier(network: TimmNetwork, preset: Preset) -> TimmNetwork:
+    if preset.whole_map:
+        network.prune_intermediate_layers([len(network.feature_info) - 2])
+    # What timm calls CLIP's classifier is its projection into the space of texts, which we keep.
+    elif not attends(network):
+        network.reset_classifier(0)
+    return network

@@ -1,0 +1,58 @@
+"""A fine-tuned CNN as a backbone."""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Self
+
+import safetensors.torch
+from PIL import Image
+from torch import nn
+
+from learning.atomic import atomic_write
+from learning.features.arrays import Features
+from learning.features.cnn import CnnBackbone
+from learning.features.trunk import Trunk, attends
+
+
+class TunedBackbone:
+    """See `Backbone` and `Learned`.
+
+    Fine-tuning would take CLIP's vector out of the space that it shares with texts, and the name
+    prior with it. So `attended` still comes from the pretrained CNN.
+    """
+
+    def __init__(self, tuned: Trunk, pretrained: Trunk) -> None:
+        self._trunk = tuned
+        self._tuned = CnnBackbone(tuned)
+        self._frozen = CnnBackbone(pretrained) if attends(pretrained.network) else None
+        self.fingerprint = self._tuned.fingerprint + (
+            self._frozen.fingerprint if self._frozen else ""
+        )
+
+    def embed(self, pictures: Sequence[Image.Image]) -> Features:
+        features = self._tuned.embed(pictures)
+        if self._frozen:
+            return replace(features, attended=self._frozen.embed(pictures).attended)
+        return features
+
+    def save(self, path: Path) -> None:
+        state = {key: tensor.cpu().contiguous() for key, tensor in self._trunk.state_dict().items()}
+        with atomic_write(path) as file:
+            file.write(safetensors.torch.save(state))
+
+    @classmethod
+    def load(cls, pretrained: Trunk, path: Path) -> Self:
+        """Read what `save` wrote."""
+        tuned = tunable_copy(pretrained)
+        tuned.load_state_dict(safetensors.torch.load_file(path))
+        return cls(tuned, pretrained)
+
+
+def tunable_copy(pretrained: Trunk) -> Trunk:
+    """A copy without CLIP's attention pooling, which stays with the pretrained weights."""
+    trunk = copy.deepcopy(pretrained)
+    if attends(trunk.network):
+        trunk.network.head = nn.Identity()
+    return trunk

@@ -1,0 +1,55 @@
+"""Finding files of weights, and looking into them. It needs no torch."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import huggingface_hub
+from safetensors import SafetensorError, safe_open
+
+from learning.features.contract import BackboneError
+
+
+def cached(repository: str, file: str) -> Path | None:
+    """With a copy at hand we stay off the network: no wait when offline, no change of weights."""
+    found = huggingface_hub.try_to_load_from_cache(repository, file)
+    return Path(found) if isinstance(found, str) else None
+
+
+def fetch(repository: str, file: str) -> Path:
+    """From the Hugging Face cache, or else downloaded into it."""
+    with downloading(repository, file):
+        return cached(repository, file) or Path(huggingface_hub.hf_hub_download(repository, file))
+
+
+@contextmanager
+def downloading(repository: str | None, file: str) -> Iterator[None]:
+    """Explain a failure, and how to do without."""
+    try:
+        yield
+    except Exception as error:  # the hub, its HTTP client and timm share no narrower class
+        source = f"https://huggingface.co/{repository}" if repository else "its makers"
+        raise BackboneError(
+            f"The backbone's weights could not be downloaded ({type(error).__name__}). "
+            f"Check the connection and retrain. Or fetch {file} from {source} on another machine, "
+            "and name it on the Settings page or with `fivefold init --weights FILE`. "
+            'Or choose the backbone "sky", which needs no download.'
+        ) from error
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Explain a file that is missing, damaged or of another format."""
+    try:
+        yield
+    except (OSError, SafetensorError) as error:
+        cause = error if path.is_file() else "there is no such file"
+        raise BackboneError(
+            f"{path} cannot be read as weights ({cause}). Name a .safetensors file."
+        ) from error
+
+
+def tensor_names(path: Path) -> list[str]:
+    """Reads the file's header only."""
+    with reading(path), safe_open(path, framework="numpy") as file:
+        return list(file.keys())

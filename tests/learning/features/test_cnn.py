@@ -1,0 +1,79 @@
+import copy
+
+import numpy as np
+import pytest
+import timm
+import torch
+
+from learning.features import cnn
+from learning.features.cnn import CnnBackbone
+from learning.features.trunk import Trunk
+from learning.features.tuned import TunedBackbone, tunable_copy
+from tests.support.devices import OneDevice, running_out_of_memory
+
+
+def assert_close(actual, expected):
+    for name, array in vars(expected).items():
+        np.testing.assert_allclose(getattr(actual, name), array, atol=1e-3, err_msg=name)
+
+
+@torch.no_grad()
+def test_features_are_what_plain_timm_makes_of_the_squashed_image(clip, pictures):
+    network, config = clip.network, clip.network.pretrained_cfg
+    transform = timm.data.create_transform(
+        224, mean=config["mean"], std=config["std"], interpolation="bicubic", crop_pct=1.0
+    )
+    maps = [network.stem(torch.stack([transform(p.resize((224, 224))) for p in pictures[:2]]))]
+    for stage in network.stages:
+        maps.append(stage(maps[-1]))
+    *earlier, pooled = (stage.mean(dim=(2, 3)) for stage in maps[1:])
+    plain = (maps[-1], pooled, network.head(maps[-1]), torch.cat(earlier, dim=1))
+
+    features = CnnBackbone(clip).embed(pictures[:2])
+    assert [a.shape[1] for a in vars(features).values()] == [2048, 2048, 1024, 1792]
+    assert_close(features, type(features)(*(tensor.numpy() for tensor in plain)))
+
+
+def test_it_is_compiled_once_it_has_seen_enough_and_gives_the_same_features(
+    clip, pictures, tmp_path, monkeypatch
+):
+    backbone = CnnBackbone(clip, tmp_path, compile_after=3)
+    expected = backbone.embed(pictures[:2])
+    assert not any(tmp_path.iterdir())
+    assert_close(backbone.embed(pictures[:2]), expected)
+
+    monkeypatch.delattr(Trunk, "forward")  # the next process neither runs nor exports it
+    assert_close(CnnBackbone(clip, tmp_path, compile_after=3).embed(pictures[:2]), expected)
+
+
+def test_fine_tuning_leaves_clips_vector_as_it_was(clip, pictures):
+    tuned = tunable_copy(clip)
+    tuned.network.stem.conv1.bn.bias.data += 0.5
+    before, after = (b.embed(pictures[:1]) for b in (CnnBackbone(clip), TunedBackbone(tuned, clip)))
+    np.testing.assert_array_equal(after.attended, before.attended)
+    assert not np.allclose(after.pooled, before.pooled, atol=0.01)
+
+
+def test_out_of_memory_means_a_smaller_batch_and_the_same_features(fast, pictures):
+    expected = CnnBackbone(fast).embed(pictures)
+    with running_out_of_memory(fast.network.conv_stem, above=3) as batches:
+        assert_close(CnnBackbone(fast).embed(pictures), expected)
+    assert batches == [8, 4, 2, 2, 2, 2, 2]
+
+
+def test_what_overflows_half_precision_is_computed_again_in_full(fast, pictures, monkeypatch):
+    loud = copy.deepcopy(fast)
+    loud.network.conv_stem.weight.data *= 1e6
+    expected = CnnBackbone(loud).embed(pictures[:1])
+    monkeypatch.setattr("learning.device.mixes_precision", lambda _: True)
+    np.testing.assert_array_equal(CnnBackbone(loud).embed(pictures[:1]).pooled, expected.pooled)
+
+
+@pytest.mark.parametrize("name", ["fast", "clip"])
+def test_every_tensor_goes_to_the_device_of_the_network(name, request, pictures, monkeypatch):
+    """The meta device stands in for a GPU, though it has no values to return."""
+    monkeypatch.setattr(cnn, "best_device", lambda: torch.device("meta"))
+    backbone = CnnBackbone(copy.deepcopy(request.getfixturevalue(name)))
+    monkeypatch.setattr(torch.Tensor, "cpu", lambda self: torch.zeros(self.shape, dtype=self.dtype))
+    with OneDevice():
+        assert len(backbone.embed(pictures)) == 10
