@@ -1,6 +1,5 @@
 """Settled labels that the model doubts, judged against the labels as they are now."""
 
-from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +14,7 @@ from annotator.trained import Predictions
 from db.tables import Consensus, Event, Image, TrainedModel
 from db.vocabulary import EventKind, Source
 from learning.insights.label_doubts import doubted
+from learning.models.targets import THRESHOLD
 
 SHOWN = 60
 
@@ -50,26 +50,26 @@ def find(project: Project, model: TrainedModel) -> Doubts | None:
     chances[seen.image_ids] = seen.probabilities  # fair for an image that was settled since
     chances[trained.image_ids] = trained.chances
 
-    names, checked, found = learnt(project, model), 0, []
+    names, checked, wrong = learnt(project, model), 0, np.zeros(chances.shape, bool)
     with project.read() as session:
         open_to_doubt = np.setdiff1d(seen.image_ids, hidden_ids(session), assume_unique=True)
-        for column, name in names.items():
+        for column in names:
             attribute_id = int(seen.attribute_ids[column])
             ids, labels = _settled(session, attribute_id, open_to_doubt)
-            wrong = doubted(labels, chances[ids, column])
-            wrong &= ~np.isin(ids, _decided(session, attribute_id))
+            undecided = ~np.isin(ids, _decided(session, attribute_id))
+            wrong[ids, column] = doubted(labels, chances[ids, column]) & undecided
             checked += len(ids)
-            found += [
-                (key, Doubt(name, label, float(chances[key, column])))
-                for key, label in zip(ids[wrong].tolist(), labels[wrong].tolist(), strict=True)
-            ]
-        by_image = defaultdict(list)
-        for key, doubt in sorted(found, key=lambda each: -abs(each[1].label - each[1].chance)):
-            by_image[key].append(doubt)
-        first = list(by_image)[:SHOWN]
+        ids = np.flatnonzero(wrong.any(axis=1))
+        sureness = np.where(wrong[ids], np.abs(chances[ids] - THRESHOLD), 0).max(axis=1)
+        first = ids[np.argsort(-sureness, kind="stable")[:SHOWN]].tolist()
         images = showable(session, first)
-    shown = [DoubtedImage(*images[key], by_image[key]) for key in first]
-    return Doubts(checked, len(found), shown, len(by_image) - len(first))
+
+    def doubts_of(key: int) -> list[Doubt]:
+        against = {column: float(chances[key, column]) for column in names if wrong[key, column]}
+        return [Doubt(names[column], p < THRESHOLD, p) for column, p in against.items()]
+
+    shown = [DoubtedImage(*images[key], doubts_of(key)) for key in first]
+    return Doubts(checked, int(wrong.sum()), shown, len(ids) - len(first))
 
 
 def _settled(
