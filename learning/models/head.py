@@ -1,6 +1,6 @@
 """The recurrent head of the CNN-RNN: from a feature map to one attribute per step."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import torch
 from torch import Tensor, nn
@@ -13,36 +13,93 @@ DROPOUT = 0.5
 EPSILON = 1e-12
 
 
-class RecurrentHead(nn.Module):
-    """Attention, a ConvLSTM step and a read-out of the flattened state, once per attribute."""
+class Head(nn.Module):
+    """Turns (N, C, H, W) maps into (N, A) logits, with attributes in the caller's order."""
+
+    bias: nn.Parameter
 
     def __init__(self, map_shape: Sequence[int], order: Sequence[int]) -> None:
         """`map_shape` is (C, H, W), and `order` lists the attribute that each step predicts."""
         super().__init__()
-        channels, height, width = map_shape
-        self.map_shape = [channels, height, width]
+        self.map_shape = list(map_shape)
         self.order = list(order)
-        self.narrow = nn.Conv2d(channels, CHANNELS, kernel_size=1)
-        self.attention = ChannelAttention(CHANNELS)
-        self.lstm = ConvLstmCell(CHANNELS)
-        self.dropout = nn.Dropout(DROPOUT)
-        # A read-out per attribute. From zeros, one that is never taught keeps saying one half.
-        self.readout = nn.Parameter(torch.zeros(len(order), CHANNELS, height, width))
-        self.bias = nn.Parameter(torch.zeros(len(order)))
+
+
+class ConvLstmHead(Head):
+    """Attention, a ConvLSTM step and a read-out of the flattened state, once per attribute."""
+
+    attention: ChannelAttention
+    lstm: ConvLstmCell
 
     def forward(self, maps: Tensor) -> Tensor:
-        """(N, C, H, W) maps to (N, A) logits, with attributes in the caller's order."""
         return self.activations(maps).sum(dim=(2, 3)) + self.bias
 
     def activations(self, maps: Tensor) -> Tensor:
         """(N, A, H, W): what each position adds to each logit."""
-        # Each position gets the same scale, so one recipe suits every backbone, and a single
-        # striking object cannot drown a quiet sky.
-        maps = maps * (maps.square().mean(dim=1, keepdim=True) + EPSILON).rsqrt()
-        maps = self.narrow(self.dropout(maps.contiguous(memory_format=torch.channels_last)))
+        raise NotImplementedError
+
+    def states(self, maps: Tensor) -> Iterator[tuple[int, Tensor]]:
+        """Each attribute in its turn, with the hidden state from which it is read."""
         hidden = cell = torch.zeros_like(maps)
-        parts = {}
         for attribute in self.order:
             hidden, cell = self.lstm(self.attention(maps, hidden), hidden, cell)
-            parts[attribute] = (self.dropout(hidden) * self.readout[attribute]).sum(dim=1)
-        return torch.stack([parts[a] for a in sorted(parts)], dim=1)
+            yield attribute, hidden
+
+
+class RecurrentHead(ConvLstmHead):
+    """The compact head: 32 channels, and a read-out per attribute."""
+
+    def __init__(self, map_shape: Sequence[int], order: Sequence[int]) -> None:
+        super().__init__(map_shape, order)
+        channels, height, width = map_shape
+        self.narrow = nn.Conv2d(channels, CHANNELS, kernel_size=1)
+        self.attention = ChannelAttention(CHANNELS)
+        self.lstm = ConvLstmCell(CHANNELS)
+        self.dropout = nn.Dropout(DROPOUT)
+        # From zeros, a read-out that is never taught keeps saying one half.
+        self.readout = nn.Parameter(torch.zeros(len(order), CHANNELS, height, width))
+        self.bias = nn.Parameter(torch.zeros(len(order)))
+
+    def activations(self, maps: Tensor) -> Tensor:
+        states = self.states(self.narrow(self.dropout(levelled(maps))))
+        return by_attribute({a: (self.dropout(h) * self.readout[a]).sum(dim=1) for a, h in states})
+
+
+class PaperHead(ConvLstmHead):
+    """The head as published: as wide as the map, with one read-out for every step."""
+
+    scale: Tensor
+
+    def __init__(self, map_shape: Sequence[int], order: Sequence[int]) -> None:
+        super().__init__(map_shape, order)
+        self.attention = ChannelAttention(map_shape[0], DROPOUT)
+        self.lstm = ConvLstmCell(map_shape[0])
+        self.dropout = nn.Dropout(DROPOUT)
+        self.readout = nn.Parameter(torch.empty(tuple(map_shape)))
+        self.bias = nn.Parameter(torch.zeros(1))
+        # One factor for all maps, because Xavier's weights expect inputs of about 1.
+        self.register_buffer("scale", torch.ones(1))
+
+        nn.init.xavier_uniform_(self.readout.view(1, -1))
+        for layer in self.modules():
+            if isinstance(layer, nn.Linear | nn.Conv2d) and layer.bias is not None:
+                nn.init.xavier_uniform_(layer.weight)
+                nn.init.zeros_(layer.bias)
+
+    def activations(self, maps: Tensor) -> Tensor:
+        states = self.states((maps * self.scale).contiguous(memory_format=torch.channels_last))
+        return by_attribute({a: (self.dropout(h) * self.readout).sum(dim=1) for a, h in states})
+
+
+def levelled(maps: Tensor) -> Tensor:
+    """Each position at the same scale.
+
+    One recipe then suits every backbone, and a single striking object cannot drown a quiet sky.
+    """
+    maps = maps * (maps.square().mean(dim=1, keepdim=True) + EPSILON).rsqrt()
+    return maps.contiguous(memory_format=torch.channels_last)
+
+
+def by_attribute(steps: dict[int, Tensor]) -> Tensor:
+    """(N, A, ...) from what each attribute's step gave."""
+    return torch.stack([steps[attribute] for attribute in sorted(steps)], dim=1)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from learning.models.head import RecurrentHead
+from learning.models.head import Head
 from learning.models.soft_labels import SoftLabels
 
 BATCH = 32
@@ -22,11 +22,12 @@ WEIGHT_DECAY = 5.0
 
 
 def fit_head(
-    head: RecurrentHead,
+    head: Head,
     maps: NDArray[np.floating],
     labels: SoftLabels,
     rng: np.random.Generator,
     progress: Callable[[int, int], None] | None = None,
+    peak_rate: float = PEAK_RATE,
 ) -> None:
     """Train `head` in place, on its own device, and leave it ready to predict.
 
@@ -35,13 +36,13 @@ def fit_head(
     device = head.bias.device
     steps = min(max(math.ceil(EPOCHS * len(maps) / BATCH), MIN_STEPS), MAX_STEPS)
     optimiser = torch.optim.AdamW(head.parameters(), weight_decay=WEIGHT_DECAY)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, PEAK_RATE, total_steps=steps)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, peak_rate, total_steps=steps)
 
     def tensor(array: NDArray[np.floating]) -> Tensor:
         return torch.from_numpy(array).to(device, torch.float32)
 
     head.train()
-    for step, rows in zip(range(1, steps + 1), _batches(len(maps), rng), strict=False):
+    for step, rows in zip(range(1, steps + 1), batches(len(maps), BATCH, rng), strict=False):
         loss = binary_cross_entropy_with_logits(
             head(tensor(_mirror_some(maps[rows], rng))),
             tensor(labels.chances[rows]),
@@ -56,10 +57,10 @@ def fit_head(
     head.eval()
 
 
-def _batches(count: int, rng: np.random.Generator) -> Iterator[NDArray[np.int64]]:
+def batches(count: int, size: int, rng: np.random.Generator) -> Iterator[NDArray[np.int64]]:
     """Row numbers without end, each once an epoch, in batches of nearly equal size."""
     while True:
-        yield from np.array_split(rng.permutation(count), math.ceil(count / BATCH))
+        yield from np.array_split(rng.permutation(count), math.ceil(count / size))
 
 
 def _mirror_some(maps: NDArray[np.floating], rng: np.random.Generator) -> NDArray[np.floating]:

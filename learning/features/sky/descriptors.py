@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from cv2.typing import MatLike
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from PIL import Image
@@ -56,7 +57,7 @@ def describe(picture: Image.Image) -> Description:
     rgb = np.asarray(picture.convert("RGB").resize((SIDE, SIDE), Image.Resampling.BILINEAR))
     grey, sky = np.asarray(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), np.uint8), find_sky(rgb)
     scaled = rgb / np.float32(255)
-    hsv = cv2.cvtColor(scaled, cv2.COLOR_RGB2HSV) / np.float32([360, 1, 1])
+    hsv = cv2.cvtColor(scaled, cv2.COLOR_RGB2HSV) / np.array([360, 1, 1], np.float32)
     # On a logarithmic scale, because nearly all of a sky's gradients are faint.
     gradients = np.log1p(gradient_magnitude(grey)) / np.log1p(np.float32(2 * GRADIENT_BINS))
     contrasts, darks = contrast(grey), dark_channel(rgb)
@@ -81,12 +82,12 @@ def describe(picture: Image.Image) -> Description:
 def contrast(grey: NDArray[np.uint8]) -> Floats:
     """(max − min) / (max + min) of each cell, and 0 for a black one."""
     brightest, darkest = _highest(grey), 255 - _highest(255 - grey)
-    return (brightest - darkest) / np.maximum(brightest + darkest, 1)
+    return np.asarray((brightest - darkest) / np.maximum(brightest + darkest, 1), np.float32)
 
 
 def dark_channel(rgb: NDArray[np.uint8]) -> Floats:
     """The lowest value of any colour in each cell, from 0 to 1. Haze raises it."""
-    return 1 - _highest(255 - np.minimum.reduce(cv2.split(rgb))) / 255
+    return np.asarray(1 - _highest(255 - np.minimum.reduce(cv2.split(rgb))) / 255, np.float32)
 
 
 def binary_patterns(grey: NDArray[np.uint8]) -> NDArray[np.intp]:
@@ -117,7 +118,7 @@ def _patch_histograms(bins: NDArray[np.intp], count: int, patches: NDArray[np.bo
     """(patches, count) from each pixel's bin. After the root, distances suit histograms."""
     cells = np.bincount((_CELL_OF * count + bins).ravel(), minlength=_CELLS**2 * count)
     squares = sliding_window_view(cells.reshape(_CELLS, _CELLS, count), (PATCH, PATCH), (0, 1))
-    return np.sqrt(np.einsum("nbyx->nb", squares[patches]), dtype=np.float32)
+    return np.asarray(np.sqrt(np.einsum("nbyx->nb", squares[patches])), np.float32)
 
 
 def _bin(values: NDArray[np.floating], count: int) -> NDArray[np.intp]:
@@ -129,7 +130,7 @@ def _highest(levels: NDArray[np.uint8]) -> Floats:
     return np.asarray(rows.reshape(len(rows), -1, CELL).max(axis=2), np.float32)
 
 
-def _means(layer: NDArray[np.generic], side: int) -> Floats:
+def _means(layer: MatLike, side: int) -> Floats:
     return np.asarray(cv2.resize(layer, (side, side), interpolation=cv2.INTER_AREA), np.float32)
 
 

@@ -2,6 +2,7 @@
 
 import cv2
 import numpy as np
+from cv2.typing import MatLike
 from numpy.typing import NDArray
 from scipy import ndimage
 
@@ -25,7 +26,7 @@ def find_sky(rgb: NDArray[np.uint8]) -> NDArray[np.bool_]:
     # Opening cuts the thin bridges by which the sky would leak through a faint horizon.
     brush = np.ones((NARROWEST, NARROWEST), np.uint8)
     opened = cv2.morphologyEx(likely.astype(np.uint8), cv2.MORPH_OPEN, brush)
-    _, regions = cv2.connectedComponents(opened, connectivity=4)
+    regions = cv2.connectedComponents(opened, connectivity=4)[1].astype(np.intp)
     sizes = np.bincount(regions.ravel())
     is_sky = np.zeros(len(sizes), bool)
     is_sky[regions[:TOP_ROWS]] = True
@@ -37,7 +38,7 @@ def find_sky(rgb: NDArray[np.uint8]) -> NDArray[np.bool_]:
     return np.asarray(ndimage.binary_fill_holes(roofed)[1:] & (warm_or_blue > DARKEST))
 
 
-def gradient_magnitude(channel: NDArray[np.generic]) -> NDArray[np.float32]:
+def gradient_magnitude(channel: MatLike) -> NDArray[np.float32]:
     """(H, W), in levels a pixel."""
     across, down = (cv2.Sobel(channel, cv2.CV_32F, x, 1 - x, scale=1 / 8) for x in (1, 0))
     return np.asarray(cv2.magnitude(across, down), np.float32)

@@ -1,0 +1,1 @@
+"""The three papers' methods beside the comparisons that the papers chose."""

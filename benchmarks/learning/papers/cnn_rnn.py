@@ -1,0 +1,58 @@
+"""The CNN-RNN paper's comparison, with its metrics, on the default backbone's cached maps.
+
+python -m benchmarks.learning.papers.cnn_rnn FOLDER... --cache FOLDER
+"""
+
+from dataclasses import replace
+from functools import cached_property
+
+import pandas as pd
+
+from benchmarks.learning import sets
+from benchmarks.learning.papers import tables
+from benchmarks.learning.papers.trial import Trial
+from learning.features.arrays import Features
+from learning.models.head import CHANNELS
+
+ROWS = [
+    "attention and ConvLSTM",
+    "random label order",
+    "ConvLSTM without attention",
+    "LSTM with spatial attention",
+    "GRU with spatial attention",
+    "CNN-LSTM",
+    "plain CNN",
+    "ML-KNN",
+    "cnn-rnn",
+]
+METRICS = {"ap": "AP", "ar": "AR", "af1": "AF1", "op": "OP", "or_": "OR", "of1": "OF1"}
+
+
+class LeadingChannels(sets.ImageSet):
+    """The published head is as wide as its map, so a CPU needs a narrow one."""
+
+    @cached_property
+    def features(self) -> Features:
+        whole = super().features
+        return replace(whole, maps=whole.maps[:, :CHANNELS])
+
+
+def main() -> None:
+    parser = sets.parser(__doc__)
+    parser.add_argument("--labels", type=int, default=400)
+    options, points = parser.parse_args(), []
+    for folder in options.folders:
+        images, narrow = (kind(folder, options.cache) for kind in (sets.ImageSet, LeadingChannels))
+        for seed in options.seeds:
+            points += map(Trial(images, seed, options.labels).at_random, ROWS)
+            points.append(Trial(narrow, seed, options.labels).at_random("cnn-rnn-paper"))
+
+    table = pd.DataFrame(points)
+    print("Macro-F1\n", tables.with_leads(table, over=ROWS[0]), sep="\n")
+    print(tables.averages(table, METRICS | {"cell_accuracy": "Cell accuracy"}))
+    for name, of_set in table.groupby("set", sort=False):
+        print(f"Precision / recall on {name}\n", tables.per_class(of_set), sep="\n")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,55 @@
+"""One seed on one set: every method gets the same labels and embedding, and the same test."""
+
+import sys
+from dataclasses import asdict
+
+import numpy as np
+
+from benchmarks.learning import protocol
+from benchmarks.learning.papers.comparisons import COMPARISONS
+from benchmarks.learning.sets import ImageSet
+from learning import metrics
+from learning.models.contract import Classifier
+from learning.models.model import Reader
+from learning.models.registry import METHODS
+from learning.models.targets import THRESHOLD
+from learning.selectors.contract import Selector
+
+CLASSIFIERS = METHODS | COMPARISONS
+
+
+class Trial:
+    def __init__(self, images: ImageSet, seed: int, labels: int) -> None:
+        self._images, self._seed, self._labels = images, seed, labels
+        self._pool, self._kept_out = images.split(seed)
+        if len(self._pool) <= labels:
+            sys.exit(f"The pool of {images.name} has {len(self._pool)} images: lower --labels.")
+        data = images.training_data(self._pool[:labels], self._pool[labels:])
+        self._reader = Reader.fit(data, seed)
+        self._lesson = self._reader.lesson(data, seed)
+        self._test = self._reader.read(images.features.take(self._kept_out))
+
+    def at_random(self, name: str, method: type[Classifier] | None = None) -> dict:
+        """The scores of a classifier that learns from random images."""
+        classifier = (method or CLASSIFIERS[name]).fit(self._lesson)
+        return self._scores(name, classifier.predict(self._test).probabilities)
+
+    def actively(self, name: str, method: type[Classifier], selector: Selector) -> dict:
+        """Likewise, from 50 random images and then rounds of 50 that `selector` picks."""
+        everything = self._reader.read(self._images.features)
+
+        def learn(rated, unrated):
+            lesson = self._reader.lesson(self._images.training_data(rated, unrated), self._seed)
+            return everything.vectors, method.fit(lesson).predict(everything)
+
+        steps = protocol.rounds(self._images, self._pool, learn, selector, self._seed)
+        last = next(step for step in steps if len(step.rated) >= self._labels)
+        return self._scores(name, last.prediction.probabilities[self._kept_out])
+
+    def _scores(self, name: str, probabilities: np.ndarray) -> dict:
+        labels = self._images.labels[self._kept_out]
+        point = {"set": self._images.name, "seed": self._seed, "method": name}
+        scores = asdict(metrics.score(labels, probabilities))
+        print(*point.values(), f"{scores['macro_f1']:.3f}", sep=", ", file=sys.stderr, flush=True)
+        all_right = ((probabilities >= THRESHOLD) == labels).all(axis=1).mean()
+        return point | scores | {"all_right": all_right, "attributes": self._images.attributes}

@@ -1,0 +1,24 @@
+"""The second stage of Zhao et al.'s CNN-RNN, as published."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from learning.models.contract import Inputs, Lesson
+from learning.models.head import PaperHead
+from learning.models.head_alone import HeadAlone
+from learning.models.paper_training import fit_as_published
+
+
+class PaperCnnRnn(HeadAlone[PaperHead]):
+    """On VGG16's 14×14×512 map, each attribute costs 3.7 GMAC an image: it is meant for a GPU."""
+
+    architecture = PaperHead
+
+    @classmethod
+    def teach(cls, head: PaperHead, lesson: Lesson) -> None:
+        rng = np.random.default_rng(lesson.seed)
+        fit_as_published(head, lesson.rated.features.maps, lesson.targets, rng, lesson.progress)
+
+    def activations(self, inputs: Inputs) -> NDArray[np.float32]:
+        """See `ShowsWhere`."""
+        return self._in_batches(self.head.activations, inputs, *self.head.map_shape[1:])

@@ -1,0 +1,85 @@
+"""Dictionary pair learning as a classifier: the smallest residual wins."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+import numpy as np
+from scipy.special import expit
+
+from learning.models.contest import Contest
+from learning.models.contract import Arrays, Inputs, Lesson, Prediction
+from learning.models.dpl import DictionaryPair, Matrix, fit_pair
+from learning.models.points import points
+
+SHARPNESS = 2.0  # from a logarithm of two residuals' ratio to a logit
+TINY = 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class DplClassifier:
+    """See `Classifier`.
+
+    Each attribute has a pair for its ones, which is the paper's, and a pair for its zeros. The
+    attribute whose ones rebuild an image best is its winner. Any other is given where its ones
+    rebuild the image better than its zeros do.
+
+    Attributes:
+        synthesis: (A, 2, D, atoms), of each attribute's zeros and ones.
+        analysis: (A, 2, atoms, D).
+    """
+
+    offset: ClassVar[float] = 3.0
+
+    synthesis: Matrix
+    analysis: Matrix
+    contest: Contest
+
+    @classmethod
+    def fit(cls, lesson: Lesson) -> Self:
+        rng, targets = np.random.default_rng(lesson.seed), lesson.targets
+        vectors, pairs = off_centre(lesson.rated, cls.offset), []
+        for known, labels in zip(targets.known.T, targets.labels.T, strict=True):
+            zeros, ones = vectors[known & ~labels], vectors[known & labels]
+            pairs.append([fit_pair(zeros, ones, rng), fit_pair(ones, zeros, rng)])
+            lesson.progress(len(pairs), targets.known.shape[1])
+        return cls(
+            np.array([[pair.synthesis for pair in both] for both in pairs]),
+            np.array([[pair.analysis for pair in both] for both in pairs]),
+            Contest.fit(targets),
+        )
+
+    def residuals(self, inputs: Inputs) -> Matrix:
+        """(N, A, 2): how badly each attribute's zeros, and its ones, rebuild each image."""
+        vectors = off_centre(inputs, self.offset)
+        found = np.empty((len(vectors), *self.synthesis.shape[:2]))
+        for place in np.ndindex(found.shape[1:]):
+            pair = DictionaryPair(self.synthesis[place], self.analysis[place], objective=[])
+            found[:, *place] = pair.residuals(vectors)
+        return found
+
+    def predict(self, inputs: Inputs) -> Prediction:
+        return by_residuals(self.residuals(inputs), self.contest)
+
+    def arrays(self) -> Arrays:
+        return {"synthesis": self.synthesis, "analysis": self.analysis, **self.contest.arrays()}
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> Self:
+        return cls(arrays["synthesis"], arrays["analysis"], Contest.from_arrays(arrays))
+
+
+def off_centre(inputs: Inputs, offset: float) -> Matrix:
+    """(N, D + 1) of unit length: the points, with a constant beside them.
+
+    A dictionary rebuilds −x as well as x, and the embedding is centred: opposite classes would be
+    one and the same.
+    """
+    vectors = np.column_stack([points(inputs), np.full(len(inputs), offset)])
+    return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
+
+
+def by_residuals(residuals: Matrix, contest: Contest) -> Prediction:
+    """From (N, A, 2) residuals, as `DplClassifier.residuals` gives them."""
+    as_zero, as_one = np.moveaxis(np.log(residuals + TINY), 2, 0)
+    margins = contest.margins(as_zero - as_one, merits=-as_one)
+    return Prediction.from_probabilities(expit(SHARPNESS * margins))
