@@ -6,11 +6,12 @@ from typing import Annotated
 from typer import Option
 
 from annotator.project import FOLDER_VARIABLE
+from learning.features.presets import PRESETS
 
 Folder = Annotated[Path, Option("--project", envvar=FOLDER_VARIABLE, help="The project's folder.")]
 Prefix = Annotated[str, Option(help="A folder name to put before every `file`.")]
 Raters = Annotated[int, Option(help="Raters per image; 1 for someone working alone.")]
-Backbone = Annotated[str, Option(help="default, fast, or the name of any CNN in timm.")]
+Backbone = Annotated[str, Option(help=f"{', '.join(PRESETS)}, or any CNN in timm.")]
 Method = Annotated[
     str, Option(help="What learns: cnn-rnn, cnn-rnn-paper, dpl, kmeans-svm or self-training.")
 ]
@@ -28,6 +29,7 @@ Port = Annotated[
 
 def checked_backbone(name: str, weights: Path | None) -> dict[str, str | None]:
     from annotator.jobs.features import check_backbone
+    from annotator.weights import checked_weights
 
     check_backbone(name)
-    return {"backbone": name, "weights": str(weights.resolve()) if weights else None}
+    return {"backbone": name, "weights": checked_weights(name, weights)}

@@ -34,6 +34,10 @@ def simulate(
     method: Method = "cnn-rnn",
     backbone: Backbone = "default",
     weights: Weights = None,
+    fine_tune: Annotated[
+        bool | None,
+        Option(help="Fine-tune the CNN at each retrain. By default, only with a GPU."),
+    ] = None,
     seed: int = 0,
     as_json: Annotated[bool, Option("--json", help="For programs.")] = False,
 ) -> None:
@@ -43,6 +47,7 @@ def simulate(
         round_size=round_size,
         selector=selector,
         method=method,
+        fine_tune={None: "with a GPU", True: "always", False: "never"}[fine_tune],
         seed=seed,
         **checked_backbone(backbone, weights),
     )

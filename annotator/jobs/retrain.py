@@ -1,17 +1,19 @@
 """Retraining: features, a new model, its hold-out scores and the next round.
 
 Nothing counts until the last transaction, so a retrain that fails or is killed leaves the
-last model and the queue as they were.
+last model, its feature set and the queue as they were.
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
+import numpy as np
 from sqlalchemy import select
 
 from annotator.crowd import holdout, rounds, state
 from annotator.crowd.groups import ignored_groups_notice
 from annotator.errors import FivefoldError
-from annotator.jobs import choosing, examples, ledger
+from annotator.jobs import choosing, examples, feature_sets, fine_tuning, ledger
 from annotator.jobs.examples import Examples
 from annotator.jobs.features import Extractor
 from annotator.jobs.keeping import keep
@@ -21,7 +23,7 @@ from annotator.project import Project
 from annotator.text import counted
 from db.tables import FeatureSet, Image, Job, TrainedModel
 from db.vocabulary import JobKind, Split
-from learning.features.cache import MissingFeaturesError
+from learning.features.cache import FeatureCache, MissingFeaturesError
 from learning.models.model import Model, TrainingData
 from learning.models.registry import METHODS
 
@@ -42,6 +44,7 @@ class _Learned:
     notes: list[str]
     model: TrainedModel | None = None
     ranking: list[rounds.Choice] = field(default_factory=list)
+    feature_set: FeatureSet | None = None  # the model's. A fine-tuned one has no row yet
 
 
 def retrain(
@@ -55,23 +58,32 @@ def retrain(
     with ledger.running(project, JobKind.RETRAIN, progress, queued=queued) as run:
         try:
             learned = _learn(project, open_round, wait_for_features, run.progress)
+            return _commit(project, run, learned, open_round)
         except MissingFeaturesError as error:
             raise FivefoldError(str(error)) from error
-        model, notes = learned.model, learned.notes
-        with project.write() as session:
-            if model:
-                session.add(model)
-                session.flush()
-            if open_round:
-                number, size = rounds.open_round(session, learned.ranking, model and model.id)
-                notes.append(
-                    f"Round {number} is open, with {counted(size, 'new image')}."
-                    if size
-                    else "No image was opened: the pool or the budget is used up."
-                )
-            summary = " ".join(filter(None, [*notes, ignored_groups_notice(session)]))
-            run.finish(session, summary)
-        return Retrained(model, summary)
+        finally:
+            feature_sets.clear_unused(project)
+
+
+def _commit(project: Project, run: ledger.Run, learned: _Learned, open_round: bool) -> Retrained:
+    model, notes = learned.model, learned.notes
+    with project.write() as session:
+        if model and learned.feature_set:
+            feature_set = session.merge(learned.feature_set)
+            session.flush()
+            model.feature_set_id = feature_set.id
+            session.add(model)
+            session.flush()
+        if open_round:
+            number, size = rounds.open_round(session, learned.ranking, model and model.id)
+            notes.append(
+                f"Round {number} is open, with {counted(size, 'new image')}."
+                if size
+                else "No image was opened: the pool or the budget is used up."
+            )
+        summary = " ".join(filter(None, [*notes, ignored_groups_notice(session)]))
+        run.finish(session, summary)
+    return Retrained(model, summary)
 
 
 def _learn(project: Project, choose: bool, wait_for_features: bool, progress: Progress) -> _Learned:
@@ -97,9 +109,7 @@ def _learn(project: Project, choose: bool, wait_for_features: bool, progress: Pr
     if feature_set is None:
         return _Learned([NOTHING_TO_TRAIN_ON])
     cache = extractor.cache(feature_set)
-    cached = cache.keys()
-    ready = {key: sha256 for key, sha256 in hashes.items() if sha256 in cached}
-
+    ready = _cached(hashes, cache)
     training = training.among(ready).taught()
     if not training.image_ids:
         by_names = choose and project.settings().selector == "addl"
@@ -108,19 +118,30 @@ def _learn(project: Project, choose: bool, wait_for_features: bool, progress: Pr
             return _Learned([f"{NOTHING_TO_TRAIN_ON} The attributes' names chose."], None, ranking)
         return _Learned([NOTHING_TO_TRAIN_ON])
 
-    model = _train(project, extractor, feature_set, ready, training, progress)
+    tuning = fine_tuning.attempt(project, extractor, feature_set, ready, training, progress)
+    if tuning.feature_set:
+        feature_set, cache = tuning.feature_set, extractor.cache(tuning.feature_set)
+        ready = _cached(ready, cache)  # a file may have been lost since its frozen features
+        training = training.among(ready).taught()
+
+    model = _train(project, extractor, cache, ready, training, tuning.seen, progress)
     survey = Survey.take(model, cache, ready, progress)
     with project.read() as session:
         fair = test.among(holdout.scorable(session, training.image_ids))
     row = keep(
         project, model, survey, training, fair.among(ready).of(training.attribute_ids), cache
     )
-    row.feature_set_id = feature_set.id
     notes = _describe(row, len(hashes) - len(ready), len(test.image_ids) - len(fair.image_ids))
+    notes.append(tuning.note)
     if not choose:
-        return _Learned(notes, row)
+        return _Learned(notes, row, [], feature_set)
     progress("Choosing the next images", 0, 0)
-    return _Learned(notes, row, choosing.by_the_model(project, survey, training))
+    return _Learned(notes, row, choosing.by_the_model(project, survey, training), feature_set)
+
+
+def _cached(hashes: dict[int, str], cache: FeatureCache) -> dict[int, str]:
+    cached = cache.keys()
+    return {key: sha256 for key, sha256 in hashes.items() if sha256 in cached}
 
 
 def _fill(
@@ -137,9 +158,10 @@ def _fill(
 def _train(
     project: Project,
     extractor: Extractor,
-    feature_set: FeatureSet,
+    cache: FeatureCache,
     ready: dict[int, str],
     training: Examples,
+    tuned_on: Collection[int],
     progress: Progress,
 ) -> Model:
     with project.read() as session:
@@ -147,13 +169,14 @@ def _train(
     unrated = outside_hold_out.difference(training.image_ids)
     sample = [sha256 for key, sha256 in ready.items() if key in unrated][:UNRATED_SAMPLE]
     progress("Training", 0, 0)
-    settings, cache = project.settings(), extractor.cache(feature_set)
+    settings = project.settings()
     data = TrainingData(
         cache.read([ready[key] for key in training.image_ids]),
         training.targets,
         unrated=cache.read(sample) if sample else None,
         names=extractor.names(training.attribute_ids),
         groups=training.groups,
+        unseen=np.array([key not in tuned_on for key in training.image_ids]),
     )
     return Model.train(
         data, METHODS[settings.method], settings.seed, lambda *steps: progress("Training", *steps)

@@ -31,7 +31,7 @@ class CnnBackbone:
         """With a folder for `graphs`, a CPU compiles the CNN once it has seen so many images."""
         self.fingerprint = _digest(trunk)
         self._device = best_device()
-        self._trunk = trunk.eval().to(self._device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._trunk = trunk.eval().on(self._device)
         on_cpu = self._device.type == "cpu"
         self._limit = BatchLimit(CPU_BATCH if on_cpu else GPU_BATCH)
         self._graph = graphs / f"{self.fingerprint[:16]}.onnx" if graphs and on_cpu else None

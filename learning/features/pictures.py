@@ -18,7 +18,7 @@ K = TypeVar("K")
 CHUNK = 64
 RESAMPLING = Image.Resampling.BICUBIC
 # A JPEG can be decoded at a half, a quarter or an eighth of its size. Twice a CNN's usual input
-# leaves the last step to the resampling, and the features all but unchanged.
+# leaves the last step, which decides the finest detail, to the resampling.
 LEAST_DECODED = (448, 448)
 
 

@@ -1,7 +1,7 @@
 """The part of a timm CNN that we run: from pixels to the four arrays of `Features`."""
 
 from collections.abc import Collection
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import torch
 from timm.layers.attention_pool2d import AttentionPool2d
@@ -35,6 +35,11 @@ class Trunk(nn.Module):
         self.outline = repr((config["architecture"], self.size, self._earlier))
         for name in ("mean", "std"):
             self.register_buffer(f"pixel_{name}", 255 * torch.tensor(config[name]).view(3, 1, 1))
+
+    def on(self, device: torch.device) -> Self:
+        """Moved to a device, in the layout in which convolutions are fastest."""
+        self.network.to(memory_format=torch.channels_last)
+        return self.to(device)
 
     def forward(self, pixels: Tensor) -> Outputs:
         inputs = self._inputs(pixels)

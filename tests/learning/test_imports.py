@@ -6,17 +6,31 @@ import learning
 
 TORCH_FREE = [
     "learning.features.cache",
-    "learning.features.presets",
-    "learning.features.projection",
+    "learning.features.encoder",
+    "learning.features.halves",
+    "learning.features.names",
+    "learning.features.pictures",
+    "learning.features.sky",
     "learning.metrics",
     "learning.models.dpl",
     "learning.models.targets",
     "learning.selectors.registry",
 ]
+NOT_ON_A_BARE_GPU_MACHINE = ["annotator", "db", "onnx", "onnxruntime", "onnxscript", "open_clip"]
+
+
+def run_without(forbidden, script):
+    """A module that is None in `sys.modules` cannot be imported."""
+    blocked = f"import sys; sys.modules.update(dict.fromkeys({forbidden})); {script}"
+    root = Path(learning.__path__[0]).parent
+    subprocess.run([sys.executable, "-c", blocked], cwd=root, check=True)
 
 
 def test_what_the_web_process_imports_leaves_torch_unloaded():
-    script = f"import sys, {', '.join(TORCH_FREE)}; sys.exit('torch' in sys.modules)"
-    subprocess.run(
-        [sys.executable, "-c", script], cwd=Path(learning.__path__[0]).parent, check=True
+    run_without([], f"import {', '.join(TORCH_FREE)}; sys.exit('torch' in sys.modules)")
+
+
+def test_the_gpu_command_imports_only_what_a_bare_gpu_machine_has():
+    run_without(
+        NOT_ON_A_BARE_GPU_MACHINE, "import benchmarks.learning.gpu, tests.learning.test_gpu"
     )

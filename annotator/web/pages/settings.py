@@ -1,5 +1,8 @@
 """The project's settings."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import streamlit as st
 
 from annotator.crowd import configure
@@ -7,23 +10,42 @@ from annotator.project import Project
 from annotator.settings import Settings
 from annotator.web import widgets
 from annotator.web.pages import attributes
+from annotator.weights import checked_weights
 from db.tables import User
-from learning.features.presets import PRESETS
+from learning.features.presets import PRESETS, preset_of
+
+SELECTORS = {
+    "addl": "A varied set of the images that the model is unsure of.",
+    "addl-paper": "The ADDL paper's own rule, for comparison.",
+    "random": "Without regard to the model.",
+}
+METHODS = {
+    "cnn-rnn": "A compact CNN-RNN, with calibrated probabilities. The one for real work.",
+    "cnn-rnn-paper": "The CNN-RNN at its published size, for comparison. Slow without a GPU.",
+    "dpl": "The ADDL paper's dictionary pair learning, for comparison.",
+    "kmeans-svm": "Clusters that the labels name, and then an SVM, for comparison.",
+    "self-training": "An SVM that also learns from its own confident guesses, for comparison.",
+}
+FINE_TUNING = {
+    "with a GPU": "Once there are enough labels. The result is used only if it proves better.",
+    "always": "Without a GPU too, where a retrain can then take hours.",
+    "never": "Retraining stays quick.",
+}
 
 
 def show(project: Project, _admin: User) -> None:
     st.title("Settings")
     widgets.confirmation()
     settings = project.settings()
-    first, *others = st.tabs(["Attributes", "Guide", "Consensus", "Rounds and model"])
+    first, *others = st.tabs(["Attributes", "Guide", "Consensus", "Rounds and model", "Backbone"])
     with first:
         attributes.show(project)
-    for tab, fields in zip(others, (_guide, _consensus, _rounds), strict=True):
+    for tab, fields in zip(others, (_guide, _consensus, _rounds, _backbone), strict=True):
         with tab, st.form(fields.__name__, border=False, width=680):
             changes = fields(settings)
             if st.form_submit_button("Save", type="primary"):
                 with widgets.showing_errors():
-                    configure.change_settings(project, **changes)
+                    _save(project, changes)
                     widgets.notice("good", "Saved.")
 
 
@@ -71,8 +93,6 @@ def _consensus(settings: Settings) -> dict[str, object]:
 
 
 def _rounds(settings: Settings) -> dict[str, object]:
-    selectors = ["addl", "addl-paper", "random"]
-    backbones = list(dict.fromkeys([*PRESETS, settings.backbone]))
     return {
         "round_size": st.number_input("Images per round", 1, 5000, settings.round_size),
         "rounds_ahead": st.number_input(
@@ -87,22 +107,42 @@ def _rounds(settings: Settings) -> dict[str, object]:
         "hold_out_limit": st.number_input(
             "…but no more than this many", 0, value=settings.hold_out_limit
         ),
-        "selector": st.radio(
-            "How the next images are chosen",
-            selectors,
-            selectors.index(settings.selector),
-            captions=[
-                "A varied set of the images that the model is unsure of.",
-                "The ADDL paper's own rule, for comparison.",
-                "Without regard to the model.",
-            ],
-        ),
-        "backbone": st.radio(
-            "Backbone",
-            backbones,
-            backbones.index(settings.backbone),
-            horizontal=True,
-            disabled=settings.weights is not None,
-            help="Changing it computes every image's features again.",
+        "selector": _choice("How the next images are chosen", SELECTORS, settings.selector),
+        "method": _choice("What learns from the ratings", METHODS, settings.method),
+        "auto_retrain": st.checkbox(
+            "Retrain and open the next round as soon as a round is rated", settings.auto_retrain
         ),
     }
+
+
+def _backbone(settings: Settings) -> dict[str, object]:
+    st.write(
+        "The backbone turns images into features for the model. After a change they are computed "
+        "again, while rating goes on, and the next retrain uses them."
+    )
+    backbones = dict.fromkeys([*PRESETS, settings.backbone])
+    return {
+        "backbone": _choice(
+            "Backbone",
+            {name: preset_of(name).caption for name in backbones},
+            settings.backbone,
+        ),
+        "weights": st.text_input(
+            "File of weights on the server (optional)",
+            settings.weights or "",
+            placeholder="/path/to/open_clip_model.safetensors",
+            help="For a server that cannot download them. Leave it empty otherwise.",
+        ).strip(),
+        "fine_tune": _choice("Fine-tune the CNN when retraining", FINE_TUNING, settings.fine_tune),
+    }
+
+
+def _choice(label: str, captions: Mapping[str, str], current: str) -> str:
+    options = list(captions)
+    return st.radio(label, options, options.index(current), captions=list(captions.values()))
+
+
+def _save(project: Project, changes: dict[str, Any]) -> None:
+    if "weights" in changes:
+        changes["weights"] = checked_weights(changes["backbone"], changes["weights"])
+    configure.change_settings(project, **changes)

@@ -1,0 +1,26 @@
+"""Checking a local file of weights when it is named, which needs no torch."""
+
+import os
+from pathlib import Path
+
+from annotator.errors import FivefoldError
+from learning.features.contract import BackboneError
+from learning.features.presets import preset_of
+from learning.features.weight_files import tensor_names
+
+
+def checked_weights(backbone: str, file: str | Path | None) -> str | None:
+    """Its full path, as the settings hold it. Whether it fits shows only when it is loaded."""
+    if not file:
+        return None
+    if preset_of(backbone).network is None:
+        raise FivefoldError(f'The backbone "{backbone}" takes no file of weights. Leave that out.')
+    expanded = os.path.expanduser(file)  # noqa: PTH111 (pathlib's raises for an unknown user)
+    if not os.path.isfile(expanded):  # noqa: PTH113 (and for a folder that may not be read)
+        raise FivefoldError(f"There is no file {file} on the machine that Fivefold runs on.")
+    path = Path(expanded).resolve()
+    try:
+        tensor_names(path)
+    except BackboneError as error:
+        raise FivefoldError(str(error)) from error
+    return str(path)

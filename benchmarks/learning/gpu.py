@@ -1,0 +1,132 @@
+"""The GPU tests, and then the speed of features, fine-tuning and the heads on that GPU.
+
+    python -m benchmarks.learning.gpu --weights mobilenetv3_large_100.safetensors
+
+It draws its own pictures. Given the weights, it needs no network, and no packages but torch, timm,
+scikit-learn and what they bring.
+"""
+
+import argparse
+import os
+import sys
+import time
+import unittest
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory, TemporaryFile
+
+import numpy as np
+import torch
+from PIL import Image
+
+from learning.device import best_device
+from learning.features.arrays import Features
+from learning.features.cnn import CnnBackbone
+from learning.features.encoder import SAMPLE, Encoder
+from learning.features.networks import load_trunk
+from learning.features.pictures import CHUNK, PictureFiles
+from learning.features.projection import Projection
+from learning.fine_tuning.loader import Loader
+from learning.fine_tuning.recipes import Gentle
+from learning.fine_tuning.training import Trainer
+from learning.models.model import Model, TrainingData
+from learning.models.registry import METHODS
+from learning.models.soft_labels import soften
+from learning.models.targets import Targets
+
+TESTS = Path(__file__).parents[2] / "tests" / "learning"
+DEVICE = best_device()
+SIZE = (640, 480)
+EPOCHS = 3
+
+
+def now() -> float:
+    """The time, once the device has done all that it was given."""
+    if DEVICE.type != "cpu":
+        torch.accelerator.synchronize()
+    return time.perf_counter()
+
+
+def draw(folder: Path, count: int) -> tuple[PictureFiles[int], Targets]:
+    """JPEGs of coloured patches, with an attribute for each colour channel."""
+    rng = np.random.default_rng(0)
+    labels = rng.integers(0, 2, (count, 3))
+    for row, label in enumerate(labels):
+        patches = (rng.integers(0, 200, (24, 32, 3)) + 50 * label).astype(np.uint8)
+        Image.fromarray(patches).resize(SIZE).save(folder / f"{row}.jpg", quality=88)
+    files = PictureFiles(range(count), lambda row: Image.open(folder / f"{row}.jpg"))
+    return files, Targets(labels.astype(np.float32), np.ones((count, 3), np.float32))
+
+
+def time_features(weights: Path | None, files: PictureFiles[int]) -> Features:
+    backbone = CnnBackbone(load_trunk("fast", weights))
+    _, sample = PictureFiles(files.keys[:SAMPLE], files.open).embed(backbone)
+    encoder = Encoder(backbone, Projection.fit(sample))
+    started = now()
+    _, features = files.embed(encoder)
+    print(f"Features from files, projected: {len(features) / (now() - started):.0f} images/s")
+    decoded = list(next(files.chunks(CHUNK)).values())
+    print(f"  resizing and CNN alone: {len(decoded) / timed(backbone.embed, decoded):.0f} images/s")
+    return features
+
+
+def time_fine_tuning(weights: Path | None, files: PictureFiles[int], targets: Targets) -> None:
+    recipe, rng, trunk = Gentle(), np.random.default_rng(0), load_trunk("fast", weights)
+    trainer = Trainer(trunk, targets.known.shape[1], recipe, DEVICE)
+    with TemporaryFile() as scratch:
+        started = now()
+        loader = Loader(files, soften(targets), trunk.size, scratch)
+        print(f"Fine-tuning: {now() - started:.1f} s to decode, once")
+        trainer.step(next(loader.batches(recipe.batch, 1, DEVICE, rng)))  # warms the device up
+        waited, started = 0.0, (asked := now())
+        for batch in loader.batches(recipe.batch, EPOCHS, DEVICE, rng):
+            waited += time.perf_counter() - asked
+            trainer.step(batch)
+            asked = time.perf_counter()
+        seconds = now() - started
+    print(
+        f"  {EPOCHS * len(targets) / seconds:.0f} images/s, {trainer.limit.size} at a time, "
+        f"with {waited / seconds:.1%} of the time spent waiting for the loader"
+    )
+
+
+def time_heads(features: Features, targets: Targets) -> None:
+    for method in ("cnn-rnn",) if DEVICE.type == "cpu" else ("cnn-rnn", "cnn-rnn-paper"):
+        started = now()
+        model = Model.train(TrainingData(features, targets), METHODS[method])
+        seconds, rate = now() - started, len(features) / timed(model.predict, features)
+        print(f"{method}: trains in {seconds:.1f} s, and predicts {rate:.0f} images/s")
+
+
+def timed(work: Callable[..., object], *arguments: object) -> float:
+    started = now()
+    work(*arguments)
+    return now() - started
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--weights", type=Path, help="of `fast`; by default, the downloaded ones")
+    parser.add_argument("--images", type=int, default=2000)
+    parser.add_argument("--cpu", action="store_true", help="try the command without a GPU")
+    options = parser.parse_args()
+    if DEVICE.type == "cpu" and not options.cpu:
+        sys.exit("torch sees no GPU. To try this command on the CPU, add --cpu --images 32.")
+    name = torch.cuda.get_device_name() if DEVICE.type == "cuda" else DEVICE.type
+    print(f"{name}, {os.cpu_count()} cores, torch {torch.__version__}", flush=True)
+
+    os.environ |= {"FIVEFOLD_TEST_WEIGHTS": str(options.weights or ""), "FIVEFOLD_TEST_ON_CPU": ""}
+    tests = unittest.defaultTestLoader.discover(str(TESTS), "test_gpu.py")
+    passed = unittest.TextTestRunner(verbosity=2).run(tests).wasSuccessful()
+
+    print(f"MobileNetV3 on {options.images} drawn JPEGs of {SIZE[0]}×{SIZE[1]}")
+    with TemporaryDirectory() as folder:
+        files, targets = draw(Path(folder), options.images)
+        features = time_features(options.weights, files)
+        time_fine_tuning(options.weights, files, targets)
+    time_heads(features, targets)
+    sys.exit(0 if passed else "The GPU tests failed.")
+
+
+if __name__ == "__main__":
+    main()

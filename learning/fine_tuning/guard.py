@@ -1,0 +1,67 @@
+"""Fine-tuning has to earn its place, on rated images that it was not shown."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from learning.models.kernel_path import KernelPath
+from learning.models.model import Reader, TrainingData
+
+LEFT_OUT_SHARE = 0.2
+FEWEST_LEFT_OUT_GROUPS = 5
+MOST_TUNED_ON = 10_000  # bounds the time and the scratch file
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Errors are Brier scores: the mean squared gap between a label and its predicted chance.
+
+    Attributes:
+        doubt: The standard error of their difference, over groups.
+    """
+
+    frozen_error: float
+    tuned_error: float
+    doubt: float
+
+    @property
+    def is_better(self) -> bool:
+        return self.frozen_error - self.tuned_error > self.doubt
+
+
+def leave_out(groups: NDArray[np.intp], seed: int) -> NDArray[np.bool_]:
+    """(N,), true for the images not to fine-tune on: whole groups, drawn at random."""
+    _, group_of, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    order = np.random.default_rng(seed).permutation(len(sizes))
+    wanted = max(LEFT_OUT_SHARE * len(groups), len(groups) - MOST_TUNED_ON)
+    enough = int(np.searchsorted(sizes[order].cumsum(), wanted)) + 1
+    return np.isin(group_of, order[: max(enough, FEWEST_LEFT_OUT_GROUPS)])
+
+
+def compare(frozen: TrainingData, tuned: TrainingData, seed: int) -> Verdict:
+    """The same images, with `groups` and `unseen`, in two feature sets.
+
+    The judge is the kernel path, whatever the project's method: it takes seconds, and it predicts
+    each image without having learned from its group.
+    """
+    unseen, groups = tuned.unseen, tuned.groups
+    assert unseen is not None
+    assert groups is not None
+    weights = tuned.targets.weights[unseen]
+    _, group_of = np.unique(groups[unseen], return_inverse=True)
+    sizes = np.bincount(group_of, weights.sum(axis=1))
+    if np.count_nonzero(sizes) < 2:
+        raise RuntimeError("Too few of the rated images can be read to check it.")
+
+    def errors_by_group(data: TrainingData) -> NDArray[np.floating]:
+        _, chances = KernelPath.fit(Reader.fit(data, seed).lesson(data, seed))
+        gaps = (chances - data.targets.labels)[unseen]
+        return np.asarray(np.bincount(group_of, (weights * gaps**2).sum(axis=1)) / sizes.sum())
+
+    before, after = errors_by_group(frozen), errors_by_group(tuned)
+    gains = before - after
+    deviations = gains - gains.sum() * sizes / sizes.sum()
+    doubt = math.sqrt(np.square(deviations).sum() * len(sizes) / (len(sizes) - 1))
+    return Verdict(float(before.sum()), float(after.sum()), doubt)

@@ -1,0 +1,110 @@
+"""Fine-tuning a CNN as a multi-label classifier, which is then thrown away."""
+
+import math
+from collections.abc import Callable
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryFile
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import binary_cross_entropy_with_logits
+
+from learning.device import BatchLimit, best_device, mixed_precision, mixes_precision
+from learning.features.pictures import PictureFiles
+from learning.features.trunk import Trunk
+from learning.features.tuned import TunedBackbone, tunable_copy
+from learning.fine_tuning.loader import Batch, Loader
+from learning.fine_tuning.recipes import Recipe
+from learning.models.soft_labels import soften
+from learning.models.targets import Targets
+
+NOISE = 4.0  # grey levels
+CPU_BATCH = 8  # a CPU that runs out of memory raises nothing, so it is never given more at once
+
+
+def fine_tune(
+    pretrained: Trunk,
+    pictures: PictureFiles[int],
+    targets: Targets,
+    recipe: Recipe,
+    *,
+    seed: int = 0,
+    scratch: Path | None = None,
+    progress: Callable[[int, int], None] = lambda *_: None,
+) -> TunedBackbone:
+    """Train a copy of `pretrained`. On one machine's CPU, equal arguments give equal weights.
+
+    The keys of `pictures` are rows of `targets`. They take 200 KB each in the folder `scratch`.
+
+    Raises:
+        RuntimeError: If the training diverges, or the device cannot hold even one image.
+    """
+    device, rng = best_device(), np.random.default_rng(seed)
+    # Forking leaves the caller's random numbers as they were.
+    with TemporaryFile(dir=scratch) as file, torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        loader = Loader(pictures, soften(targets), pretrained.size, file)
+        trainer = Trainer(tunable_copy(pretrained), targets.known.shape[1], recipe, device)
+        per_epoch = loader.steps(recipe.batch)
+        steps = per_epoch * recipe.epochs
+        batches = enumerate(loader.batches(recipe.batch, recipe.epochs, device, rng))
+        losses: list[float] = []
+        while not recipe.is_over(losses):
+            total = torch.zeros((), device=device)  # read once an epoch, as reading stalls a GPU
+            for step, batch in islice(batches, per_epoch):
+                progress(step, steps)
+                total += trainer.step(batch, recipe.pace((step + 0.5) / steps, losses))
+            losses.append(float(total) / per_epoch)
+            if not math.isfinite(losses[-1]):
+                raise RuntimeError("The training diverged.")
+    return TunedBackbone(trainer.trunk, pretrained)
+
+
+class Trainer:
+    """Takes optimiser steps. A batch that does not fit goes through in parts, to the same effect.
+
+    That holds because batch norms keep their pretrained statistics, which a few hundred images
+    would only spoil.
+    """
+
+    def __init__(self, trunk: Trunk, attributes: int, recipe: Recipe, device: torch.device) -> None:
+        width = trunk.network.num_features
+        output = nn.Linear(width, attributes)
+        # From zeros: a random classifier's first gradients would pull the CNN anywhere.
+        for parameter in output.parameters():
+            nn.init.zeros_(parameter)
+        self._classifier = nn.Sequential(
+            nn.LayerNorm(width, elementwise_affine=False), nn.Dropout(recipe.dropout), output
+        ).to(device)
+        self.trunk, self._device = trunk.eval().on(device), device
+        self._optimiser = recipe.optimiser(self.trunk, self._classifier)
+        self._rates = [group["lr"] for group in self._optimiser.param_groups]
+        self._scaler = torch.GradScaler(device.type, enabled=mixes_precision(device))
+        self.limit = BatchLimit(CPU_BATCH if device.type == "cpu" else recipe.batch)
+
+    def step(self, batch: Batch, pace: float = 1) -> Tensor:
+        """Learn from a batch on the device, with the rates times `pace`. Returns its loss."""
+        loss = self.limit.fit(lambda size: self._find_gradients(batch, size))
+        for group, rate in zip(self._optimiser.param_groups, self._rates, strict=True):
+            group["lr"] = pace * rate
+        self._scaler.step(self._optimiser)
+        self._scaler.update()
+        self._optimiser.zero_grad()
+        return loss
+
+    def _find_gradients(self, batch: Batch, size: int) -> Tensor:
+        """Of the sum over attributes and the mean over images, with `size` images at a time."""
+        self._optimiser.zero_grad()  # what an attempt that ran out of memory left
+        total = torch.zeros((), device=self._device)
+        for pixels, chances, weights in zip(*(t.split(size) for t in batch), strict=True):
+            noisy = pixels + NOISE * torch.randn_like(pixels, dtype=torch.float32)
+            with mixed_precision(self._device):
+                pooled = self.trunk.pooled(noisy)
+            logits = self._classifier(pooled.float())
+            summed = binary_cross_entropy_with_logits(logits, chances, weights, reduction="sum")
+            loss = summed / len(batch.pixels)
+            torch.autograd.backward(self._scaler.scale(loss))
+            total += loss.detach()
+        return total
