@@ -75,7 +75,7 @@ def _commit(project: Project, run: ledger.Run, learned: _Learned, open_round: bo
             session.add(model)
             session.flush()
         if open_round:
-            number, size = rounds.open_round(session, learned.ranking, model and model.id)
+            number, size = rounds.open_round(session, learned.ranking, model.id if model else None)
             notes.append(
                 f"Round {number} is open, with {counted(size, 'new image')}."
                 if size

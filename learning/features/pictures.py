@@ -74,7 +74,7 @@ def squash(pictures: Sequence[Image.Image], size: tuple[int, int]) -> NDArray[np
         picture.load()
 
     def fill(row: int) -> None:
-        pixels[row] = pictures[row].convert("RGB").resize(size, RESAMPLING)
+        pixels[row] = np.asarray(pictures[row].convert("RGB").resize(size, RESAMPLING))
 
     with ThreadPoolExecutor(os.cpu_count()) as cores:
         list(cores.map(fill, range(len(pictures))))

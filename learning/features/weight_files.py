@@ -32,7 +32,7 @@ def downloading(repository: str | None, file: str) -> Iterator[None]:
         raise BackboneError(
             f"The backbone's weights could not be downloaded ({type(error).__name__}). "
             f"Check the connection and retrain. Or fetch {file} from {source} on another machine, "
-            "and name it on the Settings page or with `fivefold init --weights FILE`. "
+            'and name it in Settings, under "Rounds and model", or with init --weights FILE. '
             'Or choose the backbone "sky", which needs no download.'
         ) from error
 

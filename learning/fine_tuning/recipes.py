@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import torch
 from torch import nn
@@ -77,9 +77,13 @@ class AsPublished:
 
     def optimiser(self, cnn: nn.Module, classifier: nn.Module) -> torch.optim.Optimizer:
         parameters = [*cnn.parameters(), *classifier.parameters()]
-        weights = {"params": [p for p in parameters if p.ndim > 1], "weight_decay": self.l2}
-        biases = {"params": [p for p in parameters if p.ndim <= 1]}
-        return torch.optim.Adam([weights, biases], lr=self.rate)
+        weights = [parameter for parameter in parameters if parameter.ndim > 1]
+        biases = [parameter for parameter in parameters if parameter.ndim <= 1]
+        groups: list[dict[str, Any]] = [
+            {"params": weights, "weight_decay": self.l2},
+            {"params": biases},
+        ]
+        return torch.optim.Adam(groups, lr=self.rate)
 
     def pace(self, done: float, losses: Sequence[float]) -> float:
         return 0.1 ** self._plateaus_in(losses)

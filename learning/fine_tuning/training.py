@@ -98,7 +98,7 @@ class Trainer:
         """Of the sum over attributes and the mean over images, with `size` images at a time."""
         self._optimiser.zero_grad()  # what an attempt that ran out of memory left
         total = torch.zeros((), device=self._device)
-        for pixels, chances, weights in zip(*(t.split(size) for t in batch), strict=True):
+        for pixels, chances, weights in zip(*(torch.split(t, size) for t in batch), strict=True):
             noisy = pixels + NOISE * torch.randn_like(pixels, dtype=torch.float32)
             with mixed_precision(self._device):
                 pooled = self.trunk.pooled(noisy)

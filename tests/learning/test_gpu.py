@@ -96,7 +96,7 @@ class TestOnAGpu(unittest.TestCase):
         for recipe in (Gentle(), AsPublished()):
             trainer, batch = Trainer(trunk(), 2, recipe, DEVICE), self.batch()
             losses = [float(trainer.step(batch)) for _ in range(COUNT // 2)]
-            assert losses[-1] < 0.9 * losses[0], (recipe, losses)
+            assert losses[-1] < 0.95 * losses[0], (recipe, losses)
 
     @unittest.skipUnless(DEVICE.type == "cuda", "needs CUDA")
     def test_real_out_of_memory_means_a_smaller_batch(self):

@@ -37,14 +37,15 @@ def show(project: Project, _admin: User) -> None:
     st.title("Settings")
     widgets.confirmation()
     settings = project.settings()
-    first, *others = st.tabs(["Attributes", "Guide", "Consensus", "Rounds and model", "Backbone"])
+    first, *others = st.tabs(["Attributes", "Guide", "Consensus", "Rounds and model", "Retraining"])
     with first:
         attributes.show(project)
-    for tab, fields in zip(others, (_guide, _consensus, _rounds, _backbone), strict=True):
+    for tab, fields in zip(others, (_guide, _consensus, _rounds, _retraining), strict=True):
         with tab, st.form(fields.__name__, border=False, width=680):
             changes = fields(settings)
-            if st.form_submit_button("Save", type="primary"):
-                with widgets.showing_errors():
+            # Beside the button, the answer is in view at the foot of a long form.
+            with st.container(horizontal=True), widgets.showing_errors():
+                if st.form_submit_button("Save", type="primary"):
                     _save(project, changes)
                     widgets.notice("good", "Saved.")
 
@@ -108,32 +109,26 @@ def _rounds(settings: Settings) -> dict[str, object]:
             "…but no more than this many", 0, value=settings.hold_out_limit
         ),
         "selector": _choice("How the next images are chosen", SELECTORS, settings.selector),
-        "method": _choice("What learns from the ratings", METHODS, settings.method),
-        "auto_retrain": st.checkbox(
-            "Retrain and open the next round as soon as a round is rated", settings.auto_retrain
-        ),
-    }
-
-
-def _backbone(settings: Settings) -> dict[str, object]:
-    st.write(
-        "The backbone turns images into features for the model. After a change they are computed "
-        "again, while rating goes on, and the next retrain uses them."
-    )
-    backbones = dict.fromkeys([*PRESETS, settings.backbone])
-    return {
         "backbone": _choice(
-            "Backbone",
-            {name: preset_of(name).caption for name in backbones},
+            "Backbone (after a change, every image's features are computed again)",
+            {name: preset_of(name).caption for name in [*PRESETS, settings.backbone]},
             settings.backbone,
         ),
         "weights": st.text_input(
-            "File of weights on the server (optional)",
+            "Its weights, as a file on the server (only if they cannot be downloaded)",
             settings.weights or "",
             placeholder="/path/to/open_clip_model.safetensors",
-            help="For a server that cannot download them. Leave it empty otherwise.",
         ).strip(),
-        "fine_tune": _choice("Fine-tune the CNN when retraining", FINE_TUNING, settings.fine_tune),
+    }
+
+
+def _retraining(settings: Settings) -> dict[str, object]:
+    return {
+        "auto_retrain": st.checkbox(
+            "Retrain and open the next round as soon as a round is rated", settings.auto_retrain
+        ),
+        "method": _choice("What learns from the ratings", METHODS, settings.method),
+        "fine_tune": _choice("Fine-tune the CNN", FINE_TUNING, settings.fine_tune),
     }
 
 

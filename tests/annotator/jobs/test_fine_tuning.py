@@ -140,6 +140,11 @@ def test_a_device_that_fails_costs_the_fine_tuning_and_not_the_retrain(project, 
     assert result.model.feature_set_id == 1
 
 
+def test_a_few_large_groups_leave_too_little_to_fine_tune_on(project, monkeypatch):
+    monkeypatch.setattr("learning.fine_tuning.guard.FEWEST_LEFT_OUT_GROUPS", 20)
+    assert "not fine-tuned: the rated images are of too few groups" in retrain(project).summary
+
+
 @pytest.mark.parametrize(
     ("device", "changes", "note"),
     [
