@@ -3,7 +3,7 @@ HOST ?= 127.0.0.1
 BIN := .venv/bin
 LISTEN = --host $(HOST) $(if $(PORT),--port $(PORT))
 
-.PHONY: run demo test lint browser
+.PHONY: run demo test lint gpu browser
 
 run: .venv/.installed
 	$(BIN)/fivefold serve $(LISTEN)
@@ -12,13 +12,17 @@ demo: .venv/.installed
 	$(BIN)/fivefold demo $(LISTEN)
 
 test: .venv/.installed-dev browser
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# It installs nothing, and so runs in the Python of a machine that has torch and no network.
+gpu:
+	$(PYTHON) -m benchmarks.learning.gpu $(if $(WEIGHTS),--weights $(WEIGHTS))
 
 # The tests drive the Chromium on PATH, or else Playwright's own.
 browser: .venv/.installed-dev

@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 
 from annotator import linked
 from annotator.attributes import load_attributes
-from annotator.catalogue import first_name, names_of
+from annotator.catalogue import names_of
 from annotator.crowd import accounts, rounds, state, stuck, studies
 from annotator.crowd.agreement import current_alpha
 from annotator.crowd.audits import record as audits
@@ -174,22 +174,6 @@ def failures(project: Project) -> list[str]:
     if features and features.state is JobState.FAILED and not retried:
         notices.append(f"Features could not be computed; rating goes on. {features.outcome}")
     return notices
-
-
-def models(project: Project) -> list[ModelStatus]:
-    """Every model so far, oldest first."""
-    with project.read() as session:
-        rows = session.scalars(select(TrainedModel).order_by(TrainedModel.id)).all()
-        return [_model_status(session, model) for model in rows]
-
-
-def chosen_next(project: Project, limit: int) -> list[tuple[Image, str]]:
-    """The unfinished images of the rounds so far, the latest first, each with its file."""
-    with project.read() as session:
-        unfinished = rounds.is_unfinished(rounds.current_round(session))
-        query = select(Image, first_name()).where(unfinished)
-        rows = session.execute(query.order_by(Image.round.desc(), Image.position).limit(limit))
-        return [(image, file) for image, file in rows]
 
 
 def _attribute_statuses(session: Session) -> list[AttributeStatus]:

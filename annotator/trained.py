@@ -26,14 +26,8 @@ class Predictions:
     image_ids: NDArray[np.int64]  # (N,)
     attribute_ids: NDArray[np.int64]  # (A,)
     probabilities: NDArray[np.float32]  # (N, A); from 0.5 up, the label is 1
-    strengths: NDArray[np.float32] = None  # type: ignore[assignment]  # (N, A), the mean that raters are expected to give
-    confidence: NDArray[np.float32] = None  # type: ignore[assignment]  # (N,), the chance that every label of an image is right
-
-    def __post_init__(self) -> None:
-        if self.strengths is None:
-            plain = Prediction.from_probabilities(self.probabilities)
-            object.__setattr__(self, "strengths", plain.strengths)
-            object.__setattr__(self, "confidence", plain.confidence)
+    strengths: NDArray[np.float32]  # (N, A), the mean that raters are expected to give
+    confidence: NDArray[np.float32]  # (N,), the chance that every label of an image is right
 
     def save(self, folder: Path) -> None:
         arrays = {name: np.ascontiguousarray(array) for name, array in vars(self).items()}
@@ -42,7 +36,10 @@ class Predictions:
 
     @classmethod
     def load(cls, project: Project, model: TrainedModel) -> Self:
-        return cls(**load_file(project.models_folder / model.folder / PREDICTIONS_FILE))
+        arrays = load_file(project.models_folder / model.folder / PREDICTIONS_FILE)
+        if "confidence" not in arrays:  # a model of schema 0001 has only probabilities
+            arrays |= vars(Prediction.from_probabilities(arrays["probabilities"]))
+        return cls(**arrays)
 
 
 def latest_model(session: Session) -> TrainedModel | None:

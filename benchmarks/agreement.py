@@ -1,6 +1,6 @@
 """Agreement on real ratings, and how well the flag for review finds bad raters among them.
 
-    python benchmarks/agreement.py RATINGS.csv
+    python -m benchmarks.agreement RATINGS.csv
 
 RATINGS.csv has the columns item, attribute, worker and value (from 0 to 1).
 """

@@ -1,6 +1,6 @@
 """The time and memory that `fivefold export` takes on a large project, start-up included.
 
-    python benchmarks/export_speed.py [--images 100000] [--format dataset] [--project FOLDER]
+    python -m benchmarks.export_speed [--images 100000] [--format dataset] [--project FOLDER]
 
 Each image has five ratings of five attributes. The target for the dataset of 100,000 images is
 under 10 s and 500 MB.
@@ -16,9 +16,9 @@ from pathlib import Path
 
 import pandas as pd
 import psutil
-from large_project import build
 
 from annotator.project import Project
+from benchmarks.large_project import build
 
 SAMPLE_SECONDS = 0.01
 

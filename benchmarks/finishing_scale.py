@@ -1,6 +1,6 @@
 """How long each step of finishing takes on a large project, and how long it holds up a rater.
 
-    python benchmarks/finishing_scale.py [--images 1000000]
+    python -m benchmarks.finishing_scale [--images 1000000]
 
 The images are rows alone, the model is a calibrated pretence, and one simulated rater rates.
 """

@@ -1,6 +1,6 @@
 """An import beside a bare Pillow loop that writes the same display copies, at two sizes.
 
-    python benchmarks/import_speed.py FOLDER --files 1000 4000 [--megapixels 12]
+    python -m benchmarks.import_speed FOLDER --files 1000 4000 [--megapixels 12]
 
 The files are made from the images in FOLDER, at their own size or enlarged with a camera's grain.
 The bare loop runs on all cores, once with threads and once with processes, and the faster is the

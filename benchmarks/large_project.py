@@ -1,6 +1,6 @@
 """Builds a large project in seconds, for benchmarks. Its images exist in the database alone.
 
-    python benchmarks/large_project.py FOLDER [--images 100000] [--pool 0]
+    python -m benchmarks.large_project FOLDER [--images 100000] [--pool 0]
 
 Every rated image is finished, with ratings by five simulated raters who agree.
 """

@@ -1,6 +1,6 @@
 """The learning curve of the default recipe with simulated raters, over several seeds.
 
-    python benchmarks/learning_curve.py FOLDER
+    python -m benchmarks.learning_curve FOLDER
 
 FOLDER holds `images/` and `labels.csv`.
 """

@@ -1,11 +1,13 @@
 """Reading images as the model would see them, without importing them."""
 
+import hashlib
 import io
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from PIL import Image as Picture
 
@@ -13,12 +15,19 @@ from annotator.decoding import BadFileError, decode
 from annotator.intake.sources import Entry, Source, open_sources
 from annotator.progress import Progress, unwatched
 from db.batches import batches
+from learning.features.pictures import in_rgb
+
+
+class Read(NamedTuple):
+    file: str
+    sha256: str
+    picture: Picture.Image  # the display copy, decoded as it is for features
 
 
 def read_pictures(
     paths: Sequence[Path], on_problem: Callable[[str], None], progress: Progress = unwatched
-) -> Iterator[tuple[str, Picture.Image]]:
-    """Each image in these folders, zips and files: its `file`, and its display copy in RGB.
+) -> Iterator[Read]:
+    """Each image in these folders, zips and files.
 
     `on_problem` hears of every file that is left out, and why. No name is given twice.
     """
@@ -38,13 +47,14 @@ def read_pictures(
                         on_problem(source.about(entry.file, outcome))
                     else:
                         given.add(entry.file)
-                        yield entry.file, outcome
+                        yield outcome
                 done += len(batch)
 
 
-def _picture(source: Source, entry: Entry) -> Picture.Image | str:
+def _picture(source: Source, entry: Entry) -> Read | str:
     try:
-        display = decode(source.read(entry)).display_copy()
-        return Picture.open(io.BytesIO(display)).convert("RGB")
+        content = source.read(entry)
+        display = Picture.open(io.BytesIO(decode(content).display_copy()))
+        return Read(entry.file, hashlib.sha256(content).hexdigest(), in_rgb(display))
     except BadFileError as error:
         return str(error)

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,7 +34,8 @@ class Examples:
 
     def taught(self) -> "Examples":
         """Without the attributes that nobody has rated, of which no model can say anything."""
-        return self.of(list(compress(self.attribute_ids, self.targets.known.any(axis=0))))
+        columns = np.flatnonzero(self.targets.known.any(axis=0))
+        return self.of([self.attribute_ids[column] for column in columns])
 
 
 def for_training(session: Session, attribute_ids: Sequence[int]) -> Examples:

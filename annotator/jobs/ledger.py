@@ -132,7 +132,7 @@ def latest(project: Project, kind: JobKind) -> Job | None:
 def _mark_killed(session: Session, kind: JobKind) -> None:
     for job in session.scalars(select(Job).where(Job.kind == kind, Job.state == JobState.RUNNING)):
         # Imports and features carry on where they stopped. A retrain replaces the queue, so it
-        # runs when the admin asks and at no other time.
+        # runs when it is due and not at some later time.
         if kind is not JobKind.RETRAIN and job.attempts < MAX_ATTEMPTS:
             job.state = JobState.QUEUED
         else:

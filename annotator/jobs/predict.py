@@ -1,9 +1,7 @@
 """Applying the latest model to any images. Nothing of them enters the project."""
 
-import hashlib
 import math
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -11,12 +9,11 @@ from PIL import Image as Picture
 from sqlalchemy import select
 
 from annotator.crowd import rules
-from annotator.decoding import FORMATS, BadFileError
+from annotator.decoding import FORMATS
 from annotator.errors import FivefoldError
 from annotator.exports import destination
 from annotator.exports.predictions import WrittenPredictions, write_predictions
-from annotator.intake.pictures import read_pictures
-from annotator.intake.sources import open_sources
+from annotator.intake.pictures import Read, read_pictures
 from annotator.jobs.features import Extractor
 from annotator.progress import Progress, unwatched
 from annotator.project import Project
@@ -63,12 +60,13 @@ class Predictor:
         progress: Progress = unwatched,
     ) -> Iterator[tuple[str, list[float]]]:
         """Each readable image's `file`, and its probabilities as the export would give them."""
-        own, readable = self._own_images(paths, progress), False
+        readable = False
         pictures = read_pictures(paths, on_problem, lambda _, *at: progress("Predicting", *at))
         for batch in batches(pictures, AT_ONCE):
-            fresh = self._apply([picture for file, picture in batch if file not in own])
-            for file, _ in batch:
-                known = self._exported.millionths(own[file]) if file in own else next(fresh)
+            own = self._own_images(batch)
+            fresh = self._apply([read.picture for read in batch if read.sha256 not in own])
+            for file, sha256, _ in batch:
+                known = self._exported.millionths(own[sha256]) if sha256 in own else next(fresh)
                 yield file, [known.get(key, math.nan) / rules.FULL for key in self._attribute_ids]
             readable = True
         if not readable:
@@ -102,25 +100,16 @@ class Predictor:
         written = WrittenPredictions(Predictions(places, self._learnt, **vars(found)))
         return map(written.millionths, places.tolist())
 
-    def _own_images(self, paths: Sequence[Path], progress: Progress) -> dict[str, int]:
-        """The ids of the images that the export has probabilities for, by `file`.
+    def _own_images(self, batch: Sequence[Read]) -> dict[str, int]:
+        """The ids of the images that the export has probabilities for, by content hash.
 
         Computed again, they could differ in the last digit. An import would then take them for
         people's labels, since it knows the model's own by their exact values.
         """
-        ids: dict[str, int | None] = {}
-        with open_sources(paths) as sources:
-            total = sum(len(source.entries) for source in sources)
-            entries = ((source, entry) for source in sources for entry in source.entries)
-            for number, batch in enumerate(batches(entries, AT_ONCE)):
-                progress("Looking for the project's own images", number * AT_ONCE, total)
-                with self._project.read() as session:
-                    for source, entry in batch:
-                        with suppress(BadFileError):  # reported when it is read as a picture
-                            sha256 = hashlib.sha256(source.read(entry)).hexdigest()
-                            found = session.scalar(select(Image.id).filter_by(sha256=sha256))
-                            ids.setdefault(entry.file, found)
-        return {file: key for file, key in ids.items() if key and self._exported.covers(key)}
+        found = select(Image.sha256, Image.id).where(Image.sha256.in_(r.sha256 for r in batch))
+        with self._project.read() as session:
+            rows = session.execute(found).all()
+        return {sha256: key for sha256, key in rows if self._exported.covers(key)}
 
 
 def _checked(project: Project, out: Path) -> Path:

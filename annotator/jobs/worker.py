@@ -24,7 +24,7 @@ from annotator.project import Project
 from annotator.settings import load_settings
 from annotator.text import counted
 from db.tables import Image, Job
-from db.vocabulary import JobKind, JobState
+from db.vocabulary import ImageState, JobKind, JobState
 
 POLL_SECONDS = 0.25
 CHORES_EVERY_SECONDS = 2
@@ -88,6 +88,22 @@ def _compute_features(project: Project, job: Job) -> None:
                 run.pause(session)
             else:
                 run.fail(session, f"The files of {counted(missing, 'image')} cannot be read.")
+    if not missing and _names_could_choose(project, extractor):
+        ledger.request(project, JobKind.RETRAIN)
+
+
+def _names_could_choose(project: Project, extractor: Extractor) -> bool:
+    """Whether the first round is still a random one, though the name prior could now improve it.
+
+    Picks that somebody has started stay, as in any retrain.
+    """
+    if project.settings().selector != "addl" or ledger.latest(project, JobKind.RETRAIN):
+        return False
+    with project.read() as session:
+        if session.scalar(select(exists().where(Image.state == ImageState.FINISHED))):
+            return False
+    attribute_ids = [attribute.id for attribute in project.attributes()]
+    return bool(attribute_ids) and extractor.names(attribute_ids) is not None
 
 
 def _has_urgent_job(project: Project) -> bool:

@@ -21,18 +21,18 @@ from annotator.errors import FivefoldError
 from annotator.intake.images import add_images
 from annotator.intake.labels import add_labels
 from annotator.intake.tables import read_label_table
-from annotator.jobs.features import CHUNK, Extractor
+from annotator.jobs.features import Extractor
 from annotator.jobs.retrain import retrain
 from annotator.progress import Progress, unwatched
 from annotator.project import Project
 from annotator.settings import Settings
 from annotator.simulation.raters import SimulatedRater
 from annotator.trained import WEIGHTS_FILE
-from db.batches import batches
 from db.tables import Consensus, Event, FeatureSet, Image, TrainedModel
 from db.vocabulary import EventKind, ImageState, Standing
 from learning import metrics
 from learning.features.arrays import Features
+from learning.features.pictures import PictureFiles
 from learning.models.model import Model
 
 # What a simulated rater sees, on average, where a label is 1 and where it is 0.
@@ -115,25 +115,24 @@ class _Examiner:
 
     def __init__(self, project: Project, truth: dict[Path, NDArray[np.float64]]) -> None:
         self._project, self._truth = project, truth
-        self._features: Features | None = None
+        self._features: dict[int, Features] = {}  # of the latest feature set, by its id
 
     def macro_f1(self, model: TrainedModel, progress: Progress) -> float | None:
-        if self._features is None:
-            self._features = self._embed(model.feature_set_id, progress)
+        if (key := model.feature_set_id) not in self._features:
+            self._features = {key: self._embed(key, progress)}
         network = Model.load(self._project.models_folder / model.folder / WEIGHTS_FILE)
         labels = np.array(list(self._truth.values())) >= 0.5
-        return metrics.score(labels, network.predict(self._features).probabilities).macro_f1
+        return metrics.score(labels, network.predict(self._features[key]).probabilities).macro_f1
 
     def _embed(self, feature_set_id: int, progress: Progress) -> Features:
         with self._project.read() as session:
             feature_set = session.get_one(FeatureSet, feature_set_id)
-        extractor = Extractor(self._project)
-        parts: list[Features] = []
-        for paths in batches(self._truth, CHUNK):
+        extractor, parts = Extractor(self._project), list[Features]()
+        for chunk in PictureFiles(list(self._truth), Picture.open).chunks():
             progress(
-                "Computing features of the kept-out third", CHUNK * len(parts), len(self._truth)
+                "Computing features of the kept-out third", sum(map(len, parts)), len(self._truth)
             )
-            parts.append(extractor.embed([Picture.open(path) for path in paths], feature_set))
+            parts.append(extractor.embed(list(chunk.values()), feature_set))
         return Features.concatenate(parts)
 
 

@@ -33,4 +33,4 @@ class TrainedModel(Base):
     device: Mapped[str]
     trained_on: Mapped[int]
     scored_on: Mapped[int]
-    details: Mapped[dict[str, Any]]  # attribute ids, label order, hold-out scores
+    details: Mapped[dict[str, Any]]  # attribute ids, hold-out scores and their interval

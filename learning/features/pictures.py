@@ -61,10 +61,15 @@ class PictureFiles(Generic[K]):
     def _decode(self, key: K) -> Image.Image | None:
         try:
             with self.open(key) as picture:
-                picture.draft("RGB", LEAST_DECODED)
-                return picture.convert("RGB")
+                return in_rgb(picture)
         except OSError:
             return None
+
+
+def in_rgb(picture: Image.Image) -> Image.Image:
+    """Decode an opened file, at no more than the size that a backbone has use for."""
+    picture.draft("RGB", LEAST_DECODED)
+    return picture.convert("RGB")
 
 
 def squash(pictures: Sequence[Image.Image], size: tuple[int, int]) -> NDArray[np.uint8]:

@@ -72,7 +72,7 @@ def _describe(features: Features) -> list[NDArray[np.float32]]:
 def _signed_root(values: NDArray[np.floating]) -> NDArray[np.float32]:
     """Keeps a few strong channels from deciding every distance."""
     single = values.astype(np.float32)
-    return np.copysign(np.sqrt(np.abs(single)), single)
+    return np.asarray(np.copysign(np.sqrt(np.abs(single)), single))
 
 
 def _scales(block: NDArray[np.float32], share: float, *, each_channel: bool) -> NDArray[np.float32]:

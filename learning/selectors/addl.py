@@ -37,4 +37,4 @@ class Addl:
         doubts = doubt(pool.probabilities[pool.candidates]) * second_opinion
         # An attribute that nobody has rated is a toss-up everywhere, and would hide the others.
         stakes = scarcity(pool.probabilities) * pool.targets.known.any(axis=0)
-        return doubts @ stakes + WEIGHT_FLOOR
+        return np.asarray(doubts @ stakes + WEIGHT_FLOOR)

@@ -1,12 +1,13 @@
 import pytest
+from alembic import command
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 from sqlalchemy import func, select, text
 from sqlalchemy.exc import IntegrityError
 
 from db.engine import Database
-from db.migrate import upgrade
-from db.tables import Attribute, ImageName
+from db.migrate import alembic_config, upgrade
+from db.tables import Attribute, FeatureSet, ImageName, TrainedModel
 
 
 @pytest.fixture
@@ -41,3 +42,31 @@ def test_a_reader_keeps_its_snapshot_while_others_write(database):
         with database.write() as writer:
             writer.add(Attribute(name="sunny"))
         assert reader.scalar(count) == 0
+
+
+def test_the_first_schema_is_upgraded_with_its_rows(tmp_path):
+    database, config = Database(tmp_path / "old.sqlite"), alembic_config()
+    with database.write() as session:
+        config.attributes["connection"] = session.connection()
+        command.upgrade(config, "0001")
+        for row in (
+            "attributes VALUES (1, 'sunny', 'Clear sky', 0)",
+            "feature_sets VALUES (1, 'key', 'fast', 'digest', 9)",
+            "models VALUES (1, 'folder', 1, '2026-01-01 00:00:00', 'cpu', 7, 2, '{}')",
+        ):
+            session.execute(text(f"INSERT INTO {row}"))
+
+    upgrade(database)
+
+    with database.read() as session:
+        attribute, model = session.get_one(Attribute, 1), session.get_one(TrainedModel, 1)
+        assert (attribute.name, attribute.description, attribute.prompt) == (
+            "sunny",
+            "Clear sky",
+            "",
+        )
+        assert (model.trained_on, session.get_one(FeatureSet, model.feature_set_id).key) == (
+            7,
+            "key",
+        )
+    database.close()

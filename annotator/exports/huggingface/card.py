@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from importlib.metadata import version
 
-import yaml  # type: ignore[import-untyped]
+import yaml
 
 from annotator.exports import dataset
 from annotator.exports.bundle import LISTING

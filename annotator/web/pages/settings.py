@@ -42,6 +42,8 @@ def show(project: Project, _admin: User) -> None:
         attributes.show(project)
     for tab, fields in zip(others, (_guide, _consensus, _rounds, _retraining), strict=True):
         with tab, st.form(fields.__name__, border=False, width=680):
+            if fields is _consensus and (warning := configure.audit_warning(project)):
+                widgets.notice("warning", warning)
             changes = fields(settings)
             # Beside the button, the answer is in view at the foot of a long form.
             with st.container(horizontal=True), widgets.showing_errors():

@@ -13,7 +13,6 @@ def upgrade() -> None:
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("description", sa.Text(), nullable=False),
-        sa.Column("prompt", sa.Text(), server_default="", nullable=False),
         sa.Column("retired", sa.Boolean(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("name"),
@@ -23,11 +22,8 @@ def upgrade() -> None:
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("key", sa.Text(), nullable=False),
         sa.Column("backbone", sa.Text(), nullable=False),
-        sa.Column("weights", sa.Text(), nullable=True),
         sa.Column("backbone_fingerprint", sa.Text(), nullable=False),
         sa.Column("images_then", sa.Integer(), nullable=False),
-        sa.Column("tuned_from_id", sa.Integer(), nullable=True),
-        sa.ForeignKeyConstraint(["tuned_from_id"], ["feature_sets.id"]),
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_table(
@@ -58,10 +54,9 @@ def upgrade() -> None:
     )
     op.create_index("ix_images_drawn", "images", ["drawn"])
     op.create_index("ix_images_due_at", "images", ["due_at"])
-    op.create_index("ix_images_near_duplicate_of", "images", ["near_duplicate_of"])
     op.create_index("ix_images_position", "images", ["position"])
     op.create_index("ix_images_ratings_needed", "images", ["ratings_needed"])
-    op.create_index("ix_images_state_raters_position", "images", ["state", "raters", "position"])
+    op.create_index("ix_images_state_raters", "images", ["state", "raters"])
     op.create_index("ix_images_state_split_shuffle", "images", ["state", "split", "shuffle"])
 
     op.create_table(
@@ -80,23 +75,6 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index("ix_jobs_state_kind", "jobs", ["state", "kind"])
-
-    op.create_table(
-        "known_files",
-        sa.Column("path", sa.Text(), nullable=False),
-        sa.Column("size", sa.Integer(), nullable=False),
-        sa.Column("stamp", sa.BigInteger(), nullable=False),
-        sa.Column("sha256", sa.Text(), nullable=False),
-        sa.PrimaryKeyConstraint("path"),
-    )
-    op.create_table(
-        "removed_images",
-        sa.Column("sha256", sa.Text(), nullable=False),
-        sa.Column("image_id", sa.Integer(), nullable=False),
-        sa.Column("files_deleted", sa.Boolean(), nullable=False),
-        sa.PrimaryKeyConstraint("sha256"),
-    )
-    op.create_index("ix_removed_images_files_deleted", "removed_images", ["files_deleted"])
 
     op.create_table(
         "settings",
@@ -217,19 +195,6 @@ def upgrade() -> None:
     op.create_index("ix_leases_image_id", "leases", ["image_id"])
 
     op.create_table(
-        "linked_originals",
-        sa.Column("image_id", sa.Integer(), nullable=False),
-        sa.Column("path", sa.Text(), nullable=False),
-        sa.Column("size", sa.Integer(), nullable=False),
-        sa.Column("stamp", sa.BigInteger(), nullable=False),
-        sa.Column("fault", sa.String(32), nullable=True),
-        sa.ForeignKeyConstraint(["image_id"], ["images.id"]),
-        sa.PrimaryKeyConstraint("image_id"),
-    )
-    op.create_index("ix_linked_originals_fault", "linked_originals", ["fault"])
-    op.create_index("ix_linked_originals_path", "linked_originals", ["path"])
-
-    op.create_table(
         "logins",
         sa.Column("cookie_hash", sa.Text(), nullable=False),
         sa.Column("user_id", sa.Integer(), nullable=False),
@@ -304,24 +269,6 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("image_id"),
     )
     op.create_table(
-        "audits",
-        sa.Column("id", sa.Integer(), nullable=False),
-        sa.Column("model_id", sa.Integer(), nullable=False),
-        sa.Column("attribute_ids", sa.JSON(), nullable=False),
-        sa.Column("max_error", sa.Double(), nullable=False),
-        sa.Column("risk", sa.Double(), nullable=False),
-        sa.Column("images", sa.Integer(), nullable=False),
-        sa.Column("candidates", sa.Integer(), nullable=False),
-        sa.Column("sample", sa.Integer(), nullable=False),
-        sa.Column("last_image_id", sa.Integer(), nullable=False),
-        sa.Column("state", sa.String(32), nullable=False),
-        sa.Column("cut", sa.Integer(), nullable=False),
-        sa.Column("errors", sa.Integer(), nullable=False),
-        sa.Column("written", sa.Integer(), nullable=False),
-        sa.ForeignKeyConstraint(["model_id"], ["models.id"]),
-        sa.PrimaryKeyConstraint("id"),
-    )
-    op.create_table(
         "reference_strengths",
         sa.Column("image_id", sa.Integer(), nullable=False),
         sa.Column("attribute_id", sa.Integer(), nullable=False),
@@ -352,34 +299,3 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["rating_id"], ["ratings.id"]),
         sa.PrimaryKeyConstraint("rating_id", "attribute_id"),
     )
-    op.create_table(
-        "audit_images",
-        sa.Column("audit_id", sa.Integer(), nullable=False),
-        sa.Column("rank", sa.Integer(), nullable=False),
-        sa.Column("image_id", sa.Integer(), nullable=True),
-        sa.Column("strengths", sa.LargeBinary(), nullable=False),
-        sa.Column("sampled", sa.Boolean(), nullable=False),
-        sa.Column("confirmed", sa.Boolean(), nullable=False),
-        sa.ForeignKeyConstraint(["audit_id"], ["audits.id"]),
-        sa.ForeignKeyConstraint(["image_id"], ["images.id"]),
-        sa.PrimaryKeyConstraint("audit_id", "rank"),
-    )
-    op.create_index(
-        "ix_audit_images_audit_id_sampled_rank", "audit_images", ["audit_id", "sampled", "rank"]
-    )
-    op.create_index("ix_audit_images_image_id", "audit_images", ["image_id"])
-
-    op.create_table(
-        "audit_steps",
-        sa.Column("id", sa.Integer(), nullable=False),
-        sa.Column("audit_id", sa.Integer(), nullable=False),
-        sa.Column("state", sa.String(32), nullable=False),
-        sa.Column("cut", sa.Integer(), nullable=False),
-        sa.Column("at", sa.DateTime(), nullable=False),
-        sa.Column("user_id", sa.Integer(), nullable=True),
-        sa.Column("why", sa.Text(), nullable=False),
-        sa.ForeignKeyConstraint(["audit_id"], ["audits.id"]),
-        sa.ForeignKeyConstraint(["user_id"], ["users.id"]),
-        sa.PrimaryKeyConstraint("id"),
-    )
-    op.create_index("ix_audit_steps_audit_id", "audit_steps", ["audit_id"])

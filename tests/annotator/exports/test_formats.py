@@ -17,6 +17,7 @@ from annotator.project import DATABASE_FILE, Project
 from annotator.trained import Predictions
 from db.tables import Event, FeatureSet, Image, ImageName, TrainedModel
 from db.vocabulary import EventKind, Stage
+from learning.models.contract import Prediction
 from tests.support.crowd import add_rows, admin_of, by_id, consensus, image, images, rate, team
 
 AGREED = [0.3, 0.4, 0.7, 0.7, 0.4]
@@ -49,7 +50,7 @@ def train(project, folder, probabilities):
     Predictions(
         np.array(list(probabilities)),
         np.array([attribute.id for attribute in project.attributes()]),
-        np.array(list(probabilities.values()), np.float32),
+        **vars(Prediction.from_probabilities(np.array(list(probabilities.values())))),
     ).save(project.models_folder / folder)
     with project.write() as session:
         session.merge(FeatureSet(id=1, key="", backbone="", backbone_fingerprint="", images_then=1))

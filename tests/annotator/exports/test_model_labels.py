@@ -34,7 +34,9 @@ def finished(tmp_path_factory):
         add_images(project, write_pictures(root / "pictures", IMAGES))
         pretend_a_model(project)
         sure = np.full((IMAGES, 1), 0.999, np.float32)
-        Predictions(np.arange(1, IMAGES + 1), np.array([1]), sure).save(project.models_folder)
+        Predictions(np.arange(1, IMAGES + 1), np.array([1]), sure, sure, sure[:, 0]).save(
+            project.models_folder
+        )
         open_audit(project)
         (rater,), sample = team(project, 1), images(project, Image.state == ImageState.OPEN)
         with project.write() as session:

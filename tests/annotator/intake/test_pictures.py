@@ -17,10 +17,11 @@ def test_a_picture_has_the_very_pixels_that_the_model_sees_after_an_import(proje
     picture(1).convert("L").save(tmp_path / "turned.png", exif=exif)
     add_images(project, [tmp_path / "turned.png"])
 
-    [(file, seen)] = read_pictures([tmp_path / "turned.png"], pytest.fail)
+    [(file, sha256, seen)] = read_pictures([tmp_path / "turned.png"], pytest.fail)
 
     assert (file, seen.mode, seen.size) == ("turned.png", "RGB", (64, 96))
-    with open_display(project, image(project, 1).sha256) as imported:
+    assert sha256 == image(project, 1).sha256
+    with open_display(project, sha256) as imported:
         assert seen.tobytes() == imported.tobytes()
 
 
@@ -34,7 +35,7 @@ def test_bad_files_and_repeated_names_are_reported_and_the_rest_are_read(tmp_pat
 
     pictures = read_pictures([tmp_path / "photos", tmp_path / archive, second], problems.append)
 
-    assert [file for file, _ in pictures] == ["1.jpg", "2.jpg", "below/1.jpg"]
+    assert [read.file for read in pictures] == ["1.jpg", "2.jpg", "below/1.jpg"]
     causes = ["is empty", "is damaged", "has the name of an earlier file"]
     assert [cause in line for cause, line in zip(causes, problems, strict=True)] == [True] * 3
 

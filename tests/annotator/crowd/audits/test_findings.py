@@ -121,8 +121,8 @@ def test_an_import_after_the_last_images_were_removed_is_outside_the_audit(train
     open_audit(trained, audits.MAX_ERROR)
     remove(trained, [499, 500])
     add_images(trained, write_pictures(tmp_path / "later", 2))
-    later = [image.id for image in crowd.images(trained)][-2:]
+    later = [image.id for image in crowd.images(trained) if image.id > 498]
     audits.rate_all(trained, sample(trained))
     acceptance.accept(trained)
-    assert min(later) > 500
+    assert sorted(later) == [501, 502]
     assert not {*audits.open_ids(trained), *audits.model_labelled(trained)} & set(later)
