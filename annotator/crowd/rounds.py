@@ -13,7 +13,7 @@ from annotator.crowd.audits import record as audits
 from annotator.settings import Settings, load_settings
 from db.batches import batches
 from db.tables import Event, Image, Job, Lease, Pick, Round
-from db.vocabulary import PASSES, ImageState, JobKind, JobState, Split
+from db.vocabulary import PASSES, AuditState, ImageState, JobKind, JobState, Split
 
 TEST_EVERY = 5
 FOR_AUDIT, AFTER_AUDIT = "audit", "rest"  # as reasons for opening an image
@@ -145,6 +145,17 @@ def awaits_audit(session: Session) -> bool:
     if audit is None:
         return False
     return session.scalars(select(exists().where(_IN_POOL, Image.id <= audit.last_image_id))).one()
+
+
+def audit_leads(session: Session) -> bool:
+    """Whether an audit decides what is rated next. It has no say over later imports."""
+    audit = audits.live_audit(session)
+    if audit is None:
+        return False
+    its_own = Image.state.in_([ImageState.POOL, ImageState.OPEN]) & (
+        Image.id <= audit.last_image_id
+    )
+    return audit.state is AuditState.OPEN or session.scalars(select(exists().where(its_own))).one()
 
 
 def budget_left(session: Session, settings: Settings) -> int | None:

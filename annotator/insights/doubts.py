@@ -55,7 +55,8 @@ def find(project: Project, model: TrainedModel) -> Doubts | None:
         open_to_doubt = np.setdiff1d(seen.image_ids, hidden_ids(session), assume_unique=True)
         for column in names:
             attribute_id = int(seen.attribute_ids[column])
-            ids, labels = _settled(session, attribute_id, open_to_doubt)
+            fair = open_to_doubt[np.isfinite(chances[open_to_doubt, column])]
+            ids, labels = _settled(session, attribute_id, fair)
             undecided = ~np.isin(ids, _decided(session, attribute_id))
             wrong[ids, column] = doubted(labels, chances[ids, column]) & undecided
             checked += len(ids)

@@ -3,7 +3,7 @@
 import pandas as pd
 from sqlalchemy import exists, select
 
-from annotator.crowd.audits import record as audits
+from annotator.crowd import rounds
 from annotator.insights.advice import Advice, Comparison, advise
 from annotator.insights.showing import learnt
 from annotator.project import Project
@@ -42,7 +42,7 @@ def advice(project: Project, model: TrainedModel) -> Advice | None:
     """None when there is nothing to decide: the pool is used up, or an audit has taken it."""
     with project.read() as session:
         in_pool = session.scalar(select(exists().where(Image.state == ImageState.POOL)))
-        if not in_pool or audits.live_audit(session):
+        if not in_pool or rounds.audit_leads(session):
             return None
     if (since := model.details.get("since")) is None:
         return advise(None)

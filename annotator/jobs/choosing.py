@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from sqlalchemy import select
 
 from annotator.crowd import rounds
+from annotator.crowd.audits.promises import is_model_labelled
 from annotator.jobs.examples import Examples
 from annotator.jobs.survey import Survey
 from annotator.project import Project
@@ -61,6 +62,7 @@ def _free_and_taken(project: Project) -> tuple[list[int], list[int]]:
     """The usable images outside the hold-out: those that may be picked, and all others."""
     is_free = (Image.state == ImageState.POOL) | rounds.is_replaceable()
     usable = (Image.split == Split.TRAIN) & (Image.state != ImageState.UNUSABLE)
+    usable &= ~is_model_labelled()  # nobody has seen those, so they cover nothing
     with project.read() as session:
         rows = session.execute(
             select(Image.id, is_free).where(usable).order_by(Image.shuffle)

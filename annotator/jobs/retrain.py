@@ -6,6 +6,7 @@ last model, its feature set and the queue as they were.
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from itertools import islice
 
 import numpy as np
 from sqlalchemy import select
@@ -28,6 +29,7 @@ from learning.models.model import Model, TrainingData
 from learning.models.registry import METHODS
 
 UNRATED_SAMPLE = 2000
+MOST_TRAINED_ON = 20_000  # which take about 1.3 GB while it learns
 # A retrain that does not wait for all features still computes this many, of rated images.
 URGENT_FEATURES = 256
 NOTHING_TO_TRAIN_ON = "There was nothing to train on yet."
@@ -102,15 +104,19 @@ def _learn(project: Project, choose: bool, wait_for_features: bool, progress: Pr
     if wait_for_features:
         feature_set: FeatureSet | None = _fill(project, extractor, None, progress)
     elif training.image_ids:
-        rated = {hashes[key] for key in (*training.image_ids, *test.image_ids)}
-        feature_set = _fill(project, extractor, rated, progress)
+        urgent = {hashes[key] for key in (*training.image_ids, *test.image_ids)}
+        feature_set = _fill(project, extractor, urgent, progress)
     else:
         feature_set = extractor.frozen_set()
     if feature_set is None:
         return _Learned([NOTHING_TO_TRAIN_ON])
     cache = extractor.cache(feature_set)
     ready = _cached(hashes, cache)
-    training = training.among(ready).taught()
+    rated = set(training.image_ids)
+    # `ready` is in the project's random order.
+    training = training.among(
+        set(islice((k for k in ready if k in rated), MOST_TRAINED_ON))
+    ).taught()
     if not training.image_ids:
         by_names = choose and project.settings().selector == "addl"
         if by_names and (names := extractor.names(attribute_ids)) is not None:
@@ -185,6 +191,8 @@ def _train(
 
 def _describe(model: TrainedModel, without_features: int, unfair: int) -> list[str]:
     notes = [f"Trained on {counted(model.trained_on, 'image')} ({model.device})."]
+    if model.trained_on == MOST_TRAINED_ON:
+        notes.append("That is the most, so they were drawn at random from the rated ones.")
     if (macro_f1 := model.details["scores"]["macro_f1"]) is None:
         notes.append("The hold-out has no labels to score it on yet.")
     else:

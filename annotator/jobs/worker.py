@@ -16,7 +16,7 @@ import psutil
 from sqlalchemy import exists, func, select
 
 from annotator.crowd import rounds, state
-from annotator.crowd.audits import acceptance, record
+from annotator.crowd.audits import acceptance
 from annotator.errors import FivefoldError
 from annotator.jobs import imports, ledger
 from annotator.jobs.features import Extractor
@@ -115,7 +115,7 @@ def _retrain_due(project: Project) -> dict[str, int] | None:
     """The arguments name the round, so that it gets one retrain whatever comes of that."""
     with project.read() as session:
         current = rounds.current_round(session)
-        if not load_settings(session).auto_retrain or not current or record.live_audit(session):
+        if not load_settings(session).auto_retrain or not current or rounds.audit_leads(session):
             return None
         if session.scalar(select(exists().where(rounds.is_unfinished(current)))):
             return None

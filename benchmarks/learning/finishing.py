@@ -47,6 +47,8 @@ def main() -> None:
                         "set": images.name,
                         "rated": audit.rated / total,
                         "sample": audit.sample,
+                        "doubt": 1 - last.prediction.confidence[unrated].mean(),
+                        "mistakes": wrong.mean(),
                         "wrong": audit.errors_left / total,
                         "failed": audit.errors_left > MAX_ERROR * total,
                     }
@@ -58,7 +60,9 @@ def main() -> None:
             spread=("rated", "std"),
             most=("rated", "max"),
             audit=("sample", "mean"),
-            wrong=("wrong", "mean"),
+            errors_expected=("doubt", "mean"),
+            errors=("mistakes", "mean"),
+            wrong_at_the_end=("wrong", "mean"),
             failures=("failed", "sum"),
             audits=("failed", "size"),
         )

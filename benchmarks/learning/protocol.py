@@ -115,7 +115,6 @@ def curve(images: ImageSet, steps: Iterator[Step], seed: int, up_to: int = 400) 
                 "macro_f1": metrics.score(labels, chances).macro_f1,
                 "calibration_error": metrics.calibration_error(labels, chances),
                 "all_right": ((chances >= 0.5) == labels).all(axis=1).mean(),
-                "confidence": step.prediction.confidence[kept_out].mean(),
                 "rarest": images.labels[step.rated].sum(axis=0).min(),
             }
         )

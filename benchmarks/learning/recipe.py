@@ -23,7 +23,7 @@ def main() -> None:
             print(images.name, "seed", seed, "is done", flush=True)
 
     table = pd.DataFrame(points).query("labels in (100, 200, 250, 400)")
-    for figure in ("macro_f1", "calibration_error", "all_right", "confidence"):
+    for figure in ("macro_f1", "calibration_error", "all_right"):
         print(f"\n{figure}, mean ± standard deviation over seeds")
         print(protocol.with_spread(table, ["set", "selector"], "labels", figure))
     f1 = table.set_index(["selector", "labels", "set", "seed"]).macro_f1.sort_index()

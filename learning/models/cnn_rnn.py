@@ -65,30 +65,29 @@ class CnnRnn:
         """Fit the rest of the classifier, to go with a trained head."""
         kernel, cross_validated = KernelPath.fit(lesson)
         uncut = cls(kernel, head, share, np.zeros(0), cross_validated)
-        logits = [uncut._apply(inputs)[0] for inputs in (lesson.rated, lesson.unrated)]
-        chances = label_sets.believe(np.concatenate(logits), kernel.bonuses).marginals
-        return replace(uncut, cuts=best_cuts(chances))
+        chances = [uncut._chances(i, kernel.apply(i)[0]) for i in (lesson.rated, lesson.unrated)]
+        return replace(uncut, cuts=best_cuts(np.concatenate(chances)))
 
     def predict(self, inputs: Inputs) -> Prediction:
-        logits, strengths = self._apply(inputs)
-        chances = label_sets.believe(logits, self.kernel.bonuses).marginals
-        probabilities = lift(chances, self.cuts).astype(np.float32)
+        logits, strengths = self.kernel.apply(inputs)
+        probabilities = lift(self._chances(inputs, logits), self.cuts).astype(np.float32)
         labels = probabilities >= THRESHOLD
         strengths = np.where(labels, strengths.clip(THRESHOLD, 1), strengths.clip(0, JUST_UNDER))
+        # By the kernel path alone, since the head has no part in calibration.
         confidence = label_sets.chance_of(labels, logits, self.kernel.bonuses)
         return Prediction(
             probabilities, strengths.astype(np.float32), confidence.astype(np.float32)
         )
 
-    def _apply(self, inputs: Inputs) -> tuple[Floats, Floats]:
-        logits, strengths = self.kernel.apply(inputs)
-        if self.head_share:
-            chances = label_sets.believe(logits, self.kernel.bonuses).marginals
-            recurrent = self.activations(inputs).sum(axis=(2, 3)) + self.head.bias.numpy(force=True)
-            # The head moves each logit by its share of how far it disagrees.
-            odds = np.log(chances + 1e-6) - np.log(1 - chances + 1e-6)
-            logits = logits + self.head_share * (recurrent - odds)
-        return logits, strengths
+    def _chances(self, inputs: Inputs, logits: Floats) -> Floats:
+        """The head moves each of the kernel path's logits by its share of how far it disagrees."""
+        chances = label_sets.believe(logits, self.kernel.bonuses).marginals
+        if not self.head_share:
+            return chances
+        recurrent = self.activations(inputs).sum(axis=(2, 3)) + self.head.bias.numpy(force=True)
+        odds = np.log(chances + 1e-6) - np.log(1 - chances + 1e-6)
+        moved = logits + self.head_share * (recurrent - odds)
+        return label_sets.believe(moved, self.kernel.bonuses).marginals
 
     @torch.inference_mode()
     def activations(self, inputs: Inputs) -> NDArray[np.float32]:

@@ -114,7 +114,7 @@ class ChecksItself(Protocol):
 
     @property
     def cross_validated(self) -> NDArray[np.floating]:
-        """(N, A) chances, in the order of the lesson."""
+        """(N, A) chances, in the order of the lesson. NaN where there is no fair check."""
         ...
 
 

@@ -63,7 +63,10 @@ class KernelPath:
 
     @classmethod
     def fit(cls, lesson: Lesson) -> tuple[Self, Floats]:
-        """A calibrated path, and the (N, A) chances it gives each rated image without its group."""
+        """A calibrated path, and the (N, A) chances it gives each rated image without its group.
+
+        Those are NaN where the image cannot be checked fairly.
+        """
         rng, targets, prior = np.random.default_rng(lesson.seed), lesson.targets, lesson.rated.prior
         points = _points(lesson.rated)
         landmarks = points[np.sort(rng.permutation(len(points))[:LANDMARKS])]
@@ -85,7 +88,7 @@ class KernelPath:
         fair = lesson.unseen & (folds.max() > 0)  # one group alone cannot check itself
         calibration = Calibration.fit(held_out[fair], whole.bonuses, targets.take(fair))
         checked = believe(calibration.scale * held_out + calibration.shifts, calibration.bonuses)
-        return path._calibrated(calibration), checked.marginals
+        return path._calibrated(calibration), np.where(fair[:, None], checked.marginals, np.nan)
 
     def apply(self, inputs: Inputs) -> tuple[Floats, Floats]:
         """(N, A) logits, which go with `bonuses`, and (N, A) strengths, which are not bounded."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import bindparam, func, insert, select
+from sqlalchemy import bindparam, delete, func, insert, select
 from sqlalchemy.orm import Session
 
 from annotator.attributes import load_attribute_ids, load_attributes
@@ -26,6 +26,7 @@ from learning.finishing.planning import Doubts, Plan, plan
 
 DEFAULT_MAX_ERROR = 0.05
 HIGHEST_MAX_ERROR = 0.5
+UNSEEN_SHARE = 0.1  # an audit's risk is spent for good, so it must not miss much of the pool
 _ROWS_AT_ONCE = 5000
 
 # An image that was removed since the draw leaves a row without one.
@@ -74,6 +75,11 @@ def open_audit(
     with project.read() as session:
         found, settings = load_candidates(project, session), load_settings(session)
     terms = found.plan(max_error).terms
+    if found.unpredicted > UNSEEN_SHARE * terms.candidates:
+        raise FivefoldError(
+            f"The model has not seen {counted(found.unpredicted, 'unrated image')}, which people "
+            "would have to rate. Retrain once their features are ready, and then open the audit."
+        )
     if found.affordable is not None and found.affordable < terms.sample:
         raise FivefoldError(
             f"The audit needs {counted(terms.sample, 'image')} rated, and the budget has room for "
@@ -102,6 +108,7 @@ def open_audit(
         rounds.close_replaceable(session)
         record.take_step(session, session.get_one(Audit, audit.id), AuditState.OPEN, by=by)
     acceptance.catch_up(project, progress)
+    _clear_drafts(project)
 
 
 def load_candidates(project: Project, session: Session) -> Candidates:
@@ -191,6 +198,17 @@ def _affordable(session: Session) -> int | None:
         return None
     freed = select(func.coalesce(func.sum(Image.ratings_needed), 0)).where(rounds.is_replaceable())
     return max(0, (left + session.scalars(freed).one()) // settings.raters)
+
+
+def _clear_drafts(project: Project) -> None:
+    """Drop the frozen rows of openings that were cut short. None of those can open any more."""
+    with project.read() as session:
+        drafts = session.scalars(select(Audit).where(Audit.state == AuditState.DRAFT)).all()
+    for draft in drafts:
+        for start in range(0, draft.candidates, _ROWS_AT_ONCE):
+            rows = (AuditImage.audit_id == draft.id) & (AuditImage.rank < start + _ROWS_AT_ONCE)
+            with project.write_batch() as session:
+                session.execute(delete(AuditImage).where(rows))
 
 
 def _freeze(

@@ -1,6 +1,7 @@
 import pytest
 
 from annotator.crowd import configure, rounds
+from annotator.crowd.audits import acceptance
 from annotator.crowd.audits.opening import open_audit
 from annotator.jobs import ledger, worker
 from db.vocabulary import JobKind
@@ -49,3 +50,10 @@ def test_there_is_none_without_the_setting_or_during_an_audit(in_a_round):
     audits.rate_all(in_a_round, audits.open_ids(in_a_round))
     configure.change_settings(in_a_round, auto_retrain=True)
     assert retrains(in_a_round) == []
+
+    acceptance.accept(in_a_round)
+    audits.rate_all(in_a_round, audits.open_ids(in_a_round))
+    crowd.add_rows(in_a_round, 20)
+    open_round(in_a_round)
+    audits.rate_all(in_a_round, audits.open_ids(in_a_round))
+    assert len(retrains(in_a_round)) == 1, "later imports are outside the audit"

@@ -141,11 +141,13 @@ def test_labels_that_the_features_were_tuned_on_do_not_calibrate(showing, rng):
     values[:300] = 2 * labels[:300] - 1  # learned by heart: on other images they show nothing
     features = showing(values)
 
-    def confidence(**more):
-        model = Model.train(data(features, labels, 400, **more), KernelAlone)
-        return model.predict(features).confidence[400:].mean()
-
-    assert confidence(unseen=unseen) < confidence() - 0.1
+    told, fooled = (
+        Model.train(data(features, labels, 400, unseen=mask), KernelAlone)
+        for mask in (unseen, None)
+    )
+    sure = [model.predict(features).confidence[400:].mean() for model in (told, fooled)]
+    assert sure[0] < sure[1] - 0.1
+    np.testing.assert_array_equal(np.isfinite(told.classifier.cross_validated[:, 0]), unseen)
 
 
 def test_more_labels_than_landmarks_all_count(showing, rng, monkeypatch):

@@ -10,6 +10,7 @@ from annotator.crowd import gallery, stuck, timeline
 from annotator.crowd.audits import acceptance
 from annotator.errors import FivefoldError
 from annotator.guide import next_steps
+from annotator.jobs import choosing, examples
 from annotator.quality.forecast import forecast
 from annotator.quality.labels import load_labels
 from annotator.status import status
@@ -28,6 +29,18 @@ def test_no_figure_about_people_changes_with_an_acceptance(rated, accepted):
 
     assert figures(accepted) == figures(rated)
     assert forecast(accepted).whole_pool.ratings == 2 * len(open_ids(accepted))
+
+
+def test_the_models_labels_are_neither_learned_from_nor_count_as_seen(rated, accepted):
+    def learned_from(project):
+        with project.read() as session:
+            return examples.for_training(session, [SUNNY]).image_ids
+
+    assert learned_from(accepted) == learned_from(rated) != []
+    _, taken = choosing._free_and_taken(accepted)
+    assert set(learned_from(accepted)) <= set(taken)
+    assert model_labelled(accepted)
+    assert set(taken).isdisjoint(model_labelled(accepted))
 
 
 def test_the_status_counts_the_models_labels_apart(accepted, capsys):

@@ -2,7 +2,7 @@ import pytest
 from sqlalchemy import select
 
 from annotator.crowd import configure, decisions, queue, ratings, rounds
-from annotator.crowd.audits import acceptance
+from annotator.crowd.audits import acceptance, opening
 from annotator.crowd.audits.opening import open_audit
 from annotator.crowd.audits.report import report
 from annotator.crowd.waiting import Wait
@@ -90,15 +90,28 @@ def test_another_audit_needs_a_new_model_and_gets_half_the_remaining_risk(rated)
     assert not set(sample(rated)) & set(drawn)
 
 
-def test_an_opening_that_is_cut_short_leaves_nothing_and_spends_nothing(trained, opened):
-    def interrupt(*_):
-        raise KeyboardInterrupt
+def test_an_opening_that_is_cut_short_leaves_nothing_and_spends_nothing(
+    trained, opened, monkeypatch
+):
+    def interrupt(_step, done, _total):
+        if done:
+            raise KeyboardInterrupt
 
+    monkeypatch.setattr(opening, "_ROWS_AT_ONCE", 100)
     with pytest.raises(KeyboardInterrupt):
         open_audit(trained, MAX_ERROR, progress=interrupt)
     assert (live(trained), open_ids(trained)) == (None, set())
     open_audit(trained, MAX_ERROR)
     assert (live(trained).risk, sample(trained)) == (live(opened).risk, sample(opened))
+    with trained.read() as session:
+        assert set(session.scalars(select(AuditImage.audit_id))) == {live(trained).id}
+
+
+def test_a_model_that_has_not_seen_much_of_the_pool_spends_no_risk(trained):
+    audits.add_model(trained, image_ids=list(range(1, 301)))
+    with pytest.raises(FivefoldError, match="has not seen 200 unrated images"):
+        open_audit(trained)
+    assert live(trained) is None
 
 
 def test_a_change_of_attributes_during_the_opening_stops_it(trained):
