@@ -22,6 +22,7 @@ from annotator.project import Project
 from annotator.settings import Settings
 from annotator.status import Status, status
 from annotator.terminal import progress_bar
+from annotator.weights import checked_weights
 
 __all__ = ["Fivefold", "FivefoldError"]
 
@@ -184,11 +185,13 @@ def _path(given: AnyPath) -> Path:
 
 
 def _checked(settings: Settings, changes: dict[str, object]) -> Settings:
-    if isinstance(weights := changes.get("weights"), str | os.PathLike):
-        changes = changes | {"weights": str(_path(weights).resolve())}
+    if isinstance(weights := changes.get("weights"), os.PathLike):
+        changes = changes | {"weights": os.fspath(weights)}
     changed = settings.changed(**changes)
     if changed.backbone != settings.backbone:
         from annotator.jobs.features import check_backbone
 
         check_backbone(changed.backbone)
+    if changes.keys() & {"backbone", "weights"}:
+        return changed.changed(weights=checked_weights(changed.backbone, changed.weights))
     return changed

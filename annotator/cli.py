@@ -10,7 +10,7 @@ from typer import Option
 
 from annotator.commands import exports, finish, images, model, project, simulation, tables
 from annotator.errors import FivefoldError
-from annotator.terminal import err, out
+from annotator.terminal import err, out, write_utf8
 
 app = typer.Typer(
     help="Take a folder of images to a labelled dataset, with five raters and active learning.",
@@ -39,6 +39,7 @@ def _options(
 
 
 def main() -> None:
+    write_utf8()
     try:
         app()
     except (FivefoldError, OSError) as error:

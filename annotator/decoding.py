@@ -97,6 +97,15 @@ def decode(content: bytes, *, full_size: bool = False, pixels: int = DISPLAY_PIX
         raise BadFileError(f"is damaged ({cause}). Replace it with a good copy.") from error
 
 
+def turn_of(image: Image.Image) -> int | None:
+    """The EXIF orientation, unless the stored pixels are upright."""
+    try:
+        orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
+    except Exception:  # damaged EXIF is common, and no reason to refuse good pixels
+        return None
+    return int(orientation) if orientation in _TURNS else None
+
+
 def _decode(image: Image.Image, pixels: int) -> Decoded:
     # A phone's JPEG that carries a preview or a depth map opens as "MPO".
     suffix = FORMATS.get(image.format or "", FORMATS["JPEG"])[0]
@@ -109,10 +118,9 @@ def _decode(image: Image.Image, pixels: int) -> Decoded:
     display = _in_srgb(small, image.info.get("icc_profile"))
 
     # Read after loading: the TIFF and HEIF decoders turn the image themselves and clear the tag.
-    orientation = _orientation(image)
-    if orientation in _TURNS:
-        display = display.transpose(_TURNS[orientation])
-    if orientation in _SIDEWAYS:
+    if turn := turn_of(image):
+        display = display.transpose(_TURNS[turn])
+    if turn in _SIDEWAYS:
         width, height = height, width
     display.info = {}
     return Decoded(suffix, width, height, display)
@@ -144,10 +152,3 @@ def _in_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
             source = io.BytesIO(profile)
             image = ImageCms.profileToProfile(image, source, _SRGB, outputMode="RGB") or image
     return image if image.mode == "RGB" else image.convert("RGB")
-
-
-def _orientation(image: Image.Image) -> object:
-    try:
-        return image.getexif().get(ExifTags.Base.Orientation)
-    except Exception:  # damaged EXIF is common, and no reason to refuse good pixels
-        return None

@@ -1,4 +1,4 @@
-"""Removing images for good: their files, their names and all that is on record about them."""
+"""Removing images for good: their files, and all that is on record about them."""
 
 import re
 from collections import defaultdict
@@ -12,8 +12,10 @@ from sqlalchemy.orm import Session
 
 from annotator.crowd import audits
 from annotator.errors import FivefoldError
-from annotator.intake import storage
+from annotator.exports import packing
+from annotator.intake import removed_names, storage
 from annotator.intake.names import file_name
+from annotator.intake.tables import reading
 from annotator.jobs import ledger
 from annotator.progress import Progress, unwatched
 from annotator.project import Project
@@ -99,15 +101,17 @@ def remove_images(
 
 @contextmanager
 def _alone(project: Project) -> Iterator[None]:
-    """Imports and training count on the images that they started with. Features do not."""
+    """Imports, training and the zip count on the images that they start with. Features do not."""
     locks = [ledger.lock(project, kind) for kind in JobKind if kind is not JobKind.FEATURES]
+    locks += [FileLock(project.lock_path("images")), reading.lock(project), packing.lock(project)]
     with ExitStack() as held:
         try:
-            for lock in (*locks, FileLock(project.lock_path("images"))):
+            for lock in locks:
                 held.enter_context(lock.acquire(timeout=0.2))
         except Timeout:
             raise FivefoldError(
-                "Images cannot be removed during an import or training. Try again afterwards."
+                "Images cannot be removed during an import or training, or while a zip is packed. "
+                "Try again afterwards."
             ) from None
         yield
 
@@ -140,6 +144,8 @@ def _delete_rows(session: Session, image_ids: list[int]) -> int:
     rows = session.execute(select(Image.id.label("image_id"), Image.sha256).where(going)).all()
     if rows:
         session.execute(insert(RemovedImage), [row._asdict() for row in rows])
+        names = select(ImageName.file, Image.sha256).join(Image).where(going)
+        removed_names.remember(session, dict(session.execute(names).all()))
         _delete_with_dependants(session, Image.metadata.tables[Image.__tablename__], going)
     return len(rows)
 
@@ -177,6 +183,8 @@ def _delete_files(project: Project) -> None:
         hashes = session.scalars(select(RemovedImage.sha256).where(left)).all()
     try:
         storage.discard(project, hashes)
+        if hashes:
+            packing.delete_zip(project)
     except OSError as error:
         raise FivefoldError(
             f"{error.filename} cannot be deleted: {error.strerror}. Its image has left the "

@@ -1,5 +1,9 @@
 """How commands show progress and results."""
 
+import io
+import re
+import shlex
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
@@ -15,6 +19,18 @@ from annotator.text import counted
 # Users' text stays text, and a link or a file name stays on one line.
 out = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
 err = Console(markup=False, emoji=False, highlight=False, soft_wrap=True, stderr=True)
+
+
+def write_utf8() -> None:
+    """On Windows, a file or a pipe otherwise gets a code page, which lacks most names' letters."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+
+
+def command_line(words: Iterable[str], platform: str = sys.platform) -> str:
+    """For the user to paste into their shell, which on Windows is cmd."""
+    return " ".join(map(_quote_for_cmd if platform == "win32" else shlex.quote, words))
 
 
 @contextmanager
@@ -92,6 +108,14 @@ def print_status(status: Status) -> None:
         out.print(f"  {file}: {why}")
     for notice in status.notices:
         out.print(notice)
+
+
+def _quote_for_cmd(word: str) -> str:
+    """`subprocess.list2cmdline` would leave & and | bare, for cmd to act on."""
+    if re.fullmatch(r"[\w.:/\\-]+", word):
+        return word
+    escaped = re.sub(r'(\\+)(?="|\Z)', r"\1\1", word).replace('"', '""')
+    return f'"{escaped}"'
 
 
 def _listed(counts: dict[str, int]) -> str:

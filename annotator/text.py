@@ -1,6 +1,7 @@
 """Names as people type them, and counts as people read them."""
 
 import unicodedata
+from collections.abc import Sequence
 
 from annotator.errors import FivefoldError
 
@@ -27,3 +28,9 @@ def fold(name: str) -> str:
 def counted(count: int, noun: str, plural: str = "") -> str:
     """ "1 image", "1,200 images"."""
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def abridged(shown: Sequence[str], total: int, separator: str = ", ") -> str:
+    """The start of a list of `total` things: "a, b and 3 more"."""
+    more = f" and {total - len(shown):,} more" if total > len(shown) else ""
+    return separator.join(shown) + more

@@ -1,11 +1,12 @@
 """Many files as one folder or zip, which ends with a list of their checksums."""
 
 import hashlib
+import io
 import stat
 import zipfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 from annotator.errors import FivefoldError
 from learning.atomic import atomic_folder, atomic_write
@@ -41,10 +42,7 @@ def write_folder(files: Files, out: Path) -> dict[str, str]:
 
 def sha256_of(file: BinaryIO) -> str:
     file.seek(0)
-    checksum = hashlib.sha256()
-    while block := file.read(2**20):
-        checksum.update(block)
-    return checksum.hexdigest()
+    return hashlib.file_digest(cast("io.BufferedIOBase", file), "sha256").hexdigest()
 
 
 def _with_listing(files: Files) -> Iterator[tuple[str, bytes]]:

@@ -16,17 +16,19 @@ def is_zip(out: Path) -> bool:
 
 def for_csv(project: Project, out: Path) -> Path:
     """The file that `out` leads to, provided that a CSV may be written there."""
-    if is_zip(out):
+    from annotator.decoding import FORMATS  # the libraries for images are slow to load
+
+    # A shell's `*.jpg` with no OUT after it would otherwise cost the last image.
+    if out.suffix.casefold() in _FILE_TYPES.union(*FORMATS.values()) - {".csv"}:
         raise FivefoldError(
-            f"For a zip with the images, add --format huggingface. For a table, name the file "
-            f"{out.with_suffix('.csv')}."
+            f"{out} is no CSV file. Name the table to write, such as {out.with_suffix('.csv')}."
         )
-    if out.suffix.casefold() in _FILE_TYPES - {".csv"}:
-        raise FivefoldError(f"Tables are CSV. Name the file {out.with_suffix('.csv')}.")
-    target = out.resolve()
+    target = _for_file(out, "labels.csv")
     if target.parent == project.folder and target.name.casefold() in _DATABASE_FILES:
         raise FivefoldError(f"{out} is the project's own database. Export to another file.")
-    return _for_file(out, "labels.csv")
+    if target.exists() and not _is_text(target):
+        raise FivefoldError(f"{out} is no CSV file, and would be lost. Name another file.")
+    return target
 
 
 def for_bundle(out: Path) -> Path:
@@ -51,3 +53,8 @@ def _for_file(out: Path, example: str) -> Path:
     if target.exists() and not target.is_file():
         raise FivefoldError(f"{out} is not a file. Name the file to write, such as {example}.")
     return target
+
+
+def _is_text(path: Path) -> bool:
+    with path.open("rb") as file:
+        return b"\0" not in file.read(4096)

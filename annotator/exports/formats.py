@@ -60,6 +60,11 @@ def export(
     if format in TABLES and out.name in list(Format):
         suffix = ".csv" if out.name in TABLES else ".zip"
         raise FivefoldError(f"To export that, write: {out.name}{suffix} --format {out.name}")
+    if format in TABLES and destination.is_zip(out):
+        raise FivefoldError(
+            f"For a zip with the images, add --format huggingface. For a table, name the file "
+            f"{out.with_suffix('.csv')}."
+        )
     target = destination.for_csv(project, out) if format in TABLES else destination.for_bundle(out)
     with snapshot(project, format, people_only=people_only) as (session, sheet):
         contents = manifest.contents(session, format, people_only, sheet.report)

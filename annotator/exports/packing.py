@@ -5,12 +5,15 @@ import shutil
 import threading
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import cache
+from functools import cache, partial
+from pathlib import Path
 
+from filelock import FileLock
+
+from annotator.apart import run_apart
 from annotator.errors import FivefoldError
 from annotator.exports import manifest
-from annotator.exports.apart import export_apart
-from annotator.exports.formats import Format
+from annotator.exports.formats import Format, export
 from annotator.project import Project
 
 DOWNLOADS_FOLDER = "downloads"  # in the project. Nothing in it is needed again
@@ -30,7 +33,7 @@ class Packer:
 
     def __init__(self, project: Project) -> None:
         self._project, self._starting = project, threading.Lock()
-        self.path = project.folder / DOWNLOADS_FOLDER / Format.HUGGINGFACE / ZIP_NAME
+        self.path = _folder(project) / ZIP_NAME
         self.progress: tuple[str, int, int] | None = None  # while it packs
         self.failure = ""
 
@@ -57,14 +60,10 @@ class Packer:
             shutil.rmtree(self.path.parent, ignore_errors=True)
 
     def _pack(self, people_only: bool) -> None:
+        work = partial(export, format=Format.HUGGINGFACE, out=self.path, people_only=people_only)
         try:
-            export_apart(
-                self._project,
-                Format.HUGGINGFACE,
-                self.path,
-                people_only=people_only,
-                progress=self._note,
-            )
+            with lock(self._project):
+                run_apart(self._project, work, self._note)
         except FivefoldError as error:
             self.failure = str(error)
         finally:
@@ -77,3 +76,18 @@ class Packer:
 @cache
 def packer_of(project: Project) -> Packer:
     return Packer(project)
+
+
+def lock(project: Project) -> FileLock:
+    """Held while the zip is packed."""
+    return FileLock(project.lock_path("packing"))
+
+
+def delete_zip(project: Project) -> None:
+    """From any process that holds the `lock`."""
+    if _folder(project).exists():
+        shutil.rmtree(_folder(project))
+
+
+def _folder(project: Project) -> Path:
+    return project.folder / DOWNLOADS_FOLDER / Format.HUGGINGFACE

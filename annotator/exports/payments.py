@@ -15,6 +15,7 @@ from db.vocabulary import PASSES, Stage
 
 # An image that stayed on the screen for longer was not being looked at.
 MAX_SECONDS = 120
+HAS_WORKED = (User.last_rated_at.is_not(None) | User.prolific_id.is_not(None)) & ~User.simulated
 _COLUMNS = [
     *(Column(name, Kind.TEXT) for name in ("name", "rater", "prolific_id")),
     *(Column(name, Kind.INTEGER) for name in ("study", "images", "skipped")),
@@ -37,8 +38,7 @@ def _rows(session: Session) -> Iterator[Row]:
     parts = defaultdict(list)
     for part in session.scalars(select(Participation).order_by(Participation.id)):
         parts[part.user_id].append(part)
-    at_the_desk = User.last_rated_at.is_not(None) | User.prolific_id.is_not(None)
-    for user in session.scalars(select(User).where(at_the_desk, ~User.simulated).order_by(User.id)):
+    for user in session.scalars(select(User).where(HAS_WORKED).order_by(User.id)):
         who = [user.name, user.pseudonym, user.prolific_id]
         if not parts[user.id]:
             yield [*who, None, *_work(session, user, (None, None)), None, int(user.excluded)]

@@ -1,9 +1,11 @@
 """The `predictions` export: the latest model's probabilities, one row per name of every image."""
 
 import math
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+import numpy as np
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
@@ -18,6 +20,8 @@ from annotator.trained import Predictions, latest_model
 from db.tables import ImageName
 from learning.atomic import atomic_write
 
+WRITTEN_FORM = re.compile(r"0\.(?!0{6})\d{6}")  # of every probability in the file
+
 
 class WrittenPredictions:
     """A model's probabilities as the export gives them, by which an import recognises them."""
@@ -25,10 +29,12 @@ class WrittenPredictions:
     def __init__(self, predictions: Predictions) -> None:
         self._attribute_ids: list[int] = predictions.attribute_ids.tolist()
         self._probabilities = predictions.probabilities
-        self._rows = {image_id: row for row, image_id in enumerate(predictions.image_ids.tolist())}
+        image_ids = predictions.image_ids
+        self._rows = np.full(image_ids.max(initial=0) + 1, -1)  # by image id
+        self._rows[image_ids] = np.arange(len(image_ids))
 
     def covers(self, image_id: int) -> bool:
-        return image_id in self._rows
+        return image_id < len(self._rows) and bool(self._rows[image_id] >= 0)
 
     def millionths(self, image_id: int) -> dict[int, int]:
         """By attribute id."""

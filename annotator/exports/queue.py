@@ -11,7 +11,7 @@ from annotator.project import Project
 from annotator.text import counted
 from db.tables import Image
 
-_WAITING = Image.ratings_needed > 0
+IS_WAITING = Image.ratings_needed > 0
 _COLUMNS = [
     Column("file", Kind.FILE),
     Column("round", Kind.INTEGER),
@@ -21,7 +21,9 @@ _COLUMNS = [
 
 
 def sheet(project: Project, session: Session) -> Sheet:
-    totals = select(func.count(), func.coalesce(func.sum(Image.ratings_needed), 0)).where(_WAITING)
+    totals = select(func.count(), func.coalesce(func.sum(Image.ratings_needed), 0)).where(
+        IS_WAITING
+    )
     images, needed = session.execute(totals).one()
     summary = f"The queue has {counted(images, 'image')}, in need of {counted(needed, 'rating')}."
     report = ExportReport(images, summary, {"ratings_needed": needed})
@@ -32,7 +34,7 @@ def _rows(session: Session) -> Iterator[Row]:
     name = first_name().label("file")
     query = (
         select(name, Image.round, Image.reason, Image.ratings_needed)
-        .where(_WAITING)
+        .where(IS_WAITING)
         # A dispute among imported ratings asks for extra raters without a place in a round.
         .order_by(Image.position.nulls_last(), name)
         .execution_options(yield_per=ROWS_AT_ONCE)

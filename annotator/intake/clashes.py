@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from annotator.text import counted
+from annotator.text import abridged, counted
 
 EXAMPLES = 3
 
@@ -46,5 +46,4 @@ class Clashes:
 
     @property
     def _listed(self) -> str:
-        shown = ", ".join(f'"{file}"' for file in self.examples)
-        return shown + (f" and {self.count - EXAMPLES:,} more" if self.count > EXAMPLES else "")
+        return abridged([f'"{file}"' for file in self.examples], self.count)

@@ -7,10 +7,14 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from annotator.errors import FivefoldError
 from annotator.intake.names import folder_of
-from annotator.text import counted, fold
+from annotator.text import abridged, counted, fold
 
 NONE_OF_THEM = "other"  # as in the dataset export
 _SHOWN = 5
+_NEGATIVE = {"neg", "negative", "negatives"}
+_NO = {"no", "not", "non", "none", "false", "absent", "without", *_NEGATIVE}
+_NO_INSIDE = {"0", "n"}  # around a class folder, these are more likely a batch and the north
+_NO_BESIDE = {"0", "un", "free", "less"}  # the attribute's name
 
 Classes = frozenset[int]  # the ids of the attributes that are 1
 
@@ -26,6 +30,8 @@ class ClassFolders:
             folders = Counter(map(folder_of, files))
             self._files += folders
             self._classes |= self._classify(folders)
+        for folder, classes in self._classes.items():
+            self._require_no_denial(folder, classes)
         if self._files and not self._classes:
             raise FivefoldError(
                 f"No folder is named after an attribute ({', '.join(attributes.values())}): the "
@@ -47,8 +53,14 @@ class ClassFolders:
                 yield file, {key: key in classes for key in self._attributes}
 
     def notes(self) -> Iterator[str]:
-        named = frozenset[int]().union(*self._classes.values())
-        if absent := [name for key, name in self._attributes.items() if key not in named]:
+        tally: Counter[str] = Counter()
+        for folder, classes in self._classes.items():
+            for name in [self._attributes[key] for key in classes] or [NONE_OF_THEM]:
+                tally[name] += self._files[folder]
+        if tally:
+            counts = (f'{count:,} "{name}"' for name, count in sorted(tally.items()))
+            yield f"Files in each class: {', '.join(counts)}."
+        if absent := [name for name in self._attributes.values() if name not in tally]:
             yield (
                 f"No folder is named {_listed(absent)}, so that label is 0 for these images. "
                 "If it is not known, reopen the attribute for them in the gallery."
@@ -82,6 +94,20 @@ class ClassFolders:
             if chain and chain[-1][0] not in wrappers
         }
 
+    def _require_no_denial(self, folder: str, classes: Classes) -> None:
+        """Reading sunny/no as 0 would be a guess too: it says nothing of the other attributes."""
+        inside = False
+        for part in folder.split("/"):
+            if self.named_by(part) is not None:
+                inside = True
+            elif any(_denies(part, self._attributes[key], inside=inside) for key in classes):
+                raise FivefoldError(
+                    f'The images in "{folder}" would be labelled 1, but "{part}" seems to say the '
+                    f'opposite. Move them to their own class, or to "{NONE_OF_THEM}" for none, or '
+                    "give the labels in a table. If they do belong to that class, rename "
+                    f'"{part}". Nothing was imported.'
+                )
+
     def _chain(self, folder: str) -> list[tuple[str, Classes]]:
         """The class folders on the way to `folder`, from the outside in."""
         parts = folder.split("/")
@@ -92,6 +118,15 @@ class ClassFolders:
         ]
 
 
+def _denies(folder_name: str, attribute: str, *, inside: bool) -> bool:
+    """Such as "no", "0", "hard_negatives" or "not-sunny"."""
+    words, name = (fold(text.replace("-", " ")) for text in (folder_name, attribute))
+    beside = words.replace(name, "").strip()
+    if beside != words and beside in _NO | _NO_BESIDE:
+        return True
+    return words in (_NO | _NO_INSIDE if inside else _NO) or not _NEGATIVE.isdisjoint(words.split())
+
+
 def _listed(names: Collection[str]) -> str:
     shown = [f'"{name}"' if name else "the top folder" for name in sorted(names)[:_SHOWN]]
-    return ", ".join(shown) + (f" and {len(names) - _SHOWN:,} more" if len(names) > _SHOWN else "")
+    return abridged(shown, len(names))

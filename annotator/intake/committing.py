@@ -10,7 +10,7 @@ from sqlalchemy import delete, func, insert, select, update
 from sqlalchemy.orm import Session
 
 from annotator import linked
-from annotator.intake import known_files
+from annotator.intake import known_files, removed_names
 from annotator.intake.grouping import Grouping
 from annotator.intake.image_report import ImageReport
 from annotator.intake.near_duplicates import Leaders, signatures
@@ -33,7 +33,8 @@ class Batch:
     names: dict[str, str] = field(default_factory=dict)  # the hash for each name that is new
     new: dict[str, Future[Stored | str]] = field(default_factory=dict)  # by hash; text is a fault
     found: dict[int, Entry] = field(default_factory=dict)  # lost originals, by image id
-    copied_in: list[Path] = field(default_factory=list)  # the project's own files of those
+    copied_in: dict[int, Future[Path]] = field(default_factory=dict)  # linked ones, by image id
+    removed: dict[str, str] = field(default_factory=dict)  # the hash for each name of such an image
     read: list[known_files.Fingerprint] = field(default_factory=list)
 
 
@@ -71,7 +72,7 @@ class Committer:
         names = [{"file": f, "image_id": ids[h]} for f, h in batch.names.items() if h in ids]
         regrouped = [{"id": i, "group": g} for i, g in self._groups(files) if g != groups.get(i)]
         images = self._images(new, ids)
-        if names or regrouped or batch.found or batch.read:
+        if names or regrouped or batch.found or batch.copied_in or batch.removed or batch.read:
             with self._project.write() as session:
                 _insert(session, Image, images)
                 _insert(session, ImageName, names)
@@ -82,7 +83,8 @@ class Committer:
                 if regrouped:
                     session.execute(update(Image), regrouped)
                 session.execute(delete(RemovedImage).where(RemovedImage.sha256.in_(new)))
-                self._mend(session, batch.found)
+                self._mend(session, batch)
+                removed_names.remember(session, batch.removed)
                 known_files.remember(session, batch.read)
         self._report.added += len(new)
         self._report.aliases += len(names) - len(new)
@@ -130,13 +132,14 @@ class Committer:
             for (sha256, stored), vector, leader in zip(new.items(), vectors, leaders, strict=True)
         ]
 
-    def _mend(self, session: Session, found: Mapping[int, Entry]) -> None:
-        """Lost originals are linked at their new place, or else have been copied in."""
-        if found:
-            linked.note_found(session, _places(found))
-            if not self._link:
-                session.execute(delete(LinkedOriginal).where(LinkedOriginal.image_id.in_(found)))
-            self._found += len(found)
+    def _mend(self, session: Session, batch: Batch) -> None:
+        """Lost originals are linked at their new place, and those that were copied need no link."""
+        if batch.found:
+            linked.note_found(session, _places(batch.found))
+            self._found += len(batch.found)
+        if batch.copied_in:
+            links = delete(LinkedOriginal).where(LinkedOriginal.image_id.in_(batch.copied_in))
+            self._report.copied_in += session.connection().execute(links).rowcount
 
 
 def _insert(session: Session, table: type[Base], rows: list[Row]) -> None:

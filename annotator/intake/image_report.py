@@ -13,7 +13,8 @@ _CUT_SHORT = f"There are more problems than these {MAX_PROBLEMS:,}. Import again
 class ImageReport:
     added: int = 0  # new images
     aliases: int = 0  # new names for bytes that the project has
-    known: int = 0  # files that brought nothing new
+    known: int = 0  # files that brought no new image or name
+    copied_in: int = 0  # images that were linked until now
     removed: int = 0  # files of images that were removed, and stay so
     refused: int = 0  # files left out; one problem can speak for many
     ungrouped: int = 0  # names that give no group
@@ -30,6 +31,8 @@ class ImageReport:
         added = f"Added {counted(self.added, 'image')}"
         if self.aliases:
             added += f" and {counted(self.aliases, 'more name')} for identical files"
+        if self.copied_in:
+            added += f". Copied in {counted(self.copied_in, 'image')} that had only been linked"
         counts = [
             (self.known, "already in the project"),
             (self.removed, "passed over as removed earlier"),

@@ -21,7 +21,7 @@ from annotator.intake.spool import Spool
 from annotator.progress import Progress, unwatched
 from annotator.project import Project
 from db.batches import batches
-from db.tables import Image
+from db.tables import Image, ImageName, LinkedOriginal
 
 __all__ = ["ImageReport", "add_images"]
 
@@ -99,8 +99,10 @@ def _check_room(project: Project, sources: Iterable[Source], free: int | None) -
         present = session.scalars(select(func.count(Image.id))).one()
         for batch in batches(entry for source in sources for entry in source.entries):
             taken = hashes_by_name(session, batch) if present else {}
-            new = [entry.size for entry in batch if entry.file not in taken]
-            names, size = names + len(new), size + sum(new)
+            links = select(ImageName.file).join(Image).join(LinkedOriginal)
+            held = taken.keys() - set(session.scalars(links.where(ImageName.file.in_(taken))))
+            names += sum(entry.file not in taken for entry in batch)
+            size += sum(entry.size for entry in batch if entry.file not in held)
     if present + names > MAX_IMAGES:
         raise FivefoldError(
             f"A project holds {MAX_IMAGES:,} images at most. This one has {present:,}, and the "
@@ -108,6 +110,6 @@ def _check_room(project: Project, sources: Iterable[Source], free: int | None) -
         )
     if free is not None and size > free:
         raise FivefoldError(
-            f"The new files take {size / 10**6:,.0f} MB, but the project's disk has "
+            f"The files to copy take {size / 10**6:,.0f} MB, but the project's disk has "
             f"{free / 10**6:,.0f} MB free. Make room, or leave them where they are with --link."
         )

@@ -14,8 +14,8 @@ from annotator.intake.sources import Entry, Source
 from annotator.project import Project
 from db.tables import Image, KnownFile, LinkedOriginal, RemovedImage
 
-_IS_LOST = exists().where(LinkedOriginal.image_id == Image.id, LinkedOriginal.fault.is_not(None))
-_IS_PRESENT = exists().where(Image.sha256 == KnownFile.sha256, ~_IS_LOST)
+_IS_LINKED = exists().where(LinkedOriginal.image_id == Image.id)
+_IS_LOST = _IS_LINKED.where(LinkedOriginal.fault.is_not(None))
 _WAS_REMOVED = exists().where(RemovedImage.sha256 == KnownFile.sha256)
 
 
@@ -39,17 +39,23 @@ class Arrival(NamedTuple):
 
 
 def identify(
-    project: Project, source: Source, entries: Sequence[Entry], disk: Disk, *, restore: bool
+    project: Project,
+    source: Source,
+    entries: Sequence[Entry],
+    disk: Disk,
+    *,
+    copy: bool,
+    restore: bool,
 ) -> tuple[list[Arrival], list[str]]:
     """The files with their hashes, in order, and a line about each that cannot be read.
 
     A known file is read all the same if the import may need its bytes: when its image has lost
-    its original, or was removed and is to be restored.
+    its original, is linked and the import is to `copy` it, or was removed and is to be restored.
     """
     paths = [entry.path for entry in entries] if source.has_lasting_paths(project) else []
+    present = exists().where(Image.sha256 == KnownFile.sha256, ~(_IS_LINKED if copy else _IS_LOST))
     query = select(KnownFile.path, KnownFile.size, KnownFile.stamp, KnownFile.sha256).where(
-        KnownFile.path.in_(paths),
-        _IS_PRESENT if restore else _IS_PRESENT | _WAS_REMOVED,
+        KnownFile.path.in_(paths), present if restore else present | _WAS_REMOVED
     )
     with project.read() as session:
         rows = session.connection().execute(query)

@@ -1,50 +1,37 @@
 """Importing labels or strengths that are already agreed: `file,<attribute>...`, or a long table."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from itertools import islice
 from operator import attrgetter
 from pathlib import Path
 
-from sqlalchemy import insert, select, update
-from sqlalchemy.orm import Session
+from sqlalchemy import select
 
-from annotator import clock
-from annotator.crowd import rules, state
-from annotator.crowd.history import Imported, load_histories
+from annotator.crowd import rules
+from annotator.crowd.history import Imported
 from annotator.errors import FivefoldError
+from annotator.exports.predictions import WRITTEN_FORM, WrittenPredictions
+from annotator.intake.labelling import VOUCH, Labelling, LabelRow
 from annotator.intake.tables import own_exports
 from annotator.intake.tables.cells import Row, listed, quoted
 from annotator.intake.tables.layout import Columns
-from annotator.intake.tables.reading import Reading, open_reading
+from annotator.intake.tables.reading import Reading, is_dataset, open_reading
 from annotator.intake.tables.report import TableReport
-from annotator.intake.tables.staging import Conflicts, Entry, Shown, Staged, reconcile
+from annotator.intake.tables.staging import Entry, Staged
 from annotator.progress import Progress, unwatched
 from annotator.project import Project
-from annotator.text import counted
 from db.batches import batches
-from db.tables import Image, ImageName, ImportedLabel
+from db.tables import ImageName
+from db.vocabulary import Source
 
 _SAMPLE = 1000  # images that are compared with each model's predictions
 _NO_OR_YES = (0, rules.FULL)
-
-
-@dataclass(frozen=True)
-class _LabelRow(Entry):
-    labels: dict[int, Imported]  # by attribute id
-    group: str | None = None
-    raters: float | None = None  # as a dataset export gives them
-
-    @property
-    def values(self) -> dict[int | str, Imported | str]:
-        group = [("group", self.group)] if self.group else []
-        return dict([*self.labels.items(), *group])
-
-    def shown(self, names: Mapping[int, str]) -> Shown:
-        shown = super().shown(names) | dict.fromkeys(names.values())
-        for key, (label, millionths) in self.labels.items():
-            shown[names[key]] = float(label) if millionths is None else millionths / rules.FULL
-        return shown | {"group": self.group}
+_PEOPLE = {"people", *Source} - {Source.MODEL}
+_SPLIT_PASSED_OVER = (
+    'Passed over the "split" column: the project draws its own hold-out, and trains on the rest. '
+    "To keep a test set of yours from training, leave its images out of the project."
+)
 
 
 def add_labels(
@@ -60,43 +47,49 @@ def add_labels(
 
     `scale` is as typed: "0:10", or "0:10, sunny=1:5".
     """
-    with open_reading(project, path, ratings=False, prefix=prefix, scale=scale) as reading:
-        return take_labels(project, reading, dry_run=dry_run, progress=progress)
+    with open_reading(
+        project, path, ratings=False, prefix=prefix, scale=scale, dry_run=dry_run
+    ) as reading:
+        return take_labels(project, reading, progress)
 
 
-def take_labels(
-    project: Project, reading: Reading, *, dry_run: bool, progress: Progress = unwatched
-) -> TableReport:
+def take_labels(project: Project, reading: Reading, progress: Progress) -> TableReport:
     reader, long = _Reader(reading), reading.layout.is_long
-    intake = _Intake(project, reading.names, is_dataset=reader.is_dataset, dry_run=dry_run)
-    step = "Comparing labels" if dry_run else "Adding labels"
+    labelling = Labelling(project, reading.names, reader.is_dataset, dry_run=reading.dry_run)
+    step = "Comparing labels" if reading.dry_run else "Adding labels"
 
     with reading.stage(reader.read, attrgetter("values"), lambda _: None, progress) as staged:
         first_images = (_by_name(rows)[0] for rows in islice(staged.by_image(), _SAMPLE))
         sample = {row.image_id: row.labels for row in first_images}
         model = own_exports.model_behind(project, sample) if reader.has_fractions else None
+        if reader.looks_predicted and any(_unpredicted(rows, model) for rows in staged.by_image()):
+            raise reading.table.refusal(
+                "this looks like a model's predictions, as every value has six decimals and none "
+                "is 0 or 1. A model must not learn from guesses. If these are strengths that "
+                f"people gave, {VOUCH}."
+            )
         for batch in staged.batches(len(reading.names), step, progress, long=long):
             images = {}
             for image_id, rows in batch.items():
-                predicted = {
-                    row.file
-                    for row in _by_name(rows)
-                    if model and own_exports.is_prediction(model, image_id, row.labels)
-                }
-                kept = [reader.settled(row) for row in rows if row.file not in predicted]
+                kept = [reader.settled(row) for row in _unpredicted(rows, model)]
                 reading.from_model += len(rows) - len(kept)
                 if kept:
                     images[image_id] = kept
-            intake.take(images)
+            labelling.take(images)
 
-    return intake.report(reading.notes() + (reader.notes() if intake.added else []))
+    notes = reading.notes() + (reader.notes() if labelling.added else [])
+    if "split" in reading.table.headings and (
+        labelling.trains_on_held_out or not reader.is_dataset
+    ):
+        notes.append(_SPLIT_PASSED_OVER)
+    return labelling.report(notes)
 
 
 def store_labels(project: Project, labels: Iterable[tuple[str, Mapping[int, bool]]]) -> TableReport:
-    """Store labels by attribute id, each under an image's stored name, as a table's would be."""
+    """Store what class folders say: labels by attribute id, each under an image's stored name."""
     names = {attribute.id: attribute.name for attribute in project.require_attributes()}
-    intake = _Intake(project, names, is_dataset=False, dry_run=False)
-    with Staged[_LabelRow]() as staged:
+    labelling = Labelling(project, names, from_folders=True)
+    with Staged[LabelRow]() as staged:
         for some in batches(labels):
             named = ImageName.file.in_([file for file, _ in some])
             with project.read() as session:
@@ -107,19 +100,29 @@ def store_labels(project: Project, labels: Iterable[tuple[str, Mapping[int, bool
                 if file not in ids:
                     raise FivefoldError(f"The project has no image {quoted(file)} to label.")
                 imported = {key: Imported(label, None) for key, label in given.items()}
-                staged.add(_LabelRow(staged.size, ids[file], file, imported))
+                staged.add(LabelRow(staged.size, ids[file], file, imported))
         if repeat := next(staged.repeats(attrgetter("labels")), None):
             raise FivefoldError(
                 f"{quoted(repeat[0].file)} comes twice, with different labels. None were stored."
             )
         for batch in staged.batches(len(names), "Adding labels", unwatched):
-            intake.take(batch)
-    return intake.report([])
+            labelling.take(batch)
+    return labelling.report([])
 
 
-def _by_name(rows: Sequence[_LabelRow]) -> list[_LabelRow]:
+def _unpredicted(rows: list[LabelRow], model: WrittenPredictions | None) -> list[LabelRow]:
+    """One image's rows, less those of any name for which they are the model's predictions."""
+    predicted = {
+        row.file
+        for row in _by_name(rows)
+        if model and own_exports.is_prediction(model, row.image_id, row.labels)
+    }
+    return [row for row in rows if row.file not in predicted]
+
+
+def _by_name(rows: Sequence[LabelRow]) -> list[LabelRow]:
     """One image's rows, with the labels of each name together as in a wide table."""
-    merged: dict[str, _LabelRow] = {}
+    merged: dict[str, LabelRow] = {}
     for row in rows:
         first = merged.get(row.file)
         merged[row.file] = replace(first, labels=first.labels | row.labels) if first else row
@@ -130,18 +133,26 @@ class _Reader:
     def __init__(self, reading: Reading) -> None:
         self._layout, self._names = reading.layout, reading.names
         self._paired = {key for key, it in reading.layout.columns.items() if it.strength}
-        self.is_dataset = bool(self._paired) and "source" in reading.table.headings
+        self.is_dataset = is_dataset(reading.table, reading.names.values())
         self.has_fractions = False
+        self.looks_predicted = True  # until a cell shows otherwise
 
-    def read(self, row: Row, found: Entry, columns: Mapping[int, Columns]) -> _LabelRow:
-        return _LabelRow(
+    def read(self, row: Row, found: Entry, columns: Mapping[int, Columns]) -> LabelRow:
+        self.looks_predicted = self.looks_predicted and all(
+            WRITTEN_FORM.fullmatch(row.cells[column])
+            for column in row.headings
+            if column != "file" and row.cells[column]
+        )
+        return LabelRow(
             **vars(found),
             labels={key: label for key, it in columns.items() if (label := self._label(row, it))},
             group=row.text("group"),
             raters=row.amount("raters") if self.is_dataset else None,
+            split=row.cells.get("split") or None,
+            is_peoples=row.cells.get("source", "").casefold() in _PEOPLE,
         )
 
-    def settled(self, row: _LabelRow) -> _LabelRow:
+    def settled(self, row: LabelRow) -> LabelRow:
         """Only the whole table tells whether its 0 and 1 are strengths, or just labels."""
         if self.has_fractions:
             return row
@@ -178,110 +189,3 @@ class _Reader:
             strength = row.millionths(columns.value, columns.scale)
             self.has_fractions |= strength not in (None, *_NO_OR_YES)
         return None if strength is None else Imported(rules.is_label([strength]), strength)
-
-
-@dataclass
-class _Changes:
-    """What a batch adds, by image id. A label of None unsets an earlier one."""
-
-    labels: dict[int, dict[int, Imported | None]] = field(default_factory=dict)
-    groups: dict[int, str] = field(default_factory=dict)
-
-
-@dataclass
-class _Intake:
-    """Compares batches of rows with the record, stores what is new, and keeps count."""
-
-    project: Project
-    names: Mapping[int, str]
-    is_dataset: bool
-    dry_run: bool
-    added: int = 0
-    unchanged: int = 0
-    replacing: int = 0
-    regrouped: int = 0
-    ours: int = 0  # images whose rows come from this project's dataset export
-    conflicts: Conflicts = field(default_factory=Conflicts)
-
-    def take(self, images: Mapping[int, list[_LabelRow]]) -> None:
-        with self.project.read() as session:
-            changes = self._compare(session, images)
-        if (changes.labels or changes.groups) and not self.dry_run:
-            with self.project.write_batch() as session:
-                _store(session, changes)
-
-    def report(self, notes: list[str]) -> TableReport:
-        if self.regrouped:
-            verb = "Would set" if self.dry_run else "Set"
-            notes.append(f"{verb} the group of {counted(self.regrouped, 'image')}.")
-        if self.ours:
-            notes.append(
-                f"Passed over the labels of {counted(self.ours, 'image')}, which the project's own "
-                "ratings, decisions and earlier imports account for."
-            )
-        notes += self.conflicts.notes()
-        return TableReport(
-            self.added,
-            self.unchanged,
-            notes,
-            "label",
-            self.replacing,
-            dry_run=self.dry_run,
-            regrouped=self.regrouped,
-        )
-
-    def _compare(self, session: Session, images: Mapping[int, list[_LabelRow]]) -> _Changes:
-        ids = list(images)
-        histories = load_histories(session, ids)
-        imported = own_exports.ever_imported(session, ids) if self.is_dataset else None
-        groups = dict(session.execute(select(Image.id, Image.group).where(Image.id.in_(ids))).all())
-        changes = _Changes()
-        for image_id, rows in images.items():
-            history = histories[image_id]
-            labels, unset = reconcile([row.labels for row in rows])
-            given_groups = {row.group for row in rows if row.group}
-            conflicting = [self.names[key] for key in sorted(unset)] + ["group"] * (
-                len(given_groups) > 1
-            )
-            if conflicting:
-                self.conflicts.add(rows, conflicting)
-
-            is_ours = imported is not None and all(
-                own_exports.is_on_record(row.labels, row.raters, history, imported[image_id])
-                for row in rows
-            )
-            wanted: dict[int, Imported | None] = (
-                {} if is_ours else {**labels, **dict.fromkeys(unset)}
-            )
-            new = {key: it for key, it in wanted.items() if it != history.attributes[key].imported}
-            self.ours += is_ours
-            if new:
-                changes.labels[image_id] = new
-            self.added += len(labels.keys() & new.keys())
-            self.unchanged += len(labels.keys() - new.keys())
-            self.replacing += sum(
-                bool(history.attributes[key].imported) for key in labels.keys() & new
-            )
-
-            # Groups keep no history, so one of our exports may fill in a group but never change it.
-            may_change = not (is_ours and groups[image_id])
-            if may_change and len(given_groups) == 1 and groups[image_id] not in given_groups:
-                changes.groups[image_id] = given_groups.pop()
-        self.regrouped += len(changes.groups)
-        return changes
-
-
-def _store(session: Session, changes: _Changes) -> None:
-    if changes.groups:
-        groups = [{"id": image_id, "group": group} for image_id, group in changes.groups.items()]
-        session.execute(update(Image), groups)
-    if changes.labels:
-        now, unset = clock.now(), dict.fromkeys(Imported._fields)
-        rows = [
-            {"image_id": image_id, "attribute_id": key, "at": now}
-            | (label._asdict() if label else unset)
-            for image_id, labels in changes.labels.items()
-            for key, label in labels.items()
-        ]
-        session.execute(insert(ImportedLabel).execution_options(render_nulls=True), rows)
-        state.refresh(session, changes.labels)

@@ -98,7 +98,8 @@ class Pipeline:
                 taken = hashes_by_name(session, entries)
             if taken:
                 self._progress("Comparing with the project", done, len(source.entries))
-                arrivals, _ = self._identify(source, [e for e in entries if e.file in taken])
+                namesakes = [entry for entry in entries if entry.file in taken]
+                arrivals, _ = self._identify(source, namesakes, copy=False)
                 in_use += len(arrivals)
                 for arrival in arrivals:
                     if arrival.sha256 != taken[arrival.entry.file]:
@@ -123,9 +124,11 @@ class Pipeline:
         if clashes.count:
             self._report.complain([clashes.files_refused])
 
-    def _identify(self, source: Source, entries: list[Entry]) -> tuple[list[Arrival], list[str]]:
+    def _identify(
+        self, source: Source, entries: list[Entry], *, copy: bool
+    ) -> tuple[list[Arrival], list[str]]:
         return known_files.identify(
-            self._project, source, entries, self._disk, restore=self._restore
+            self._project, source, entries, self._disk, copy=copy, restore=self._restore
         )
 
     def _to_remember(self, source: Source, arrivals: list[Arrival]) -> list[Fingerprint]:
@@ -136,7 +139,7 @@ class Pipeline:
         self, source: Source, entries: list[Entry], previous: Batch, clashes: Clashes
     ) -> Batch:
         """Read a batch and hand its new images to the cores. `previous` is not committed yet."""
-        arrivals, problems = self._identify(source, entries)
+        arrivals, problems = self._identify(source, entries, copy=not self._link)
         self._report.complain(problems)
         hashes = [arrival.sha256 for arrival in arrivals]
         with self._project.read() as session:
@@ -148,6 +151,7 @@ class Pipeline:
         for entry, sha256, content in arrivals:
             if sha256 in removed:
                 self._report.removed += 1
+                batch.removed[entry.file] = sha256
                 continue
             # A source can hold a name twice, as NFC and NFD or in a zip.
             if (taken.get(entry.file) or batch.names.setdefault(entry.file, sha256)) != sha256:
@@ -162,10 +166,13 @@ class Pipeline:
             elif self._link and image.path:
                 if image.fault or (image.path != entry.path and not Path(image.path).is_file()):
                     batch.found[image.id] = entry
-            elif image.fault and content:
-                batch.found[image.id] = entry
-                copy = storage.replace_lost(self._project, sha256, image.suffix, content)
-                batch.copied_in.append(copy)
+            elif image.path and image.id not in batch.copied_in:
+                assert content is not None
+                batch.copied_in[image.id] = self._cores.submit(
+                    storage.copy_in, self._project, sha256, image.suffix, content
+                )
+                if image.fault:
+                    batch.found[image.id] = entry
         return batch
 
     def _store(self, sha256: str, content: bytes) -> Future[Stored | str]:
@@ -188,7 +195,8 @@ class Pipeline:
         outcomes = {sha256: work.result() for sha256, work in batch.new.items()}
         stored = {sha256: it for sha256, it in outcomes.items() if isinstance(it, Stored)}
         written = [file for image in stored.values() for file in image.files]
-        storage.sync(self._project, written + batch.copied_in, self._disk)
+        written += [work.result() for work in batch.copied_in.values()]
+        storage.sync(self._project, written, self._disk)
         self._committer.commit(batch, stored)
         self._uncommitted.difference_update(outcomes)
 

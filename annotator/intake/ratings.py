@@ -68,14 +68,14 @@ def add_ratings(
 
     `scale` is as typed: "0:10", or "0:10, sunny=1:5".
     """
-    with open_reading(project, path, ratings=True, prefix=prefix, scale=scale) as reading:
-        return take_ratings(project, reading, dry_run=dry_run, progress=progress)
+    with open_reading(
+        project, path, ratings=True, prefix=prefix, scale=scale, dry_run=dry_run
+    ) as reading:
+        return take_ratings(project, reading, progress)
 
 
-def take_ratings(
-    project: Project, reading: Reading, *, dry_run: bool, progress: Progress = unwatched
-) -> TableReport:
-    names, conflicts = reading.names, Conflicts()
+def take_ratings(project: Project, reading: Reading, progress: Progress) -> TableReport:
+    names, dry_run, conflicts = reading.names, reading.dry_run, Conflicts()
     step = "Comparing ratings" if dry_run else "Adding ratings"
     added = unchanged = replacing = 0
     new_raters: dict[str, str] = {}

@@ -12,6 +12,7 @@ from pathlib import Path
 from sqlalchemy import select
 
 from annotator.decoding import FORMATS, decode
+from annotator.image_files import read_display
 from annotator.intake.disk import Disk
 from annotator.intake.near_duplicates import miniature
 from annotator.project import Project
@@ -50,11 +51,12 @@ def link(project: Project, sha256: str, content: bytes) -> Stored:
     return Stored(decoded.suffix, decoded.width, decoded.height, miniature(decoded.display), ())
 
 
-def replace_lost(project: Project, sha256: str, suffix: str, content: bytes) -> Path:
-    """Copy in the original of a linked image. That has its row already, so it must be whole."""
+def copy_in(project: Project, sha256: str, suffix: str, content: bytes) -> Path:
+    """Copy a linked image. That has its row already, so its files must appear whole."""
     path = project.original_path(sha256, suffix)
     with atomic_write(path) as file:
         file.write(content)
+    read_display(project, sha256)  # which keeps the display copy
     return path
 
 

@@ -2,8 +2,10 @@
 
 import tempfile
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
+from annotator.apart import run_apart
 from annotator.errors import FivefoldError
 from annotator.intake.labels import take_labels
 from annotator.intake.ratings import take_ratings
@@ -11,10 +13,11 @@ from annotator.intake.tables.cells import listed
 from annotator.intake.tables.reading import open_reading
 from annotator.intake.tables.report import TableReport
 from annotator.intake.tables.staging import Shown
+from annotator.progress import Progress, unwatched
 from annotator.project import Project
 from annotator.text import counted
 
-ROWS = 10_000  # a preview runs in the process that serves the raters
+ROWS = 10_000  # somebody waits for a preview
 
 
 @dataclass
@@ -51,19 +54,36 @@ class Preview:
 def preview_table(
     project: Project, name: str, data: bytes, *, ratings: bool, prefix: str = "", scale: str = ""
 ) -> Preview:
-    """Of a table of `ratings`, or else of labels. It takes the same steps as the import."""
-    preview, reading = Preview(), None
+    """Of an upload. In another process, as a large table or project takes much memory."""
     with tempfile.TemporaryDirectory(prefix="fivefold-") as folder:
         path = Path(folder, Path(name).name)
         path.write_bytes(data)
+        work = partial(preview_file, path=path, ratings=ratings, prefix=prefix, scale=scale)
         try:
-            with open_reading(
-                project, path, ratings=ratings, prefix=prefix, scale=scale, limit=ROWS
-            ) as reading:
-                take = take_ratings if ratings else take_labels
-                preview.report = take(project, reading, dry_run=True)
+            return run_apart(project, work)
         except FivefoldError as error:
-            preview.problems = str(error)
+            return Preview(problems=str(error))
+
+
+def preview_file(
+    project: Project,
+    path: Path,
+    *,
+    ratings: bool,
+    prefix: str = "",
+    scale: str = "",
+    progress: Progress = unwatched,
+) -> Preview:
+    """Of a table of `ratings`, or else of labels. It takes the same steps as the import."""
+    preview, reading = Preview(), None
+    try:
+        with open_reading(
+            project, path, ratings=ratings, prefix=prefix, scale=scale, dry_run=True, limit=ROWS
+        ) as reading:
+            take = take_ratings if ratings else take_labels
+            preview.report = take(project, reading, progress)
+    except FivefoldError as error:
+        preview.problems = str(error)
     if reading:
         preview.understood, preview.first_rows = reading.understood(), reading.first_rows
         preview.is_partial = reading.table.cut_short

@@ -20,7 +20,7 @@ from annotator.intake.ratings import add_ratings
 from annotator.jobs import ledger
 from annotator.progress import Progress
 from annotator.project import Project
-from annotator.text import fold
+from annotator.text import abridged, fold
 from db.tables import Job
 from db.vocabulary import JobKind, JobState
 
@@ -148,8 +148,7 @@ def subject(job: Job) -> str:
     order = _order(job)
     if order.content == "links":
         return "Linked files"
-    first, *others = order.paths
-    return f"{first.name} and {len(others):,} more" if others else first.name
+    return abridged([order.paths[0].name], len(order.paths))
 
 
 def run(project: Project, job: Job) -> None:

@@ -9,7 +9,6 @@ from PIL import Image as Picture
 from sqlalchemy import select
 
 from annotator.crowd import rules
-from annotator.decoding import FORMATS
 from annotator.errors import FivefoldError
 from annotator.exports import destination
 from annotator.exports.predictions import WrittenPredictions, write_predictions
@@ -88,7 +87,7 @@ class Predictor:
                 written += 1
                 yield row
 
-        write_predictions(_checked(self._project, out), self.names, rows())
+        write_predictions(destination.for_csv(self._project, out), self.names, rows())
         return written
 
     def _apply(self, pictures: Sequence[Picture.Image]) -> Iterator[dict[int, int]]:
@@ -110,14 +109,3 @@ class Predictor:
         with self._project.read() as session:
             rows = session.execute(found).all()
         return {sha256: key for sha256, key in rows if self._exported.covers(key)}
-
-
-def _checked(project: Project, out: Path) -> Path:
-    """A shell's `*.jpg` with no OUT after it would otherwise cost the last image."""
-    is_image = any(out.suffix.lower() in suffixes for suffixes in FORMATS.values())
-    if is_image or destination.is_zip(out):
-        raise FivefoldError(
-            f"{out} is no CSV file. Name the images first and the file to write last, "
-            "such as predictions.csv."
-        )
-    return destination.for_csv(project, out)

@@ -20,7 +20,7 @@ from annotator.crowd.queue import Card
 from annotator.errors import FivefoldError
 from annotator.intake.images import add_images
 from annotator.intake.labels import add_labels
-from annotator.intake.tables import read_label_table
+from annotator.intake.tables import read_attributes
 from annotator.jobs.features import Extractor
 from annotator.jobs.retrain import retrain
 from annotator.progress import Progress, unwatched
@@ -66,7 +66,7 @@ def simulate(
     progress: Progress = unwatched,
 ) -> Iterator[Point]:
     """Run the loop in a scratch project, or in a new one at `keep`."""
-    attributes = read_label_table(labels).attributes
+    attributes = read_attributes(labels)
     with (
         tempfile.TemporaryDirectory(prefix="fivefold-") as scratch,
         Project.create(keep or Path(scratch, "project"), attributes, settings) as project,

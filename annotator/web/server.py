@@ -3,7 +3,6 @@
 import gc
 import logging
 import os
-import shlex
 import socket
 import sys
 import tomllib
@@ -22,6 +21,7 @@ from annotator.crowd import accounts, configure
 from annotator.errors import FivefoldError
 from annotator.jobs.supervisor import supervised_worker
 from annotator.project import FOLDER_VARIABLE, Project
+from annotator.terminal import command_line, write_utf8
 from annotator.web import navigation
 from annotator.web.gate import Gate
 from annotator.web.routes import desk, discussion, downloads, files, guide, join
@@ -45,6 +45,7 @@ MIDDLEWARE = [Middleware(Gate)]
 @asynccontextmanager
 async def lifespan(_app: object) -> AsyncIterator[None]:
     logging.getLogger("uvicorn.error").setLevel(logging.WARNING)  # keeps the link in view
+    write_utf8()  # `streamlit run` does not pass through the command line's start
     with served_project() as project, supervised_worker(project):
         if public_url := os.environ.get(PUBLIC_URL_VARIABLE):
             address = links.checked_public_url(public_url)
@@ -94,7 +95,7 @@ def _welcome(project: Project, address: str) -> Iterator[str]:
     else:
         command = [sys.executable, "-m", "annotator", "invite", admins[0].name, "--admin"]
         yield "Open your personal link. If the admin's is lost, this makes a new one:"
-        yield "  " + shlex.join([*command, "--project", str(project.folder)])
+        yield "  " + command_line([*command, "--project", str(project.folder)])
 
 
 def _flattened(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

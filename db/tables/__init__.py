@@ -2,6 +2,7 @@
 
 from db.tables.audits import Audit, AuditImage, AuditStep
 from db.tables.images import (
+    FolderLabel,
     Image,
     ImageName,
     KnownFile,
@@ -9,6 +10,7 @@ from db.tables.images import (
     Reference,
     ReferenceStrength,
     RemovedImage,
+    RemovedName,
 )
 from db.tables.models import FeatureSet, TrainedModel
 from db.tables.people import Login, Participation, Study, User
@@ -24,6 +26,7 @@ __all__ = [
     "Consensus",
     "Event",
     "FeatureSet",
+    "FolderLabel",
     "Image",
     "ImageName",
     "ImportedLabel",
@@ -38,6 +41,7 @@ __all__ = [
     "Reference",
     "ReferenceStrength",
     "RemovedImage",
+    "RemovedName",
     "Round",
     "StoredSettings",
     "Strength",

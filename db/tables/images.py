@@ -79,13 +79,32 @@ class KnownFile(Base):
 
 
 class RemovedImage(Base):
-    """All that is left of an image, so that no import brings it back or uses its id again."""
+    """What is left of an image, so that no import brings it back or uses its id again."""
 
     __tablename__ = "removed_images"
 
     sha256: Mapped[str] = mapped_column(primary_key=True)
     image_id: Mapped[int]
     files_deleted: Mapped[bool] = mapped_column(default=False, index=True)
+
+
+class RemovedName(Base):
+    """What a removed image was called, so that a table's rows about it reach no other image."""
+
+    __tablename__ = "removed_names"
+
+    file: Mapped[str] = mapped_column(primary_key=True)
+    sha256: Mapped[str]
+
+
+class FolderLabel(Base):
+    """What an image's class folders said when they were last imported. None if they conflicted."""
+
+    __tablename__ = "folder_labels"
+
+    image_id: Mapped[int] = mapped_column(ForeignKey("images.id"), primary_key=True)
+    attribute_id: Mapped[int] = mapped_column(ForeignKey("attributes.id"), primary_key=True)
+    label: Mapped[bool | None]
 
 
 class Reference(Base):

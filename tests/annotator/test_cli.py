@@ -72,6 +72,10 @@ def test_the_link_is_alone_on_the_last_line_after_a_word_on_where_it_works(fivef
     assert " " not in lines[-1]
 
 
+def test_any_name_is_printed_whatever_the_systems_code_page(fivefold, project):
+    assert "写真" in fivefold("invite", "写真", "--project", "project", PYTHONIOENCODING="cp1252")
+
+
 def test_an_unreadable_image_is_named_and_the_rest_are_added(fivefold, project, tmp_path):
     write_pictures(tmp_path / "photos", 2)
     (tmp_path / "photos" / "broken.jpg").write_bytes(b"")

@@ -2,6 +2,7 @@ import os
 import pickle
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 
@@ -9,7 +10,7 @@ from annotator import linked
 from annotator.crowd import decisions, queue
 from annotator.errors import FivefoldError
 from annotator.image_files import open_display, read_display, read_original
-from annotator.intake import relinking, sources
+from annotator.intake import pipeline, relinking, sources
 from annotator.intake.images import ImageReport, add_images
 from annotator.intake.relinking import check_originals, relink
 from annotator.project import Project
@@ -159,12 +160,35 @@ def test_linking_a_moved_folder_again_follows_it_but_a_second_copy_is_not(projec
     assert original(project, 1) == (spare / "1.jpg").read_bytes()
 
 
-def test_an_import_that_copies_takes_in_lost_originals_and_no_others(project, pool, tmp_path):
+def test_an_import_that_copies_takes_in_a_lost_original(project, pool, tmp_path):
     content, rescued = original(project, 1), (pool / "1.jpg").rename(tmp_path / "1.jpg")
-    add_images(project, [pool, rescued])
+    check_originals(project)
+    add_images(project, [rescued])
     rescued.unlink()
-    assert (original(project, 1), len(own_files(project))) == (content, 1)
+    assert (original(project, 1), len(own_files(project))) == (content, 2)
     assert check_originals(project).summary == "3 of 3 linked originals in place."
+
+
+@pytest.mark.parametrize("batch", [1, 100])
+def test_a_linked_folder_that_is_added_without_link_is_copied_in(project, pool, monkeypatch, batch):
+    monkeypatch.setattr(pipeline, "BATCH", batch)
+    contents = [original(project, n) for n in range(1, 5)]
+    shutil.copy(pool / "4.jpg", pool / "5.jpg")
+    report = add_images(project, [pool])
+    assert report == ImageReport(aliases=1, known=4, copied_in=4)
+    assert "Copied in 4 images that had only been linked." in report.summary
+    monkeypatch.setattr(sources.Source, "read", pytest.fail)
+    assert add_images(project, [pool]) == ImageReport(known=5)
+    shutil.rmtree(pool)
+    assert [original(project, n) for n in range(1, 5)] == contents
+    assert (check_originals(project).problems, len(own_files(project))) == ([], 8)
+
+
+def test_linked_images_need_room_to_be_copied_in(project, pool, monkeypatch):
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=100))
+    with pytest.raises(FivefoldError, match="0 MB free"):
+        add_images(project, [pool])
+    assert own_files(project) == []
 
 
 def test_a_zip_cannot_be_linked(project, pool):

@@ -8,14 +8,19 @@ from annotator import catalogue, removal
 from annotator.crowd import decisions, queue, ratings, references
 from annotator.crowd.groups import load_groups
 from annotator.errors import FivefoldError
+from annotator.exports import packing
+from annotator.exports.formats import Format, export
 from annotator.intake import storage
 from annotator.intake.images import ImageReport, add_images
+from annotator.intake.labels import add_labels
+from annotator.intake.ratings import add_ratings
 from annotator.jobs import ledger
 from annotator.removal import find_named, remove_images
 from db.tables import Image, ImageName, Strength
 from db.vocabulary import JobKind, ReferenceUse
 from tests.support import crowd
 from tests.support.pictures import picture, write_named, write_pictures
+from tests.support.tables import write_text
 
 
 @pytest.fixture
@@ -122,8 +127,9 @@ def test_files_that_a_crash_left_go_with_the_next_removal(project, photos, monke
     assert files_of(project, first.sha256) == []
 
 
-def test_nothing_is_removed_from_under_an_import_or_a_retrain(project, photos):
-    for lock in (FileLock(project.lock_path("images")), ledger.lock(project, JobKind.RETRAIN)):
+def test_nothing_is_removed_from_under_an_import_a_retrain_or_a_zip(project, photos):
+    importing = FileLock(project.lock_path("images"))
+    for lock in (importing, ledger.lock(project, JobKind.RETRAIN), packing.lock(project)):
         with lock, pytest.raises(FivefoldError, match="Try again afterwards"):
             remove_images(project, [1])
     assert len(crowd.images(project, Image.id == 1)) == 1
@@ -143,3 +149,54 @@ def test_images_are_found_by_name_folder_or_pattern(project, tmp_path):
     for nothing in ("A", "1.jpg", "", ".", "/"):
         with pytest.raises(FivefoldError, match=r'no image or folder .* like "a/1.jpg"'):
             found("a", nothing)
+
+
+@pytest.mark.parametrize("cell", ["1.jpg", "1"])
+def test_rows_about_a_removed_image_are_passed_over_and_reach_no_namesake(
+    project, photos, tmp_path, cell
+):
+    add_images(project, write_pictures(tmp_path / "more", 1, seed=1), prefix="batch2")
+    crowd.rate(project, 1, sunny=[1])
+    export(project, Format.RATINGS, tmp_path / "ratings.csv")
+    remove_images(project, [1, 2], with_ratings=True)
+    table = write_text(tmp_path / "labels.csv", f"file,sunny\n{cell},1\n2.jpg,1\n3.jpg,1")
+
+    report = add_ratings(project, tmp_path / "ratings.csv")
+    assert (report.added, report.notes) == (0, ["Passed over 1 row about removed images."])
+    if cell == "1":
+        with pytest.raises(FivefoldError, match=r"could be any of .*, removed images included"):
+            add_labels(project, table)
+    else:
+        report = add_labels(project, table)
+        assert (report.added, report.notes[0]) == (1, "Passed over 2 rows about removed images.")
+    assert crowd.consensus(project, 4) == {}
+
+
+def test_a_removed_name_follows_the_files_that_come_later(project, photos, tmp_path):
+    remove_images(project, [1, 2, 3])
+    (photos / "1.jpg").rename(photos / "passed over.jpg")
+    picture(9).save(photos / "2.jpg")
+    add_images(project, [photos])
+    add_images(project, [photos / "3.jpg"], prefix="back", restore_removed=True)
+    table = write_text(tmp_path / "labels.csv", "file,sunny\npassed over.jpg,1\n2.jpg,1\n3.jpg,0")
+    assert "1 row about removed images" in add_labels(project, table).notes[0]
+    labels = {f: crowd.consensus(project, i)["sunny"].label for f, i in names(project).items()}
+    assert labels == {"2.jpg": True, "back/3.jpg": False}
+    assert remove_images(project, names(project).values()) == "Removed 2 images."
+
+
+def test_nothing_is_removed_from_under_a_table_import(project, photos, tmp_path):
+    def try_to_remove(*_):
+        with pytest.raises(FivefoldError, match="Try again afterwards"):
+            remove_images(project, [1])
+
+    table = write_text(tmp_path / "labels.csv", "file,sunny\n1.jpg,1")
+    assert add_labels(project, table, progress=try_to_remove).added == 1
+
+
+def test_a_zip_that_was_packed_does_not_keep_a_removed_image(project, photos):
+    crowd.rate(project, 1, sunny=[1] * 5)
+    packer = packing.Packer(project)
+    export(project, Format.HUGGINGFACE, packer.path)
+    remove_images(project, [1], with_ratings=True)
+    assert (packer.packed(), list(project.folder.rglob("*.zip"))) == (None, [])

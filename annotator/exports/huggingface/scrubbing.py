@@ -11,7 +11,7 @@ from collections.abc import Iterator
 
 from PIL import ExifTags, Image
 
-from annotator.decoding import FORMATS, decode
+from annotator.decoding import FORMATS, decode, turn_of
 
 SUFFIXES = (".jpg", ".png", ".webp")
 
@@ -33,24 +33,15 @@ def scrubbed(content: bytes) -> tuple[bytes, str]:
     with Image.open(io.BytesIO(content), formats=list(FORMATS)) as image:
         if image.mode in ("1", "L", "P", "RGB") and not image.has_transparency_data:
             if image.format in ("JPEG", "MPO"):
-                return _jpeg(content, _turn(image)), ".jpg"
+                return _jpeg(content, turn_of(image)), ".jpg"
             # Readers disagree on whether to turn these two.
-            if image.format == "PNG" and not _turn(image):
+            if image.format == "PNG" and not turn_of(image):
                 return _png(content), ".png"
-            if image.format == "WEBP" and _is_still_webp(content) and not _turn(image):
+            if image.format == "WEBP" and _is_still_webp(content) and not turn_of(image):
                 return _webp(content), ".webp"
     lossless = io.BytesIO()
     decode(content, full_size=True).display.save(lossless, "PNG", compress_level=3)
     return lossless.getvalue(), ".png"
-
-
-def _turn(image: Image.Image) -> int | None:
-    """The EXIF orientation, unless the stored pixels are upright."""
-    try:
-        orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
-    except Exception:  # raters saw a picture with damaged EXIF unturned
-        return None
-    return int(orientation) if orientation in range(2, 9) else None
 
 
 def _jpeg(content: bytes, turn: int | None) -> bytes:

@@ -6,6 +6,6 @@ A reader (`delimited`, `workbook`, `label_studio`) turns a file into a `Source` 
 """
 
 from annotator.intake.tables.report import TableReport
-from annotator.intake.tables.standalone import read_label_table
+from annotator.intake.tables.standalone import read_attributes
 
-__all__ = ["TableReport", "read_label_table"]
+__all__ = ["TableReport", "read_attributes"]

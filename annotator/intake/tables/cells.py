@@ -11,6 +11,7 @@ from functools import lru_cache
 from annotator.crowd.rules import FULL
 from annotator.intake.tables.scale import PERCENT, UNIT, Scale
 from annotator.spreadsheet import unescape_text
+from annotator.text import abridged
 
 UNCALCULATED = "#UNCALCULATED!"  # stands for a formula that was saved without its result
 
@@ -45,8 +46,7 @@ def quoted(text: str) -> str:
 
 def listed(names: Sequence[str], shown: int = 5) -> str:
     """'"a", "b" and 3 more'."""
-    more = f" and {len(names) - shown:,} more" if len(names) > shown else ""
-    return ", ".join(map(quoted, names[:shown])) + more
+    return abridged([quoted(name) for name in names[:shown]], len(names))
 
 
 @dataclass(frozen=True, slots=True)

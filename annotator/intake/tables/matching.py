@@ -3,23 +3,36 @@
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
+from itertools import chain
 
 from sqlalchemy import select
 
+from annotator.intake import removed_names
 from annotator.intake.names import file_name
 from annotator.intake.tables.cells import BadRowError, listed, quoted
 from annotator.project import Project
 from db.tables import ImageName
 
 
+class RemovedImageError(Exception):
+    """The cell means an image that was removed."""
+
+
 class FileIndex:
-    """A project's image names, as a table that is imported under `prefix` sees them."""
+    """A project's image names, as a table that is imported under `prefix` sees them.
+
+    Those of removed images take part, or a row about one would find its namesake.
+    """
 
     def __init__(self, project: Project, prefix: str) -> None:
         self._start = f"{folder}/" if (folder := file_name(prefix)) else ""
         with project.read() as session:
-            names = session.execute(select(ImageName.file, ImageName.image_id))
-            self._ids = {file: image_id for file, image_id in names if file.startswith(self._start)}
+            in_use = session.execute(select(ImageName.file, ImageName.image_id))
+            self._ids: dict[str, int | None] = {
+                file: image_id
+                for file, image_id in chain(removed_names.load(session), in_use)
+                if file.startswith(self._start)
+            }
 
     def find(self, cell: str) -> tuple[int, str]:
         """The image's id and stored name.
@@ -28,7 +41,7 @@ class FileIndex:
         """
         name = file_name(cell)
         if (file := self._start + name) in self._ids:
-            return self._ids[file], file
+            return self._only(name, [file])
         return self._only(name, self._by_bare_name.get(name) or self._by_stem.get(name, []))
 
     def _only(self, name: str, candidates: Sequence[str]) -> tuple[int, str]:
@@ -36,12 +49,15 @@ class FileIndex:
             raise BadRowError(
                 f"the project has no image {quoted(self._start + name)}", self._advice(name)
             )
-        image_id = self._ids[candidates[0]]
-        if any(self._ids[file] != image_id for file in candidates):
+        image_id, *others = image_ids = {self._ids[file] for file in candidates}
+        if others:
+            removed = ", removed images included" if None in image_ids else ""
             raise BadRowError(
-                f"{quoted(name)} could be any of {listed(candidates, 3)}",
+                f"{quoted(name)} could be any of {listed(candidates, 3)}{removed}",
                 "Write the whole name, or give its folder as the --prefix.",
             )
+        if image_id is None:
+            raise RemovedImageError
         return image_id, candidates[0]
 
     @cached_property
@@ -59,9 +75,9 @@ class FileIndex:
         return names
 
     def _advice(self, name: str) -> str:
-        if not self._ids:
+        files = chain(self._by_bare_name.get(bare(name), []), self._ids)
+        if not (example := next(filter(self._ids.get, files), None)):
             return "Add the images first" + (", under the same prefix." if self._start else ".")
-        example = self._by_bare_name.get(bare(name), [next(iter(self._ids))])[0]
         return (
             f"Names are paths below the imported folder, like {quoted(example)}. "
             "Correct the name, add the image, give the --prefix that it was added with, "

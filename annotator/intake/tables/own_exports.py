@@ -6,7 +6,8 @@ from collections.abc import Collection, Mapping
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from annotator.crowd.history import History, Imported
+from annotator.crowd import rules
+from annotator.crowd.history import AttributeHistory, History, Imported
 from annotator.exports.predictions import WrittenPredictions
 from annotator.project import Project
 from annotator.trained import PREDICTIONS_FILE, Predictions
@@ -27,12 +28,21 @@ def model_behind(project: Project, sample: Mapping[int, Labels]) -> WrittenPredi
             matches = sum(is_prediction(written, *row) for row in sample.items())
             if matches > most:
                 best, most = written, matches
+        if most == len(sample):
+            break
     return best
 
 
 def is_prediction(written: WrittenPredictions, image_id: int, labels: Labels) -> bool:
     given = {key: label.millionths for key, label in labels.items()}
     return bool(given) and given.items() <= written.millionths(image_id).items()
+
+
+def repeats_the_model(label: Imported | None, past: AttributeHistory) -> bool:
+    """Whether an audit let the model give this very label. Its strength may have been rounded."""
+    if label is None or past.model is None:
+        return False
+    return label.label == rules.is_label([past.model])
 
 
 def ever_imported(session: Session, image_ids: Collection[int]) -> Mapping[int, EverImported]:

@@ -1,15 +1,17 @@
 """A table as one project reads it: which image and which attributes each row speaks of."""
 
-from collections.abc import Callable, Hashable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
+
+from filelock import FileLock
 
 from annotator.attributes import DATASET_COLUMNS, RATINGS_COLUMNS
 from annotator.intake.tables.addresses import AddressIndex
 from annotator.intake.tables.cells import Row, listed
 from annotator.intake.tables.headers import Wanted
 from annotator.intake.tables.layout import Columns, Layout, derived_columns
-from annotator.intake.tables.matching import FileIndex
+from annotator.intake.tables.matching import FileIndex, RemovedImageError
 from annotator.intake.tables.scale import Scale, read_scales
 from annotator.intake.tables.staging import E, Entry, K, Shown, Staged, V
 from annotator.intake.tables.table import Table, open_table
@@ -27,13 +29,15 @@ class Reading:
         layout: Layout,
         files: FileIndex,
         names: Mapping[int, str],
+        *,
+        dry_run: bool,
         limit: int | None,
     ) -> None:
-        self.table, self.layout, self.names = table, layout, names
+        self.table, self.layout, self.names, self.dry_run = table, layout, names, dry_run
         self._files, self._limit = files, limit
         self.first_rows: list[Shown] = []
         self.from_model = 0  # rows
-        self._empty = 0
+        self._empty = self._removed = 0
 
     @contextmanager
     def stage(
@@ -49,9 +53,12 @@ class Reading:
             if row.is_from_model:
                 self.from_model += 1
             elif columns := self.layout.in_row(row):
-                return read(
-                    row, Entry(row.number, *self._files.find(row.required("file"))), columns
-                )
+                try:
+                    image_id, file = self._files.find(row.required("file"))
+                except RemovedImageError:
+                    self._removed += 1
+                else:
+                    return read(row, Entry(row.number, image_id, file), columns)
             return None
 
         with Staged[E]() as staged:
@@ -90,6 +97,8 @@ class Reading:
                 f"Passed over {counted(self.from_model, 'row')} of a model's predictions: "
                 "a model must not learn from its own guesses."
             )
+        if self._removed:
+            notes.append(f"Passed over {counted(self._removed, 'row')} about removed images.")
         if self._empty:
             notes.append(f"Passed over {counted(self._empty, 'row')} without any value.")
         return notes
@@ -103,14 +112,15 @@ def open_reading(
     ratings: bool,
     prefix: str,
     scale: str,
+    dry_run: bool,
     limit: int | None = None,
 ) -> Iterator[Reading]:
     """A table of `ratings`, or else of labels, of which `limit` rows are read at most."""
     names = {attribute.id: attribute.name for attribute in project.require_attributes()}
     scales = read_scales(scale, names.values())
     wanted = Wanted(frozenset(map(fold, names.values())), ratings)
-    with open_table(path, wanted, scales) as table:
-        others = RATINGS_COLUMNS if ratings else DATASET_COLUMNS | derived_columns(names.values())
+    with nullcontext() if dry_run else lock(project), open_table(path, wanted, scales) as table:
+        others = RATINGS_COLUMNS if ratings else _beside_labels(table, names.values())
         layout = Layout(table, names, others, scales)
         if ratings and "rater" not in table.headings:
             raise table.refusal(
@@ -123,4 +133,27 @@ def open_reading(
                 "(`fivefold add-ratings`), or delete that column if these labels are agreed."
             )
         index = AddressIndex if table.source.from_label_studio else FileIndex
-        yield Reading(table, layout, index(project, prefix), names, limit)
+        yield Reading(table, layout, index(project, prefix), names, dry_run=dry_run, limit=limit)
+
+
+def lock(project: Project) -> FileLock:
+    """Held while a table is imported."""
+    return FileLock(project.lock_path("tables"))
+
+
+def is_dataset(table: Table, attributes: Collection[str]) -> bool:
+    """Whether it has the shape of a dataset export, of any project."""
+    return "source" in table.headings and bool(_strength_columns(table, attributes))
+
+
+def _beside_labels(table: Table, attributes: Collection[str]) -> frozenset[str]:
+    """The columns that are read, or that only repeat what those say."""
+    if is_dataset(table, attributes):
+        return DATASET_COLUMNS | derived_columns(attributes)
+    return frozenset({"file", "group", "source", "split", *_strength_columns(table, attributes)})
+
+
+def _strength_columns(table: Table, attributes: Collection[str]) -> set[str]:
+    """Those that stand beside their attribute's column."""
+    labelled = table.headings.keys() & map(fold, attributes)
+    return table.headings.keys() & {f"{column} strength" for column in labelled}

@@ -10,7 +10,7 @@ from typing import Generic, Self, TypeVar
 
 from annotator.intake.tables.cells import listed
 from annotator.progress import Progress
-from annotator.text import counted
+from annotator.text import abridged, counted
 
 BATCH_CELLS = 2000
 
@@ -117,8 +117,7 @@ class Conflicts:
     def notes(self) -> list[str]:
         if not self._count:
             return []
-        more = f"; and {self._count - self._SHOWN:,} more" if self._count > self._SHOWN else ""
         return [
             f"For {counted(self._count, 'image')} with several names the rows conflict, "
-            f"so those values stay unset: {'; '.join(self._examples)}{more}."
+            f"so those values stay unset: {abridged(self._examples, self._count, '; ')}."
         ]

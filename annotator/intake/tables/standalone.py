@@ -1,6 +1,5 @@
 """A table of labels that belongs to no project yet, and so names its own attributes."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 from annotator.attributes import DATASET_COLUMNS, QUEUE_COLUMNS, RATINGS_COLUMNS
@@ -16,13 +15,8 @@ _ANY_LABELS = Wanted(frozenset(), ratings=False)
 _UNSCALED = Scales(None, {})
 
 
-@dataclass(frozen=True)
-class LabelTable:
-    attributes: list[str]
-
-
-def read_label_table(path: Path) -> LabelTable:
-    """Its values are checked too, so that a bad one stops long work before it starts."""
+def read_attributes(path: Path) -> list[str]:
+    """The table's values are checked too, so that a bad one stops long work before it starts."""
     if path.suffix.casefold() == ".json":
         raise refusal(path.name, "labels without a project need to be in CSV, TSV or xlsx.")
     with open_table(path, _ANY_LABELS, _UNSCALED) as table:
@@ -43,4 +37,4 @@ def read_label_table(path: Path) -> LabelTable:
         for _ in table.parse(check):
             pass
         table.raise_faults()
-    return LabelTable(list(names.values()))
+    return list(names.values())

@@ -7,6 +7,7 @@ from annotator.errors import FivefoldError
 from annotator.exports import manifest
 from annotator.exports.formats import Format, describe
 from annotator.exports.packing import ZIP_NAME, Packer, packer_of
+from annotator.exports.readiness import empty_tables
 from annotator.project import Project
 from annotator.web import widgets
 from annotator.web.visitor import live
@@ -29,28 +30,33 @@ def show(project: Project, _admin: User) -> None:
         "which has the settings, the counts and the checksum of your last download."
     )
     people_only = st.checkbox("People only: leave out the images that the model labelled")
-    has_rows = _table(project, Format.DATASET, people_only)
+    has_rows = _dataset(project, people_only)
     with st.container(border=True):
         _with_images(project, people_only, has_rows)
+    empty = empty_tables(project)
     for table in _CONTENTS:
         if table is not Format.DATASET:
-            _table(project, table, people_only=False)
+            _table(table, empty.get(table, ""), disabled=table in empty)
 
 
-def _table(project: Project, table: Format, people_only: bool) -> bool:
+def _dataset(project: Project, people_only: bool) -> bool:
     """Returns whether it has any rows."""
     try:
-        report = describe(project, table, people_only=people_only)
+        report = describe(project, Format.DATASET, people_only=people_only)
         summary, empty = report.summary, report.rows == 0
     except FivefoldError as error:
-        summary, empty = str(error), True
+        summary, empty = str(error).replace("`", ""), True
+    _table(Format.DATASET, summary, "?people_only=1" if people_only else "", disabled=empty)
+    return not empty
+
+
+def _table(table: Format, remark: str, query: str = "", *, disabled: bool) -> None:
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
         with st.container(gap="xsmall"):
             st.markdown(f"**{table.capitalize()}.** {_CONTENTS[table]}")
-            st.text(summary.replace("`", ""))
-        query = "?people_only=1" if people_only else ""
-        _links(f"{table}.csv", query, primary=table is Format.DATASET, disabled=empty)
-    return not empty
+            if remark:
+                st.text(remark)
+        _links(f"{table}.csv", query, primary=table is Format.DATASET, disabled=disabled)
 
 
 def _with_images(project: Project, people_only: bool, has_rows: bool) -> None:

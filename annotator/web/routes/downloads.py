@@ -3,6 +3,7 @@
 import shutil
 import tempfile
 import threading
+from functools import partial
 from pathlib import Path
 
 from starlette.background import BackgroundTask
@@ -11,10 +12,10 @@ from starlette.requests import Request
 from starlette.responses import FileResponse, Response
 from starlette.routing import Route
 
+from annotator.apart import run_apart
 from annotator.errors import FivefoldError
 from annotator.exports import manifest
-from annotator.exports.apart import export_apart
-from annotator.exports.formats import TABLES, Format
+from annotator.exports.formats import TABLES, Format, export
 from annotator.exports.packing import DOWNLOADS_FOLDER, ZIP_NAME, packer_of
 from annotator.web.gate import message_page
 from annotator.web.served import served_project
@@ -33,9 +34,10 @@ def table(request: Request) -> Response:
     people_only = request.query_params.get("people_only") == "1"
     folder = Path(tempfile.mkdtemp(prefix="fivefold-"))
     path = folder / f"{wanted}.csv"
+    work = partial(export, format=wanted, out=path, people_only=people_only)
     with _one_at_a_time:
         try:
-            export_apart(served_project(), wanted, path, people_only=people_only)
+            run_apart(served_project(), work)
         except FivefoldError as error:
             shutil.rmtree(folder)
             return _not_ready(str(error))

@@ -24,6 +24,21 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("sha256"),
     )
     op.create_index("ix_removed_images_files_deleted", "removed_images", ["files_deleted"])
+    op.create_table(
+        "removed_names",
+        sa.Column("file", sa.Text(), nullable=False),
+        sa.Column("sha256", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("file"),
+    )
+    op.create_table(
+        "folder_labels",
+        sa.Column("image_id", sa.Integer(), nullable=False),
+        sa.Column("attribute_id", sa.Integer(), nullable=False),
+        sa.Column("label", sa.Boolean(), nullable=True),
+        sa.ForeignKeyConstraint(["attribute_id"], ["attributes.id"]),
+        sa.ForeignKeyConstraint(["image_id"], ["images.id"]),
+        sa.PrimaryKeyConstraint("image_id", "attribute_id"),
+    )
 
     op.create_table(
         "linked_originals",

@@ -11,6 +11,7 @@ from annotator.errors import FivefoldError
 from annotator.exports import dataset
 from annotator.exports.formats import TABLES, Format, describe, export
 from annotator.exports.predictions import write_predictions
+from annotator.exports.readiness import empty_tables
 from annotator.intake.labels import add_labels
 from annotator.intake.ratings import add_ratings
 from annotator.project import DATABASE_FILE, Project
@@ -19,6 +20,7 @@ from db.tables import Event, FeatureSet, Image, ImageName, TrainedModel
 from db.vocabulary import EventKind, Stage
 from learning.models.contract import Prediction
 from tests.support.crowd import add_rows, admin_of, by_id, consensus, image, images, rate, team
+from tests.support.pictures import picture
 
 AGREED = [0.3, 0.4, 0.7, 0.7, 0.4]
 SPLIT = [0, 0, 0.5, 1, 1]
@@ -205,6 +207,25 @@ def test_predictions_never_come_back_as_labels_but_true_labels_do(project, out):
     assert consensus(project, 2)["sunny"].label is True
 
 
+def test_predictions_for_images_that_came_later_are_refused_with_the_rest(project, out):
+    add_rows(project, 2)
+    train(project, "model", {1: [0.7, 0.1]})
+    write_predictions(out, ["sunny", "foggy"], [("1.jpg", [0.7, 0.1]), ("2.jpg", [0.2, 0.3])])
+    with pytest.raises(FivefoldError, match="looks like a model's predictions"):
+        add_labels(project, out)
+    assert consensus(project, 2) == {}
+
+
+def test_a_table_is_ready_once_it_has_a_row(project):
+    add_rows(project, 1)
+    assert empty_tables(project).keys() == set(TABLES) - {Format.DATASET}
+    (rater,) = team(project, 1)
+    ratings.rate(project, rater, queue.deal(project, rater).images[0].id, {1: 1, 2: 1})
+    assert list(empty_tables(project)) == [Format.PREDICTIONS]
+    train(project, "model", {1: [0.7, 0.1]})
+    assert empty_tables(project) == {}
+
+
 @pytest.mark.parametrize("format", TABLES)
 def test_describe_counts_what_export_writes_and_the_bytes_repeat(project, out, format):
     add_rows(project, 1)
@@ -277,3 +298,12 @@ def test_a_failed_export_leaves_the_earlier_file_whole(project, out, monkeypatch
 def test_an_export_never_replaces_the_database_or_a_folder(project, target, cause):
     with pytest.raises(FivefoldError, match=cause):
         export(project, Format.DATASET, project.folder / "models" / ".." / target)
+
+
+@pytest.mark.parametrize("file", ["1.JPG", "photo", "photo.cr2"])
+def test_an_export_never_replaces_an_image(project, tmp_path, file):
+    picture(1).save(tmp_path / file, "JPEG")
+    before = (tmp_path / file).read_bytes()
+    with pytest.raises(FivefoldError, match="is no CSV file"):
+        export(project, Format.DATASET, tmp_path / file)
+    assert (tmp_path / file).read_bytes() == before

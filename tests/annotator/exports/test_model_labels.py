@@ -15,7 +15,9 @@ from annotator.crowd.audits.acceptance import accept
 from annotator.crowd.audits.opening import open_audit
 from annotator.errors import FivefoldError
 from annotator.exports.formats import Format, describe, export
+from annotator.exports.frames import frame
 from annotator.intake.images import add_images
+from annotator.intake.labels import add_labels
 from annotator.project import Project
 from annotator.settings import Settings
 from annotator.trained import Predictions
@@ -77,6 +79,24 @@ def test_people_only_leaves_out_the_models_rows_and_their_images(finished, tmp_p
     manifest = json.loads((tmp_path / "out.manifest.json").read_bytes())
     assert manifest["exclusions"]["images"]["model_labelled"] == 30
     assert (manifest["provenance"]["audit"], manifest["settings"]["licence"]) == (None, "MIT")
+
+
+@pytest.mark.parametrize("columns", [["sunny"], ["sunny", "sunny_strength"]])
+def test_the_models_labels_do_not_come_back_as_peoples(finished, tmp_path, columns):
+    def add(table):
+        table.to_csv(tmp_path / "labels.csv", index=False)
+        report = add_labels(project, tmp_path / "labels.csv")
+        return report.notes, describe(project, Format.DATASET, people_only=True).rows
+
+    dataset = frame(finished, Format.DATASET)
+    rows = dataset.loc[dataset.source == "model", ["file", *columns]].round(2)
+    rows.iloc[0, 1] = 0
+    shutil.copytree(finished.folder, tmp_path / "copy", ignore=shutil.ignore_patterns("*.jpg"))
+    with Project.open(tmp_path / "copy") as project:
+        [note], peoples = add(rows)
+        assert note.startswith("Passed over 29 labels that the model has given")
+        assert peoples == 201
+        assert add(rows.assign(source="people"))[1] == IMAGES
 
 
 def test_an_acceptance_that_is_half_written_is_not_exported(finished, tmp_path):

@@ -5,8 +5,8 @@ from annotator.crowd import configure, decisions
 from annotator.errors import FivefoldError
 from annotator.exports.formats import Format, export
 from annotator.intake.labels import add_labels, store_labels
-from db.tables import ImageName, ImportedLabel
-from db.vocabulary import ImageState, Source
+from db.tables import Image, ImageName, ImportedLabel
+from db.vocabulary import ImageState, Source, Split
 from tests.support.crowd import add_rows, admin_of, by_id, consensus, image, rate
 
 DATASET = "file,sunny,sunny_strength,sunny_variance,foggy,foggy_strength,other,raters,source"
@@ -129,3 +129,33 @@ def test_labels_from_no_table_follow_the_same_rules(project, add):
     assert '"1.jpg", "copy.jpg" on sunny' in report.notes[0]
     assert labels(project, 1) == {"foggy": (False, None)}
     assert labels(project, 2) == {"sunny": (True, None), "foggy": (False, None)}
+
+
+def test_any_projects_predictions_are_refused_unless_they_are_said_to_be_peoples(project, add):
+    rows = ["1.jpg,0.250000,0.999999,0.000001", "2.jpg,,,"]
+    with pytest.raises(FivefoldError, match=r'a model\'s predictions.*"source" that says "people"'):
+        add("file,sunny,foggy,snowy", *rows)
+    assert on_record(project) == 0
+    assert add("file,sunny,foggy,snowy,source", *(f"{row},people" for row in rows)).added == 2
+    assert add("file,sunny,foggy", "3.jpg,0.250000,0.000000").added == 2
+
+
+def test_no_column_is_passed_over_in_silence(add):
+    report = add("file,sunny,foggy_strength,raters,split", "1.jpg,1,0.5,3,test")
+    assert report.notes[0].endswith('"foggy_strength", "raters".')
+    assert 'Passed over the "split" column' in report.notes[-1]
+
+
+def test_a_datasets_split_is_named_only_if_it_holds_out_more_than_the_project(
+    project, add, tmp_path
+):
+    def complains():
+        return any('"split"' in note for note in add_labels(project, path).notes)
+
+    add("file,sunny,foggy", "1.jpg,1,0", "2.jpg,1,0")
+    with project.write() as session:
+        session.get_one(Image, 2).split = Split.TEST
+    export(project, Format.DATASET, path := tmp_path / "dataset.csv")
+    assert not complains()
+    path.write_text(path.read_text().replace("train", "test"))
+    assert complains()

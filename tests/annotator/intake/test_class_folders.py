@@ -3,12 +3,15 @@ import shutil
 import pytest
 from sqlalchemy import func, select
 
+from annotator.crowd import decisions
 from annotator.errors import FivefoldError
 from annotator.intake.class_folders import ClassFolders
 from annotator.intake.images import add_images
+from annotator.intake.labels import add_labels
 from db.tables import Image, ImageName, ImportedLabel
-from tests.support.crowd import consensus, images
+from tests.support.crowd import admin_of, consensus, images
 from tests.support.pictures import picture, write_named
+from tests.support.tables import write_text
 
 ATTRIBUTES = {1: "sunny", 2: "light rain"}
 
@@ -45,6 +48,23 @@ def test_a_folder_gives_the_attributes_that_it_names(folder, classes):
     assert read(f"{folder}/1.jpg", "light rain/1.jpg") == [classes, {2}]
 
 
+@pytest.mark.parametrize(
+    "folder",
+    [
+        *("sunny/no", "sunny/0", "sunny/False/north", "sunny/hard_negatives", "negative/sunny"),
+        *("sunny/not_sunny", "sunny/NonSunny", "light_rain/no-light-rain", "sunny/sunny_0"),
+    ],
+)
+def test_a_folder_that_denies_its_class_is_refused(folder):
+    with pytest.raises(FivefoldError, match=f'"{folder}" would be labelled 1'):
+        read(f"{folder}/1.jpg", "other/1.jpg")
+
+
+@pytest.mark.parametrize("folder", ["0/sunny", "sunny/north", "sunny/no light rain", "sunny/yes"])
+def test_a_folder_that_only_resembles_a_denial_is_none(folder):
+    assert read(f"{folder}/1.jpg", "other/no/1.jpg") == [{1}, set()]
+
+
 def test_a_file_is_not_labelled_by_its_own_name():
     assert read("sunny", "sunny.jpg", "other/sunny") == [None, None, set()]
 
@@ -70,6 +90,7 @@ def test_class_folders_in_a_zip_finish_their_images_and_the_rest_are_reported(pr
     assert labels_of(project, "weather/unsorted/1.jpg") == {}
     assert len(images(project, Image.state == "finished")) == 2
     notes = "\n".join(report.notes)
+    assert 'Files in each class: 1 "other", 1 "sunny".' in notes
     assert 'No folder is named "foggy", so that label is 0' in notes
     assert '1 file outside any class folder, in "weather/unsorted"' in notes
 
@@ -105,3 +126,35 @@ def test_a_camera_is_one_group_across_class_folders(project, tmp_path):
     folder = write_named(tmp_path / "set", "sunny/north/1.jpg", "north/foggy/1.jpg")
     add_images(project, [folder], labels_from_folders=True, groups_from_folders=True)
     assert [image.group for image in images(project)] == ["north", "north"]
+
+
+def test_importing_folders_again_undoes_no_correction(project, tmp_path):
+    folder = write_named(tmp_path / "set", "sunny/1.jpg", "sunny/2.jpg")
+    add_images(project, [folder], labels_from_folders=True)
+    add_labels(project, write_text(tmp_path / "a.csv", "file,sunny,foggy\nsunny/1.jpg,0.8,1"))
+    decisions.reopen(project, admin_of(project), [2], [1])
+    for _ in range(2):
+        report = add_images(project, [folder], labels_from_folders=True)
+        assert report.notes[0] == "Added 0 labels. The project already had 2 labels."
+        assert report.notes[1].startswith("Left 2 labels unchanged")
+    assert labels_of(project, "sunny/1.jpg") == {"sunny": True, "foggy": True}
+    assert consensus(project, 1)["sunny"].strength == 0.8
+    assert labels_of(project, "sunny/2.jpg") == {"foggy": False}
+
+
+def test_folders_only_fill_in_what_an_earlier_table_left_open(project, tmp_path):
+    folder = write_named(tmp_path / "set", "sunny/1.jpg")
+    add_images(project, [folder])
+    add_labels(project, write_text(tmp_path / "a.csv", "file,foggy\nsunny/1.jpg,1"))
+    add_images(project, [folder], labels_from_folders=True)
+    assert labels_of(project, "sunny/1.jpg") == {"sunny": True, "foggy": True}
+
+
+def test_moving_a_file_corrects_what_its_two_folders_differ_on(project, tmp_path):
+    folder = write_named(tmp_path / "set", "sunny/1.jpg")
+    add_images(project, [folder], labels_from_folders=True)
+    add_labels(project, write_text(tmp_path / "a.csv", "file,foggy\nsunny/1.jpg,1"))
+    for old, new in [("sunny", "other"), ("other", "sunny")]:
+        (folder / old).rename(folder / new)
+        add_images(project, [folder], labels_from_folders=True)
+        assert labels_of(project, "sunny/1.jpg") == {"sunny": new == "sunny", "foggy": True}

@@ -2,17 +2,18 @@ import pytest
 
 from annotator.crowd import accounts
 from annotator.intake import table_preview
-from annotator.intake.table_preview import preview_table
+from annotator.intake.table_preview import preview_file, preview_table
 from tests.support.crowd import add_rows, consensus, image, rate, stored
+from tests.support.tables import write_text
 
 
 @pytest.fixture
-def preview(project):
+def preview(project, tmp_path):
     add_rows(project, 3)
 
     def preview(*lines, ratings=True, **options):
-        data = "\n".join(lines).encode()
-        return preview_table(project, "table.csv", data, ratings=ratings, **options)
+        path = write_text(tmp_path / "table.csv", "\n".join(lines))
+        return preview_file(project, path, ratings=ratings, **options)
 
     return preview
 
@@ -59,3 +60,10 @@ def test_a_long_table_is_previewed_in_part_and_says_so(preview, monkeypatch):
     shown = preview(*rows, "1,a,sunny,1")
     assert shown.can_import
     assert "first 2 rows" in shown.changes
+
+
+def test_an_upload_is_read_outside_the_servers_process(project, preview, monkeypatch):
+    expected = preview("file,rater,sunny", "1.jpg,a,1")
+    monkeypatch.setattr(table_preview, "open_reading", None)
+    data = b"file,rater,sunny\n1.jpg,a,1"
+    assert preview_table(project, "table.csv", data, ratings=True) == expected

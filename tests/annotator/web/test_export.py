@@ -29,6 +29,7 @@ def test_an_admin_downloads_each_export_with_the_manifest_of_that_very_download(
     rate(project, 1, sunny=AGREED)
     page = visit(server.link("admin", admin=True))
     go_to(page, "Export")
+    expect(page.get_by_text("No model has been trained yet.")).to_be_visible()
     table = download(page, "dataset.csv", "Download")
     rate(project, 2, sunny=AGREED)
     with httpx.Client(base_url=server.url, timeout=60) as other:

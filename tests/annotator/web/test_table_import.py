@@ -25,7 +25,7 @@ def test_a_table_is_previewed_and_written_only_once_confirmed(project, server, v
     assert not given(project)
 
     press(page, "Import the table")
-    expect(page.get_by_text("ratings.xlsx: Added 2 ratings.")).to_be_visible()
+    expect(page.get_by_text("Added 2 ratings.")).to_be_visible()
     expect(tab.get_by_text("Would add")).to_be_hidden()
     by_rater = {rater: strengths for (_, rater), strengths in given(project).items()}
     assert by_rater == {"![](x)": {"sunny": 0.7}, "17": {"sunny": 1}}

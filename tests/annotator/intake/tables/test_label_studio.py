@@ -8,6 +8,7 @@ from annotator.errors import FivefoldError
 from annotator.intake.labels import add_labels
 from annotator.intake.ratings import add_ratings
 from annotator.intake.tables import label_studio
+from annotator.removal import remove_images
 from db.tables import Rating
 from tests.support.crowd import consensus
 from tests.support.tables import given, name, write_json, write_text
@@ -114,6 +115,14 @@ def test_an_image_is_found_behind_any_kind_of_address(project, export):
     assert set(given(project)) == {
         (image_id, f"Label Studio {n}") for n, image_id in enumerate(addresses.values())
     }
+
+
+def test_an_address_of_a_removed_image_finds_no_other(project, export):
+    name(project, 3, "roof/1.jpg", "old/2.jpg")
+    remove_images(project, [2, 3])
+    addresses = ["s3://b/roof/1.jpg", "/data/upload/3/0a1b2c3d-2.jpg"]
+    report = add_ratings(project, export(*(task(address, sunny()) for address in addresses)))
+    assert (given(project), report.notes) == ({}, ["Passed over 2 rows about removed images."])
 
 
 def test_an_address_that_leaves_the_image_in_doubt_is_refused(project, export, refusal):

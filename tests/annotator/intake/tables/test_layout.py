@@ -3,7 +3,7 @@ import pytest
 from annotator.errors import FivefoldError
 from annotator.intake.labels import add_labels
 from annotator.intake.ratings import add_ratings
-from annotator.intake.tables import read_label_table
+from annotator.intake.tables import read_attributes
 from tests.support.crowd import consensus
 from tests.support.tables import given, write_text
 
@@ -61,8 +61,8 @@ def test_a_long_table_that_cannot_be_trusted_is_refused(table, refusal):
 
 def test_a_table_without_a_project_names_its_own_attributes(table):
     export = "file,'=x,'=x_strength,'=x_variance,Wet,other,raters,source,split,group"
-    assert read_label_table(table(export)).attributes == ["=x", "Wet"]
+    assert read_attributes(table(export)) == ["=x", "Wet"]
     long = table("file,attribute,label", "1,Wet,1", "2,wet,0", "2,dry,1")
-    assert read_label_table(long).attributes == ["Wet", "dry"]
+    assert read_attributes(long) == ["Wet", "dry"]
     with pytest.raises(FivefoldError, match='row 2: "wet" is 7'):
-        read_label_table(table("file,wet", "1.jpg,7"))
+        read_attributes(table("file,wet", "1.jpg,7"))

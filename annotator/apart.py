@@ -1,0 +1,65 @@
+"""Heavy work in a process of its own, so that the server's memory and speed stay the raters'."""
+
+import pickle
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar, cast
+
+from annotator.background import lower_priority
+from annotator.errors import FivefoldError
+from annotator.progress import Progress, unwatched
+from annotator.project import Project
+
+REPORT_SECONDS = 0.25
+
+T = TypeVar("T")
+
+
+def run_apart(project: Project, work: Callable[..., T], progress: Progress = unwatched) -> T:
+    """Wait for `work(project, progress=progress)`. It is pickled, and needs absolute paths."""
+    packages = Path(__file__).parents[1]  # ours, and not some other `db` in the user's folder
+    command = [sys.executable, "-m", __name__, str(project.folder), pickle.dumps(work).hex()]
+    with (
+        subprocess.Popen(command, stdout=subprocess.PIPE, cwd=packages) as child,
+        suppress(EOFError, pickle.UnpicklingError),  # it died
+    ):
+        while child.stdout:
+            match pickle.load(child.stdout):
+                case "progress", step, done, total:
+                    progress(step, done, total)
+                case "refusal", why:
+                    raise FivefoldError(why)
+                case "result", result:
+                    return cast("T", result)
+    raise FivefoldError("The work stopped unexpectedly. The server's output may say why.")
+
+
+def _send(*message: object) -> None:
+    """Once the server is gone this fails, which ends the work and clears up after it."""
+    sys.stdout.buffer.write(pickle.dumps(message))
+    sys.stdout.buffer.flush()
+
+
+def _main(folder: str, pickled: str) -> None:
+    lower_priority()
+    work, due = pickle.loads(bytes.fromhex(pickled)), 0.0
+
+    def report(step: str, done: int, total: int) -> None:
+        nonlocal due
+        if not total or time.monotonic() > due:
+            _send("progress", step, done, total)
+            due = time.monotonic() + REPORT_SECONDS
+
+    try:
+        with Project.open(Path(folder)) as project:
+            _send("result", work(project, progress=report))
+    except FivefoldError as error:
+        _send("refusal", str(error))
+
+
+if __name__ == "__main__":
+    _main(*sys.argv[1:])

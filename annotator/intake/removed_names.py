@@ -1,0 +1,23 @@
+"""The names of removed images, which tables go on using."""
+
+from collections.abc import Iterable, Mapping
+
+from sqlalchemy import delete, insert, select
+from sqlalchemy.orm import Session
+
+from db.batches import batches
+from db.tables import Image, RemovedName
+
+
+def remember(session: Session, hashes: Mapping[str, str]) -> None:
+    """`hashes` go by name. A name that was used again stands for the later image."""
+    for files in batches(hashes):
+        session.connection().execute(delete(RemovedName).where(RemovedName.file.in_(files)))
+        rows = [{"file": file, "sha256": hashes[file]} for file in files]
+        session.connection().execute(insert(RemovedName), rows)
+
+
+def load(session: Session) -> Iterable[tuple[str, int | None]]:
+    """Each with its image's id, if that has been restored."""
+    query = select(RemovedName.file, Image.id).outerjoin(Image, Image.sha256 == RemovedName.sha256)
+    return ((file, image_id) for file, image_id in session.execute(query))

@@ -1,0 +1,18 @@
+import os
+
+import pytest
+
+from annotator.apart import run_apart
+from annotator.errors import FivefoldError
+
+
+def die(project, progress):
+    progress("Dying", 0, 0)
+    os._exit(1)
+
+
+def test_a_process_that_dies_is_reported_after_its_progress(project):
+    steps = []
+    with pytest.raises(FivefoldError, match="stopped unexpectedly"):
+        run_apart(project, die, lambda *step: steps.append(step))
+    assert steps == [("Dying", 0, 0)]
