@@ -96,11 +96,15 @@ def macro_f1_interval(
     if len(distinct) < FEWEST_GROUPS or not (labelled | predicted).any():
         return None
     # Smooth weights keep every group in, so that a rare attribute never drops out of the mean.
-    weights = np.random.default_rng(0).exponential(size=(RESAMPLES, len(distinct)))[:, group_of]
-    hits, cells = weights @ (labelled & predicted), weights @ labelled + weights @ predicted
-    scored = cells[0] > 0
-    low, high = np.quantile((2 * hits[:, scored] / cells[:, scored]).mean(axis=1), [0.025, 0.975])
-    return float(low), float(high)
+    rng, scored = np.random.default_rng(0), (labelled | predicted).any(axis=0)
+    weights = rng.exponential(size=(RESAMPLES, len(distinct)))[:, group_of]
+    hits, mistakes = (labelled & predicted)[:, scored], (labelled ^ predicted)[:, scored]
+    # Half an imagined hit and half a mistake, or a few images with no mistake would leave no doubt.
+    imagined = rng.gamma(0.5, size=(2, RESAMPLES, scored.sum()))
+    twice_hit, missed = 2 * (weights @ hits + imagined[0]), weights @ mistakes + imagined[1]
+    low, high = np.quantile((twice_hit / (twice_hit + missed)).mean(axis=1), [0.025, 0.975])
+    found = np.mean(2 * hits.sum(axis=0) / (2 * hits.sum(axis=0) + mistakes.sum(axis=0)))
+    return float(min(low, found)), float(max(high, found))
 
 
 def calibration_error(labels: NDArray[np.bool_], probabilities: NDArray[np.floating]) -> float:

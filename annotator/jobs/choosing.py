@@ -52,7 +52,7 @@ def by_the_names(
     picks = first_round(
         Embedding.fit(features, seed=settings.seed).apply(features),
         NamePrior.fit(names, features).scores(features),
-        rounds.plan_size(settings),
+        settings.round_size,
         np.random.default_rng(settings.seed),
     )
     return [rounds.Choice(image_ids[row], "first-round") for row in picks]

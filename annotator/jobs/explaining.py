@@ -57,6 +57,7 @@ def insights(
             hashes = select(Image.sha256).where(Image.id.in_(distinct.tolist())).order_by(Image.id)
             features = cache.read(session.scalars(hashes).all())
         maps = model.classifier.activations(model.reader.read(features))
+        maps -= maps.mean(axis=0)  # what a position adds in every image says nothing of this one
         yield Activations(image_ids, probabilities[rows, columns], maps[places, columns])
 
 

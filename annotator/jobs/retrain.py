@@ -52,6 +52,7 @@ class _Learned:
 def retrain(
     project: Project,
     *,
+    train: bool = True,
     open_round: bool = True,
     wait_for_features: bool = True,
     progress: Progress = unwatched,
@@ -59,7 +60,7 @@ def retrain(
 ) -> Retrained:
     with ledger.running(project, JobKind.RETRAIN, progress, queued=queued) as run:
         try:
-            learned = _learn(project, open_round, wait_for_features, run.progress)
+            learned = _learn(project, train, open_round, wait_for_features, run.progress)
             return _commit(project, run, learned, open_round)
         except MissingFeaturesError as error:
             raise FivefoldError(str(error)) from error
@@ -88,7 +89,9 @@ def _commit(project: Project, run: ledger.Run, learned: _Learned, open_round: bo
     return Retrained(model, summary)
 
 
-def _learn(project: Project, choose: bool, wait_for_features: bool, progress: Progress) -> _Learned:
+def _learn(
+    project: Project, train: bool, choose: bool, wait_for_features: bool, progress: Progress
+) -> _Learned:
     attribute_ids = [attribute.id for attribute in project.require_attributes()]
     state.meet_deadlines(project)
     holdout.bring_up_to_date(project)
@@ -97,6 +100,8 @@ def _learn(project: Project, choose: bool, wait_for_features: bool, progress: Pr
         hashes = dict(session.execute(listing).all())
         training = examples.for_training(session, attribute_ids)
         test = examples.for_scoring(session, attribute_ids)
+    if not train:
+        training = training.among(())
     if not hashes:
         raise FivefoldError("The project has no images yet. Add some, then retrain.")
 
@@ -121,7 +126,11 @@ def _learn(project: Project, choose: bool, wait_for_features: bool, progress: Pr
         by_names = choose and project.settings().selector == "addl"
         if by_names and (names := extractor.names(attribute_ids)) is not None:
             ranking = choosing.by_the_names(project, cache, ready, names)
-            return _Learned([f"{NOTHING_TO_TRAIN_ON} The attributes' names chose."], None, ranking)
+            return _Learned(
+                ["There is no model yet, so the attributes' names chose some images."],
+                None,
+                ranking,
+            )
         return _Learned([NOTHING_TO_TRAIN_ON])
 
     tuning = fine_tuning.attempt(project, extractor, feature_set, ready, training, progress)

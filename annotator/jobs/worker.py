@@ -12,9 +12,9 @@ import threading
 import time
 from pathlib import Path
 
-import psutil
 from sqlalchemy import exists, func, select
 
+from annotator.background import lower_priority
 from annotator.crowd import rounds, state
 from annotator.crowd.audits import acceptance
 from annotator.errors import FivefoldError
@@ -28,6 +28,7 @@ from db.vocabulary import ImageState, JobKind, JobState
 
 POLL_SECONDS = 0.25
 CHORES_EVERY_SECONDS = 2
+BY_NAMES = {"by_names": True}  # a retrain that only chooses the first round again
 
 logger = logging.getLogger(__name__)
 
@@ -63,7 +64,8 @@ def run_next(project: Project) -> bool:
         elif JobKind.RETRAIN in queued:
             from annotator.jobs.retrain import retrain  # brings in torch
 
-            retrain(project, wait_for_features=False, queued=queued[JobKind.RETRAIN])
+            job = queued[JobKind.RETRAIN]
+            retrain(project, train=job.arguments != BY_NAMES, wait_for_features=False, queued=job)
         elif JobKind.FEATURES in queued and not _has_urgent_job(project):
             _compute_features(project, queued[JobKind.FEATURES])
         else:
@@ -89,7 +91,7 @@ def _compute_features(project: Project, job: Job) -> None:
             else:
                 run.fail(session, f"The files of {counted(missing, 'image')} cannot be read.")
     if not missing and _names_could_choose(project, extractor):
-        ledger.request(project, JobKind.RETRAIN)
+        ledger.request(project, JobKind.RETRAIN, BY_NAMES)
 
 
 def _names_could_choose(project: Project, extractor: Extractor) -> bool:
@@ -140,10 +142,7 @@ def _exit_with_the_server() -> None:
 
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C reaches the server, which ends us
-    if sys.platform == "win32":
-        psutil.Process().nice(psutil.BELOW_NORMAL_PRIORITY_CLASS)
-    else:
-        os.nice(10)
+    lower_priority()
     threading.Thread(target=_exit_with_the_server, daemon=True).start()
     with Project.open(Path(sys.argv[1])) as project:
         work(project)

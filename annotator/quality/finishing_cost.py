@@ -21,6 +21,7 @@ from learning.finishing.planning import Doubts, Plan, plan
 
 MORE_ROUNDS = (1, 2, 5, 10, 20)
 MAX_GROWTH = 4  # a learning curve says little about more than so many times its images
+FEWEST_TRAINED_ON = 100  # with fewer, a model knows too little to judge what more would bring
 MODELS_COMPARED = 6
 WORTH_A_WAIT = 0.02  # of the ratings
 
@@ -42,12 +43,18 @@ class Estimate:
     unpredicted: int
     budget_left: int | None
     risk: float
+    trained_on: int
+
+    @property
+    def is_early(self) -> bool:
+        return self.trained_on < FEWEST_TRAINED_ON
 
     @property
     def cheapest(self) -> Option:
         """The fewest rounds that come close to the least work."""
-        least = min(option.work.ratings for option in self.options)
-        return next(o for o in self.options if o.work.ratings <= least * (1 + WORTH_A_WAIT))
+        options = (self.is_early and self.options[1:]) or self.options
+        least = min(option.work.ratings for option in options)
+        return next(o for o in options if o.work.ratings <= least * (1 + WORTH_A_WAIT))
 
     @property
     def summary(self) -> str:
@@ -58,6 +65,9 @@ class Estimate:
         )
         if best is now:
             return f"{words} More rounds first would save little or nothing."
+        if self.is_early:
+            learnt = counted(self.trained_on, "image")
+            return f"{words} It is too early: the model has learnt from {learnt}. Rate more rounds."
         saved = counted(now.work.ratings - best.work.ratings, "rating")
         return f"{words} It looks cheaper after {counted(best.rounds, 'more round')}, by {saved}."
 
@@ -110,7 +120,13 @@ def estimate(project: Project, max_error: float) -> Estimate:
         later = after_training(doubts, found.model.trained_on, more, learning)
         options.append(option(count, plan(later, found.images, max_error, found.risk)))
     return Estimate(
-        options, ahead.whole_pool, models, found.unpredicted, ahead.budget_left, found.risk
+        options,
+        ahead.whole_pool,
+        models,
+        found.unpredicted,
+        ahead.budget_left,
+        found.risk,
+        found.model.trained_on,
     )
 
 

@@ -86,7 +86,9 @@ def named_first(images: sets.ImageSet, pool: np.ndarray, seed: int) -> np.ndarra
 
 
 def main() -> None:
-    options, points = sets.parser(__doc__).parse_args(), []
+    parser = sets.parser(__doc__)
+    parser.add_argument("--only", nargs="+", help="the rows to run")
+    options, points = parser.parse_args(), []
     for folder in options.folders:
         images = sets.ImageSet(folder, options.cache)
         features, names = images.features, images.names
@@ -105,7 +107,8 @@ def main() -> None:
                 ),
                 "a linear probe": (pool, linear_probe(images, pool)),
             }
-            for name, (order, learn) in runs.items():
+            for name in options.only or runs:
+                order, learn = runs[name]
                 steps = protocol.rounds(images, order, learn, SELECTORS["addl"], seed)
                 points += [p | {"recipe": name} for p in protocol.curve(images, steps, seed)]
 

@@ -69,9 +69,11 @@ class CnnRnn:
         return replace(uncut, cuts=best_cuts(np.concatenate(chances)))
 
     def predict(self, inputs: Inputs) -> Prediction:
-        logits, strengths = self.kernel.apply(inputs)
-        probabilities = lift(self._chances(inputs, logits), self.cuts).astype(np.float32)
-        labels = probabilities >= THRESHOLD
+        logits, departures = self.kernel.apply(inputs)
+        chances = self._chances(inputs, logits)
+        probabilities = lift(chances, self.cuts).astype(np.float32)
+        labels, (without, with_it) = probabilities >= THRESHOLD, self.kernel.usual_strengths
+        strengths = (1 - chances) * without + chances * with_it + departures
         strengths = np.where(labels, strengths.clip(THRESHOLD, 1), strengths.clip(0, JUST_UNDER))
         # By the kernel path alone, since the head has no part in calibration.
         confidence = label_sets.chance_of(labels, logits, self.kernel.bonuses)

@@ -13,13 +13,14 @@ from learning.models.embedding import unit
 from learning.models.label_sets import COUNTS, Floats, Likelihood, believe
 from learning.models.optimise import Gaussian, most_probable
 from learning.models.soft_labels import image_weights, rarity, soft_chances
-from learning.models.targets import THRESHOLD, Targets
+from learning.models.targets import Targets
 
 LANDMARKS = 1024
 FOLDS = 5
 JITTER = 1e-3  # lets equal images be landmarks together
 PRIOR_IN_KERNEL = 0.45
 STRENGTH_RIDGE = 0.5
+UNSEEN_STRENGTHS = [[0.1], [0.85]]  # for a label 0 or 1 that no rated image has
 
 # What is expected of the parameters before any label.
 COEFFICIENT_SPREAD = 3.75
@@ -49,8 +50,8 @@ class KernelPath:
         name_weights: (A,), how much an attribute's own name prior adds to its logit.
         intercepts: (A,).
         bonuses: (3,), for the number of labels. See `label_sets`.
-        strength_coefficients: (L, A).
-        mean_strengths: (A,).
+        strength_coefficients: (L, A), for how far a strength lies from the usual one.
+        usual_strengths: (2, A), the mean strength where a label is 0, and where it is 1.
     """
 
     landmarks: NDArray[np.float32]
@@ -59,7 +60,7 @@ class KernelPath:
     intercepts: Floats
     bonuses: Floats
     strength_coefficients: Floats
-    mean_strengths: Floats
+    usual_strengths: Floats
 
     @classmethod
     def fit(cls, lesson: Lesson) -> tuple[Self, Floats]:
@@ -91,10 +92,10 @@ class KernelPath:
         return path._calibrated(calibration), np.where(fair[:, None], checked.marginals, np.nan)
 
     def apply(self, inputs: Inputs) -> tuple[Floats, Floats]:
-        """(N, A) logits, which go with `bonuses`, and (N, A) strengths, which are not bounded."""
+        """(N, A) logits, which go with `bonuses`, and (N, A) departures from the usual strength."""
         likeness = _kernel(_points(inputs), self.landmarks).astype(np.float64)
         logits = likeness @ self.coefficients + inputs.prior * self.name_weights + self.intercepts
-        return logits, likeness @ self.strength_coefficients + self.mean_strengths
+        return logits, likeness @ self.strength_coefficients
 
     def _calibrated(self, calibration: Calibration) -> Self:
         return replace(
@@ -150,15 +151,17 @@ def _fit(basis: NDArray[np.float32], prior: NDArray[np.float32], targets: Target
 
 def _fit_strengths(basis: NDArray[np.float32], targets: Targets) -> tuple[Floats, Floats]:
     """Ridge regression. A soft label cannot tell 0.8 from 1, so strengths get their own fit."""
-    strengths = np.where(targets.known, targets.strengths, THRESHOLD)
-    means = np.average(strengths, axis=0, weights=targets.known)
-    slopes = np.zeros((basis.shape[1], len(means)))
+    sides = np.stack([targets.known & ~targets.labels, targets.positives])
+    counts, sums = sides.sum(axis=1), np.where(sides, targets.strengths, 0).sum(axis=1)
+    means = np.where(counts, sums / np.maximum(counts, 1), UNSEEN_STRENGTHS)
+    departures = targets.strengths - np.where(targets.labels, means[1], means[0])
+    slopes = np.zeros((basis.shape[1], means.shape[1]))
     # Attributes that are known on the same images share the costly part.
     patterns, pattern_of = np.unique(targets.known, axis=1, return_inverse=True)
     for number, rows in enumerate(patterns.T):
         columns, seen = pattern_of == number, basis[rows]
         gram = (seen.T @ seen).astype(np.float64) + STRENGTH_RIDGE * np.eye(seen.shape[1])
         slopes[:, columns] = cho_solve(
-            cho_factor(gram), seen.T @ (strengths - means)[rows][:, columns].astype(np.float32)
+            cho_factor(gram), seen.T @ departures[rows][:, columns].astype(np.float32)
         )
     return slopes, means.astype(np.float64)

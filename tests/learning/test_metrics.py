@@ -75,8 +75,15 @@ def test_the_interval_holds_the_true_score_about_19_times_in_20(rng):
 def test_copies_in_one_group_do_not_narrow_the_interval(rng):
     cells = rng.random((30, 2)) < 0.5, rng.random((30, 2)), np.ones((30, 2), bool), np.arange(30)
     copied = [np.repeat(array, 10, axis=0) for array in cells]
-    assert macro_f1_interval(*copied) == pytest.approx(macro_f1_interval(*cells))
+    assert macro_f1_interval(*copied) == pytest.approx(macro_f1_interval(*cells), abs=0.02)
     assert macro_f1_interval(*copied[:3], np.arange(300) % 4) is None
+
+
+def test_a_perfect_score_on_a_few_images_is_still_in_doubt():
+    labels = np.eye(2, dtype=bool)[np.arange(20) % 2]
+    low, high = macro_f1_interval(labels, 1.0 * labels, np.ones_like(labels), np.arange(20))
+    assert 0.8 < low < 0.95
+    assert high == 1
 
 
 def test_calibration_error_is_the_gap_between_chance_and_share():

@@ -38,7 +38,7 @@ class Promise:
         if self.finished >= self.images:
             return words
         return (
-            f"{words} So far {self.finished:,} of them are finished, and the same count is "
+            f"{words} Of these, {self.finished:,} are finished, and the same count is "
             f"{self.bound / self.finished:.1%} of those."
         )
 

@@ -71,7 +71,8 @@ class Report:
         if not outcome.labelled:
             return f"The audit is rated, and leaves the model nothing to label. {rest}"
         return (
-            f"The audit is rated. Accepting it lets the model label "
+            f"The audit is rated. Where the model is sure enough to label, it found "
+            f"{counted(outcome.errors, 'error')}. Accepting it lets the model label "
             f"{counted(outcome.labelled, 'image')}, and leaves {outcome.rest:,} to people. Once "
             f"those are rated, with 95% confidence at most {outcome.bound:,} of the "
             f"{audit.images:,} images (no more than {percent(audit.max_error)}) differ in any "

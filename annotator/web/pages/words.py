@@ -33,7 +33,7 @@ REASONS = {
     "reserve": "From the reserve",
     "reopened": "Reopened",
     "started": "Already partly rated",
-    "first-round": "Likely to show an attribute, by its name",
+    "first-round": "Suggested by the attributes' names",
     "audit": "Drawn at random for an audit",
     "rest": "Left to people by an audit",
     "borderline": "A borderline case",

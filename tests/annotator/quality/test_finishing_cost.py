@@ -27,6 +27,13 @@ def test_a_model_that_is_sure_should_finish_now(pool):
     assert ahead.warnings == []
 
 
+def test_a_model_of_a_few_images_is_never_advised_however_sure_it_is(pool):
+    audits.add_model(pool, doubting(0.001), trained_on=3)
+    ahead = estimate(pool, 0.05)
+    assert ahead.cheapest.rounds > 0
+    assert "too early" in ahead.summary
+
+
 def test_a_model_that_is_still_learning_fast_should_have_more_rounds(pool):
     audits.add_model(pool, doubting(0.49), trained_on=25)
     audits.add_model(pool, doubting(0.35), trained_on=50)

@@ -110,6 +110,17 @@ def test_strengths_are_predicted_where_the_labels_all_agree(showing, rng):
     assert predicted.probabilities.min() > 0.8
 
 
+def test_a_sure_label_gets_the_strength_that_raters_give_such_labels(showing, rng):
+    labels = rng.random((300, 2)) < [0.5, 0.1]
+    strengths, features = (
+        np.where(labels, 0.9, 0.05),
+        showing(labels + rng.normal(0, 0.1, (300, 2))),
+    )
+    features.earlier[:] = rng.random(features.earlier.shape)
+    predicted = Model.train(data(features, strengths, 150), KernelAlone).predict(features)
+    assert np.abs(predicted.strengths - strengths)[150:][labels[150:]].mean() < 0.05
+
+
 def test_names_find_an_attribute_of_which_there_is_one_example(make_features, rng):
     kinds = np.concatenate([[0, 1, 2, 0, 1, 0, 1], rng.integers(3, size=300)])
     labels, features = np.eye(3, dtype=bool)[kinds], make_features(307, pooled=64, attended=64)

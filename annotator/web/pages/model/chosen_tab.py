@@ -13,8 +13,8 @@ _MEANINGS = {
     "counts a rare attribute for more. A percentage is that round's model's chance of a yes.",
     "addl-paper": "The paper's ADDL picks the images that its dictionaries explain worst and that "
     "are most typical of the pool. The model has no say.",
-    "first-round": "Before any label, the attributes' names pick a varied set in which each is "
-    "likely to show.",
+    "first-round": "Before any label, the attributes' names pick a few images, so that each "
+    "attribute is likely to show.",
     "random": "Images come at random when there is no model's pick to take, or you asked for it.",
     "hold-out": "Hold-out images are drawn at random. They score the model, and never train it.",
     "reserve": "The reserve is what is left of the hold-out's groups. It comes last.",

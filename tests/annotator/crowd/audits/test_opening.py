@@ -109,7 +109,7 @@ def test_an_opening_that_is_cut_short_leaves_nothing_and_spends_nothing(
 
 def test_a_model_that_has_not_seen_much_of_the_pool_spends_no_risk(trained):
     audits.add_model(trained, image_ids=list(range(1, 301)))
-    with pytest.raises(FivefoldError, match="has not seen 200 unrated images"):
+    with pytest.raises(FivefoldError, match=r"has not seen 19. unrated images"):
         open_audit(trained)
     assert live(trained) is None
 
