@@ -1,23 +1,26 @@
 """The second stage of Zhao et al.'s CNN-RNN, as published."""
 
+from typing import ClassVar
+
 import numpy as np
 from numpy.typing import NDArray
 
 from learning.models.contract import Inputs, Lesson
 from learning.models.head import PaperHead
 from learning.models.head_alone import HeadAlone
-from learning.models.paper_training import fit_as_published
+from learning.models.paper_training import MOST_PERIODS, fit_as_published
 
 
 class PaperCnnRnn(HeadAlone[PaperHead]):
     """On VGG16's 14×14×512 map, each attribute costs 3.7 GMAC an image: it is meant for a GPU."""
 
     architecture = PaperHead
+    most_periods: ClassVar[int] = MOST_PERIODS
 
     @classmethod
     def teach(cls, head: PaperHead, lesson: Lesson) -> None:
-        rng = np.random.default_rng(lesson.seed)
-        fit_as_published(head, lesson.rated.features.maps, lesson.targets, rng, lesson.progress)
+        maps, rng = lesson.rated.features.maps, np.random.default_rng(lesson.seed)
+        fit_as_published(head, maps, lesson.targets, rng, lesson.progress, cls.most_periods)
 
     def activations(self, inputs: Inputs) -> NDArray[np.float32]:
         """See `ShowsWhere`."""

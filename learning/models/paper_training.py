@@ -21,7 +21,7 @@ CROP = 224 / 256
 
 # What the paper leaves open. The loss is judged once a period: an epoch, or this many steps.
 PERIOD = 25
-MOST_PERIODS = 40
+MOST_PERIODS = 200
 LEAST_GAIN = 0.003  # in the mean loss of a cell
 PATIENCE = 3  # one period more than this without such a gain is a plateau
 PLATEAUS = 2  # the last one ends the training
@@ -39,6 +39,7 @@ def fit_as_published(
     targets: Targets,
     rng: np.random.Generator,
     progress: Callable[[int, int], None],
+    most_periods: int = MOST_PERIODS,
 ) -> None:
     """Train `head` in place, on its own device. Only a batch of (N, C, H, W) maps goes there."""
     sample = maps[rng.permutation(len(maps))[:SCALE_SAMPLE]]
@@ -48,7 +49,7 @@ def fit_as_published(
         trainer.optimiser, factor=0.1, patience=PATIENCE, threshold=LEAST_GAIN, threshold_mode="abs"
     )
     period, plateaus = max(PERIOD, math.ceil(len(maps) / BATCH)), 0
-    total = MOST_PERIODS * period
+    total = most_periods * period
 
     head.train()
     for start in range(0, total, period):

@@ -12,6 +12,7 @@ from benchmarks.learning import sets
 from benchmarks.learning.papers import tables
 from benchmarks.learning.papers.trial import Trial
 from learning.features.arrays import Features
+from learning.models.cnn_rnn_paper import PaperCnnRnn
 from learning.models.head import CHANNELS
 
 ROWS = [
@@ -40,12 +41,19 @@ class LeadingChannels(sets.ImageSet):
 def main() -> None:
     parser = sets.parser(__doc__)
     parser.add_argument("--labels", type=int, default=400)
+    parser.add_argument(
+        "--paper-periods",
+        type=int,
+        default=PaperCnnRnn.most_periods,
+        help="cuts cnn-rnn-paper short; a period is 25 steps, or an epoch if that is longer",
+    )
     options, points = parser.parse_args(), []
+    paper = type("Limited", (PaperCnnRnn,), {"most_periods": options.paper_periods})
     for folder in options.folders:
         images, narrow = (kind(folder, options.cache) for kind in (sets.ImageSet, LeadingChannels))
         for seed in options.seeds:
             points += map(Trial(images, seed, options.labels).at_random, ROWS)
-            points.append(Trial(narrow, seed, options.labels).at_random("cnn-rnn-paper"))
+            points.append(Trial(narrow, seed, options.labels).at_random("cnn-rnn-paper", paper))
 
     table = pd.DataFrame(points)
     print("Macro-F1\n", tables.with_leads(table, over=ROWS[0]), sep="\n")

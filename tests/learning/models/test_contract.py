@@ -13,6 +13,7 @@ from learning.device import best_device
 from learning.features.arrays import Features
 from learning.metrics import score
 from learning.models import paper_training, training
+from learning.models.cnn_rnn_paper import PaperCnnRnn
 from learning.models.contract import ChecksItself, ShowsWhere
 from learning.models.model import Model, TrainingData
 from learning.models.registry import METHODS
@@ -35,7 +36,7 @@ def _quickly_on_the_cpu(monkeypatch):
     use_device(monkeypatch, "cpu")
     # At its own rate, the paper's head takes a thousand steps to learn anything.
     monkeypatch.setattr(paper_training, "RATE", 2e-2)
-    monkeypatch.setattr(paper_training, "MOST_PERIODS", 4)
+    monkeypatch.setattr(PaperCnnRnn, "most_periods", 4)
 
 
 @pytest.fixture
@@ -43,7 +44,7 @@ def _barely_trained(monkeypatch):
     """For the promises that hold however little a network has learned."""
     monkeypatch.setattr(training, "MAX_STEPS", 2)
     monkeypatch.setattr(paper_training, "PERIOD", 2)
-    monkeypatch.setattr(paper_training, "MOST_PERIODS", 1)
+    monkeypatch.setattr(PaperCnnRnn, "most_periods", 1)
 
 
 def easy_task(count, seed=0):
