@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
 from learning.device import best_device
@@ -17,6 +16,7 @@ from learning.models import label_sets
 from learning.models.contract import Arrays, Inputs, Lesson, Prediction, part, prefixed
 from learning.models.cuts import best_cuts, lift
 from learning.models.head import RecurrentHead
+from learning.models.head_handling import head_arrays, in_batches, load_head, seeded
 from learning.models.kernel_path import KernelPath
 from learning.models.label_order import label_order
 from learning.models.label_sets import Floats
@@ -27,7 +27,6 @@ from learning.models.training import fit_head
 # The head overfits a few hundred images, so its say grows with their number.
 FULL_HEAD_SHARE = 0.4
 HALF_SHARE_AT = 400
-PREDICT_BATCH = 64
 JUST_UNDER = 0.499
 
 
@@ -53,8 +52,7 @@ class CnnRnn:
     @classmethod
     def fit(cls, lesson: Lesson) -> Self:
         maps = lesson.rated.features.maps
-        with torch.random.fork_rng(devices=[]):  # leaves the caller's random numbers as they were
-            torch.default_generator.manual_seed(lesson.seed)
+        with seeded(lesson.seed):
             head = RecurrentHead(maps.shape[1:], label_order(lesson.targets.positives))
             rng = np.random.default_rng(lesson.seed)
             fit_head(head.to(best_device()), maps, soften(lesson.targets), rng, lesson.progress)
@@ -86,31 +84,20 @@ class CnnRnn:
         chances = label_sets.believe(logits, self.kernel.bonuses).marginals
         if not self.head_share:
             return chances
-        recurrent = self.activations(inputs).sum(axis=(2, 3)) + self.head.bias.numpy(force=True)
+        recurrent = in_batches(self.head, self.head, inputs.features.maps)
         odds = np.log(chances + 1e-6) - np.log(1 - chances + 1e-6)
         moved = logits + self.head_share * (recurrent - odds)
         return label_sets.believe(moved, self.kernel.bonuses).marginals
 
-    @torch.inference_mode()
     def activations(self, inputs: Inputs) -> NDArray[np.float32]:
-        """(N, A, H, W): what each position of the map adds to the head's logit for an attribute."""
+        """See `ShowsWhere`."""
         maps = inputs.features.maps
-        found = np.empty((len(maps), len(self.head.order), *maps.shape[2:]), dtype=np.float32)
-        for start in range(0, len(maps), PREDICT_BATCH):
-            rows = slice(start, start + PREDICT_BATCH)
-            batch = torch.tensor(maps[rows], dtype=torch.float32, device=self.head.bias.device)
-            found[rows] = self.head.activations(batch).numpy(force=True)
-        return found
+        return in_batches(self.head, self.head.activations, maps, *maps.shape[2:])
 
     def arrays(self) -> Arrays:
-        weights = {
-            name: tensor.numpy(force=True) for name, tensor in self.head.state_dict().items()
-        }
         return {
             **prefixed("kernel", vars(self.kernel)),
-            **prefixed("head", weights),
-            "map_shape": np.array(self.head.map_shape),
-            "order": np.array(self.head.order),
+            **head_arrays(self.head),
             "head_share": np.array([self.head_share]),
             "cuts": self.cuts,
             "cross_validated": self.cross_validated,
@@ -118,11 +105,9 @@ class CnnRnn:
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Self:
-        head = RecurrentHead(arrays["map_shape"].tolist(), arrays["order"].tolist())
-        head.load_state_dict({key: torch.tensor(a) for key, a in part("head", arrays).items()})
         return cls(
             KernelPath(**part("kernel", arrays)),
-            head.to(best_device()).eval(),
+            load_head(RecurrentHead, arrays),
             arrays["head_share"].item(),
             arrays["cuts"],
             arrays["cross_validated"],

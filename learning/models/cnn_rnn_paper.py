@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from learning.models.contract import Inputs, Lesson
 from learning.models.head import PaperHead
 from learning.models.head_alone import HeadAlone
+from learning.models.head_handling import in_batches
 from learning.models.paper_training import MOST_PERIODS, fit_as_published
 
 
@@ -24,4 +25,5 @@ class PaperCnnRnn(HeadAlone[PaperHead]):
 
     def activations(self, inputs: Inputs) -> NDArray[np.float32]:
         """See `ShowsWhere`."""
-        return self._in_batches(self.head.activations, inputs, *self.head.map_shape[1:])
+        maps = inputs.features.maps
+        return in_batches(self.head, self.head.activations, maps, *maps.shape[2:])

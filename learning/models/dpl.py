@@ -22,6 +22,7 @@ ITERATIONS = 20
 TAU = 0.05
 LAMBDA = 0.003
 GAMMA = 1e-4
+OFFSET = 3.0
 ADMM_STEPS = 20
 ADMM_GROWTH = 1.2
 ADMM_TOLERANCE = 1e-8
@@ -88,6 +89,16 @@ class Dpl:
     def residuals(self, vectors: NDArray[np.floating]) -> Matrix:
         """(N, len(classes)): how badly each pair rebuilds each row. The smallest wins."""
         return np.stack([pair.residuals(vectors) for pair in self.pairs], axis=1)
+
+
+def off_centre(points: NDArray[np.floating], offset: float = OFFSET) -> NDArray[np.floating]:
+    """(N, D + 1) of unit length: the points, with a constant beside them.
+
+    A dictionary rebuilds −x as well as x, and the embedding is centred: opposite classes would be
+    one and the same.
+    """
+    vectors = np.column_stack([points, np.full(len(points), offset, points.dtype)])
+    return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
 
 
 def fit_pair(

@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from learning.models.contest import Contest
 from learning.models.contract import Arrays, Inputs, Lesson, Prediction
-from learning.models.dpl import DictionaryPair, Matrix, fit_pair
+from learning.models.dpl import OFFSET, DictionaryPair, Matrix, fit_pair, off_centre
 from learning.models.points import points
 
 SHARPNESS = 2.0  # from a logarithm of two residuals' ratio to a logit
@@ -28,7 +28,7 @@ class DplClassifier:
         analysis: (A, 2, atoms, D).
     """
 
-    offset: ClassVar[float] = 3.0
+    offset: ClassVar[float] = OFFSET
 
     synthesis: Matrix
     analysis: Matrix
@@ -37,7 +37,7 @@ class DplClassifier:
     @classmethod
     def fit(cls, lesson: Lesson) -> Self:
         rng, targets = np.random.default_rng(lesson.seed), lesson.targets
-        vectors, pairs = off_centre(lesson.rated, cls.offset), []
+        vectors, pairs = off_centre(points(lesson.rated), cls.offset), []
         for known, labels in zip(targets.known.T, targets.labels.T, strict=True):
             zeros, ones = vectors[known & ~labels], vectors[known & labels]
             pairs.append([fit_pair(zeros, ones, rng), fit_pair(ones, zeros, rng)])
@@ -50,7 +50,7 @@ class DplClassifier:
 
     def residuals(self, inputs: Inputs) -> Matrix:
         """(N, A, 2): how badly each attribute's zeros, and its ones, rebuild each image."""
-        vectors = off_centre(inputs, self.offset)
+        vectors = off_centre(points(inputs), self.offset)
         found = np.empty((len(vectors), *self.synthesis.shape[:2]))
         for place in np.ndindex(found.shape[1:]):
             pair = DictionaryPair(self.synthesis[place], self.analysis[place], objective=[])
@@ -66,16 +66,6 @@ class DplClassifier:
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Self:
         return cls(arrays["synthesis"], arrays["analysis"], Contest.from_arrays(arrays))
-
-
-def off_centre(inputs: Inputs, offset: float) -> Matrix:
-    """(N, D + 1) of unit length: the points, with a constant beside them.
-
-    A dictionary rebuilds −x as well as x, and the embedding is centred: opposite classes would be
-    one and the same.
-    """
-    vectors = np.column_stack([points(inputs), np.full(len(inputs), offset)])
-    return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
 
 
 def by_residuals(residuals: Matrix, contest: Contest) -> Prediction:

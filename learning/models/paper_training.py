@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from contextlib import nullcontext
+from functools import partial
 
 import numpy as np
 import torch
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
+from learning.device import BatchLimit, mixed_precision, mixes_precision
 from learning.models.head import PaperHead
 from learning.models.targets import Targets
 from learning.models.training import batches
@@ -27,7 +28,6 @@ PATIENCE = 3  # one period more than this without such a gain is a plateau
 PLATEAUS = 2  # the last one ends the training
 NOISE = 0.1  # of a map's root mean square
 
-MIXED_PRECISION_ON = {"cuda"}
 SCALE_SAMPLE = 64
 # A CPU that runs out of memory raises nothing, so it is never given more hidden states than this.
 CPU_STATE_VALUES = 2**23
@@ -74,10 +74,9 @@ class Trainer:
         biases = [parameter for parameter in head.parameters() if parameter.ndim == 1]
         self.optimiser = torch.optim.Adam(weights, lr=RATE, weight_decay=L2)
         self.optimiser.add_param_group({"params": biases, "weight_decay": 0})
-        self._mixed = self._device.type in MIXED_PRECISION_ON
-        self._scaler = torch.GradScaler(self._device.type, enabled=self._mixed)
+        self._scaler = torch.GradScaler(self._device.type, enabled=mixes_precision(self._device))
         on_a_cpu = max(CPU_STATE_VALUES // (len(head.order) * math.prod(head.map_shape)), 1)
-        self._at_once = on_a_cpu if self._device.type == "cpu" else BATCH
+        self._limit = BatchLimit(min(on_a_cpu, BATCH) if self._device.type == "cpu" else BATCH)
 
     @property
     def rate(self) -> float:
@@ -85,28 +84,21 @@ class Trainer:
 
     def step(self, maps: NDArray[np.floating], targets: Targets) -> float:
         """Learn from one batch, and give its mean loss per cell."""
-        while True:
-            try:
-                loss = self._find_gradients(maps, targets)
-                break
-            except torch.OutOfMemoryError:
-                self._at_once = min(self._at_once, len(maps)) // 2
-                if not self._at_once:
-                    raise
+        loss = self._limit.fit(partial(self._find_gradients, maps, targets))
         self._scaler.step(self.optimiser)
         self._scaler.update()
         return loss / len(self._head.order)
 
-    def _find_gradients(self, maps: NDArray[np.floating], targets: Targets) -> float:
+    def _find_gradients(self, maps: NDArray[np.floating], targets: Targets, at_once: int) -> float:
         """Of equations 8 and 9: the sum over attributes, and the mean over images."""
         self.optimiser.zero_grad()
         total = 0.0
-        for start in range(0, len(maps), self._at_once):
+        for start in range(0, len(maps), at_once):
             piece, labels, weights = (
-                torch.from_numpy(array[start : start + self._at_once]).to(self._device).float()
+                torch.from_numpy(array[start : start + at_once]).to(self._device).float()
                 for array in (maps, targets.positives, targets.weights.astype(np.float32))
             )
-            with torch.autocast(self._device.type) if self._mixed else nullcontext():
+            with mixed_precision(self._device):
                 logits = self._head(augmented(piece))
             cells = binary_cross_entropy_with_logits(logits, labels, weights, reduction="none")
             loss = cells.sum() / len(maps)

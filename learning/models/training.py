@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 import torch
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
+from learning.device import BatchLimit
 from learning.models.head import Head
 from learning.models.soft_labels import SoftLabels
 
@@ -41,15 +43,18 @@ def fit_head(
     def tensor(array: NDArray[np.floating]) -> Tensor:
         return torch.from_numpy(array).to(device, torch.float32)
 
-    head.train()
-    for step, rows in zip(range(1, steps + 1), batches(len(maps), BATCH, rng), strict=False):
-        loss = binary_cross_entropy_with_logits(
-            head(tensor(_mirror_some(maps[rows], rng))),
-            tensor(labels.chances[rows]),
-            weight=tensor(labels.weights[rows]),
-        )
+    def find_gradients(batch: list[NDArray[np.floating]], at_once: int) -> None:
         optimiser.zero_grad()
-        torch.autograd.backward(loss)
+        for start in range(0, len(batch[0]), at_once):
+            piece, chances, weights = (tensor(array[start : start + at_once]) for array in batch)
+            loss = binary_cross_entropy_with_logits(head(piece), chances, weights)
+            torch.autograd.backward(loss * (len(piece) / len(batch[0])))
+
+    head.train()
+    limit = BatchLimit(BATCH)
+    for step, rows in zip(range(1, steps + 1), batches(len(maps), BATCH, rng), strict=False):
+        batch = [_mirror_some(maps[rows], rng), labels.chances[rows], labels.weights[rows]]
+        limit.fit(partial(find_gradients, batch))
         optimiser.step()
         schedule.step()
         if progress:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from learning.models.embedding import unit
 from learning.selectors.contract import Indices, Pool
 from learning.selectors.coverage import cover
 from learning.selectors.criteria import doubt, dpl_dissent, scarcity
@@ -25,12 +26,16 @@ class Addl:
         dpl_share: From 0 to 1. A doubt counts 1 + share where DPL dissents, and else 1 − share.
     """
 
-    dpl_share: float = 0.4
+    dpl_share: float = 0.25
 
     def select(self, pool: Pool, count: int, rng: np.random.Generator) -> Indices:
         """See `Selector.select`."""
-        weights, covered = self._weights(pool, rng), pool.vectors[pool.covered]
-        return pool.candidates[cover(pool.vectors[pool.candidates], weights, covered, count, rng)]
+        # Two images stand for each other if they look alike, and the model says the same of them.
+        points = unit(np.hstack([pool.vectors, np.sqrt(pool.probabilities)], dtype=np.float32))
+        weights = self._weights(pool, rng)
+        return pool.candidates[
+            cover(points[pool.candidates], weights, points[pool.covered], count, rng)
+        ]
 
     def _weights(self, pool: Pool, rng: np.random.Generator) -> NDArray[np.float64]:
         second_opinion = 1 + np.where(dpl_dissent(pool, rng), self.dpl_share, -self.dpl_share)

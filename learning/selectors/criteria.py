@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import entr
 
-from learning.models.dpl import Dpl, fit_pair
+from learning.models.dpl import Dpl, fit_pair, off_centre
 from learning.models.targets import THRESHOLD
 from learning.selectors.contract import Pool
 
@@ -33,8 +33,8 @@ def dpl_dissent(pool: Pool, rng: np.random.Generator) -> NDArray[np.bool_]:
     many ones as the model does, to the images that the first pair rebuilds best.
     """
     rows = rng.permutation(len(pool.rated))[:DPL_IMAGES]
-    targets, rated = pool.targets.take(rows), pool.vectors[pool.rated[rows], :DPL_WIDTH]
-    candidates = pool.vectors[pool.candidates, :DPL_WIDTH]
+    targets, vectors = pool.targets.take(rows), off_centre(pool.vectors[:, :DPL_WIDTH])
+    rated, candidates = vectors[pool.rated[rows]], vectors[pool.candidates]
     labels = pool.probabilities[pool.candidates] >= THRESHOLD
     dissent = np.zeros_like(labels)
     for column, known in enumerate(targets.known.T):
@@ -69,8 +69,8 @@ def dpl_informativeness(pool: Pool, rng: np.random.Generator) -> NDArray[np.floa
     has_label = targets.positives.any(axis=1)
     members = np.column_stack([targets.positives, ~has_label])
     known = np.column_stack([targets.known, targets.known.any(axis=1)])
-    dpl = Dpl.fit(pool.vectors[pool.rated], members, rng, known)
-    return informativeness(dpl.residuals(pool.vectors[pool.candidates]))
+    dpl = Dpl.fit(off_centre(pool.vectors[pool.rated]), members, rng, known)
+    return informativeness(dpl.residuals(off_centre(pool.vectors[pool.candidates])))
 
 
 def mutual_information(vectors: NDArray[np.floating]) -> NDArray[np.float64]:

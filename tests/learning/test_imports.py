@@ -5,6 +5,8 @@ from pathlib import Path
 import learning
 
 TORCH_FREE = [
+    "learning.features.halves",
+    "learning.features.sky",
     "learning.features.cache",
     "learning.features.encoder",
     "learning.features.halves",

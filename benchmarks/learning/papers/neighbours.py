@@ -9,7 +9,8 @@ from sklearn.linear_model import Lasso
 
 from learning.models.contest import Contest
 from learning.models.contract import Arrays, Inputs, Lesson, Prediction
-from learning.models.dpl_classifier import DplClassifier, by_residuals, off_centre
+from learning.models.dpl import off_centre
+from learning.models.dpl_classifier import by_residuals
 from learning.models.points import points
 from learning.models.targets import THRESHOLD, Targets
 
@@ -89,7 +90,7 @@ class Src(Lookup):
 
     @classmethod
     def read(cls, inputs: Inputs) -> np.ndarray:
-        return off_centre(inputs, DplClassifier.offset)
+        return off_centre(points(inputs))
 
     def predict(self, inputs: Inputs) -> Prediction:
         images = self.read(inputs)

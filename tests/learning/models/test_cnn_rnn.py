@@ -9,7 +9,7 @@ from scipy.special import expit
 
 from learning.device import best_device
 from learning.metrics import calibration_error, score
-from learning.models import cnn_rnn, kernel_path
+from learning.models import cnn_rnn, head_handling, kernel_path
 from learning.models.cnn_rnn import CnnRnn
 from learning.models.head import RecurrentHead
 from learning.models.model import Model, TrainingData
@@ -18,7 +18,8 @@ from learning.models.targets import Targets
 
 @pytest.fixture(autouse=True)
 def _on_the_cpu(monkeypatch):
-    monkeypatch.setattr(cnn_rnn, "best_device", lambda: torch.device("cpu"))
+    for module in (cnn_rnn, head_handling):
+        monkeypatch.setattr(module, "best_device", lambda: torch.device("cpu"))
 
 
 class KernelAlone(CnnRnn):
