@@ -15,7 +15,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from annotator.jobs.features import Extractor
+from annotator.jobs.survey import Survey
+from annotator.progress import unwatched
+from annotator.project import Project
+from annotator.trained import WEIGHTS_FILE, latest_model
 from learning.models.embedding import WIDTH, unit
+from learning.models.model import Model
 from learning.models.targets import Targets
 from learning.selectors.contract import Pool
 from learning.selectors.registry import SELECTORS
@@ -40,6 +46,17 @@ def prepare(folder: Path, project: Path, labels: int) -> None:
     sample.to_csv(project / "labels.csv", index=False)
     fivefold(project, "add-labels", project / "labels.csv")
     print(f"The first retrain, with all features: {fivefold(project, 'retrain'):.0f} s")
+
+
+def seconds_to_predict(folder: Path) -> float:
+    """Per image, from the cache: what a retrain does to the whole pool before it can choose."""
+    with Project.open(folder) as project, project.read() as session:
+        extractor = Extractor(project)
+        cache = extractor.cache(extractor.feature_set())
+        model = Model.load(project.models_folder / latest_model(session).folder / WEIGHTS_FILE)
+    hashes, started = dict(enumerate(cache.keys())), time.perf_counter()
+    Survey.take(model, cache, hashes, unwatched)
+    return (time.perf_counter() - started) / len(hashes)
 
 
 def large_pool(images: int, labels: int, attributes: int = 5) -> Pool:
@@ -67,6 +84,8 @@ def main() -> None:
         print(
             f"`fivefold retrain`, from start to exit: {fivefold(options.project, 'retrain'):.1f} s"
         )
+
+    print(f"Predicting: {1000 * seconds_to_predict(options.project):.2f} ms an image")
 
     tracemalloc.start()
     pool = large_pool(options.pool, options.labels)
