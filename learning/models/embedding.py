@@ -79,7 +79,7 @@ def _scales(block: NDArray[np.float32], share: float, *, each_channel: bool) -> 
     """(V,) factors that give a block of (N, V) features its share of the variance."""
     spreads = block.std(axis=0)
     if not spreads.any():
-        return np.zeros_like(spreads)
+        return np.asarray(np.zeros_like(spreads))
     scales = (
         1 / (spreads + QUIET_CHANNEL * spreads.mean()) if each_channel else np.ones_like(spreads)
     )
