@@ -22,7 +22,7 @@ lint: .venv/.installed-dev
 
 # It installs nothing, and so runs in the Python of a machine that has torch and no network.
 gpu:
-	$(PYTHON) -m benchmarks.learning.gpu $(if $(WEIGHTS),--weights $(WEIGHTS))
+	$(PYTHON) -m benchmarks.methods.gpu $(if $(WEIGHTS),--weights $(WEIGHTS))
 
 # The tests drive the Chromium on PATH, or else Playwright's own.
 browser: .venv/.installed-dev

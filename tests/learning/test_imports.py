@@ -33,6 +33,4 @@ def test_what_the_web_process_imports_leaves_torch_unloaded():
 
 
 def test_the_gpu_command_imports_only_what_a_bare_gpu_machine_has():
-    run_without(
-        NOT_ON_A_BARE_GPU_MACHINE, "import benchmarks.learning.gpu, tests.learning.test_gpu"
-    )
+    run_without(NOT_ON_A_BARE_GPU_MACHINE, "import benchmarks.methods.gpu, tests.learning.test_gpu")

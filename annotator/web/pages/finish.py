@@ -83,7 +83,10 @@ def _before(project: Project, admin: User) -> None:
     _options(ahead)
     size = counted(ahead.options[0].audit, "image")
     now_is_best = ahead.cheapest is ahead.options[0]
-    if st.button(f"Open an audit of {size}", type="primary" if now_is_best else "secondary"):
+    # Without a key, a click that overtakes a change of its label would be lost.
+    if st.button(
+        f"Open an audit of {size}", key="open-audit", type="primary" if now_is_best else "secondary"
+    ):
         _work(
             lambda progress: opening.open_audit(project, max_error, admin, progress),
             "The audit is open. Raters get its images like any others.",

@@ -42,7 +42,7 @@ def test_the_map_has_every_image_outside_the_hold_out_as_it_stands_now(project):
     assert set(left["id"]) == set(table["id"][table["x"] <= table["x"].median()])
 
 
-def test_the_activations_are_the_heads_own_for_each_image_and_attribute(project):
+def test_the_activations_are_the_heads_own_less_what_all_images_share(project):
     model = scores.latest(project)
     stored, lit = Activations.load(project, model), activations.lit_images(project, model, 0)
     seen = Predictions.load(project, model)
@@ -54,7 +54,9 @@ def test_the_activations_are_the_heads_own_for_each_image_and_attribute(project)
     extractor = Extractor(project)
     features = extractor.cache(extractor.feature_set()).read([each.image.sha256 for each in lit])
     maps = network.classifier.activations(network.reader.read(features))
-    assert stored.maps[0] == pytest.approx(maps[:, 0], abs=1e-4)
+    in_every_image = maps[:, 0] - stored.maps[0]
+    assert in_every_image == pytest.approx(np.stack([in_every_image[0]] * len(lit)), abs=1e-4)
+    assert np.abs(stored.maps[0].mean(axis=0)).sum() < np.abs(maps[:, 0].mean(axis=0)).sum()
 
 
 def test_the_gain_is_measured_against_the_model_of_half_the_images(project):

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import torch
 
-from benchmarks.learning.papers.comparisons import COMPARISONS
+from benchmarks.methods.papers.comparisons import COMPARISONS
 from learning.device import best_device
 from learning.features.arrays import Features
 from learning.metrics import score

@@ -120,7 +120,7 @@ def test_an_image_removed_before_it_is_rated_is_an_error(opened):
 def test_an_import_after_the_last_images_were_removed_is_outside_the_audit(trained, tmp_path):
     open_audit(trained, audits.MAX_ERROR)
     remove(trained, [499, 500])
-    add_images(trained, write_pictures(tmp_path / "later", 2))
+    add_images(trained, write_pictures(tmp_path / "later", 2), prefix="later")
     later = [image.id for image in crowd.images(trained) if image.id > 498]
     audits.rate_all(trained, sample(trained))
     acceptance.accept(trained)

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks.learning.papers.comparisons import NearestToTheBoundary
-from benchmarks.learning.papers.neighbours import MlKnn, NearestNeighbours
-from benchmarks.learning.papers.tables import with_leads
+from benchmarks.methods.papers.comparisons import NearestToTheBoundary
+from benchmarks.methods.papers.neighbours import MlKnn, NearestNeighbours
+from benchmarks.methods.papers.tables import with_leads
 from learning.features.arrays import Features
 from learning.models.contract import Inputs
 from learning.models.svm import as_targets

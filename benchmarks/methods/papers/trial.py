@@ -5,9 +5,9 @@ from dataclasses import asdict
 
 import numpy as np
 
-from benchmarks.learning import protocol
-from benchmarks.learning.papers.comparisons import COMPARISONS
-from benchmarks.learning.sets import ImageSet
+from benchmarks.methods import protocol
+from benchmarks.methods.papers.comparisons import COMPARISONS
+from benchmarks.methods.sets import ImageSet
 from learning import metrics
 from learning.models.contract import Classifier
 from learning.models.model import Reader

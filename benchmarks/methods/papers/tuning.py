@@ -1,15 +1,15 @@
 """Three values of one parameter for each classifier, on a seed that no table reports.
 
-    python -m benchmarks.learning.papers.tuning FOLDER... --cache FOLDER
+    python -m benchmarks.methods.papers.tuning FOLDER... --cache FOLDER
 
 Each class has its best value as its own. Subclasses, such as the semi-supervised SVMs, inherit it.
 """
 
 import pandas as pd
 
-from benchmarks.learning import sets
-from benchmarks.learning.papers import tables
-from benchmarks.learning.papers.trial import CLASSIFIERS, Trial
+from benchmarks.methods import sets
+from benchmarks.methods.papers import tables
+from benchmarks.methods.papers.trial import CLASSIFIERS, Trial
 
 RATES = ("peak_rate", [3e-3, 1e-2, 3e-2])
 CNN_RNN = {

@@ -1,11 +1,11 @@
 """What the default recipe learns from 50 to 400 labels, with `addl` and with random picks.
 
-python -m benchmarks.learning.recipe FOLDER... --cache FOLDER
+python -m benchmarks.methods.recipe FOLDER... --cache FOLDER
 """
 
 import pandas as pd
 
-from benchmarks.learning import protocol, sets
+from benchmarks.methods import protocol, sets
 from learning.selectors.registry import SELECTORS
 
 

@@ -1,13 +1,13 @@
 """The two semi-supervised pipelines beside the same SVM without any unrated image.
 
-python -m benchmarks.learning.papers.semi_supervised FOLDER... --cache FOLDER
+python -m benchmarks.methods.papers.semi_supervised FOLDER... --cache FOLDER
 """
 
 import pandas as pd
 
-from benchmarks.learning import sets
-from benchmarks.learning.papers import tables
-from benchmarks.learning.papers.trial import Trial
+from benchmarks.methods import sets
+from benchmarks.methods.papers import tables
+from benchmarks.methods.papers.trial import Trial
 
 ROWS = ["RBF-SVM", "kmeans-svm", "self-training", "cnn-rnn"]
 

@@ -1,6 +1,6 @@
 """How much of a set people rate when the model finishes it, and how often the promise fails.
 
-    python -m benchmarks.learning.finishing FOLDER... --cache FOLDER
+    python -m benchmarks.methods.finishing FOLDER... --cache FOLDER
 
 The set's own labels stand for the crowd's.
 """
@@ -8,7 +8,7 @@ The set's own labels stand for the crowd's.
 import numpy as np
 import pandas as pd
 
-from benchmarks.learning import protocol, sets
+from benchmarks.methods import protocol, sets
 from learning.finishing.simulation import simulate
 from learning.selectors.registry import SELECTORS
 

@@ -1,6 +1,6 @@
 """How long a retrain takes, and how long choosing from a large pool takes.
 
-    python -m benchmarks.learning.retrain_speed FOLDER --project FOLDER
+    python -m benchmarks.methods.retrain_speed FOLDER --project FOLDER
 
 FOLDER holds `images/` and `labels.csv`. The project is made on the first run, and kept.
 """

@@ -1,14 +1,14 @@
 """Our selectors beside scikit-activeml's, on the same features and with the same model.
 
-    python -m benchmarks.learning.selectors FOLDER... --cache FOLDER
+    python -m benchmarks.methods.selectors FOLDER... --cache FOLDER
 
 The model is the default one without its head.
 """
 
 import pandas as pd
 
-from benchmarks.learning import protocol, sets
-from benchmarks.learning.rivals import RIVALS
+from benchmarks.methods import protocol, sets
+from benchmarks.methods.rivals import RIVALS
 from learning.selectors.addl import Addl
 from learning.selectors.registry import SELECTORS
 

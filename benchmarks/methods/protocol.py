@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from benchmarks.learning.sets import UNRATED_SAMPLE, ImageSet
+from benchmarks.methods.sets import UNRATED_SAMPLE, ImageSet
 from learning import metrics
 from learning.features.arrays import Features
 from learning.models.cnn_rnn import CnnRnn

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from benchmarks.learning.papers import heads, neighbours
+from benchmarks.methods.papers import heads, neighbours
 from learning.models.svm import Svm
 from learning.models.targets import THRESHOLD
 from learning.selectors.contract import Indices, Pool

@@ -1,6 +1,6 @@
 """The CNN-RNN paper's comparison, with its metrics, on the default backbone's cached maps.
 
-python -m benchmarks.learning.papers.cnn_rnn FOLDER... --cache FOLDER
+python -m benchmarks.methods.papers.cnn_rnn FOLDER... --cache FOLDER
 """
 
 from dataclasses import replace
@@ -8,9 +8,9 @@ from functools import cached_property
 
 import pandas as pd
 
-from benchmarks.learning import sets
-from benchmarks.learning.papers import tables
-from benchmarks.learning.papers.trial import Trial
+from benchmarks.methods import sets
+from benchmarks.methods.papers import tables
+from benchmarks.methods.papers.trial import Trial
 from learning.features.arrays import Features
 from learning.models.cnn_rnn_paper import PaperCnnRnn
 from learning.models.head import CHANNELS

@@ -1,6 +1,6 @@
 """What each part of the default recipe is worth, and two that were left out.
 
-    python -m benchmarks.learning.ablations FOLDER... --cache FOLDER
+    python -m benchmarks.methods.ablations FOLDER... --cache FOLDER
 
 Every row chooses with `addl`, and the head has no say in any.
 """
@@ -12,8 +12,8 @@ import pandas as pd
 from sklearn.decomposition import PCA
 from sklearn.linear_model import LogisticRegression
 
-from benchmarks.learning import protocol, sets
-from benchmarks.learning.protocol import KernelAlone, quick_learner
+from benchmarks.methods import protocol, sets
+from benchmarks.methods.protocol import KernelAlone, quick_learner
 from learning.features.arrays import Features
 from learning.models.contract import Inputs, Lesson, Prediction
 from learning.models.embedding import Embedding, unit

@@ -1,6 +1,6 @@
 """The ADDL paper's two experiments: its features, and its classifier with its selection.
 
-python -m benchmarks.learning.papers.addl FOLDER... --cache FOLDER
+python -m benchmarks.methods.papers.addl FOLDER... --cache FOLDER
 """
 
 from dataclasses import replace
@@ -8,10 +8,10 @@ from functools import cached_property
 
 import pandas as pd
 
-from benchmarks.learning import sets
-from benchmarks.learning.papers import tables
-from benchmarks.learning.papers.comparisons import NearestToTheBoundary
-from benchmarks.learning.papers.trial import Trial
+from benchmarks.methods import sets
+from benchmarks.methods.papers import tables
+from benchmarks.methods.papers.comparisons import NearestToTheBoundary
+from benchmarks.methods.papers.trial import Trial
 from learning.features.arrays import Features
 from learning.features.sky.backbone import SKY_WIDTH
 from learning.models.dpl_classifier import DplClassifier

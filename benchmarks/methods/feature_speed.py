@@ -1,6 +1,6 @@
 """Features from the same files: plain timm in its ordinary loop, and Fivefold.
 
-    python -m benchmarks.learning.feature_speed FOLDER --images 1000
+    python -m benchmarks.methods.feature_speed FOLDER --images 1000
 
 Both use every core that torch is given. Fivefold's time includes the projection and writing the
 cache. What is done once per project (compiling, fitting the projection) is timed apart.

@@ -1,6 +1,6 @@
 """Does fine-tuning help, and does the guard know? Frozen against fine-tuned, on random labels.
 
-python -m benchmarks.learning.fine_tuning FOLDER... --cache DIR --backbone fast --seeds 0
+python -m benchmarks.methods.fine_tuning FOLDER... --cache DIR --backbone fast --seeds 0
 """
 
 import time
@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 from PIL import Image
 
-from benchmarks.learning.sets import ImageSet, parser
+from benchmarks.methods.sets import ImageSet, parser
 from learning import metrics
 from learning.features.choice import Choice
 from learning.features.cnn import CnnBackbone

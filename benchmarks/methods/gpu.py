@@ -1,6 +1,6 @@
 """The GPU tests, and then the speed of features, fine-tuning and the heads on that GPU.
 
-    python -m benchmarks.learning.gpu --weights mobilenetv3_large_100.safetensors
+    python -m benchmarks.methods.gpu --weights mobilenetv3_large_100.safetensors
 
 It draws its own pictures. Given the weights, it needs no network, and no packages but torch, timm,
 scikit-learn and what they bring.
