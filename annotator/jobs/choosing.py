@@ -36,8 +36,7 @@ def by_the_model(project: Project, survey: Survey, training: Examples) -> list[r
     )
     rng = np.random.default_rng([settings.seed, len(training.image_ids)])
     picks = SELECTORS[settings.selector].select(pool, rounds.plan_size(settings), rng)
-    image_ids = list(survey.row_of)
-    return [rounds.Choice(image_ids[row], settings.selector) for row in picks]
+    return [rounds.Choice(key, settings.selector) for key in survey.image_ids[picks].tolist()]
 
 
 def by_the_names(

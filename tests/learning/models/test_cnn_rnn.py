@@ -7,11 +7,10 @@ import pytest
 import torch
 from scipy.special import expit
 
+from benchmarks.methods.protocol import KernelAlone
 from learning.device import best_device
 from learning.metrics import calibration_error, score
 from learning.models import cnn_rnn, head_handling, kernel_path
-from learning.models.cnn_rnn import CnnRnn
-from learning.models.head import RecurrentHead
 from learning.models.model import Model, TrainingData
 from learning.models.targets import Targets
 
@@ -20,13 +19,6 @@ from learning.models.targets import Targets
 def _on_the_cpu(monkeypatch):
     for module in (cnn_rnn, head_handling):
         monkeypatch.setattr(module, "best_device", lambda: torch.device("cpu"))
-
-
-class KernelAlone(CnnRnn):
-    @classmethod
-    def fit(cls, lesson):
-        order = range(lesson.targets.known.shape[1])
-        return cls.beside(RecurrentHead(lesson.rated.features.maps.shape[1:], order), 0, lesson)
 
 
 def data(features, strengths, count, **more):
