@@ -1,0 +1,96 @@
+"""Simulated raters who make the desk's requests, in the desk's order, without a browser."""
+
+import json
+import secrets
+import threading
+import time
+from dataclasses import dataclass, field
+from http.client import HTTPConnection, HTTPException
+from random import Random
+
+from annotator.crowd import accounts, onboarding
+from annotator.project import Project
+
+PACE_SECONDS = 3
+NOISE = 0.15
+
+
+@dataclass
+class Log:
+    """What all raters did. Times are (when it began, seconds)."""
+
+    saves: list[tuple[float, float]] = field(default_factory=list)
+    deals: list[tuple[float, float]] = field(default_factory=list)
+    acknowledged: list[tuple[int, int, tuple[int, ...]]] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+    idle_turns: list[str] = field(default_factory=list)  # why there was nothing to rate
+
+
+class Visitor:
+    """Someone who has opened their link, with one connection to the server."""
+
+    def __init__(self, project: Project, port: int, name: str, *, admin: bool = False) -> None:
+        invitation = accounts.invite(project, name, admin=admin)
+        onboarding.welcome(project, invitation.user)
+        self.user, self._connection = invitation.user, HTTPConnection("127.0.0.1", port)
+        self._connection.request(
+            "GET", invitation.link[invitation.link.index(accounts.JOIN_PATH) :]
+        )
+        cookie = self._connection.getresponse().headers["Set-Cookie"].partition(";")[0]
+        self._headers = {"Cookie": cookie, "Content-Type": "application/json"}
+        self.hang_up()
+
+    def hang_up(self) -> None:
+        """The next request connects again."""
+        self._connection.close()
+
+    def fetch(self, path: str, body: dict | None = None) -> bytes:
+        content = None if body is None else json.dumps(body | {"sender": self.user.pseudonym})
+        self._connection.request("POST" if content else "GET", path, content, self._headers)
+        response = self._connection.getresponse()
+        if response.status != 200:
+            raise HTTPException(f"{path} answered {response.status}")
+        return response.read()
+
+
+def rate_until(stopping: threading.Event, rater: Visitor, log: Log) -> None:
+    """A turn every `PACE_SECONDS`, however long the last one took: save, deal, prefetch."""
+    rng, hand, loaded = Random(rater.user.id), None, set()
+    due = time.monotonic() + rng.uniform(0, PACE_SECONDS)
+    while not stopping.wait(due - time.monotonic()):
+        due += PACE_SECONDS
+        try:
+            if hand and hand["images"]:
+                _save(rater, hand["images"][0], rng, log)
+            elif hand:
+                log.idle_turns.append(hand["wait"]["reason"])
+            hand = _timed(log.deals, rater, "/api/desk/hand", {})
+            for url in {image["url"] for image in hand["images"]} - loaded:
+                rater.fetch(url)
+                loaded.add(url)
+        except (HTTPException, OSError) as error:
+            log.errors.append(repr(error))
+            rater.hang_up()
+            hand = None
+
+
+def _save(rater: Visitor, image: dict, rng: Random, log: Log) -> None:
+    truth = Random(image["id"])
+    tenths = {
+        key: min(10, max(0, round(10 * rng.gauss(truth.betavariate(0.4, 0.7), NOISE))))
+        for key in image["asks"]
+    }
+    answer = {"key": secrets.token_hex(8), "image": image["id"], "seconds": PACE_SECONDS}
+    answer["strengths"] = {key: value / 10 for key, value in tenths.items()}
+    (receipt,) = _timed(log.saves, rater, "/api/desk/answers", {"answers": [answer]})["receipts"]
+    if receipt["refusal"]:
+        log.errors.append(receipt["refusal"])
+    else:
+        log.acknowledged.append((rater.user.id, image["id"], tuple(tenths.values())))
+
+
+def _timed(times: list[tuple[float, float]], rater: Visitor, path: str, body: dict) -> dict:
+    start = time.monotonic()
+    reply = rater.fetch(path, body)
+    times.append((start, time.monotonic() - start))
+    return json.loads(reply)
