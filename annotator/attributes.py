@@ -31,7 +31,8 @@ def load_attributes(session: Session, *, retired_too: bool = False) -> list[Attr
 
 
 def load_attribute_ids(session: Session) -> Sequence[int]:
-    return session.scalars(_IDS_IN_USE).all()
+    session.flush()
+    return session.connection().scalars(_IDS_IN_USE).all()
 
 
 def checked_names(typed: Sequence[str]) -> list[str]:

@@ -35,9 +35,8 @@ class Outcome:
 
 
 def resolve(
-    history: History, attribute_ids: Sequence[int], settings: Settings, queued: bool, now: datetime
+    history: History, attribute_ids: Sequence[int], settings: Settings, now: datetime
 ) -> Outcome:
-    """What `history` amounts to. `queued` says whether a round has taken the image in."""
     every = {key: _verdict(history.attributes[key], settings, now) for key in attribute_ids}
     verdicts = {
         key: verdict
@@ -48,7 +47,7 @@ def resolve(
     wanted, deadlines = [0], []
     for key, verdict in verdicts.items():
         past = history.attributes[key]
-        if verdict.standing is Standing.RATING and queued:
+        if verdict.standing is Standing.RATING and history.queued:
             wanted.append(settings.raters - verdict.raters)
         elif verdict.standing is Standing.EXTRA_RATERS and past.extra_raters:
             wanted.append(past.extra_raters.target - verdict.raters)
@@ -64,7 +63,7 @@ def resolve(
     elif standings.intersection(DISPUTED):
         state = ImageState.DISPUTED
     else:
-        state = ImageState.OPEN if queued else ImageState.POOL
+        state = ImageState.OPEN if history.queued else ImageState.POOL
     return Outcome(verdicts, state, max(wanted), min(deadlines, default=None))
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
-from sqlalchemy import case, select
+from sqlalchemy import case, exists, select
 from sqlalchemy.orm import Session
 
 from annotator.crowd.audits.frozen import thaw
@@ -97,6 +97,7 @@ class AttributeHistory:
 
 @dataclass
 class History:
+    queued: bool = False  # a round has taken the image in
     attributes: defaultdict[int, AttributeHistory] = field(
         default_factory=lambda: defaultdict(AttributeHistory)
     )
@@ -122,6 +123,14 @@ class History:
                 self.set_aside, self.reported_by = False, set()
 
 
+# Most images have nothing but ratings, and a statement costs a save more than a subquery does.
+_CONTENTS = select(
+    Image.id,
+    Image.round.is_not(None).label("queued"),
+    exists().where(ImportedLabel.image_id == Image.id).label("labels"),
+    exists().where(Event.image_id == Image.id).label("events"),
+    exists().where(AuditImage.image_id == Image.id).label("audits"),
+).where(Image.id.in_(IMAGES))
 _STRENGTHS = (
     select(Rating.id, Rating.image_id, Rating.user_id, User.excluded, Rating.stage, Rating.at)
     .add_columns(Rating.imported, Strength.attribute_id, Strength.millionths)
@@ -131,7 +140,12 @@ _STRENGTHS = (
     .where(Rating.image_id.in_(IMAGES))
     .order_by(Rating.id)
 )
-_LABELS = select(ImportedLabel).where(ImportedLabel.image_id.in_(IMAGES)).order_by(ImportedLabel.id)
+_LABELS = (
+    select(ImportedLabel.image_id, ImportedLabel.attribute_id, ImportedLabel.at)
+    .add_columns(ImportedLabel.label, ImportedLabel.millionths)
+    .where(ImportedLabel.image_id.in_(IMAGES))
+    .order_by(ImportedLabel.id)
+)
 _EVENTS = (
     select(Event, User.excluded)
     .outerjoin(User)
@@ -150,13 +164,29 @@ _ACCEPTED = (
 
 
 def load_histories(session: Session, image_ids: Collection[int]) -> dict[int, History]:
-    """The history of each image. Ask for a few thousand at most."""
-    histories = {image_id: History() for image_id in image_ids}
-    wanted = {"images": list(image_ids)}
-
+    """The history of each of these images that exists. Ask for a few thousand at most."""
     session.flush()
+    wanted = {"images": list(image_ids)}
+    contents = session.connection().execute(_CONTENTS, wanted).all()
+    histories = {image.id: History(image.queued) for image in contents}
+    _add_ratings(session, histories)
+    if any(image.labels for image in contents):
+        _add_imported_labels(session, histories)
+    if any(image.events for image in contents):
+        _add_events(session, histories)
+    if any(image.audits for image in contents):
+        _add_accepted_labels(session, histories)
+    return histories
+
+
+def load_history(session: Session, image_id: int) -> History:
+    """An empty one, if there is no such image."""
+    return load_histories(session, [image_id]).get(image_id) or History()
+
+
+def _add_ratings(session: Session, histories: dict[int, History]) -> None:
     counted = None
-    for row in session.connection().execute(_STRENGTHS, wanted):
+    for row in session.connection().execute(_STRENGTHS, {"images": list(histories)}).all():
         rating_id, image_id, user_id, excluded, stage, at, imported, attribute_id, millionths = row
         history = histories[image_id]
         past = history.attributes[attribute_id]
@@ -172,23 +202,25 @@ def load_histories(session: Session, image_ids: Collection[int]) -> dict[int, Hi
         elif at and not imported:  # an imported time can lie anywhere, even in the future
             past.joined_at.setdefault(user_id, at)
 
-    for label in session.scalars(_LABELS, wanted):
+
+def _add_imported_labels(session: Session, histories: dict[int, History]) -> None:
+    for label in session.connection().execute(_LABELS, {"images": list(histories)}):
         past = histories[label.image_id].attributes[label.attribute_id]
         past.imported = None if label.label is None else Imported(label.label, label.millionths)
         past.imported_at = label.at
 
-    for event, excluded in session.execute(_EVENTS, wanted):
+
+def _add_events(session: Session, histories: dict[int, History]) -> None:
+    for event, excluded in session.execute(_EVENTS, {"images": list(histories)}):
         assert event.image_id is not None
         histories[event.image_id].apply(event)
         if excluded:  # their word on what is unusable goes with their ratings
             histories[event.image_id].reported_by -= {event.user_id}
 
-    for image_id, sampled, stored, attribute_ids in session.connection().execute(_ACCEPTED, wanted):
+
+def _add_accepted_labels(session: Session, histories: dict[int, History]) -> None:
+    rows = session.connection().execute(_ACCEPTED, {"images": list(histories)})
+    for image_id, sampled, stored, attribute_ids in rows:
         histories[image_id].backs_labels = sampled
         for attribute_id, millionths in ({} if sampled else thaw(stored, attribute_ids)).items():
             histories[image_id].attributes[attribute_id].model = millionths
-    return histories
-
-
-def load_history(session: Session, image_id: int) -> History:
-    return load_histories(session, [image_id])[image_id]

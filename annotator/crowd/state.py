@@ -1,8 +1,6 @@
-"""Keeps the stored state of images in step with the record, and moves disputes along."""
+"""Keeps the stored state of images in step with the record."""
 
 from collections.abc import Iterable, Sequence
-from datetime import datetime, timedelta
-from functools import cached_property
 
 from sqlalchemy import ColumnElement, delete, insert, select, update
 from sqlalchemy.orm import Session
@@ -10,20 +8,16 @@ from sqlalchemy.orm import Session
 from annotator import clock
 from annotator.attributes import load_attribute_ids
 from annotator.crowd.audits.record import check_acceptance
-from annotator.crowd.consensus import Outcome, Verdict, is_running, resolve
-from annotator.crowd.eligibility import is_enrolled
-from annotator.crowd.history import AttributeHistory, History, load_histories
+from annotator.crowd.consensus import Outcome, resolve
+from annotator.crowd.escalation import Team, next_steps
+from annotator.crowd.history import History, load_histories
 from annotator.project import Project
 from annotator.settings import load_settings
 from db.batches import batches
 from db.parameters import IMAGE, IMAGES, NOW
-from db.tables import Consensus, Event, Image, User
-from db.vocabulary import EventKind, ImageState, Source, Standing
+from db.tables import Consensus, Event, Image
+from db.vocabulary import ImageState
 
-EXTRA_RATERS = 2
-RECENTLY = timedelta(days=1)
-
-_QUEUED = select(Image.id, Image.round.is_not(None)).where(Image.id.in_(IMAGES))
 _STORE_IMAGE = update(Image).where(Image.id == IMAGE)
 _CLEAR_CONSENSUS = delete(Consensus).where(Consensus.image_id.in_(IMAGES))
 _STORE_CONSENSUS = insert(Consensus)
@@ -36,21 +30,19 @@ def refresh(session: Session, image_ids: Iterable[int]) -> dict[int, ImageState]
     Returns their states. Rows of theirs that the session has loaded are stale afterwards.
     """
     settings, attribute_ids, now = load_settings(session), load_attribute_ids(session), clock.now()
-    team, connection, states = _Team(session, now), session.connection(), {}
+    team, connection, states = Team(session, now), session.connection(), {}
     audited = False
     for batch in batches(image_ids):
-        histories = load_histories(session, batch)
-        audited |= any(history.backs_labels for history in histories.values())
         images, cells = [], []
-        for image_id, queued in connection.execute(_QUEUED, {"images": batch}).all():
-            history = histories[image_id]
-            outcome = resolve(history, attribute_ids, settings, queued, now)
-            while events := _next_steps(history, outcome, team, now):
+        for image_id, history in load_histories(session, batch).items():
+            outcome = resolve(history, attribute_ids, settings, now)
+            while events := next_steps(history, outcome, team, now):
                 for event in events:
                     event.image_id, event.at = image_id, now
                     session.add(event)
                     history.apply(event)
-                outcome = resolve(history, attribute_ids, settings, queued, now)
+                outcome = resolve(history, attribute_ids, settings, now)
+            audited |= history.backs_labels
             states[image_id] = outcome.state
             images.append(
                 {
@@ -62,10 +54,11 @@ def refresh(session: Session, image_ids: Iterable[int]) -> dict[int, ImageState]
                     "due_at": outcome.due_at,
                 }
             )
-            if queued or any(v.raters or v.source for v in outcome.verdicts.values()):
+            if history.queued or any(v.raters or v.source for v in outcome.verdicts.values()):
                 cells += _cells(image_id, history, outcome)
-        connection.execute(_STORE_IMAGE, images)
-        connection.execute(_CLEAR_CONSENSUS, {"images": batch})
+        if images:
+            connection.execute(_STORE_IMAGE, images)
+            connection.execute(_CLEAR_CONSENSUS, {"images": batch})
         if cells:
             connection.execute(_STORE_CONSENSUS, cells)
     if audited:
@@ -117,72 +110,3 @@ def _cells(image_id: int, history: History, outcome: Outcome) -> list[dict[str, 
         key = {"image_id": image_id, "attribute_id": attribute_id}
         cells.append(vars(verdict) | key | {"discussion_opened_at": talk and talk.opened_at})
     return cells
-
-
-class _Team:
-    """Who is at hand. Most refreshes meet no dispute and never need to ask."""
-
-    def __init__(self, session: Session, now: datetime) -> None:
-        self._session, self._now = session, now
-
-    @cached_property
-    def reachable(self) -> set[int]:
-        linked = select(User.id).where(User.link_hash.is_not(None), ~User.excluded)
-        return set(self._session.scalars(linked))
-
-    @cached_property
-    def active(self) -> set[int]:
-        """Paid raters never discuss, but they are as good as any for an extra rating."""
-        recent = select(User.id).where(User.last_rated_at > self._now - RECENTLY, ~User.excluded)
-        return set(self._session.scalars(recent.where(User.link_hash.is_not(None) | is_enrolled())))
-
-    def fresh_eyes(self, history: History, past: AttributeHistory) -> int:
-        return len(self.active - past.rated_by - past.spread_seen_by - history.passed_by)
-
-
-def _next_steps(history: History, outcome: Outcome, team: _Team, now: datetime) -> list[Event]:
-    """The steps of a dispute that depend on who is at hand, and so have to go on record."""
-    attributes = [
-        (key, history.attributes[key], verdict)
-        for key, verdict in outcome.verdicts.items()
-        if history.attributes[key].decision is None
-    ]
-    if outcome.state is ImageState.UNUSABLE:  # nobody can answer, so no time may run
-        return [_lapse(key) for key, past, _ in attributes if is_running(past, now)]
-
-    def ask(key: int, past: AttributeHistory, more: int) -> Event:
-        target = len(past.current) + more
-        return Event(kind=EventKind.EXTRA_RATERS_ASKED, attribute_id=key, value=target)
-
-    if any(_is_new_dispute(past, v) and not past.extra_raters for _, past, v in attributes):
-        # Extra raters rate the whole image, so this is the one turn of all its attributes.
-        return [
-            ask(key, past, min(EXTRA_RATERS, team.fresh_eyes(history, past)))
-            for key, past, verdict in attributes
-            if not past.extra_raters and verdict.raters and verdict.standing is not Standing.RATING
-        ]
-
-    events = []
-    for key, past, verdict in attributes:
-        if verdict.standing is Standing.EXTRA_RATERS:
-            if not team.fresh_eyes(history, past):
-                events.append(ask(key, past, 0))
-        elif verdict.standing is Standing.DISCUSSION:
-            if past.discussion is None:
-                events.append(Event(kind=EventKind.DISCUSSION_OPENED, attribute_id=key))
-            elif not team.reachable & (past.blind.keys() - past.answered):
-                events.append(Event(kind=EventKind.JUDGED, attribute_id=key))
-        elif is_running(past, now) or (
-            verdict.standing is Standing.NEEDS_DECISION and team.reachable & past.unheard
-        ):
-            events.append(_lapse(key))
-    return events
-
-
-def _lapse(attribute_id: int) -> Event:
-    return Event(kind=EventKind.DISPUTE_LAPSED, attribute_id=attribute_id)
-
-
-def _is_new_dispute(past: AttributeHistory, verdict: Verdict) -> bool:
-    failing = verdict.standing is Standing.DISCUSSION or verdict.source is Source.UNDISCUSSED
-    return failing and past.discussion is None
