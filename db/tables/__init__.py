@@ -16,7 +16,15 @@ from db.tables.models import FeatureSet, TrainedModel
 from db.tables.people import Login, Participation, Study, User
 from db.tables.project import Attribute, Job, StoredSettings
 from db.tables.queue import Lease, Pick, Round
-from db.tables.record import Consensus, Event, ImportedLabel, Rating, Strength
+from db.tables.record import (
+    Consensus,
+    Event,
+    ImportedLabel,
+    Rating,
+    Screening,
+    StaleImage,
+    Strength,
+)
 
 __all__ = [
     "Attribute",
@@ -43,6 +51,8 @@ __all__ = [
     "RemovedImage",
     "RemovedName",
     "Round",
+    "Screening",
+    "StaleImage",
     "StoredSettings",
     "Strength",
     "Study",

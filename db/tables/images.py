@@ -6,12 +6,7 @@ from sqlalchemy import BigInteger, CheckConstraint, ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column
 
 from db.columns import Base
-from db.vocabulary import (
-    Fault,
-    ImageState,
-    ReferenceUse,
-    Split,
-)
+from db.vocabulary import Fault, ImageState, ReferenceUse, Split
 
 
 class Image(Base):
@@ -31,13 +26,13 @@ class Image(Base):
     shuffle: Mapped[int] = mapped_column(BigInteger)  # place in the seeded random order
     signature: Mapped[bytes] = mapped_column(deferred=True)  # for finding near-duplicates
     near_duplicate_of: Mapped[int | None] = mapped_column(ForeignKey("images.id"), index=True)
-    group: Mapped[str | None]  # as given by the admin
+    group: Mapped[str | None] = mapped_column(index=True)  # as given by the admin
 
     split: Mapped[Split] = mapped_column(default=Split.TRAIN)
     drawn: Mapped[bool] = mapped_column(default=False, index=True)  # was in a hold-out draw
 
     # Set while the image is, or once it has been, in the queue.
-    round: Mapped[int | None]
+    round: Mapped[int | None] = mapped_column(index=True)
     position: Mapped[int | None] = mapped_column(index=True)
     reason: Mapped[str | None]
 

@@ -6,9 +6,7 @@ from sqlalchemy import ForeignKey, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
 from db.columns import Base
-from db.vocabulary import (
-    Role,
-)
+from db.vocabulary import Role
 
 
 class User(Base):

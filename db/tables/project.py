@@ -7,10 +7,7 @@ from sqlalchemy import CheckConstraint, Index
 from sqlalchemy.orm import Mapped, mapped_column
 
 from db.columns import Base
-from db.vocabulary import (
-    JobKind,
-    JobState,
-)
+from db.vocabulary import JobKind, JobState
 
 
 class StoredSettings(Base):

@@ -1,24 +1,29 @@
-"""The record, to which rows are only ever added, and the consensus that is derived from it."""
+"""The record, to which rows are only ever added, and what is derived from it."""
 
 from datetime import datetime
+from typing import Any
 
-from sqlalchemy import CheckConstraint, ForeignKey, Index
+from sqlalchemy import CheckConstraint, ForeignKey, Index, text
 from sqlalchemy.orm import Mapped, mapped_column
 
 from db.columns import Base
-from db.vocabulary import (
-    EventKind,
-    Source,
-    Stage,
-    Standing,
-)
+from db.vocabulary import EventKind, Source, Stage, Standing
 
 
 class Rating(Base):
     """One answer of one rater. A later one takes its place and leaves it in the history."""
 
     __tablename__ = "ratings"
-    __table_args__ = (Index(None, "image_id", "user_id"), Index(None, "user_id", "image_id"))
+    __table_args__ = (
+        Index(None, "image_id", "user_id"),
+        Index(None, "user_id", "image_id"),
+        Index(
+            "ix_ratings_at_the_desk",
+            "id",
+            sqlite_where=text("imported = 0"),
+            postgresql_where=text("NOT imported"),
+        ),
+    )
 
     id: Mapped[int] = mapped_column(primary_key=True)
     image_id: Mapped[int] = mapped_column(ForeignKey("images.id"))
@@ -55,7 +60,11 @@ class ImportedLabel(Base):
 
 class Event(Base):
     __tablename__ = "events"
-    __table_args__ = (Index(None, "image_id", "kind", "user_id"), Index(None, "user_id", "kind"))
+    __table_args__ = (
+        Index(None, "image_id", "kind", "user_id"),
+        Index(None, "user_id", "kind"),
+        Index("ix_events_kind", "kind", "image_id", "attribute_id"),
+    )
 
     id: Mapped[int] = mapped_column(primary_key=True)
     kind: Mapped[EventKind]
@@ -74,6 +83,13 @@ class Consensus(Base):
     __table_args__ = (
         CheckConstraint("(standing = 'settled') = (label IS NOT NULL)", name="label"),
         CheckConstraint("(standing = 'settled') = (source IS NOT NULL)", name="source"),
+        Index(None, "source", "image_id"),
+        # In the order in which cells are tallied, and with all that a tally or a filter reads.
+        Index(
+            "ix_consensus_tally",
+            *("attribute_id", "source", "label", "raters"),
+            *("image_id", "standing", "strength", "variance"),
+        ),
     )
 
     image_id: Mapped[int] = mapped_column(ForeignKey("images.id"), primary_key=True)
@@ -85,3 +101,24 @@ class Consensus(Base):
     label: Mapped[bool | None]
     source: Mapped[Source | None]
     discussion_opened_at: Mapped[datetime | None]
+
+
+class StaleImage(Base):
+    """An image that waits to be judged again, after a change too wide for one transaction."""
+
+    __tablename__ = "stale_images"
+
+    image_id: Mapped[int] = mapped_column(
+        ForeignKey("images.id", ondelete="CASCADE"), primary_key=True, autoincrement=False
+    )
+
+
+class Screening(Base):
+    """Every rater's figures, where the ratings are too many to go through while a page waits."""
+
+    __tablename__ = "screenings"
+    __table_args__ = (CheckConstraint("id = 1", name="one_row"),)
+
+    id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    at: Mapped[datetime]  # when the ratings were read
+    figures: Mapped[dict[str, Any]]  # by user id
