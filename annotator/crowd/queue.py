@@ -154,9 +154,7 @@ class _Dealer:
             return False
         if rounds.open_next_pick(session):
             return True
-        if waiting.is_over_budget(session, settings) or (
-            not paid and rounds.awaits_retrain(session)
-        ):
+        if rounds.is_over_budget(session) or (not paid and rounds.awaits_retrain(session)):
             return False
         rounds.plan(session)
         return rounds.open_next_pick(session)

@@ -112,6 +112,8 @@ def open_next_pick(session: Session) -> bool:
 
 def open_started(session: Session) -> None:
     """Queue the partly rated images of the pool, so that no rating goes to waste."""
+    if is_over_budget(session):
+        return
     started = select(Image.id).where(_IN_POOL, Image.raters > 0)
     ids = session.scalars(started.order_by(Image.raters.desc(), Image.shuffle))
     open_images(session, [Choice(image_id, "started") for image_id in ids])
@@ -164,6 +166,13 @@ def budget_left(session: Session, settings: Settings) -> int | None:
         return None
     committed = select(func.coalesce(func.sum(Image.ratings_given + Image.ratings_needed), 0))
     return settings.budget - session.scalars(committed).one()
+
+
+def is_over_budget(session: Session) -> bool:
+    """Whether it has no room for another image."""
+    settings = load_settings(session)
+    left = budget_left(session, settings)
+    return left is not None and left < settings.raters
 
 
 def fit_budget(session: Session) -> None:

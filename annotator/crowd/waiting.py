@@ -43,7 +43,7 @@ def why_waiting(session: Session, rater: User, settings: Settings) -> Wait:
         if not has_any(session, ImageState.OPEN):
             return Wait.FINISHING
     elif has_any(session, ImageState.POOL) and not is_too_far_ahead(session, rater, settings):
-        return Wait.BUDGET if is_over_budget(session, settings) else Wait.RETRAIN
+        return Wait.BUDGET if rounds.is_over_budget(session) else Wait.RETRAIN
     if any_open(~has_passed(rater.id)):
         return Wait.OTHER_RATERS
     if has_any(session, ImageState.OPEN):
@@ -56,11 +56,6 @@ def why_waiting(session: Session, rater: User, settings: Settings) -> Wait:
 
 def is_too_far_ahead(session: Session, rater: User, settings: Settings) -> bool:
     return session.scalars(_UNFINISHED, {"rater": rater.id}).one() >= rounds.plan_size(settings)
-
-
-def is_over_budget(session: Session, settings: Settings) -> bool:
-    left = rounds.budget_left(session, settings)
-    return left is not None and left < settings.raters
 
 
 def has_any(session: Session, state: ImageState) -> bool:

@@ -70,7 +70,7 @@ def copy_of(original: Path, folder: Path) -> Project:
         unrated = session.scalars(select(Image.sha256).where(Image.state != ImageState.FINISHED))
         paths = [project.display_path(sha256) for sha256 in unrated]
     photo = folder / "photo.jpg"
-    photo.write_bytes(paths[0].read_bytes().ljust(PHOTO_BYTES, b"\0"))
+    photo.write_bytes(os.urandom(PHOTO_BYTES))  # nobody decodes it
     for path in paths:
         path.unlink()
         os.link(photo, path)
@@ -86,7 +86,7 @@ def run(title: str, original: Path, raters: int, meanwhile: Meanwhile) -> None:
         Server(project.folder) as server,
     ):
         log, stopping = Log(), threading.Event()
-        team = [Visitor(project, server.port, f"Simulated guest {n}") for n in range(raters)]
+        team = [Visitor(project, server.port, f"Simulated rater {n + 1}") for n in range(raters)]
         threads = [threading.Thread(target=rate_until, args=(stopping, one, log)) for one in team]
         for thread in threads:
             thread.start()

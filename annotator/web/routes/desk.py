@@ -18,7 +18,7 @@ class Answer(Message):
     image: Id
     strengths: dict[Id, float] | None = None  # None is a skip
     unusable: str | None = None  # a skip's reason, if nobody should rate the image
-    seconds: float | None = Field(default=None, ge=0)
+    seconds: float | None = Field(default=None, ge=0, le=10**9)
 
 
 class Answers(Body):
