@@ -1,5 +1,6 @@
 """Heavy work in a process of its own, so that the server's memory and speed stay the raters'."""
 
+import os
 import pickle
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar, cast
 
+from annotator import full_disk
 from annotator.background import lower_priority
 from annotator.errors import FivefoldError
 from annotator.progress import Progress, unwatched
@@ -55,11 +57,14 @@ def _main(folder: str, pickled: str) -> None:
             due = time.monotonic() + REPORT_SECONDS
 
     try:
-        with Project.open(Path(folder)) as project:
+        with full_disk.explained(), Project.open(Path(folder)) as project:
             _send("result", work(project, progress=report))
     except FivefoldError as error:
         _send("refusal", str(error))
 
 
 if __name__ == "__main__":
-    _main(*sys.argv[1:])
+    try:
+        _main(*sys.argv[1:])
+    except BrokenPipeError:
+        os._exit(1)  # nobody is left to tell, and an orderly exit would try again

@@ -2,21 +2,25 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from safetensors.numpy import load_file, save
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from annotator.errors import FivefoldError
 from annotator.project import Project
 from db.tables import TrainedModel
-from learning.atomic import atomic_write
+from learning import array_files
 from learning.models.contract import Prediction
 
 WEIGHTS_FILE = "model.safetensors"
 PREDICTIONS_FILE = "predictions.safetensors"
+
+
+class DamagedModelError(FivefoldError):
+    """One of a model's files is missing, or is not as it was written."""
 
 
 @dataclass(frozen=True)
@@ -30,16 +34,21 @@ class Predictions:
     confidence: NDArray[np.float32]  # (N,), the chance that every label of an image is right
 
     def save(self, folder: Path) -> None:
-        arrays = {name: np.ascontiguousarray(array) for name, array in vars(self).items()}
-        with atomic_write(folder / PREDICTIONS_FILE) as file:
-            file.write(save(arrays))
+        array_files.save(folder / PREDICTIONS_FILE, vars(self))
 
     @classmethod
     def load(cls, project: Project, model: TrainedModel) -> Self:
-        arrays = load_file(project.models_folder / model.folder / PREDICTIONS_FILE)
+        arrays = load_arrays(project, model, PREDICTIONS_FILE)
         if "confidence" not in arrays:  # a model of schema 0001 has only probabilities
             arrays |= vars(Prediction.from_probabilities(arrays["probabilities"]))
         return cls(**arrays)
+
+
+def load_arrays(project: Project, model: TrainedModel, file: str) -> dict[str, NDArray[Any]]:
+    try:
+        return array_files.load(project.models_folder / model.folder / file)
+    except array_files.DamagedFileError as error:
+        raise DamagedModelError(f"{error} Retrain to make a new model.") from error
 
 
 def latest_model(session: Session) -> TrainedModel | None:

@@ -1,14 +1,13 @@
 """Files and folders that appear whole or not at all."""
 
 import os
-import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-PARTIAL_SUFFIX = ".partial"
+PARTIAL_FILES = ".*.partial"  # a pattern for what a killed `atomic_write` leaves
 
 
 @contextmanager
@@ -26,23 +25,18 @@ def atomic_write(path: Path) -> Iterator[BinaryIO]:
         partial.unlink(missing_ok=True)
 
 
-@contextmanager
-def atomic_folder(path: Path) -> Iterator[Path]:
-    """An empty folder to fill, which then takes the place of `path` and of all that it held."""
-    partial, earlier = _beside(path), _beside(path)
-    partial.mkdir(parents=True)
+def put_in_place(new: Path, path: Path) -> None:
+    """Move a finished file or folder to `path`. A folder that was there ends up beside `new`."""
+    if not path.is_dir():
+        new.replace(path)
+        return
+    earlier = path.rename(_beside(new))  # no system renames a folder over one that holds files
     try:
-        yield partial
-        if path.exists():  # no system renames a folder over one that holds files
-            path.rename(earlier)
-        partial.rename(path)
+        new.rename(path)
     except BaseException:
-        if earlier.exists():
-            earlier.rename(path)
-        shutil.rmtree(partial, ignore_errors=True)
+        earlier.rename(path)
         raise
-    shutil.rmtree(earlier, ignore_errors=True)
 
 
 def _beside(path: Path) -> Path:
-    return path.with_name(f".{uuid.uuid4().hex}{PARTIAL_SUFFIX}")
+    return path.with_name(PARTIAL_FILES.replace("*", uuid.uuid4().hex))

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import BinaryIO, cast
 
 from annotator.errors import FivefoldError
-from learning.atomic import atomic_folder, atomic_write
+from learning.atomic import atomic_write
 
 LISTING = "fivefold.sha256"  # as `sha256sum --check` reads it
 _LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}  # left by looking at a folder
@@ -30,14 +30,29 @@ def write_zip(files: Files, out: Path) -> dict[str, str]:
 
 
 def write_folder(files: Files, out: Path) -> dict[str, str]:
-    """Returns the checksum of the listing. Only an untouched earlier export is replaced."""
-    _require_replaceable(out)
-    with atomic_folder(out) as folder:
-        for path, content in _with_listing(files):
-            with atomic_write(folder / path) as file:
-                file.write(content)
-        _require_replaceable(out)  # hours may have passed
+    """Returns the checksum of the listing."""
+    for path, content in _with_listing(files):
+        with atomic_write(out / path) as file:
+            file.write(content)
     return {"listing_sha256": hashlib.sha256(content).hexdigest()}
+
+
+def require_replaceable(out: Path) -> None:
+    """Of folders, only an untouched earlier export may be replaced."""
+    listing = out / LISTING
+    ours = set(listing.read_bytes().splitlines()) if listing.is_file() else set()
+    for path in out.rglob("*"):
+        if path == listing or path.name in _LITTER or (path.is_dir() and not path.is_symlink()):
+            continue
+        name = path.relative_to(out).as_posix()
+        if ours and path.is_file():
+            with path.open("rb") as file:
+                if _line(sha256_of(file), name) in ours:
+                    continue
+        raise FivefoldError(
+            f'{out} holds "{name}", which is not as an export left it and would be lost. '
+            "Export to a new or empty folder."
+        )
 
 
 def sha256_of(file: BinaryIO) -> str:
@@ -55,20 +70,3 @@ def _with_listing(files: Files) -> Iterator[tuple[str, bytes]]:
 
 def _line(sha256: str, path: str) -> bytes:
     return f"{sha256}  {path}".encode(errors="replace")
-
-
-def _require_replaceable(out: Path) -> None:
-    listing = out / LISTING
-    ours = set(listing.read_bytes().splitlines()) if listing.is_file() else set()
-    for path in out.rglob("*"):
-        if path == listing or path.name in _LITTER or (path.is_dir() and not path.is_symlink()):
-            continue
-        name = path.relative_to(out).as_posix()
-        if ours and path.is_file():
-            with path.open("rb") as file:
-                if _line(sha256_of(file), name) in ours:
-                    continue
-        raise FivefoldError(
-            f'{out} holds "{name}", which is not as an export left it and would be lost. '
-            "Export to a new or empty folder."
-        )

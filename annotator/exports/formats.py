@@ -7,6 +7,7 @@ from pathlib import Path
 
 from sqlalchemy.orm import Session
 
+from annotator import scratch
 from annotator.crowd import state
 from annotator.errors import FivefoldError
 from annotator.exports import (
@@ -23,7 +24,7 @@ from annotator.exports.csv_file import write_csv
 from annotator.exports.sheet import ROWS_AT_ONCE, ExportReport, Row, Sheet
 from annotator.progress import Progress, unwatched
 from annotator.project import Project
-from learning.atomic import atomic_write
+from learning.atomic import atomic_write, put_in_place
 
 __all__ = ["TABLES", "ExportReport", "Format", "describe", "export", "snapshot"]
 
@@ -69,19 +70,20 @@ def export(
     with snapshot(project, format, people_only=people_only) as (session, sheet):
         contents = manifest.contents(session, format, people_only, sheet.report)
         try:
-            with atomic_write(manifest.path_beside(target)) as file:
+            with _staged(target) as new, atomic_write(manifest.path_beside(new)) as file:
                 if format in TABLES:
-                    checksums = _write_table(sheet, target, progress)
+                    checksums = _write_table(sheet, new, progress)
                 else:
                     # Not at the top: the libraries for images are slow to load.
                     from annotator.exports.huggingface.image_folder import files
 
                     write = bundle.write_zip if destination.is_zip(out) else bundle.write_folder
-                    checksums = write(files(project, session, sheet, people_only, progress), target)
+                    checksums = write(files(project, session, sheet, people_only, progress), new)
                 file.write(manifest.as_bytes(contents | checksums))
         except OSError as error:
             raise FivefoldError(
-                f"{out} cannot be written: {error.strerror or error}. Export to another place."
+                f"{out} cannot be written: {error.strerror or error}. "
+                "Mend that, or export to another place."
             ) from None
         return sheet.report
 
@@ -105,6 +107,20 @@ def snapshot(
             yield session, _SHEETS[format](project, session)
         else:
             yield session, dataset.sheet(session, people_only)
+
+
+@contextmanager
+def _staged(target: Path) -> Iterator[Path]:
+    """Where to write an export and its manifest, which take their places once both are whole."""
+    bundle.require_replaceable(target)
+    with scratch.folder(target.parent) as folder:
+        new = folder / target.name
+        yield new
+        bundle.require_replaceable(target)  # hours may have passed
+        # A kill at this point may leave an export without a manifest, but never with another's.
+        manifest.path_beside(target).unlink(missing_ok=True)
+        put_in_place(new, target)
+        put_in_place(manifest.path_beside(new), manifest.path_beside(target))
 
 
 def _write_table(sheet: Sheet, out: Path, progress: Progress) -> dict[str, str]:

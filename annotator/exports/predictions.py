@@ -9,6 +9,7 @@ import numpy as np
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from annotator import scratch
 from annotator.attributes import load_attributes
 from annotator.crowd import rules
 from annotator.errors import FivefoldError
@@ -55,8 +56,10 @@ def write_predictions(
         [file, *(None if math.isnan(p) else _millionths(p) / rules.FULL for p in probabilities)]
         for file, probabilities in predicted
     )
-    with atomic_write(out) as file:
-        write_csv(file, _columns(attributes), rows)
+    with scratch.folder(out.parent) as folder:
+        with atomic_write(folder / out.name) as file:
+            write_csv(file, _columns(attributes), rows)
+        (folder / out.name).replace(out)
 
 
 def sheet(project: Project, session: Session) -> Sheet:

@@ -1,11 +1,12 @@
 """Putting an image's files into the project, so that they outlast a power cut.
 
 An image's row is what makes its files count, and is committed only after `sync`. So a new image's
-files are written in place, and whatever a crash leaves of them is overwritten by the next import.
+files are written in place, and whatever a crash leaves of them is deleted afterwards.
 """
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,6 +21,7 @@ from db.batches import batches
 from db.tables import Image
 from learning.atomic import atomic_write
 
+_IMPORTING = ".importing"  # in the project while an import runs, and after one that was cut short
 _GLIMPSE_PIXELS = 100_000  # plenty for a signature, and a JPEG decodes far faster at this size
 
 
@@ -65,9 +67,9 @@ def sync(project: Project, files: list[Path], disk: Disk) -> None:
     disk.each(_sync_file, files)
     # A file's name is on the disk only once its folder is. Windows journals names itself.
     if files and os.name != "nt":
-        folders = {file.parent for file in files}
-        folders |= {folder.parent for folder in folders} | {project.folder}
-        disk.each(_sync_folder, folders)
+        parents = {file.parent for file in files}
+        parents |= {folder.parent for folder in parents} | {project.folder}
+        disk.each(_sync_folder, parents)
 
 
 def discard(project: Project, hashes: Iterable[str]) -> None:
@@ -79,6 +81,41 @@ def discard(project: Project, hashes: Iterable[str]) -> None:
             project.display_path(sha256).unlink(missing_ok=True)
             for suffix, *_ in FORMATS.values():
                 project.original_path(sha256, suffix).unlink(missing_ok=True)
+
+
+@contextmanager
+def importing(project: Project) -> Iterator[None]:
+    """Write new images' files within this. Hold the images lock."""
+    discard_unfinished(project)
+    (project.folder / _IMPORTING).touch()
+    yield
+    (project.folder / _IMPORTING).unlink()
+
+
+def discard_unfinished(project: Project) -> None:
+    """Delete the files that a killed import wrote and never committed. Hold the images lock.
+
+    Older files without a row stay: the database may be an earlier copy, and they the only ones.
+    """
+    if not (marker := project.folder / _IMPORTING).exists():
+        return
+    began = marker.stat().st_mtime_ns
+    for folder in folders(project):
+        for batch in batches(list(folder.iterdir())):
+            with project.read() as session:
+                named = select(Image.sha256).where(Image.sha256.in_([it.stem for it in batch]))
+                kept = set(session.scalars(named))
+            for file in batch:
+                with suppress(FileNotFoundError):  # the server was writing a display copy
+                    if file.stem not in kept and file.stat().st_mtime_ns >= began:
+                        file.unlink()
+    marker.unlink()
+
+
+def folders(project: Project) -> list[Path]:
+    """Those that hold originals or display copies."""
+    examples = project.original_path("00", ""), project.display_path("00")
+    return [folder for file in examples for folder in file.parents[1].glob("[0-9a-f][0-9a-f]")]
 
 
 def _write(path: Path, content: bytes) -> None:

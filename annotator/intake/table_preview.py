@@ -1,10 +1,10 @@
 """What importing an uploaded table would do, found out without writing to the project."""
 
-import tempfile
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
+from annotator import full_disk, scratch
 from annotator.apart import run_apart
 from annotator.errors import FivefoldError
 from annotator.intake.labels import take_labels
@@ -55,14 +55,14 @@ def preview_table(
     project: Project, name: str, data: bytes, *, ratings: bool, prefix: str = "", scale: str = ""
 ) -> Preview:
     """Of an upload. In another process, as a large table or project takes much memory."""
-    with tempfile.TemporaryDirectory(prefix="fivefold-") as folder:
-        path = Path(folder, Path(name).name)
-        path.write_bytes(data)
-        work = partial(preview_file, path=path, ratings=ratings, prefix=prefix, scale=scale)
-        try:
+    try:
+        with full_disk.explained(), scratch.folder() as folder:
+            path = folder / Path(name).name
+            path.write_bytes(data)
+            work = partial(preview_file, path=path, ratings=ratings, prefix=prefix, scale=scale)
             return run_apart(project, work)
-        except FivefoldError as error:
-            return Preview(problems=str(error))
+    except FivefoldError as error:
+        return Preview(problems=str(error))
 
 
 def preview_file(

@@ -13,7 +13,7 @@ from annotator.insights.stored import Activations, CrossValidated, Layout, Store
 from annotator.jobs.examples import Examples
 from annotator.jobs.survey import Survey
 from annotator.project import Project
-from annotator.trained import Predictions
+from annotator.trained import DamagedModelError, Predictions
 from db.tables import Image, TrainedModel
 from learning.features.cache import FeatureCache
 from learning.insights.gain import macro_f1_gain
@@ -83,7 +83,7 @@ def since_earlier(
             continue
         try:
             then = Predictions.load(project, old)
-        except FileNotFoundError:  # an old model's folder may have been cleared away
+        except DamagedModelError:  # an old model's folder may have been cleared away
             continue
         rows = np.flatnonzero(np.isin(then.image_ids, test.image_ids))
         before = dict(zip(then.image_ids[rows].tolist(), rows, strict=True))

@@ -8,13 +8,13 @@ for as long as that model is the latest.
 import shutil
 from pathlib import Path
 
-from sqlalchemy import select
+from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
 from annotator.project import Project
 from annotator.trained import latest_model
 from db.tables import FeatureSet
-from learning.features.encoder import PROJECTION_FILE
+from learning.features.encoder import has_its_projection
 
 TUNED_PREFIX = "tuned-"
 
@@ -25,7 +25,14 @@ def folder_of(project: Project, feature_set: FeatureSet) -> Path:
 
 
 def has_its_files(project: Project, feature_set: FeatureSet) -> bool:
-    return (folder_of(project, feature_set) / PROJECTION_FILE).is_file()
+    folder = folder_of(project, feature_set)
+    return has_its_projection(folder, feature_set.key, feature_set.backbone_fingerprint)
+
+
+def give_up(project: Project, feature_set: FeatureSet) -> None:
+    """Have the next retrain start a new set, though every image has features in this one."""
+    with project.write() as session:  # a set that was fitted on no images counts as outgrown
+        session.execute(update(FeatureSet).filter_by(id=feature_set.id).values(images_then=0))
 
 
 def latest_frozen(session: Session) -> FeatureSet | None:

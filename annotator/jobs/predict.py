@@ -13,12 +13,14 @@ from annotator.errors import FivefoldError
 from annotator.exports import destination
 from annotator.exports.predictions import WrittenPredictions, write_predictions
 from annotator.intake.pictures import Read, read_pictures
+from annotator.jobs import feature_sets
 from annotator.jobs.features import Extractor
 from annotator.progress import Progress, unwatched
 from annotator.project import Project
 from annotator.trained import WEIGHTS_FILE, Predictions, latest_model
 from db.batches import batches
 from db.tables import FeatureSet, Image
+from learning.features.encoder import LostEncoderError
 
 AT_ONCE = 32  # pictures in memory
 
@@ -94,7 +96,12 @@ class Predictor:
         """Millionths by attribute id, for each picture."""
         if not pictures:
             return iter([])
-        found = self._model.predict(self._extractor.embed(pictures, self._feature_set))
+        try:
+            found = self._model.predict(self._extractor.embed(pictures, self._feature_set))
+        except FivefoldError as error:
+            if isinstance(error.__cause__, LostEncoderError):
+                feature_sets.give_up(self._project, self._feature_set)
+            raise
         places = np.arange(len(pictures))
         written = WrittenPredictions(Predictions(places, self._learnt, **vars(found)))
         return map(written.millionths, places.tolist())

@@ -4,7 +4,6 @@ A chunk is an uncompressed `.npz` file. Being a zip, it has its directory at the
 checksum per array, so a cut file is noticed on opening and a changed byte on reading.
 """
 
-import time
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -16,10 +15,9 @@ from zipfile import BadZipFile, ZipFile
 import numpy as np
 from numpy.typing import NDArray
 
-from learning.atomic import PARTIAL_SUFFIX, atomic_write
+from learning.atomic import atomic_write
 from learning.features.arrays import Features
 
-ABANDONED_AFTER_SECONDS = 3600
 # What zipfile and numpy raise, between them, for bytes that are not as they were written.
 _DAMAGE = (BadZipFile, EOFError, KeyError, OSError, RuntimeError, ValueError)
 
@@ -60,12 +58,7 @@ class FeatureCache:
         if len(keys) == 0:
             return
         with atomic_write(self.folder / f"{uuid.uuid4().hex}.npz") as file:
-            np.savez(
-                file,
-                keys=np.array(keys, dtype=np.str_),
-                **vars(features),
-            )
-        self._remove_abandoned_writes()
+            np.savez(file, keys=np.array(keys, dtype=np.str_), **vars(features))
 
     def read(self, keys: Sequence[str]) -> Features:
         """The features of one or more keys, in their order. Raises as `batches` does."""
@@ -80,8 +73,8 @@ class FeatureCache:
         """Each of `keys` once, with its features, a chunk at a time and in no promised order.
 
         Raises:
-            MissingFeaturesError: After the last batch, if any key was not found. A chunk that
-                proved damaged has been removed by then, so `keys()` no longer lists it.
+            MissingFeaturesError: After the last batch, if any key was not found. Every damaged
+                chunk has been removed by then, so that `keys()` tells all that is to compute.
         """
         wanted = set(keys)
         for path, listing in self._scan().items():
@@ -90,6 +83,8 @@ class FeatureCache:
                 wanted.difference_update(rows)
                 yield list(rows), chunk.take(list(rows.values()))
         if wanted:
+            for path in self._scan():  # damage seldom comes alone
+                _read_chunk(path)
             raise MissingFeaturesError(wanted)
 
     def _scan(self) -> dict[Path, _Listing]:
@@ -104,13 +99,6 @@ class FeatureCache:
                 listings[path] = known
         self._listings = listings
         return listings
-
-    def _remove_abandoned_writes(self) -> None:
-        """Clear what killed writers left, sparing anything that a live one may still hold."""
-        for path in self.folder.glob(f".*{PARTIAL_SUFFIX}"):
-            with suppress(FileNotFoundError):
-                if time.time() - path.stat().st_mtime > ABANDONED_AFTER_SECONDS:
-                    path.unlink()
 
 
 def _read_keys(path: Path) -> list[str]:

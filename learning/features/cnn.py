@@ -34,7 +34,8 @@ class CnnBackbone:
         self._trunk = trunk.eval().on(self._device)
         on_cpu = self._device.type == "cpu"
         self._limit = BatchLimit(CPU_BATCH if on_cpu else GPU_BATCH)
-        self._graph = graphs / f"{self.fingerprint[:16]}.onnx" if graphs and on_cpu else None
+        name = f"{self.fingerprint[:16]}.safetensors"
+        self._graph = graphs / name if graphs and on_cpu else None
         self._until_compiled = compile_after
 
     def embed(self, pictures: Sequence[Image.Image]) -> Features:

@@ -2,13 +2,14 @@
 
 import os
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from learning.atomic import atomic_write
+from learning import array_files
 from learning.features.arrays import Features
 from learning.features.trunk import Trunk
 
@@ -22,12 +23,16 @@ class CompiledTrunk:
     """Each core takes an image of its own, so that none waits for another between layers."""
 
     def __init__(self, trunk: Trunk, path: Path) -> None:
-        """Load the graph at `path`. If there is none, export `trunk` there, which takes seconds."""
-        if not path.is_file():
-            _export(trunk, path)
+        """Load the graph at `path`. Without a sound one, export `trunk`, which takes seconds."""
+        try:
+            graph = array_files.load(path)["onnx"].tobytes()
+        except array_files.DamagedFileError:
+            graph = _export(trunk)
+            with suppress(OSError):  # keeping it only saves time
+                array_files.save(path, {"onnx": np.frombuffer(graph, np.uint8)})
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
-        self._session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+        self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
 
     def run(self, pixels: NDArray[np.uint8]) -> Features:
         """The features of one or more images, (N, H, W, 3)."""
@@ -38,9 +43,8 @@ class CompiledTrunk:
         return Features(*self._session.run(None, {"pixels": pixels[None]}))
 
 
-def _export(trunk: Trunk, path: Path) -> None:
+def _export(trunk: Trunk) -> bytes:
     example = torch.zeros(1, *reversed(trunk.size), 3, dtype=torch.uint8)
     program = torch.onnx.export(trunk, (example,), dynamo=True, verbose=False)
     assert program is not None
-    with atomic_write(path) as file:
-        file.write(program.model_proto.SerializeToString())
+    return program.model_proto.SerializeToString()

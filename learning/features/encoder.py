@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Self
 
 from PIL import Image
-from safetensors import SafetensorError
 
+from learning.array_files import DamagedFileError
 from learning.features.arrays import Features
 from learning.features.choice import Choice
 from learning.features.contract import Backbone, BackboneError, Learned
@@ -38,8 +38,7 @@ class Encoder:
 
     @property
     def fingerprint(self) -> str:
-        both = self.backbone.fingerprint + self.projection.fingerprint
-        return hashlib.sha256(both.encode()).hexdigest()[:16]
+        return _fingerprint(self.backbone.fingerprint, self.projection)
 
     def embed(self, pictures: Sequence[Image.Image]) -> Features:
         return self.projection.apply(self.backbone.embed(pictures))
@@ -56,8 +55,22 @@ class Encoder:
         try:
             projection = Projection.load(folder / PROJECTION_FILE)
             encoder = cls(choice.restore(folder / BACKBONE_FILE), projection)
-        except (OSError, SafetensorError) as error:
+        except DamagedFileError as error:
             raise LostEncoderError(f"The files in {folder} are gone or damaged.") from error
         if encoder.fingerprint != fingerprint:
             raise LostEncoderError(f"The weights behind {folder} are gone or have changed.")
         return encoder
+
+
+def has_its_projection(folder: Path, fingerprint: str, of_the_backbone: str) -> bool:
+    """Whether the encoder that was saved there still has it, found out without the backbone."""
+    try:
+        return (
+            _fingerprint(of_the_backbone, Projection.load(folder / PROJECTION_FILE)) == fingerprint
+        )
+    except DamagedFileError:
+        return False
+
+
+def _fingerprint(of_the_backbone: str, projection: Projection) -> str:
+    return hashlib.sha256((of_the_backbone + projection.fingerprint).encode()).hexdigest()[:16]

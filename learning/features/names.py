@@ -5,11 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-import safetensors.numpy
 from numpy.typing import NDArray
-from safetensors import SafetensorError
 
-from learning.atomic import atomic_write
+from learning import array_files
 from learning.features import weight_files
 from learning.features.choice import Choice
 
@@ -41,8 +39,7 @@ def name_vectors(
 
         known |= dict(zip(map(_key, new), encode(weights, new), strict=True))
         if store:
-            with atomic_write(store) as file:
-                file.write(safetensors.numpy.save(known))
+            array_files.save(store, known)
     means = np.stack([np.mean([known[_key(text)] for text in texts], axis=0) for texts in rows])
     return np.asarray(means / np.linalg.norm(means, axis=1, keepdims=True), np.float32)
 
@@ -56,8 +53,8 @@ def _file_with_tower(choice: Choice) -> Path | None:
 
 def _stored(store: Path) -> Vectors:
     try:
-        return safetensors.numpy.load_file(store)
-    except (OSError, SafetensorError):
+        return array_files.load(store)
+    except array_files.DamagedFileError:
         return {}
 
 

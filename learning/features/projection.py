@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import safetensors.numpy
 from numpy.typing import NDArray
 from scipy.linalg import eigh
 
-from learning.atomic import atomic_write
+from learning import array_files
 from learning.features.arrays import Features
 
 CHANNELS = 128
@@ -60,13 +59,12 @@ class Projection:
 
     def save(self, path: Path) -> None:
         """Write one safetensors file, atomically."""
-        with atomic_write(path) as file:
-            file.write(safetensors.numpy.save({"mean": self.mean, "axes": self.axes}))
+        array_files.save(path, vars(self))
 
     @classmethod
     def load(cls, path: Path) -> "Projection":
         """Read what `save` wrote."""
-        return cls(**safetensors.numpy.load_file(path))
+        return cls(**array_files.load(path))
 
 
 def _principal_axes(scatter: NDArray[np.floating], count: int) -> NDArray[np.float32]:

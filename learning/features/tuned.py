@@ -6,11 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
-import safetensors.torch
+import torch
 from PIL import Image
 from torch import nn
 
-from learning.atomic import atomic_write
+from learning import array_files
 from learning.features.arrays import Features
 from learning.features.cnn import CnnBackbone
 from learning.features.trunk import Trunk, attends
@@ -38,15 +38,14 @@ class TunedBackbone:
         return features
 
     def save(self, path: Path) -> None:
-        state = {key: tensor.cpu().contiguous() for key, tensor in self._trunk.state_dict().items()}
-        with atomic_write(path) as file:
-            file.write(safetensors.torch.save(state))
+        state = self._trunk.state_dict()
+        array_files.save(path, {key: tensor.numpy(force=True) for key, tensor in state.items()})
 
     @classmethod
     def load(cls, pretrained: Trunk, path: Path) -> Self:
         """Read what `save` wrote."""
-        tuned = tunable_copy(pretrained)
-        tuned.load_state_dict(safetensors.torch.load_file(path))
+        tuned, state = tunable_copy(pretrained), array_files.load(path)
+        tuned.load_state_dict({key: torch.from_numpy(array) for key, array in state.items()})
         return cls(tuned, pretrained)
 
 

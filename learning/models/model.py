@@ -6,11 +6,9 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
-import safetensors.numpy
 from numpy.typing import NDArray
-from safetensors import SafetensorError, safe_open
 
-from learning.atomic import atomic_write
+from learning import array_files
 from learning.features.arrays import Features
 from learning.models.contract import Classifier, Inputs, Lesson, Prediction, part, prefixed
 from learning.models.embedding import Embedding
@@ -122,20 +120,17 @@ class Model:
             **prefixed("prior", vars(self.reader.prior)),
             **prefixed("classifier", self.classifier.arrays()),
         }
-        packed = {name: np.require(array, requirements="C") for name, array in arrays.items()}
-        with atomic_write(path) as file:
-            file.write(safetensors.numpy.save(packed, {FORMAT: method}))
+        array_files.save(path, arrays, {FORMAT: method})
 
     @classmethod
     def load(cls, path: Path) -> Self:
         """Read what `save` wrote, onto the best device."""
         try:
-            with safe_open(path, framework="numpy") as file:
-                method = METHODS[(file.metadata() or {})[FORMAT]]
-            arrays = safetensors.numpy.load_file(path)
-        except (KeyError, OSError, SafetensorError) as error:
+            arrays, notes = array_files.load_with_notes(path)
+            method = METHODS[notes[FORMAT]]
+        except (array_files.DamagedFileError, KeyError) as error:
             raise UnreadableModelError(
-                f"{path} is not a model that this version can read. Retrain to make a new one."
+                f"{path} is missing, damaged or of another version. Retrain to make a new model."
             ) from error
         reader = Reader(Embedding(**part("embedding", arrays)), NamePrior(**part("prior", arrays)))
         return cls(reader, method.from_arrays(part("classifier", arrays)))

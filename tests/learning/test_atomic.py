@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from learning.atomic import atomic_folder, atomic_write
+from learning.atomic import atomic_write, put_in_place
 
 
 def test_a_write_that_fails_leaves_the_old_file_and_nothing_else(tmp_path):
@@ -21,16 +21,16 @@ def test_a_write_that_fails_leaves_the_old_file_and_nothing_else(tmp_path):
 
 
 def test_a_folder_that_cannot_take_its_name_leaves_the_old_one(tmp_path, monkeypatch):
-    path, rename = tmp_path / "export", Path.rename
-    with atomic_folder(path) as folder:
-        (folder / "old").touch()
+    path, new, rename = tmp_path / "export", tmp_path / "new", Path.rename
+    (path / "old").mkdir(parents=True)
+    new.mkdir()
 
     def refuse_the_new(source, target):
-        if (source / "new").exists():
+        if source == new:
             raise PermissionError("Access is denied")
         return rename(source, target)
 
     monkeypatch.setattr(Path, "rename", refuse_the_new)
-    with pytest.raises(PermissionError), atomic_folder(path) as folder:
-        (folder / "new").touch()
-    assert sorted(tmp_path.rglob("*")) == [path, path / "old"]
+    with pytest.raises(PermissionError):
+        put_in_place(new, path)
+    assert sorted(tmp_path.rglob("*")) == [path, path / "old", new]

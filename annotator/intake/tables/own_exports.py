@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -10,7 +11,7 @@ from annotator.crowd import rules
 from annotator.crowd.history import AttributeHistory, History, Imported
 from annotator.exports.predictions import WrittenPredictions
 from annotator.project import Project
-from annotator.trained import PREDICTIONS_FILE, Predictions
+from annotator.trained import DamagedModelError, Predictions
 from db.tables import ImportedLabel, TrainedModel
 
 Labels = Mapping[int, Imported]  # by attribute id
@@ -23,7 +24,7 @@ def model_behind(project: Project, sample: Mapping[int, Labels]) -> WrittenPredi
         models = session.scalars(select(TrainedModel).order_by(TrainedModel.id.desc())).all()
     best, most = None, 0
     for model in models:
-        if (project.models_folder / model.folder / PREDICTIONS_FILE).is_file():
+        with suppress(DamagedModelError):  # its export is then refused by the look of its values
             written = WrittenPredictions(Predictions.load(project, model))
             matches = sum(is_prediction(written, *row) for row in sample.items())
             if matches > most:

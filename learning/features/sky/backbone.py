@@ -12,7 +12,7 @@ import safetensors.numpy
 from PIL import Image
 from sklearn.cluster import KMeans
 
-from learning.atomic import atomic_write
+from learning import array_files
 from learning.features.arrays import Features
 from learning.features.sky.descriptors import (
     COLOUR_BINS,
@@ -75,13 +75,12 @@ class SkyBackbone:
 
     def save(self, path: Path) -> None:
         """Write one safetensors file, atomically."""
-        with atomic_write(path) as file:
-            file.write(safetensors.numpy.save(self.vocabularies))
+        array_files.save(path, self.vocabularies)
 
     @classmethod
     def load(cls, path: Path) -> Self:
         """Read what `save` wrote."""
-        return cls(safetensors.numpy.load_file(path))
+        return cls(array_files.load(path))
 
 
 def _words(descriptors: Floats) -> Floats:

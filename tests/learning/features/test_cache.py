@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import learning
+from learning.atomic import PARTIAL_FILES
 from learning.features.cache import FeatureCache, MissingFeaturesError
 
 KILLED_WHILE_WRITING = """
@@ -107,18 +108,25 @@ def test_no_changed_byte_is_ever_read_as_a_feature(cache, make_features):
     assert noticed > len(intact) / 2
 
 
+def test_one_damaged_chunk_has_all_the_others_checked(cache, make_features):
+    for key in "abc":
+        features = make_features(1)
+        cache.add([key], features)
+        for chunk in cache.folder.iterdir() if key != "c" else ():
+            maps = features.maps.tobytes()
+            chunk.write_bytes(chunk.read_bytes().replace(maps, bytes(len(maps))))
+    assert cache.keys() == set("abc")
+    with pytest.raises(MissingFeaturesError):
+        cache.read(["a"])
+    assert cache.keys() == {"c"}
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="needs SIGKILL")
-def test_a_killed_writer_leaves_no_chunk_and_its_remains_are_cleared_later(cache, make_features):
+def test_a_killed_writer_leaves_no_chunk(cache):
     writer = subprocess.run(
         [sys.executable, "-c", KILLED_WHILE_WRITING, cache.folder],
         cwd=Path(learning.__path__[0]).parent,
     )
     assert writer.returncode == -signal.SIGKILL
     assert cache.keys() == set()
-    (remains,) = cache.folder.iterdir()
-
-    cache.add(["a"], make_features(1))
-    assert remains.exists(), "it could have belonged to a writer that is still at work"
-    os.utime(remains, (0, 0))
-    cache.add(["b"], make_features(1))
-    assert not remains.exists()
+    assert list(cache.folder.iterdir()) == list(cache.folder.glob(PARTIAL_FILES)) != []

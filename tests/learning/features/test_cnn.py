@@ -5,10 +5,12 @@ import pytest
 import timm
 import torch
 
+from learning import array_files
 from learning.features import cnn
 from learning.features.cnn import CnnBackbone
 from learning.features.trunk import Trunk
 from learning.features.tuned import TunedBackbone, tunable_copy
+from tests.support.damage import flip_a_bit
 from tests.support.devices import OneDevice, running_out_of_memory
 
 
@@ -44,6 +46,13 @@ def test_it_is_compiled_once_it_has_seen_enough_and_gives_the_same_features(
 
     monkeypatch.delattr(Trunk, "forward")  # the next process neither runs nor exports it
     assert_close(CnnBackbone(clip, tmp_path, compile_after=3).embed(pictures[:2]), expected)
+
+    (file,) = tmp_path.iterdir()
+    graph = array_files.load(file)["onnx"].tobytes()
+    monkeypatch.setattr("learning.features.compiled._export", lambda _: graph)  # to save seconds
+    flip_a_bit(file)
+    assert_close(CnnBackbone(clip, tmp_path).embed(pictures[:2]), expected)
+    assert array_files.load(file)["onnx"].tobytes() == graph
 
 
 def test_fine_tuning_leaves_clips_vector_as_it_was(clip, pictures):

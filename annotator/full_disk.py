@@ -1,0 +1,69 @@
+"""A full disk, told in one way whichever library met it."""
+
+import errno
+import sqlite3
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from sqlalchemy.exc import DBAPIError
+
+from annotator.errors import FivefoldError
+
+# Raters read it too, so it names no path.
+MESSAGE = (
+    "The disk is full on the machine that runs Fivefold. Nothing that was saved is lost, "
+    "and saving works again as soon as its admin has made room."
+)
+LEAST_ROOM = 2**20  # bytes
+
+_SYSTEM_CODES = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG}
+# SQLite says "full" of its own files alone, and calls an exhausted quota an I/O error.
+_SQLITE_CODES = {
+    sqlite3.SQLITE_FULL,
+    sqlite3.SQLITE_IOERR_WRITE,
+    sqlite3.SQLITE_IOERR_SHMOPEN,
+    sqlite3.SQLITE_IOERR_SHMSIZE,
+}
+_POSTGRESQL_STATE = "53100"
+
+
+class FullDiskError(FivefoldError):
+    def __init__(self) -> None:
+        super().__init__(MESSAGE)
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    """Turn what a library raises for want of room into a `FullDiskError`."""
+    try:
+        yield
+    except (OSError, DBAPIError, sqlite3.Error) as error:
+        if _is_for_want_of_room(error):
+            raise FullDiskError from error
+        raise
+
+
+def notice(folder: Path) -> str | None:
+    """For the admin, while the disk is full. It tries a write, since free space hides quotas."""
+    try:
+        with explained(), tempfile.TemporaryFile(dir=folder) as file:
+            file.write(bytes(LEAST_ROOM))
+    except FullDiskError:
+        return (
+            f"The disk that holds {folder} is full. Until you make room, raters' answers wait in "
+            "their browsers, and no import or retrain can finish."
+        )
+    except OSError:  # a folder that may only be read has room for all that we know
+        pass
+    return None
+
+
+def _is_for_want_of_room(error: BaseException) -> bool:
+    cause = error.orig if isinstance(error, DBAPIError) else error
+    return (
+        getattr(cause, "errno", None) in _SYSTEM_CODES
+        or getattr(cause, "sqlite_errorcode", None) in _SQLITE_CODES
+        or getattr(cause, "sqlstate", None) == _POSTGRESQL_STATE
+    )

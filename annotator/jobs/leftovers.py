@@ -1,0 +1,57 @@
+"""Clearing away what killed or failed work has left. Nothing is touched while its work goes on."""
+
+import shutil
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from sqlalchemy import select
+
+from annotator import scratch
+from annotator.exports import packing
+from annotator.intake import storage
+from annotator.jobs import feature_sets, ledger
+from annotator.project import Project
+from db.tables import FeatureSet, TrainedModel
+from db.vocabulary import JobKind
+from learning.atomic import PARTIAL_FILES
+
+_FROZEN_SETS = "[0-9a-f]" * 16  # a pattern for their folders
+
+
+def clear(project: Project) -> None:
+    """Of every kind of work. A worker does this when it starts, as it does after each kill."""
+    with suppress(Timeout), ledger.lock(project, JobKind.RETRAIN).acquire(timeout=0):
+        clear_after_retrains(project)
+    with suppress(Timeout), FileLock(project.lock_path("images"), timeout=0):
+        storage.discard_unfinished(project)
+        _delete(file for folder in storage.folders(project) for file in folder.glob(PARTIAL_FILES))
+    with suppress(Timeout), FileLock(project.lock_path("uploads"), timeout=0):
+        awaited = {Path(job.arguments.get("uploads") or "").name for job in ledger.active(project)}
+        _delete(it for it in project.uploads_folder.glob("*") if it.name not in awaited)
+    scratch.clear_abandoned(packing.packer_of(project).path.parent)
+    scratch.clear_abandoned()
+
+
+def clear_after_retrains(project: Project) -> None:
+    """Delete the models and features that never came to count. Hold the retrain lock."""
+    with project.read() as session:
+        models = set(session.scalars(select(TrainedModel.folder)))
+    _delete(it for it in project.models_folder.glob("*/") if it.name not in models)
+    feature_sets.clear_unused(project)
+    with suppress(Timeout), ledger.lock(project, JobKind.FEATURES).acquire(timeout=0):
+        with project.read() as session:
+            keys = set(session.scalars(select(FeatureSet.key)))
+        features = project.features_folder("")
+        _delete(it for it in features.glob(_FROZEN_SETS) if it.name not in keys)
+        _delete(features.glob(f"*/{PARTIAL_FILES}"))
+
+
+def _delete(paths: Iterable[Path]) -> None:
+    for path in list(paths):
+        with suppress(OSError):  # the next clearing tries again
+            if path.is_dir():
+                shutil.rmtree(path)
+            else:
+                path.unlink()

@@ -1,0 +1,47 @@
+"""Folders for work in hand, which are cleared away even if their process is killed.
+
+Each has a lock file beside it. The system frees the lock when its process dies, so a folder under
+a free lock is nobody's.
+"""
+
+import shutil
+import tempfile
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock
+
+_PREFIX = ".fivefold-scratch-"
+
+
+@contextmanager
+def folder(parent: Path | None = None) -> Iterator[Path]:
+    """A new private folder, by default among the system's temporary files."""
+    parent = parent or Path(tempfile.gettempdir())
+    parent.mkdir(parents=True, exist_ok=True)
+    clear_abandoned(parent)
+    with _holding(parent / f"{_PREFIX}{uuid.uuid4().hex}.lock", patience=-1) as path:
+        path.mkdir(mode=0o700)
+        yield path
+
+
+def clear_abandoned(parent: Path | None = None) -> None:
+    for lock in (parent or Path(tempfile.gettempdir())).glob(f"{_PREFIX}*.lock"):
+        with suppress(OSError), _holding(lock, patience=0):  # unless in use, or another user's
+            pass
+
+
+@contextmanager
+def _holding(lock: Path, patience: float) -> Iterator[Path]:
+    """Take the lock and give its folder. Both are deleted afterwards."""
+    held = FileLock(lock, timeout=patience, thread_local=False)
+    held.acquire()
+    try:
+        yield lock.with_suffix("")
+    finally:
+        shutil.rmtree(lock.with_suffix(""), ignore_errors=True)
+        held.release()
+        with suppress(OSError):
+            lock.unlink()

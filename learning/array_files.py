@@ -1,0 +1,61 @@
+"""Named arrays in a safetensors file, with a checksum.
+
+The format holds no code, so reading a file can run none. It has no checksum of its own, and a
+changed byte would otherwise be read as a number.
+"""
+
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+from numpy.typing import NDArray
+from safetensors import SafetensorError, safe_open
+
+from learning.atomic import atomic_write
+
+_CHECKSUM = "crc32"
+
+
+class DamagedFileError(Exception):
+    """A file of arrays is missing, or is not as it was written."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(f"{path} is missing or damaged.")
+
+
+def save(
+    path: Path, arrays: Mapping[str, NDArray[Any]], notes: Mapping[str, str] | None = None
+) -> None:
+    """Write them atomically. `notes` are texts to keep beside them."""
+    packed = {name: np.require(array, requirements="C") for name, array in arrays.items()}
+    metadata = {**(notes or {}), _CHECKSUM: _checksum(packed, notes or {})}
+    with atomic_write(path) as file:
+        file.write(safetensors.numpy.save(packed, metadata))
+
+
+def load(path: Path) -> dict[str, NDArray[Any]]:
+    return load_with_notes(path)[0]
+
+
+def load_with_notes(path: Path) -> tuple[dict[str, NDArray[Any]], dict[str, str]]:
+    """A file without a checksum, as earlier versions wrote them, is taken as it is."""
+    try:
+        with safe_open(path, framework="numpy") as file:
+            arrays = {name: file.get_tensor(name) for name in file.offset_keys()}
+            notes = file.metadata() or {}
+    except (OSError, SafetensorError) as error:
+        raise DamagedFileError(path) from error
+    if _CHECKSUM in notes and notes.pop(_CHECKSUM) != _checksum(arrays, notes):
+        raise DamagedFileError(path)
+    return arrays, notes
+
+
+def _checksum(arrays: Mapping[str, NDArray[Any]], notes: Mapping[str, str]) -> str:
+    crc = zlib.crc32(repr(sorted(notes.items())).encode())
+    for name, array in sorted(arrays.items()):
+        crc = zlib.crc32(f"{name} {array.dtype.str} {array.shape}".encode(), crc)
+        crc = zlib.crc32(array.data, crc)
+    return f"{crc:08x}"
