@@ -18,7 +18,7 @@ from learning.features.arrays import Features
 from learning.models.contract import Inputs, Lesson, Prediction
 from learning.models.embedding import Embedding, unit
 from learning.models.name_prior import NamePrior
-from learning.models.targets import Targets
+from learning.models.targets import THRESHOLD, Targets
 from learning.selectors.first_round import first_round
 from learning.selectors.registry import SELECTORS
 
@@ -31,7 +31,7 @@ class SelfTrained(KernelAlone):
     @classmethod
     def fit(cls, lesson: Lesson) -> KernelAlone:
         first = KernelAlone.fit(lesson).predict(lesson.unrated)
-        labels = first.probabilities[:PSEUDO_LABELLED] >= 0.5
+        labels = first.probabilities[:PSEUDO_LABELLED] >= THRESHOLD
         label_set = np.unique(labels, axis=0, return_inverse=True)[1]
         confidence = pd.Series(first.confidence[: len(labels)])
         rows = np.flatnonzero(confidence.groupby(label_set).rank(pct=True) > 1 - SUREST)

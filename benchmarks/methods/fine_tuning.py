@@ -7,9 +7,8 @@ import time
 from dataclasses import replace
 
 import numpy as np
-from PIL import Image
 
-from benchmarks.methods.sets import ImageSet, parser
+from benchmarks.methods import sets
 from learning import metrics
 from learning.features.choice import Choice
 from learning.features.cnn import CnnBackbone
@@ -17,7 +16,6 @@ from learning.features.contract import Backbone
 from learning.features.encoder import SAMPLE, Encoder
 from learning.features.names import name_vectors, texts_for
 from learning.features.networks import load_trunk
-from learning.features.pictures import PictureFiles
 from learning.fine_tuning import guard
 from learning.fine_tuning.recipes import recipe_for
 from learning.fine_tuning.training import fine_tune
@@ -25,31 +23,26 @@ from learning.models.model import Model, TrainingData
 from learning.models.registry import METHODS
 
 
-def files(images: ImageSet, rows: np.ndarray) -> PictureFiles[int]:
-    paths = [images.folder / "images" / file for file in images.table["file"].iloc[rows]]
-    return PictureFiles(range(len(rows)), lambda at: Image.open(paths[at]))
-
-
-def trial(images: ImageSet, method: str, labels: int, tests: int | None, seed: int) -> str:
+def trial(images: sets.ImageSet, method: str, labels: int, tests: int | None, seed: int) -> str:
     choice, (pool, test) = Choice(images.backbone), images.split(seed)
     rated, test = pool[:labels], np.random.default_rng(seed).permutation(test)[:tests]
     unseen = guard.leave_out(images.groups[rated], seed)
     names = name_vectors(choice, [texts_for(name) for name in images.attributes])
 
     def learn(backbone: Backbone, fair: np.ndarray | None) -> tuple[TrainingData, float | None]:
-        _, raw = files(images, rated).embed(backbone)
+        _, raw = images.files(rated).embed(backbone)
         encoder = Encoder.fit(choice, backbone, raw.take(np.arange(len(raw))[:SAMPLE]))
         features, groups = encoder.projection.apply(raw), images.groups[rated]
         data = TrainingData(features, images.targets(rated), None, names, groups, fair)
         found = Model.train(data, METHODS[method], seed).predict(
-            files(images, test).embed(encoder)[1]
+            images.files(test).embed(encoder)[1]
         )
         score = metrics.score(images.labels[test], found.probabilities).macro_f1
         return replace(data, unseen=unseen), score
 
     pretrained, seen, started = load_trunk(images.backbone), rated[~unseen], time.perf_counter()
     backbone = fine_tune(
-        pretrained, files(images, seen), images.targets(seen), recipe_for(method), seed=seed
+        pretrained, images.files(seen), images.targets(seen), recipe_for(method), seed=seed
     )
     seconds = time.perf_counter() - started
     (frozen, before), (tuned, after) = learn(CnnBackbone(pretrained), None), learn(backbone, unseen)
@@ -57,22 +50,22 @@ def trial(images: ImageSet, method: str, labels: int, tests: int | None, seed: i
     return (
         f"macro-F1 on {len(test)} images {before:.3f} frozen, {after:.3f} fine-tuned "
         f"({seconds:.0f} s); the guard saw {verdict.frozen_error:.4f} and "
-        f"{verdict.tuned_error:.4f} ± {verdict.doubt:.4f}, and "
+        f"{verdict.tuned_error:.4f} ± {verdict.standard_error:.4f}, and "
         f"{'adopts' if verdict.is_better else 'declines'}"
     )
 
 
 def main() -> None:
-    options = parser(__doc__)
-    options.add_argument("--backbone", default="default")
-    options.add_argument("--method", default="cnn-rnn", choices=METHODS)
-    options.add_argument("--labels", type=int, default=400)
-    options.add_argument("--tests", type=int, help="score on so many images of the kept-out third")
-    given = options.parse_args()
-    for folder in given.folders:
-        images = ImageSet(folder, given.cache, given.backbone)
-        for seed in given.seeds:
-            outcome = trial(images, given.method, given.labels, given.tests, seed)
+    parser = sets.parser(__doc__)
+    parser.add_argument("--backbone", default="default")
+    parser.add_argument("--method", default="cnn-rnn", choices=METHODS)
+    parser.add_argument("--labels", type=int, default=400)
+    parser.add_argument("--tests", type=int, help="score on so many images of the kept-out third")
+    options = parser.parse_args()
+    for folder in options.folders:
+        images = sets.ImageSet(folder, options.cache, options.backbone)
+        for seed in options.seeds:
+            outcome = trial(images, options.method, options.labels, options.tests, seed)
             print(f"{images.name}, seed {seed}: {outcome}", flush=True)
 
 

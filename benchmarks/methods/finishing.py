@@ -10,6 +10,7 @@ import pandas as pd
 
 from benchmarks.methods import protocol, sets
 from learning.finishing.simulation import simulate
+from learning.models.targets import THRESHOLD
 from learning.selectors.registry import SELECTORS
 
 TRAINED_ON = 400
@@ -38,7 +39,7 @@ def main() -> None:
             steps = protocol.rounds(images, pool, learn, SELECTORS["addl"], seed)
             last = next(step for step in steps if len(step.rated) >= TRAINED_ON)
             unrated = np.concatenate([np.setdiff1d(pool, last.rated), reserve])
-            labels = last.prediction.probabilities[unrated] >= 0.5
+            labels = last.prediction.probabilities[unrated] >= THRESHOLD
             wrong = (labels != images.labels[unrated]).any(axis=1)
             for _ in range(AUDITS_PER_SEED):
                 audit = simulate(last.prediction.confidence[unrated], wrong, total, MAX_ERROR, rng)

@@ -14,6 +14,7 @@ from learning.models.contract import Inputs, Lesson, Prediction
 from learning.models.embedding import Embedding
 from learning.models.head import RecurrentHead
 from learning.models.model import Model, TrainingData, trusted_prior
+from learning.models.targets import THRESHOLD
 from learning.selectors.contract import Pool, Selector
 
 ROUND = 50
@@ -114,7 +115,7 @@ def curve(images: ImageSet, steps: Iterator[Step], seed: int, up_to: int = 400) 
                 "labels": len(step.rated),
                 "macro_f1": metrics.score(labels, chances).macro_f1,
                 "calibration_error": metrics.calibration_error(labels, chances),
-                "all_right": ((chances >= 0.5) == labels).all(axis=1).mean(),
+                "all_right": ((chances >= THRESHOLD) == labels).all(axis=1).mean(),
                 "rarest": images.labels[step.rated].sum(axis=0).min(),
             }
         )
@@ -123,10 +124,12 @@ def curve(images: ImageSet, steps: Iterator[Step], seed: int, up_to: int = 400) 
     return points
 
 
+def mean_and_spread(values: pd.Series) -> str:
+    return f"{values.mean():.3f} ± {values.std():.3f}"
+
+
 def with_spread(points: pd.DataFrame, rows: list[str], columns: str, of: str = "macro_f1") -> str:
     """A table of means and standard deviations over the seeds."""
     per_seed = points.groupby([*rows, columns, "seed"], sort=False)[of].mean()
-    cells = per_seed.groupby([*rows, columns], sort=False).agg(
-        lambda values: f"{values.mean():.3f} ± {values.std():.3f}"
-    )
+    cells = per_seed.groupby([*rows, columns], sort=False).agg(mean_and_spread)
     return cells.unstack(columns, sort=False).to_string()

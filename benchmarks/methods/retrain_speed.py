@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from annotator.jobs.features import Extractor
+from annotator.jobs.inventory import Inventory
 from annotator.jobs.survey import Survey
 from annotator.progress import unwatched
 from annotator.project import Project
@@ -51,8 +51,8 @@ def prepare(folder: Path, project: Path, labels: int) -> None:
 def seconds_to_predict(folder: Path) -> float:
     """Per image, from the cache: what a retrain does to the whole pool before it can choose."""
     with Project.open(folder) as project, project.read() as session:
-        extractor = Extractor(project)
-        cache = extractor.cache(extractor.feature_set())
+        inventory = Inventory(project)
+        cache = inventory.cache(inventory.feature_set())
         model = Model.load(project.models_folder / latest_model(session).folder / WEIGHTS_FILE)
     hashes, started = dict(enumerate(cache.keys())), time.perf_counter()
     Survey.take(model, cache, hashes, unwatched)

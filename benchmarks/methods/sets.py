@@ -1,7 +1,6 @@
 """A labelled image set, its features, and the protocol's split of it."""
 
 import argparse
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -65,10 +64,10 @@ class ImageSet:
     def names(self) -> np.ndarray | None:
         return self._arrays.get("names")
 
-    def pictures(self, rows: np.ndarray) -> Iterator[Image.Image]:
-        for file in self.table["file"].iloc[rows]:
-            with Image.open(self.folder / "images" / file) as picture:
-                yield picture.convert("RGB")
+    def files(self, rows: np.ndarray) -> PictureFiles[int]:
+        """The pictures of these rows, keyed by their place among them."""
+        paths = [self.folder / "images" / file for file in self.table["file"].iloc[rows]]
+        return PictureFiles(range(len(paths)), lambda place: Image.open(paths[place]))
 
     def split(self, seed: int) -> tuple[np.ndarray, np.ndarray]:
         """The pool in random order, and the rows of a random third of the groups to score on."""
@@ -91,15 +90,14 @@ class ImageSet:
 
     def _compute(self) -> dict[str, np.ndarray]:
         """The features as a project would cache them, and the vectors of the attributes' names."""
-        paths = [self.folder / "images" / file for file in self.table["file"]]
-        choice = Choice(self.backbone, graphs=self.cache, expected=len(paths))
-        drawn = np.random.default_rng(0).permutation(len(paths))[:SAMPLE]
-        sample = PictureFiles([paths[row] for row in drawn], Image.open)
+        rows = np.arange(len(self.table))
+        choice = Choice(self.backbone, graphs=self.cache, expected=len(rows))
+        sample = self.files(np.random.default_rng(0).permutation(len(rows))[:SAMPLE])
         backbone = choice.fit(sample)
         encoder = Encoder.fit(choice, backbone, sample.embed(backbone)[1])
-        read, features = PictureFiles(paths, Image.open).embed(encoder)
-        if unread := set(paths).difference(read):
-            raise SystemExit(f"{min(unread)} cannot be read.")
+        read, features = self.files(rows).embed(encoder)
+        if unread := set(rows).difference(read):
+            raise SystemExit(f"{self.table['file'][min(unread)]} of {self.name} cannot be read.")
         names = name_vectors(choice, [texts_for(name) for name in self.attributes])
         return vars(features) | ({} if names is None else {"names": names})
 

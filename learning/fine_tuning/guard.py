@@ -19,16 +19,16 @@ class Verdict:
     """Errors are Brier scores: the mean squared gap between a label and its predicted chance.
 
     Attributes:
-        doubt: The standard error of their difference, over groups.
+        standard_error: Of their difference, over groups.
     """
 
     frozen_error: float
     tuned_error: float
-    doubt: float
+    standard_error: float
 
     @property
     def is_better(self) -> bool:
-        return self.frozen_error - self.tuned_error > self.doubt
+        return self.frozen_error - self.tuned_error > self.standard_error
 
 
 def leave_out(groups: NDArray[np.intp], seed: int) -> NDArray[np.bool_]:
@@ -63,5 +63,5 @@ def compare(frozen: TrainingData, tuned: TrainingData, seed: int) -> Verdict:
     before, after = errors_by_group(frozen), errors_by_group(tuned)
     gains = before - after
     deviations = gains - gains.sum() * sizes / sizes.sum()
-    doubt = math.sqrt(np.square(deviations).sum() * len(sizes) / (len(sizes) - 1))
-    return Verdict(float(before.sum()), float(after.sum()), doubt)
+    standard_error = math.sqrt(np.square(deviations).sum() * len(sizes) / (len(sizes) - 1))
+    return Verdict(float(before.sum()), float(after.sum()), standard_error)

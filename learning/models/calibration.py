@@ -5,7 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from learning.models.label_sets import COUNTS, Floats, Likelihood
+from learning.models.contract import Floats
+from learning.models.label_sets import COUNTS, Likelihood
 from learning.models.optimise import Gaussian, most_probable
 from learning.models.soft_labels import image_weights
 from learning.models.targets import Targets

@@ -11,18 +11,17 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from learning.device import best_device
+from learning.device import best_device, seeded
 from learning.models import label_sets
-from learning.models.contract import Arrays, Inputs, Lesson, Prediction, part, prefixed
+from learning.models.contract import Arrays, Floats, Inputs, Lesson, Prediction, part, prefixed
 from learning.models.cuts import best_cuts, lift
 from learning.models.head import RecurrentHead
-from learning.models.head_handling import head_arrays, in_batches, load_head, seeded
+from learning.models.head_handling import head_arrays, in_batches, load_head
+from learning.models.head_training import fit_head
 from learning.models.kernel_path import KernelPath
 from learning.models.label_order import label_order
-from learning.models.label_sets import Floats
 from learning.models.soft_labels import soften
 from learning.models.targets import THRESHOLD
-from learning.models.training import fit_head
 
 # The head overfits a few hundred images, so its say grows with their number.
 FULL_HEAD_SHARE = 0.4

@@ -5,8 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from learning.models.contract import Arrays
-from learning.models.label_sets import Floats
+from learning.models.contract import Arrays, Floats
 from learning.models.targets import Targets
 
 NEARLY_ALL = 0.9

@@ -11,6 +11,7 @@ from learning.features.arrays import Features
 from learning.models.targets import Targets
 
 Arrays = Mapping[str, NDArray[Any]]
+Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,7 @@ an attribute that the model knows well, and lower for one that it does not.
 
 import numpy as np
 
-from learning.models.label_sets import Floats
+from learning.models.contract import Floats
 from learning.models.targets import THRESHOLD
 
 LOWEST_CUT = 0.15  # of an attribute that never shows, the best F1 comes from guessing it always

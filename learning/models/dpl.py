@@ -11,11 +11,12 @@ samples of its own class well, and others badly.
 """
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-Matrix = NDArray[np.float64]
+from learning.models.contract import Floats
 
 ATOMS = 25
 ITERATIONS = 20
@@ -35,14 +36,12 @@ class DictionaryPair:
     Attributes:
         synthesis: D, (width, atoms).
         analysis: P, (atoms, width).
-        objective: Its value after each iteration of training.
     """
 
-    synthesis: Matrix
-    analysis: Matrix
-    objective: list[float]
+    synthesis: Floats
+    analysis: Floats
 
-    def residuals(self, vectors: NDArray[np.floating]) -> Matrix:
+    def residuals(self, vectors: NDArray[np.floating]) -> Floats:
         """‖x − DPx‖² for each row x of (N, width), without building the (N, width) errors."""
         codes = vectors @ self.analysis.T.astype(vectors.dtype)
         synthesis = self.synthesis.astype(vectors.dtype)
@@ -53,14 +52,8 @@ class DictionaryPair:
 
 @dataclass(frozen=True, eq=False)
 class Dpl:
-    """A dictionary pair for each class that has samples.
+    """A dictionary pair for each class that has samples, in the order of the classes."""
 
-    Attributes:
-        classes: The column of `members` that each pair stands for.
-        pairs: One for each of `classes`.
-    """
-
-    classes: list[int]
     pairs: list[DictionaryPair]
 
     @classmethod
@@ -68,26 +61,20 @@ class Dpl:
         cls,
         vectors: NDArray[np.floating],
         members: NDArray[np.bool_],
+        known: NDArray[np.bool_],
         rng: np.random.Generator,
-        known: NDArray[np.bool_] | None = None,
-    ) -> "Dpl":
+    ) -> Self:
         """Fit on (N, width) vectors and their (N, K) classes, of which a sample may have several.
 
         Where `known` (N, K) is false, a sample counts neither for a class nor against it.
         """
-        known = np.ones_like(members) if known is None else known
         inside, outside = members & known, ~members & known
-        classes = [int(k) for k in np.flatnonzero(inside.any(axis=0))]
+        classes = np.flatnonzero(inside.any(axis=0))
         pairs = [fit_pair(vectors[inside[:, k]], vectors[outside[:, k]], rng) for k in classes]
-        return cls(classes, pairs)
+        return cls(pairs)
 
-    @property
-    def objective(self) -> list[float]:
-        """The sum over classes, after each iteration of training."""
-        return [sum(values) for values in zip(*(p.objective for p in self.pairs), strict=True)]
-
-    def residuals(self, vectors: NDArray[np.floating]) -> Matrix:
-        """(N, len(classes)): how badly each pair rebuilds each row. The smallest wins."""
+    def residuals(self, vectors: NDArray[np.floating]) -> Floats:
+        """(N, len(pairs)): how badly each pair rebuilds each row. The smallest wins."""
         return np.stack([pair.residuals(vectors) for pair in self.pairs], axis=1)
 
 
@@ -114,21 +101,15 @@ def fit_pair(
     # All of P's update but the codes is the same in every iteration.
     to_analysis = TAU * np.linalg.solve(TAU * samples @ samples.T + penalty, samples).T
 
-    objective = []
     for _ in range(ITERATIONS):
         to_codes = np.linalg.inv(synthesis.T @ synthesis + TAU * np.eye(ATOMS))
         codes = to_codes @ (TAU * analysis + synthesis.T) @ samples
         analysis = codes @ to_analysis
         synthesis = _update_synthesis(samples, codes, synthesis)
-        objective.append(
-            _squared(samples - synthesis @ codes)
-            + TAU * _squared(analysis @ samples - codes)
-            + float(np.sum(analysis @ penalty * analysis))
-        )
-    return DictionaryPair(synthesis, analysis, objective)
+    return DictionaryPair(synthesis, analysis)
 
 
-def _update_synthesis(samples: Matrix, codes: Matrix, start: Matrix) -> Matrix:
+def _update_synthesis(samples: Floats, codes: Floats, start: Floats) -> Floats:
     """Lower ‖X − DA‖² by ADMM: one copy of D fits, another obeys the norm, and they must meet."""
     correlation, gram = samples @ codes.T, codes @ codes.T
     bounded, dual, rho = start, np.zeros_like(start), 1.0
@@ -143,11 +124,11 @@ def _update_synthesis(samples: Matrix, codes: Matrix, start: Matrix) -> Matrix:
     return min(bounded, start, key=lambda atoms: _squared(samples - atoms @ codes))
 
 
-def _shorten(atoms: Matrix) -> Matrix:
+def _shorten(atoms: Floats) -> Floats:
     """Scale down each column that is longer than 1."""
-    shortened: Matrix = atoms / np.maximum(np.linalg.norm(atoms, axis=0), 1)
+    shortened: Floats = atoms / np.maximum(np.linalg.norm(atoms, axis=0), 1)
     return shortened
 
 
-def _squared(matrix: Matrix) -> float:
+def _squared(matrix: Floats) -> float:
     return float(np.sum(matrix**2))

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.special import expit
 
 from learning.models.contest import Contest
-from learning.models.contract import Arrays, Inputs, Lesson, Prediction
-from learning.models.dpl import OFFSET, DictionaryPair, Matrix, fit_pair, off_centre
+from learning.models.contract import Arrays, Floats, Inputs, Lesson, Prediction
+from learning.models.dpl import OFFSET, DictionaryPair, fit_pair, off_centre
 from learning.models.points import points
 
 SHARPNESS = 2.0  # from a logarithm of two residuals' ratio to a logit
@@ -30,8 +30,8 @@ class DplClassifier:
 
     offset: ClassVar[float] = OFFSET
 
-    synthesis: Matrix
-    analysis: Matrix
+    synthesis: Floats
+    analysis: Floats
     contest: Contest
 
     @classmethod
@@ -48,12 +48,12 @@ class DplClassifier:
             Contest.fit(targets),
         )
 
-    def residuals(self, inputs: Inputs) -> Matrix:
+    def residuals(self, inputs: Inputs) -> Floats:
         """(N, A, 2): how badly each attribute's zeros, and its ones, rebuild each image."""
         vectors = off_centre(points(inputs), self.offset)
         found = np.empty((len(vectors), *self.synthesis.shape[:2]))
         for place in np.ndindex(found.shape[1:]):
-            pair = DictionaryPair(self.synthesis[place], self.analysis[place], objective=[])
+            pair = DictionaryPair(self.synthesis[place], self.analysis[place])
             found[:, *place] = pair.residuals(vectors)
         return found
 
@@ -68,7 +68,7 @@ class DplClassifier:
         return cls(arrays["synthesis"], arrays["analysis"], Contest.from_arrays(arrays))
 
 
-def by_residuals(residuals: Matrix, contest: Contest) -> Prediction:
+def by_residuals(residuals: Floats, contest: Contest) -> Prediction:
     """From (N, A, 2) residuals, as `DplClassifier.residuals` gives them."""
     as_zero, as_one = np.moveaxis(np.log(residuals + TINY), 2, 0)
     margins = contest.margins(as_zero - as_one, merits=-as_one)

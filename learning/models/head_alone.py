@@ -5,9 +5,9 @@ from typing import ClassVar, Generic, Self
 
 from scipy.special import expit
 
-from learning.device import best_device
+from learning.device import best_device, seeded
 from learning.models.contract import Arrays, Inputs, Lesson, Prediction
-from learning.models.head_handling import HeadT, head_arrays, in_batches, load_head, seeded
+from learning.models.head_handling import HeadT, head_arrays, in_batches, load_head
 from learning.models.label_order import label_order
 
 

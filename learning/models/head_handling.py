@@ -1,7 +1,6 @@
-"""Making, applying and storing a head, for every classifier that has one."""
+"""Applying and storing a head, for every classifier that has one."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import TypeVar
 
 import numpy as np
@@ -16,14 +15,6 @@ from learning.models.head import Head
 PREDICT_BATCH = 64
 
 HeadT = TypeVar("HeadT", bound=Head)
-
-
-@contextmanager
-def seeded(seed: int) -> Iterator[None]:
-    """Seed torch, and leave the caller's random numbers as they were."""
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(seed)
-        yield
 
 
 @torch.inference_mode()

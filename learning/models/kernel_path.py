@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from scipy.linalg import cho_factor, cho_solve, cholesky, solve_triangular
 
 from learning.models.calibration import Calibration
-from learning.models.contract import Inputs, Lesson
+from learning.models.contract import Floats, Inputs, Lesson
 from learning.models.embedding import unit
-from learning.models.label_sets import COUNTS, Floats, Likelihood, believe
+from learning.models.label_sets import COUNTS, Likelihood, believe
 from learning.models.optimise import Gaussian, most_probable
 from learning.models.soft_labels import image_weights, rarity, soft_chances
 from learning.models.targets import Targets

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, log_expit
 
-Floats = NDArray[np.float64]
+from learning.models.contract import Floats
 
 COUNTS = 3  # none, one, several
 # Beyond these, rounding in "several = all − none − one" would outweigh the chances themselves.

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize
 
-Floats = NDArray[np.float64]
+from learning.models.contract import Floats
+
 Objective = Callable[..., tuple[float, Sequence[NDArray[np.floating]]]]
 
 ITERATIONS = 60

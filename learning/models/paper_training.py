@@ -12,8 +12,8 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 from learning.device import BatchLimit, mixed_precision, mixes_precision
 from learning.models.head import PaperHead
+from learning.models.head_training import batches
 from learning.models.targets import Targets
-from learning.models.training import batches
 
 BATCH = 50
 RATE = 1e-4

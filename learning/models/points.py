@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from learning.models.contract import Inputs
-from learning.models.label_sets import Floats
+from learning.models.contract import Floats, Inputs
 
 FEW_FEATURES = 4
 

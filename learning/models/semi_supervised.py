@@ -10,8 +10,7 @@ import numpy as np
 from sklearn.cluster import KMeans
 
 from learning.models.contest import Contest
-from learning.models.contract import Lesson
-from learning.models.label_sets import Floats
+from learning.models.contract import Floats, Lesson
 from learning.models.svm import Svm, as_targets, sample
 from learning.models.targets import THRESHOLD, Targets
 

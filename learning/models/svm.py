@@ -10,8 +10,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
 from learning.models.contest import Contest
-from learning.models.contract import Arrays, Inputs, Lesson, Prediction
-from learning.models.label_sets import Floats
+from learning.models.contract import Arrays, Floats, Inputs, Lesson, Prediction
 from learning.models.optimise import Gaussian, most_probable
 from learning.models.points import points
 from learning.models.targets import Targets

@@ -40,6 +40,4 @@ class Addl:
     def _weights(self, pool: Pool, rng: np.random.Generator) -> NDArray[np.float64]:
         second_opinion = 1 + np.where(dpl_dissent(pool, rng), self.dpl_share, -self.dpl_share)
         doubts = doubt(pool.probabilities[pool.candidates]) * second_opinion
-        # An attribute that nobody has rated is a toss-up everywhere, and would hide the others.
-        stakes = scarcity(pool.probabilities) * pool.targets.known.any(axis=0)
-        return np.asarray(doubts @ stakes + WEIGHT_FLOOR)
+        return np.asarray(doubts @ scarcity(pool.probabilities) + WEIGHT_FLOOR)

@@ -17,7 +17,7 @@ _TINY = 1e-12
 
 def doubt(probabilities: NDArray[np.floating]) -> NDArray[np.float64]:
     """(N, A): 1 for a toss-up, and 0 for a certainty."""
-    return np.asarray((1 - 2 * np.abs(probabilities.astype(np.float64) - 0.5)) ** 2)
+    return np.asarray((1 - 2 * np.abs(probabilities.astype(np.float64) - THRESHOLD)) ** 2)
 
 
 def scarcity(probabilities: NDArray[np.floating]) -> NDArray[np.float64]:
@@ -69,7 +69,7 @@ def dpl_informativeness(pool: Pool, rng: np.random.Generator) -> NDArray[np.floa
     has_label = targets.positives.any(axis=1)
     members = np.column_stack([targets.positives, ~has_label])
     known = np.column_stack([targets.known, targets.known.any(axis=1)])
-    dpl = Dpl.fit(off_centre(pool.vectors[pool.rated]), members, rng, known)
+    dpl = Dpl.fit(off_centre(pool.vectors[pool.rated]), members, known, rng)
     return informativeness(dpl.residuals(off_centre(pool.vectors[pool.candidates])))
 
 

@@ -5,8 +5,6 @@ from pathlib import Path
 import learning
 
 TORCH_FREE = [
-    "learning.features.halves",
-    "learning.features.sky",
     "learning.features.cache",
     "learning.features.encoder",
     "learning.features.halves",

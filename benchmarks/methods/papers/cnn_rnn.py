@@ -59,7 +59,7 @@ def main() -> None:
     print("Macro-F1\n", tables.with_leads(table, over=ROWS[0]), sep="\n")
     print(tables.averages(table, METRICS | {"cell_accuracy": "Cell accuracy"}))
     for name, of_set in table.groupby("set", sort=False):
-        print(f"Precision / recall on {name}\n", tables.per_class(of_set), sep="\n")
+        print(f"Precision / recall on {name}\n", tables.per_attribute(of_set), sep="\n")
 
 
 if __name__ == "__main__":

@@ -11,8 +11,8 @@ from torch import Tensor, nn
 from learning.models.contract import Lesson
 from learning.models.head import CHANNELS, DROPOUT, Head, RecurrentHead, by_attribute, levelled
 from learning.models.head_alone import HeadAlone
+from learning.models.head_training import PEAK_RATE, fit_head
 from learning.models.soft_labels import soften
-from learning.models.training import PEAK_RATE, fit_head
 
 HIDDEN = 128
 

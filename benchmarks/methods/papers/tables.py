@@ -2,6 +2,8 @@
 
 import pandas as pd
 
+from benchmarks.methods.protocol import mean_and_spread
+
 NOISE = 0.005
 
 
@@ -11,9 +13,7 @@ def with_leads(points: pd.DataFrame, over: str, of: str = "macro_f1") -> str:
     The lead is paired by seed, and averaged over the sets. It is a tie unless it is more than
     0.005 and two standard errors.
     """
-    cells = points.groupby(["method", "set"], sort=False)[of].agg(
-        lambda values: f"{values.mean():.3f} ± {values.std():.3f}"
-    )
+    cells = points.groupby(["method", "set"], sort=False)[of].agg(mean_and_spread)
     table = cells.unstack(sort=False)
     means = points.pivot_table(of, "seed", "method")
     for method, leads in means.drop(columns=over).sub(means[over], axis=0).items():
@@ -28,7 +28,7 @@ def averages(points: pd.DataFrame, columns: dict[str, str]) -> str:
     return markdown(means.rename(columns=columns).map("{:.3f}".format))
 
 
-def per_class(points: pd.DataFrame) -> str:
+def per_attribute(points: pd.DataFrame) -> str:
     """Precision / recall, over the seeds in which the attribute was predicted / was there."""
     cells = points.explode(["attributes", "precision", "recall"])
     cells = cells.astype({"precision": float, "recall": float})

@@ -12,7 +12,7 @@ from benchmarks.methods.papers.comparisons import COMPARISONS
 from learning.device import best_device
 from learning.features.arrays import Features
 from learning.metrics import score
-from learning.models import paper_training, training
+from learning.models import head_training, paper_training
 from learning.models.cnn_rnn_paper import PaperCnnRnn
 from learning.models.contract import ChecksItself, ShowsWhere
 from learning.models.model import Model, TrainingData
@@ -42,7 +42,7 @@ def _quickly_on_the_cpu(monkeypatch):
 @pytest.fixture
 def _barely_trained(monkeypatch):
     """For the promises that hold however little a network has learned."""
-    monkeypatch.setattr(training, "MAX_STEPS", 2)
+    monkeypatch.setattr(head_training, "MAX_STEPS", 2)
     monkeypatch.setattr(paper_training, "PERIOD", 2)
     monkeypatch.setattr(PaperCnnRnn, "most_periods", 1)
 

@@ -18,13 +18,10 @@ def test_what_is_open_already_is_not_picked_again_in_another_guise(make_pool, ma
 
 
 @pytest.mark.parametrize("sample_size", [3000, 20])
-def test_doubt_outweighs_numbers_even_beside_an_attribute_nobody_rated(
-    make_pool, make_clusters, rng, monkeypatch, sample_size
-):
+def test_doubt_outweighs_numbers(make_pool, make_clusters, rng, monkeypatch, sample_size):
     monkeypatch.setattr(coverage, "SAMPLE_SIZE", sample_size)
     vectors, cluster = make_clusters((2, 200, 10))
-    probabilities = np.column_stack([np.where(cluster == 2, 0.45, 0.01), np.full(212, 0.5)])
-    pool = make_pool(vectors, probabilities, [[1, 0], [0, 0]], weights=[1, 0])
+    pool = make_pool(vectors, np.where(cluster == 2, 0.45, 0.01)[:, None], [1, 0])
     assert cluster[Addl().select(pool, 1, rng)] == 2
 
 

@@ -32,7 +32,7 @@ def test_one_blank_pixel_is_enough_to_fit_on(picture, colour):
     assert backbone.embed([]).pooled.shape == (0, 1600)
 
 
-def test_no_image_is_not():
+def test_fitting_on_no_image_is_refused():
     with pytest.raises(ValueError, match="at least one image"):
         SkyBackbone.fit([])
 
