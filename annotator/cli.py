@@ -8,6 +8,7 @@ import typer
 from sqlalchemy.exc import OperationalError
 from typer import Option
 
+from annotator import databases, full_disk
 from annotator.commands import exports, finish, images, model, project, simulation, tables
 from annotator.errors import FivefoldError
 from annotator.terminal import err, out, write_utf8
@@ -41,10 +42,11 @@ def _options(
 def main() -> None:
     write_utf8()
     try:
-        app()
+        with full_disk.explained():
+            app()
     except (FivefoldError, OSError) as error:
         err.print(str(error))
         sys.exit(1)
     except OperationalError as error:
-        err.print(f"The database could not be used: {error.orig}.")
+        err.print(databases.failure(error))
         sys.exit(1)

@@ -1,4 +1,4 @@
-"""A project: one folder with the database, the images, cached features and trained models."""
+"""A project: one folder with the images, cached features and trained models, and its database."""
 
 import hashlib
 import time
@@ -7,19 +7,19 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Self
 
-from sqlalchemy.exc import DatabaseError
 from sqlalchemy.orm import Session
 
+from annotator import databases, full_disk
 from annotator.attributes import checked_names, load_attributes
+from annotator.databases import DATABASE_FILE  # noqa: F401
 from annotator.errors import FivefoldError
-from annotator.settings import Settings, load_settings, store_settings
-from db.engine import Database
-from db.migrate import NewerSchemaError, upgrade
+from annotator.locks import Lock, LockHeldError
+from annotator.settings import NewerProjectError, Settings, load_settings, store_settings
+from db.migrate import revision_of
 from db.tables import Attribute
 
 FOLDER_VARIABLE = "FIVEFOLD_PROJECT"
 DEFAULT_FOLDER = Path("fivefold-data")
-DATABASE_FILE = "fivefold.sqlite"
 # SQLite has no queue for writers: those who wait poll, and need a gap long enough to hit.
 _GAP_SECONDS = 0.025
 
@@ -28,44 +28,34 @@ class Project:
     def __init__(self, folder: Path) -> None:
         """Use `create` or `open`."""
         self.folder = folder.resolve()
-        self.database = Database(self.folder / DATABASE_FILE)
-        try:
-            upgrade(self.database)
-        except NewerSchemaError:
-            raise FivefoldError(
-                f"The project in {folder} was saved by a newer Fivefold. Upgrade to open it."
-            ) from None
-        except DatabaseError as error:
-            raise FivefoldError(
-                f"{folder / DATABASE_FILE} cannot be opened: {error.orig}."
-            ) from None
+        self.database = databases.open_in(self.folder)
+        with self.database.read() as session:
+            self._revision = revision_of(session)
 
     @staticmethod
     def exists(folder: Path) -> bool:
-        return (folder / DATABASE_FILE).is_file()
+        return databases.exists(folder)
 
     @classmethod
     def create(
-        cls, folder: Path, attributes: Sequence[str] | None, settings: Settings | None = None
+        cls,
+        folder: Path,
+        attributes: Sequence[str] | None,
+        settings: Settings | None = None,
+        database_url: str | None = None,
     ) -> Self:
         """A new project. Without `attributes`, the admin names them in the browser."""
         names = [] if attributes is None else checked_names(attributes)
-        if cls.exists(folder):
-            raise FivefoldError(f"{folder} already holds a project. Choose another --project.")
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        project = cls(folder)
-        with project.write() as session:
+
+        def fill(session: Session) -> None:
             store_settings(session, settings or Settings())
             session.add_all(Attribute(name=name) for name in names)
-        return project
+
+        databases.create_in(folder, database_url, fill)
+        return cls(folder)
 
     @classmethod
     def open(cls, folder: Path) -> Self:
-        if not cls.exists(folder):
-            raise FivefoldError(
-                f"There is no project in {folder}. "
-                "Create one with `fivefold init`, or name another folder with --project."
-            )
         return cls(folder)
 
     def __enter__(self) -> Self:
@@ -75,10 +65,12 @@ class Project:
         self.database.close()
 
     def read(self) -> AbstractContextManager[Session]:
-        return self.database.read()
+        """One consistent snapshot. It never waits for a writer, nor holds one up."""
+        return self._checked(self.database.read())
 
     def write(self) -> AbstractContextManager[Session]:
-        return self.database.write()
+        """The only writer in any process: all of it is committed, or none. Do not nest."""
+        return self._checked(self.database.write())
 
     @contextmanager
     def write_batch(self) -> Iterator[Session]:
@@ -86,6 +78,22 @@ class Project:
         with self.write() as session:
             yield session
         time.sleep(_GAP_SECONDS)
+
+    @contextmanager
+    def lock(self, lock: Lock, wait: float | None = None) -> Iterator[None]:
+        """Shut out other threads and processes, until the block or its process ends.
+
+        Raises `LockHeldError` after `wait` seconds. Take it outside any transaction.
+        """
+        with full_disk.explained(), self.database.lock(lock.value, wait):
+            yield
+
+    def is_held(self, lock: Lock) -> bool:
+        try:
+            with self.lock(lock, wait=0):
+                return False
+        except LockHeldError:
+            return True
 
     def settings(self) -> Settings:
         with self.read() as session:
@@ -120,8 +128,21 @@ class Project:
         """Where files from the browser wait for the worker."""
         return self.folder / "uploads"
 
-    def lock_path(self, name: str) -> Path:
-        return self.folder / "locks" / f"{name}.lock"
+    @contextmanager
+    def _checked(self, transaction: AbstractContextManager[Session]) -> Iterator[Session]:
+        with full_disk.explained(), transaction as session:
+            if revision_of(session) != self._revision:  # a later version has opened it since
+                raise NewerProjectError
+            yield session
+
+
+def stored_path(folder: Path, path: Path) -> Path:
+    """Relative if it is in the project's `folder`, which may move, or be mounted elsewhere too.
+
+    Either way, `project.folder / stored` leads to it.
+    """
+    folder, path = folder.resolve(), path.resolve()
+    return path.relative_to(folder) if path.is_relative_to(folder) else path
 
 
 def shuffle_key(seed: int, sha256: str) -> int:

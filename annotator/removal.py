@@ -6,7 +6,6 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
-from filelock import FileLock, Timeout
 from sqlalchemy import ColumnElement, Table, delete, func, insert, select, tuple_, update
 from sqlalchemy.orm import Session
 
@@ -15,14 +14,13 @@ from annotator.errors import FivefoldError
 from annotator.exports import packing
 from annotator.intake import removed_names, storage
 from annotator.intake.names import file_name
-from annotator.intake.tables import reading
-from annotator.jobs import ledger
+from annotator.locks import Lock, LockHeldError
 from annotator.progress import Progress, unwatched
 from annotator.project import Project
 from annotator.text import counted
 from db.batches import batches
 from db.tables import Event, Image, ImageName, Rating, RemovedImage
-from db.vocabulary import EventKind, JobKind
+from db.vocabulary import EventKind
 
 BATCH = 200  # images to a transaction
 
@@ -101,17 +99,16 @@ def remove_images(
 
 @contextmanager
 def _alone(project: Project) -> Iterator[None]:
-    """Imports, training and the zip count on the images that they start with. Features do not."""
-    locks = [ledger.lock(project, kind) for kind in JobKind if kind is not JobKind.FEATURES]
-    locks += [FileLock(project.lock_path("images")), reading.lock(project), packing.lock(project)]
+    """The holders of these count on the images that they start with. Features do not."""
+    locks = Lock.IMPORT_JOB, Lock.RETRAIN_JOB, Lock.BACKUP, Lock.IMAGES, Lock.TABLES, Lock.PACKING
     with ExitStack() as held:
         try:
             for lock in locks:
-                held.enter_context(lock.acquire(timeout=0.2))
-        except Timeout:
+                held.enter_context(project.lock(lock, wait=0.2))
+        except LockHeldError:
             raise FivefoldError(
-                "Images cannot be removed during an import or training, or while a zip is packed. "
-                "Try again afterwards."
+                "Images cannot be removed during an import, training or a backup, or while a zip "
+                "is packed. Try again afterwards."
             ) from None
         yield
 

@@ -13,6 +13,11 @@ from annotator.errors import FivefoldError
 from db.tables import StoredSettings
 
 
+class NewerProjectError(FivefoldError):
+    def __init__(self) -> None:
+        super().__init__("The project was saved by a newer Fivefold. Upgrade to use it.")
+
+
 class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -32,7 +37,7 @@ class Settings(BaseModel):
     hold_out_limit: int = Field(default=200, ge=0)
 
     backbone: str = "default"
-    weights: str | None = None  # a local file, in place of a download
+    weights: str | None = None  # a local file, in place of a download; see `stored_path`
     method: Literal["cnn-rnn", "cnn-rnn-paper", "dpl", "kmeans-svm", "self-training"] = "cnn-rnn"
     fine_tune: Literal["with a GPU", "always", "never"] = "with a GPU"
     selector: Literal["addl", "addl-paper", "random"] = "addl"
@@ -79,4 +84,7 @@ _STORED = select(StoredSettings.json)
 
 @lru_cache(maxsize=8)
 def _parse(json: str) -> Settings:
-    return Settings.model_validate_json(json)
+    try:
+        return Settings.model_validate_json(json)
+    except ValidationError:  # a new setting, or a new choice for one, takes no migration
+        raise NewerProjectError from None

@@ -21,6 +21,23 @@ class Moment(TypeDecorator[datetime]):
         return value and value.replace(tzinfo=UTC)
 
 
+class _Escaped(TypeDecorator[str]):
+    """PostgreSQL's text cannot hold NUL. This way of writing it keeps texts in their order."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
+        return value and value.replace("\1", "\1\2").replace("\0", "\1\1")
+
+    def process_result_value(self, value: str | None, dialect: Dialect) -> str | None:
+        return value and value.replace("\1\1", "\0").replace("\1\2", "\1")
+
+
+# The same on either database: any character, in the order of their bytes, whatever the locale.
+TEXT = Text().with_variant(_Escaped(collation="C"), "postgresql")
+
+
 class Base(DeclarativeBase):
     # A migration can only alter a constraint that has a name.
     metadata = MetaData(
@@ -33,7 +50,7 @@ class Base(DeclarativeBase):
         }
     )
     type_annotation_map: ClassVar[dict[Any, Any]] = {
-        str: Text,
+        str: TEXT,
         datetime: Moment,
         dict[str, Any]: JSON,
         # Plain text, so that a new word needs no migration.

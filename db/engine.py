@@ -1,55 +1,51 @@
-"""Connections to a project's database, and its two kinds of transaction."""
+"""What the application asks of a database: two kinds of transaction, and locks."""
 
-import sqlite3
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from abc import ABC, abstractmethod
+from contextlib import AbstractContextManager
+from typing import Self
 
-from sqlalchemy import URL, Connection, create_engine, event
+from sqlalchemy import Engine
 from sqlalchemy.orm import Session
 
-BUSY_SECONDS = 120
+BUSY_SECONDS = 120  # that a writer waits for another process's
 
 
-class Database:
-    def __init__(self, path: Path) -> None:
-        self.engine = create_engine(
-            URL.create("sqlite", database=str(path)),
-            connect_args={"timeout": BUSY_SECONDS},
-            max_overflow=-1,
-        )
-        event.listen(self.engine, "connect", _configure)
-        event.listen(self.engine, "begin", _begin)
-        self._writing_engine = self.engine.execution_options(writing=True)
-        # SQLite makes a waiting writer sleep and poll; threads of one process can queue instead.
+class UnusableDatabaseError(Exception):
+    """Says why, in sentences that users can be shown."""
+
+
+class LockHeldError(Exception):
+    """Someone else has the lock."""
+
+
+class Database(ABC):
+    def __init__(self, engine: Engine, name: str) -> None:
+        self.engine = engine
+        self.name = name  # for messages, so without any password
+        # The writers of one process queue here, and only the first waits for the database.
         self._turn = threading.Lock()
 
-    @contextmanager
-    def read(self) -> Iterator[Session]:
-        """One consistent snapshot. It never waits for a writer, nor holds one up."""
-        with Session(self.engine) as session:
-            yield session
+    @abstractmethod
+    def read(self) -> AbstractContextManager[Session]:
+        """One snapshot, which neither waits for a writer nor holds one up."""
 
-    @contextmanager
-    def write(self) -> Iterator[Session]:
-        """The only writer until it ends: all of it is committed, or none. Do not nest."""
-        with self._turn, Session(self._writing_engine, expire_on_commit=False) as session:
-            yield session
-            session.commit()
+    @abstractmethod
+    def write(self) -> AbstractContextManager[Session]:
+        """The only writer in any process: all of it is committed, or none. Do not nest."""
+
+    @abstractmethod
+    def lock(self, name: str, wait: float | None = None) -> AbstractContextManager[None]:
+        """Shut out other threads and processes, until the block or its process ends.
+
+        Raises `LockHeldError` after `wait` seconds. Take it outside any transaction.
+        """
 
     def close(self) -> None:
         self.engine.dispose()
 
+    def __enter__(self) -> Self:
+        return self
 
-def _configure(connection: sqlite3.Connection, _record: object) -> None:
-    connection.isolation_level = None  # `_begin` starts transactions, not the driver
-    for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
-        connection.execute(f"PRAGMA {pragma}")
-
-
-def _begin(connection: Connection) -> None:
-    # A transaction that reads first and asks for the write lock later can fail at once with
-    # "database is locked", so writers take the lock up front.
-    writing = connection.get_execution_options().get("writing")
-    connection.exec_driver_sql("BEGIN IMMEDIATE" if writing else "BEGIN")
+    def __exit__(self, *_: object) -> None:
+        self.close()

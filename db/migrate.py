@@ -6,12 +6,17 @@ from alembic import command
 from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
+from sqlalchemy.orm import Session
 
 from db.engine import Database
 
 
 class NewerSchemaError(Exception):
     """The database was written by a later version, whose migrations we do not have."""
+
+
+class NoSchemaError(Exception):
+    """The database is empty, or is not ours."""
 
 
 def alembic_config() -> Config:
@@ -21,16 +26,34 @@ def alembic_config() -> Config:
     return config
 
 
-def upgrade(database: Database) -> None:
-    """Apply the missing migrations, all in one transaction."""
+def migrate(session: Session, to: str = "head") -> None:
+    """Apply the missing migrations in the caller's transaction. An empty database gets all."""
     config = alembic_config()
-    scripts = ScriptDirectory.from_config(config)
+    config.attributes["connection"] = session.connection()
+    command.upgrade(config, to)
+
+
+def revision_of(session: Session) -> str:
+    """Quick enough to ask in every transaction."""
+    stored = session.connection().exec_driver_sql("SELECT version_num FROM alembic_version")
+    return str(stored.scalar())
+
+
+def upgrade(database: Database) -> None:
+    """Bring a project's database up to date, in one transaction. Mostly it takes none."""
+    scripts = ScriptDirectory.from_config(alembic_config())
     with database.read() as session:
-        current = MigrationContext.configure(session.connection()).get_current_revision()
-    if current == scripts.get_current_head():
-        return
-    if current and current not in {script.revision for script in scripts.walk_revisions()}:
-        raise NewerSchemaError(current)
+        if not _is_behind(session, scripts):
+            return
     with database.write() as session:
-        config.attributes["connection"] = session.connection()
-        command.upgrade(config, "head")
+        if _is_behind(session, scripts):  # another process may have been first
+            migrate(session)
+
+
+def _is_behind(session: Session, scripts: ScriptDirectory) -> bool:
+    current = MigrationContext.configure(session.connection()).get_current_revision()
+    if current is None:
+        raise NoSchemaError
+    if current not in {script.revision for script in scripts.walk_revisions()}:
+        raise NewerSchemaError(current)
+    return current != scripts.get_current_head()

@@ -1,20 +1,81 @@
 from datetime import timedelta
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
 from annotator import clock
+from annotator.databases import URL_VARIABLE
 from annotator.project import Project
 from annotator.settings import Settings
+from tests.support.postgresql import Cluster, put_every_project_on
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
 
+# The workflow. Of its tests, those that use `project` or `database_url` run on both databases.
+ON_BOTH_DATABASES = [
+    Path(__file__).parent / "annotator" / path
+    for path in (
+        *("crowd", "exports", "quality", "insights", "test_linked.py", "test_removal.py"),
+        *("intake/test_add_labels.py", "intake/test_add_ratings.py"),
+    )
+]
+
+
+def pytest_addoption(parser):
+    parser.addoption("--postgresql", action="store_true", help="Put every project on PostgreSQL.")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "both_databases: `database_url` is each kind in turn")
+    config.addinivalue_line("markers", "sqlite_only: skipped under --postgresql")
+
+
+def pytest_generate_tests(metafunc):
+    test = metafunc.definition
+    listed = any(map(test.path.is_relative_to, ON_BOTH_DATABASES))
+    both = listed or test.get_closest_marker("both_databases")
+    one = metafunc.config.option.postgresql or test.get_closest_marker("sqlite_only")
+    if "database_url" in metafunc.fixturenames and both and not one:
+        metafunc.parametrize("database_url", ["sqlite", "postgresql"], indirect=True)
+
+
+def pytest_runtest_setup(item):
+    if item.config.option.postgresql and item.get_closest_marker("sqlite_only"):
+        pytest.skip("It is about SQLite.")
+
+
+@pytest.fixture(scope="session")
+def postgresql():
+    """The server. `postgresql.new_url()` is a place for one project."""
+    with Cluster() as cluster:
+        yield cluster
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _choice_of_database(request):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delenv(URL_VARIABLE, raising=False)  # a developer's own database is not for tests
+        if request.config.option.postgresql:
+            put_every_project_on(request.getfixturevalue("postgresql"), patch)
+        yield
+
+
 @pytest.fixture
-def project(tmp_path):
+def database_url(request):
+    """For `Project.create`: None, which means SQLite, unless the test runs on both databases."""
+    if getattr(request, "param", None) == "postgresql":
+        return request.getfixturevalue("postgresql").new_url()
+    return None
+
+
+@pytest.fixture
+def project(tmp_path, database_url):
     """An empty project with the attributes sunny and foggy, and the fast backbone."""
-    with Project.create(tmp_path / "project", ["sunny", "foggy"], Settings(backbone="fast")) as new:
+    settings = Settings(backbone="fast")
+    with Project.create(tmp_path / "project", ["sunny", "foggy"], settings, database_url) as new:
         yield new
 
 

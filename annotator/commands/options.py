@@ -5,10 +5,17 @@ from typing import Annotated
 
 from typer import Option
 
+from annotator.databases import URL_VARIABLE
 from annotator.project import FOLDER_VARIABLE
 from learning.features.presets import PRESETS
 
 Folder = Annotated[Path, Option("--project", envvar=FOLDER_VARIABLE, help="The project's folder.")]
+DATABASE_URL = Option(
+    "--database",
+    envvar=URL_VARIABLE,
+    metavar="URL",
+    help="An empty PostgreSQL database, as postgresql://USER@HOST/DATABASE.",
+)
 Prefix = Annotated[str, Option(help="A folder name to put before every `file`.")]
 Raters = Annotated[int, Option(help="Raters per image; 1 for someone working alone.")]
 Backbone = Annotated[str, Option(help=f"{', '.join(PRESETS)}, or any CNN in timm.")]

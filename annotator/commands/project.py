@@ -1,6 +1,7 @@
 """Creating, serving and watching a project."""
 
 import json
+import signal
 from dataclasses import asdict
 from typing import Annotated
 
@@ -9,6 +10,7 @@ from typer import Option
 from annotator import status as standing
 from annotator.attributes import DEFAULT_ATTRIBUTES
 from annotator.commands.options import (
+    DATABASE_URL,
     Backbone,
     Folder,
     Host,
@@ -33,13 +35,14 @@ def init(
     backbone: Backbone = "default",
     weights: Weights = None,
     method: Method = Settings.model_fields["method"].default,
+    database: Annotated[str | None, DATABASE_URL] = None,
 ) -> None:
-    """Create a project."""
+    """Create a project: in one folder, or with its rows in PostgreSQL."""
     settings = Settings().changed(
         raters=raters, method=method, **checked_backbone(backbone, weights)
     )
     names = [name for name in attributes.split(",") if name.strip()]
-    with Project.create(project, names, settings) as created:
+    with Project.create(project, names, settings, database) as created:
         listed = ", ".join(f'"{attribute.name}"' for attribute in created.attributes())
     out.print(f"Created a project in {project}, with the attributes {listed}.")
     out.print("Next: `fivefold add-images FOLDER`, then `fivefold serve`.")
@@ -66,11 +69,24 @@ def serve(
     public_url: Annotated[
         str | None, Option(help="The address that raters use, if not this machine's own.")
     ] = None,
+    no_worker: Annotated[
+        bool, Option("--no-worker", help="Leave the jobs to `fivefold worker`.")
+    ] = False,
 ) -> None:
     """Run the app. A first run creates the project and prints the admin's link."""
     from annotator.web import server
 
-    server.serve(project, host, port, public_url)
+    server.serve(project, host, port, public_url, worker=not no_worker)
+
+
+def worker(project: Folder = DEFAULT_FOLDER) -> None:
+    """Run imports, features and retraining for servers that were started with --no-worker."""
+    from annotator.jobs.worker import work
+
+    with Project.open(project) as opened:  # if it cannot be opened now, say so and stop
+        out.print(f"Fivefold is working for {opened.folder}. Ctrl+C stops it.")
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # every job is safe to cut short
+    work(project)
 
 
 def status(
@@ -87,4 +103,4 @@ def status(
         out.print(ahead.summary)
 
 
-COMMANDS = [init, invite, serve, status]
+COMMANDS = [init, invite, serve, worker, status]

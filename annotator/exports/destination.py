@@ -3,11 +3,13 @@
 import os
 from pathlib import Path
 
+from annotator.databases import DATABASE_FILE, POINTER_FILE
 from annotator.errors import FivefoldError
-from annotator.project import DATABASE_FILE, Project
+from annotator.project import Project
+from db.sqlite import SIDE_FILES
 
 _FILE_TYPES = {".csv", ".gz", ".json", ".ods", ".parquet", ".tar", ".xls", ".xlsx", ".zip"}
-_DATABASE_FILES = {DATABASE_FILE + suffix for suffix in ("", "-wal", "-shm")}
+_DATABASE_FILES = {POINTER_FILE, *(DATABASE_FILE + suffix for suffix in ("", *SIDE_FILES))}
 
 
 def is_zip(out: Path) -> bool:

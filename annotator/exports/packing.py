@@ -3,17 +3,20 @@
 import json
 import shutil
 import threading
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache, partial
 from pathlib import Path
 
-from filelock import FileLock
+from sqlalchemy.exc import OperationalError
 
+from annotator import databases
 from annotator.apart import run_apart
 from annotator.errors import FivefoldError
 from annotator.exports import manifest
 from annotator.exports.formats import Format, export
+from annotator.locks import Lock, LockHeldError
 from annotator.project import Project
 
 DOWNLOADS_FOLDER = "downloads"  # in the project. Nothing in it is needed again
@@ -29,7 +32,7 @@ class Packed:
 
 
 class Packer:
-    """Keeps one zip for a project. Every browser sees the same state."""
+    """Keeps one zip for a project. Only the server that packs it knows how far it is."""
 
     def __init__(self, project: Project) -> None:
         self._project, self._starting = project, threading.Lock()
@@ -41,7 +44,6 @@ class Packer:
         """Replace the zip in the background, unless that is already under way."""
         with self._starting:
             if self.progress is None:
-                self.discard()
                 self.progress, self.failure = ("Starting", 0, 0), ""
                 threading.Thread(target=self._pack, args=[people_only], daemon=True).start()
 
@@ -55,17 +57,20 @@ class Packer:
         return Packed(at, megabytes, about["summary"], about["counts"]["model_labelled"] > 0)
 
     def discard(self) -> None:
-        """Also what was left of a zip whose packing was killed."""
-        if self.progress is None:
+        """Unless this server or another is packing it."""
+        with suppress(LockHeldError), self._project.lock(Lock.PACKING, wait=0):
             shutil.rmtree(self.path.parent, ignore_errors=True)
 
     def _pack(self, people_only: bool) -> None:
         work = partial(export, format=Format.HUGGINGFACE, out=self.path, people_only=people_only)
         try:
-            with lock(self._project):
+            with self._project.lock(Lock.PACKING):
+                shutil.rmtree(self.path.parent, ignore_errors=True)
                 run_apart(self._project, work, self._note)
         except FivefoldError as error:
             self.failure = str(error)
+        except OperationalError as error:
+            self.failure = databases.failure(error)
         finally:
             self.progress = None
 
@@ -78,13 +83,8 @@ def packer_of(project: Project) -> Packer:
     return Packer(project)
 
 
-def lock(project: Project) -> FileLock:
-    """Held while the zip is packed."""
-    return FileLock(project.lock_path("packing"))
-
-
 def delete_zip(project: Project) -> None:
-    """From any process that holds the `lock`."""
+    """From any process that holds `Lock.PACKING`."""
     if _folder(project).exists():
         shutil.rmtree(_folder(project))
 

@@ -5,27 +5,25 @@ import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from filelock import FileLock
 from sqlalchemy import func, select
 
 from annotator import linked
 from annotator.errors import FivefoldError
-from annotator.intake import grouping, relinking
+from annotator.intake import grouping, relinking, storage
 from annotator.intake.class_folders import ClassFolders
 from annotator.intake.image_report import MAX_PROBLEMS, ImageReport
 from annotator.intake.labels import store_labels
 from annotator.intake.names import file_name
 from annotator.intake.pipeline import Pipeline, hashes_by_name
-from annotator.intake.sources import Source, open_sources
+from annotator.intake.sources import MAX_IMAGES, Source, open_sources
 from annotator.intake.spool import Spool
+from annotator.locks import Lock
 from annotator.progress import Progress, unwatched
 from annotator.project import Project
 from db.batches import batches
 from db.tables import Image, ImageName, LinkedOriginal
 
 __all__ = ["ImageReport", "add_images"]
-
-MAX_IMAGES = 1_000_000
 
 
 def add_images(
@@ -59,7 +57,7 @@ def add_images(
         elif groups_from_folders:
             group_of = grouping.by_folder(prefix, classes, _names(sources))
 
-        with FileLock(project.lock_path("images")):
+        with project.lock(Lock.IMAGES):
             _check_room(project, sources, None if link else free)
             folders = [
                 s.root for s in sources if s.is_whole_folder and s.has_lasting_paths(project)
@@ -67,7 +65,10 @@ def add_images(
             for folder in folders:
                 relinking.examine(project, folder, progress=progress)
             named = Spool[str](scratch)
-            with Pipeline(project, group_of, progress, link=link, restore=restore_removed) as run:
+            with (
+                storage.importing(project),
+                Pipeline(project, group_of, progress, link=link, restore=restore_removed) as run,
+            ):
                 report = run.add(sources, named)
             with project.read() as session:
                 for folder in folders:

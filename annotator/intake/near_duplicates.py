@@ -102,9 +102,10 @@ class Leaders:
     @classmethod
     def load(cls, session: Session) -> Self:
         comparable = func.length(Image.signature) == len(_ORDER) * _STORED.itemsize
-        query = select(Image.id, Image.signature).where(Image.near_duplicate_of.is_(None))
+        leading = select(Image.id, Image.signature).where(Image.near_duplicate_of.is_(None))
+        query = leading.where(comparable).order_by(Image.id)
         ids, stored = array("q"), bytearray()
-        for image_id, signature in session.connection().execute(query.where(comparable)):
+        for image_id, signature in session.connection().execute(query):
             ids.append(image_id)
             stored += signature
         leaders = cls()

@@ -2,24 +2,26 @@
 
 import re
 import shutil
+import socket
 import tempfile
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple, Self
 
 from pydantic import BaseModel
 from sqlalchemy import select
 
-from annotator import clock
+from annotator import clock, full_disk
 from annotator.errors import FivefoldError
 from annotator.intake import relinking
 from annotator.intake.images import add_images
 from annotator.intake.labels import add_labels
 from annotator.intake.ratings import add_ratings
 from annotator.jobs import ledger
+from annotator.locks import Lock
 from annotator.progress import Progress
-from annotator.project import Project
+from annotator.project import Project, stored_path
 from annotator.text import abridged, fold
 from db.tables import Job
 from db.vocabulary import JobKind, JobState
@@ -40,6 +42,8 @@ class ImageOptions(BaseModel):
 
 
 class Order(BaseModel):
+    """Its paths are as `stored_path` gives them, since the worker may be on another machine."""
+
     content: Content | Literal["links"]
     paths: list[Path]  # for links: none to check them, or the old folder and the new
     prefix: str = ""
@@ -73,7 +77,12 @@ def request_folder(
     path = _typed_path(typed)
     if not path.exists():
         raise FivefoldError(f'There is nothing at "{typed}" on the machine that runs Fivefold.')
-    order = Order(content="images", paths=[path], prefix=prefix, images=images or ImageOptions())
+    order = Order(
+        content="images",
+        paths=[stored_path(project.folder, path)],
+        prefix=prefix,
+        images=images or ImageOptions(),
+    )
     _request(project, order)
 
 
@@ -86,28 +95,24 @@ def request_uploads(
     scale: str = "",
 ) -> None:
     """Import uploaded files, given as (name, bytes)."""
-    project.uploads_folder.mkdir(exist_ok=True)
-    folder = Path(tempfile.mkdtemp(dir=project.uploads_folder))
-    order = Order(
-        content=content,
-        paths=[],
-        prefix=prefix,
-        images=images or ImageOptions(),
-        scale=scale,
-        uploads=folder,
-    )
-    uses: Counter[str] = Counter()
-    for given, data in files:
-        name = Path(given).name
-        uses[fold(name)] += 1  # a name can repeat, and many disks ignore letter case
-        path = folder / str(uses[fold(name)]) / name
-        path.parent.mkdir(exist_ok=True)
-        path.write_bytes(data)
-        order.paths.append(path)
-    if not order.paths:
-        folder.rmdir()
-        raise FivefoldError("Choose a file first.")
-    _request(project, order)
+    with project.lock(Lock.UPLOADS), full_disk.explained():
+        project.uploads_folder.mkdir(exist_ok=True)
+        folder = Path(tempfile.mkdtemp(dir=project.uploads_folder))
+        try:
+            order = Order(
+                content=content,
+                paths=[stored_path(project.folder, path) for path in _keep(files, folder)],
+                prefix=prefix,
+                images=images or ImageOptions(),
+                scale=scale,
+                uploads=stored_path(project.folder, folder),
+            )
+            if not order.paths:
+                raise FivefoldError("Choose a file first.")
+            _request(project, order)
+        except BaseException:
+            shutil.rmtree(folder, ignore_errors=True)
+            raise
 
 
 def request_check(project: Project) -> None:
@@ -152,24 +157,45 @@ def subject(job: Job) -> str:
 
 
 def run(project: Project, job: Job) -> None:
+    try:
+        _run(project, job)
+    finally:
+        # One that was cut short is taken up again, and needs its files.
+        if (uploads := _order(job).uploads) and _state(project, job) not in ledger.ACTIVE:
+            shutil.rmtree(project.folder / uploads, ignore_errors=True)
+
+
+def _run(project: Project, job: Job) -> None:
     with ledger.running(project, JobKind.IMPORT, queued=job) as run:
 
         def progress(step: str, done: int, total: int) -> None:
-            with project.read() as session:
-                if session.scalar(select(Job.state).filter_by(id=job.id)) is not JobState.RUNNING:
-                    raise FivefoldError(STOPPED)
+            if _state(project, job) is not JobState.RUNNING:
+                raise FivefoldError(STOPPED)
             run.progress(step, done, total)
 
         order = _order(run.job)
         try:
             outcome = _carry_out(project, order, progress)
             with project.write() as session:
-                run.finish(session, _as_uploaded(order, str(outcome)))
+                run.finish(session, _as_uploaded(project, order, str(outcome)))
         except FivefoldError as error:
-            raise FivefoldError(_as_uploaded(order, str(error))) from error
-        finally:
-            if order.uploads:
-                shutil.rmtree(order.uploads, ignore_errors=True)
+            raise FivefoldError(_as_uploaded(project, order, str(error))) from error
+
+
+def _state(project: Project, job: Job) -> JobState | None:
+    with project.read() as session:
+        return session.scalar(select(Job.state).filter_by(id=job.id))
+
+
+def _keep(files: Iterable[tuple[str, bytes]], folder: Path) -> Iterator[Path]:
+    uses: Counter[str] = Counter()
+    for given, data in files:
+        name = Path(given).name
+        uses[fold(name)] += 1  # a name can repeat, and many disks ignore letter case
+        path = folder / str(uses[fold(name)]) / name
+        path.parent.mkdir(exist_ok=True)
+        path.write_bytes(data)
+        yield path
 
 
 def _request(project: Project, order: Order) -> None:
@@ -187,8 +213,14 @@ def _typed_path(typed: str) -> Path:
 
 
 def _carry_out(project: Project, order: Order, progress: Progress) -> Outcome:
-    match order.content, order.paths:
-        case "images", paths:
+    paths = [project.folder / path for path in order.paths]
+    match order.content, paths:
+        case "images", [path] if not path.exists():
+            raise FivefoldError(
+                f"There is nothing at {path} on {socket.gethostname()}, where the worker runs. "
+                "Mount it at that path, upload the files, or run `fivefold add-images` beside them."
+            )
+        case "images", _:
             options = order.images.model_dump()
             images = add_images(project, paths, prefix=order.prefix, progress=progress, **options)
             return Outcome(images.summary, images.notes, images.problems)
@@ -199,13 +231,13 @@ def _carry_out(project: Project, order: Order, progress: Progress) -> Outcome:
             links = relinking.check_originals(project, progress)
             return Outcome(links.summary, [], links.problems)
     add = add_ratings if order.content == "ratings" else add_labels
-    table = add(project, order.paths[0], prefix=order.prefix, scale=order.scale, progress=progress)
+    table = add(project, paths[0], prefix=order.prefix, scale=order.scale, progress=progress)
     return Outcome(table.summary, table.notes, [])
 
 
-def _as_uploaded(order: Order, text: str) -> str:
+def _as_uploaded(project: Project, order: Order, text: str) -> str:
     """The admin knows their files by name, and not the folder that those waited in."""
     if order.uploads is None:
         return text
-    waiting_place = re.escape(str(order.uploads)) + r"[/\\]\d+"
+    waiting_place = re.escape(str(project.folder / order.uploads)) + r"[/\\]\d+"
     return re.sub(waiting_place, "the upload", re.sub(waiting_place + r"[/\\]", "", text))

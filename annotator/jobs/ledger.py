@@ -1,20 +1,23 @@
 """Jobs as database rows: asking for one, running one, and noticing that one was killed.
 
-A job runs under a file lock named after its kind. The system frees the lock when its process
-dies, so a row that says "running" under a free lock was cut short.
+A job runs under a lock named after its kind. That is freed when its process dies, so a row that
+says "running" under a free lock was cut short.
 """
 
+import logging
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from typing import Any
 
-from filelock import FileLock, Timeout
-from sqlalchemy import select, update
+from sqlalchemy import exists, select, update
+from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
-from annotator import clock
+from annotator import clock, databases, full_disk
 from annotator.errors import FivefoldError
+from annotator.full_disk import FullDiskError
+from annotator.locks import Lock, LockHeldError
 from annotator.progress import Progress, unwatched
 from annotator.project import Project
 from db.tables import Job
@@ -24,9 +27,17 @@ ACTIVE = (JobState.QUEUED, JobState.RUNNING)
 MAX_ATTEMPTS = 3
 REPORT_EVERY_SECONDS = 0.5
 KILLED = (
-    "Its process ended before it finished: it was stopped, or the machine ran out of memory "
-    "or restarted."
+    "Its process ended before it finished: it was stopped, it lost its database, or the machine "
+    "ran out of memory or disk space, or restarted."
 )
+NO_WORKER = (
+    "No worker is running, so imports, features and retraining wait. "
+    "Start `fivefold worker`, or a server without --no-worker."
+)
+
+_ANY_QUEUED = select(exists().where(Job.state == JobState.QUEUED))
+
+logger = logging.getLogger(__name__)
 
 
 class Run:
@@ -34,11 +45,14 @@ class Run:
 
     def __init__(self, project: Project, job: Job, watcher: Progress) -> None:
         self.job, self._project, self._watcher = job, project, watcher
+        self.outcome = ""
         self._reported = ("", 0.0)
 
     def progress(self, step: str, done: int, total: int, /) -> None:
         self._watcher(step, done, total)
         last_step, last_time = self._reported
+        if step != last_step:
+            logger.info("%s…", step)
         if step != last_step or time.monotonic() - last_time > REPORT_EVERY_SECONDS:
             self._reported = (step, time.monotonic())
             with self._project.write() as session:
@@ -47,6 +61,7 @@ class Run:
     def finish(self, session: Session, outcome: str) -> None:
         """Call this in the transaction that makes the job's work count."""
         self._update(session, state=JobState.DONE, outcome=outcome, ended_at=clock.now())
+        self.outcome = outcome
 
     def pause(self, session: Session) -> None:
         self._update(session, state=JobState.QUEUED, attempts=0)
@@ -59,8 +74,10 @@ class Run:
         session.execute(this.values(values))
 
 
-def lock(project: Project, kind: JobKind) -> FileLock:
-    return FileLock(project.lock_path(f"{kind}-job"))
+def lock(
+    project: Project, kind: JobKind, wait: float | None = None
+) -> AbstractContextManager[None]:
+    return project.lock(Lock(f"{kind}-job"), wait)
 
 
 def request(project: Project, kind: JobKind, arguments: dict[str, Any] | None = None) -> None:
@@ -77,13 +94,13 @@ def running(
     project: Project, kind: JobKind, watcher: Progress = unwatched, *, queued: Job | None = None
 ) -> Iterator[Run]:
     """Run a `queued` job, or else a new one, and put any failure on record."""
-    try:
-        held = lock(project, kind).acquire(timeout=2)
-    except Timeout:
-        raise FivefoldError(
-            f"A {kind} is already running. Try again when it has finished."
-        ) from None
-    with held:
+    with ExitStack() as held:
+        try:
+            held.enter_context(lock(project, kind, wait=2))
+        except LockHeldError:
+            raise FivefoldError(
+                f"Another {kind} job is already running. Try again when it has finished."
+            ) from None
         with project.write() as session:
             _mark_killed(session, kind)
             new = Job(kind=kind, state=JobState.QUEUED, attempts=0, requested_at=clock.now())
@@ -93,12 +110,16 @@ def running(
             job.state, job.attempts = JobState.RUNNING, job.attempts + 1
             session.add(job)
         run = Run(project, job, watcher)
+        logger.info("Starting the %s job.", kind)
         try:
-            yield run
+            with full_disk.explained():
+                yield run
         except BaseException as error:
-            with project.write() as session:
+            # A failure that cannot be put on record counts as a kill.
+            with suppress(FullDiskError, OperationalError), project.write() as session:
                 run.fail(session, _why(error))
             raise
+        logger.info("%s", run.outcome.partition("\n")[0] or f"The {kind} job gives way.")
 
 
 def recover(project: Project) -> None:
@@ -106,8 +127,22 @@ def recover(project: Project) -> None:
     with project.read() as session:
         kinds = set(session.scalars(select(Job.kind).where(Job.state == JobState.RUNNING)))
     for kind in kinds:
-        with suppress(Timeout), lock(project, kind).acquire(timeout=0), project.write() as session:
+        with (
+            suppress(LockHeldError, FullDiskError),
+            lock(project, kind, wait=0),
+            project.write() as session,
+        ):
             _mark_killed(session, kind)
+
+
+def has_queued(project: Project) -> bool:
+    with project.read() as session:
+        return session.connection().scalars(_ANY_QUEUED).one()
+
+
+def no_worker_notice(project: Project) -> str | None:
+    """For the admin, if a job waits and nothing will take it."""
+    return NO_WORKER if has_queued(project) and not project.is_held(Lock.WORKER) else None
 
 
 def active(project: Project) -> list[Job]:
@@ -144,4 +179,6 @@ def _why(error: BaseException) -> str:
         return str(error)
     if isinstance(error, KeyboardInterrupt):
         return "It was interrupted."
+    if isinstance(error, OperationalError):
+        return databases.failure(error)
     return f"{type(error).__name__}: {error}"

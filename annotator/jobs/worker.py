@@ -1,7 +1,7 @@
 """The worker process: it runs queued jobs at low priority, and keeps the features up to date.
 
-`python -m annotator.jobs.worker FOLDER` runs until its standard input closes, so that it
-never outlives the server that started it.
+A project has one at work, and any other stands by. `python -m annotator.jobs.worker FOLDER` runs
+until its standard input closes, so that it never outlives the server that started it.
 """
 
 import logging
@@ -10,46 +10,57 @@ import signal
 import sys
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from sqlalchemy import exists, func, select
+from sqlalchemy.exc import OperationalError
 
+from annotator import databases, full_disk
 from annotator.background import lower_priority
 from annotator.crowd import rounds, state
 from annotator.crowd.audits import acceptance
 from annotator.errors import FivefoldError
-from annotator.jobs import imports, ledger
+from annotator.jobs import filling, imports, ledger, leftovers
 from annotator.jobs.features import Extractor
+from annotator.jobs.inventory import Inventory
+from annotator.locks import Lock, LockHeldError
 from annotator.project import Project
 from annotator.settings import load_settings
-from annotator.text import counted
 from db.tables import Image, Job
 from db.vocabulary import ImageState, JobKind, JobState
 
-POLL_SECONDS = 0.25
+POLL_SECONDS = 0.25  # for a queued job, which takes one query
 CHORES_EVERY_SECONDS = 2
+RETRY_SECONDS = 1
 BY_NAMES = {"by_names": True}  # a retrain that only chooses the first round again
+READY = "Ready for jobs."
+STANDING_BY = (
+    "Another worker is at work, and this one takes over when that stops. "
+    "A server has its own, unless it is started with --no-worker."
+)
 
 logger = logging.getLogger(__name__)
 
 
-def work(project: Project) -> None:
-    featured, chores_due = None, 0.0
+def work(folder: Path, *, quiet: bool = False) -> None:
+    """For good. It says what it does on standard error or, if `quiet`, only what goes wrong."""
+    lower_priority()
+    _log_to_the_terminal(logging.WARNING if quiet else logging.INFO)
     while True:
-        state.meet_deadlines(project)
-        if time.monotonic() >= chores_due:
-            do_chores(project)
-            chores_due = time.monotonic() + CHORES_EVERY_SECONDS
-        if (wanted := _what_features_depend_on(project)) != featured:
-            featured = wanted
-            if Extractor(project).missing():
-                ledger.request(project, JobKind.FEATURES)
-        if not run_next(project):
-            time.sleep(POLL_SECONDS)
+        with _surviving(), Project.open(folder) as project:
+            while True:
+                with suppress(LockHeldError), project.lock(Lock.WORKER, wait=POLL_SECONDS):
+                    _take_jobs(project)
+                logger.info(STANDING_BY)
+                time.sleep(RETRY_SECONDS)
+        time.sleep(RETRY_SECONDS)
 
 
 def do_chores(project: Project) -> None:
-    """What nobody asks for: complete an audit's unfinished work, and retrain after a round."""
+    """What nobody asks for: deadlines, an audit's unfinished work, and a retrain after a round."""
+    state.meet_deadlines(project)
     acceptance.catch_up(project)
     if arguments := _retrain_due(project):
         ledger.request(project, JobKind.RETRAIN, arguments)
@@ -58,7 +69,7 @@ def do_chores(project: Project) -> None:
 def run_next(project: Project) -> bool:
     """Run the most urgent queued job, if there is one. Its row says what came of it."""
     queued = {job.kind: job for job in ledger.active(project)[::-1] if job.state is JobState.QUEUED}
-    try:
+    with _surviving():
         if JobKind.IMPORT in queued:
             imports.run(project, queued[JobKind.IMPORT])
         elif JobKind.RETRAIN in queued:
@@ -70,27 +81,53 @@ def run_next(project: Project) -> bool:
             _compute_features(project, queued[JobKind.FEATURES])
         else:
             return False
-    except FivefoldError:
-        return False
-    except Exception:
-        logger.exception("A job failed")
-        return False
-    return True
+        return True
+    return False
+
+
+def _take_jobs(project: Project) -> None:
+    """Until the database cannot be read, which may also have ended the worker's lock."""
+    leftovers.clear(project)
+    logger.info(READY)
+    featured, chores_due = None, 0.0
+    while True:
+        if time.monotonic() >= chores_due:
+            with _surviving():
+                do_chores(project)
+                featured = _ask_for_features(project, featured)
+            chores_due = time.monotonic() + CHORES_EVERY_SECONDS
+        if ledger.has_queued(project) and run_next(project):
+            chores_due = 0
+        else:
+            time.sleep(POLL_SECONDS)
+
+
+@contextmanager
+def _surviving() -> Iterator[None]:
+    try:
+        with full_disk.explained():
+            yield
+    except FivefoldError as error:
+        logger.warning("%s", error)
+    except OperationalError as error:
+        logger.warning("%s", databases.failure(error))
+    except Exception as error:
+        logger.exception("The worker met an error: %s", type(error).__name__)
+
+
+def _ask_for_features(project: Project, featured: object) -> object:
+    """Given what they depended on when they were last looked at, and returns the same."""
+    if ledger.active(project) or (wanted := _what_features_depend_on(project)) == featured:
+        return featured
+    if Inventory(project).missing():
+        ledger.request(project, JobKind.FEATURES)
+    return wanted
 
 
 def _compute_features(project: Project, job: Job) -> None:
-    with ledger.running(project, JobKind.FEATURES, queued=job) as run:
-        extractor = Extractor(project)
-        extractor.fill(progress=run.progress, give_way=lambda: _has_urgent_job(project))
-        missing, gave_way = len(extractor.missing()), _has_urgent_job(project)
-        with project.write() as session:
-            if not missing:
-                run.finish(session, "Every image has its features.")
-            elif gave_way:
-                run.pause(session)
-            else:
-                run.fail(session, f"The files of {counted(missing, 'image')} cannot be read.")
-    if not missing and _names_could_choose(project, extractor):
+    extractor = Extractor(project)
+    complete = filling.run(project, job, extractor, give_way=lambda: _has_urgent_job(project))
+    if complete and _names_could_choose(project, extractor):
         ledger.request(project, JobKind.RETRAIN, BY_NAMES)
 
 
@@ -110,14 +147,15 @@ def _names_could_choose(project: Project, extractor: Extractor) -> bool:
 
 def _has_urgent_job(project: Project) -> bool:
     others = any(job.kind is not JobKind.FEATURES for job in ledger.active(project))
-    return others or acceptance.is_behind(project)
+    return others or acceptance.is_behind(project) or filling.is_taken_over(project)
 
 
 def _retrain_due(project: Project) -> dict[str, int] | None:
     """The arguments name the round, so that it gets one retrain whatever comes of that."""
     with project.read() as session:
-        current = rounds.current_round(session)
-        if not load_settings(session).auto_retrain or not current or rounds.audit_leads(session):
+        if not load_settings(session).auto_retrain:
+            return None
+        if not (current := rounds.current_round(session)) or rounds.audit_leads(session):
             return None
         if session.scalar(select(exists().where(rounds.is_unfinished(current)))):
             return None
@@ -129,10 +167,28 @@ def _retrain_due(project: Project) -> dict[str, int] | None:
 
 def _what_features_depend_on(project: Project) -> object:
     """When this changes, some may be missing. A retrain is also the cue to try again."""
-    settings, retrain = project.settings(), ledger.latest(project, JobKind.RETRAIN)
+    last_retrain = select(func.max(Job.ended_at)).where(Job.kind == JobKind.RETRAIN)
     with project.read() as session:
-        last_image = session.scalar(select(func.max(Image.id)))
-    return last_image, settings.backbone, settings.weights, retrain and retrain.ended_at
+        settings, last_image = load_settings(session), session.scalar(select(func.max(Image.id)))
+        return last_image, settings.backbone, settings.weights, session.scalar(last_retrain)
+
+
+def _log_to_the_terminal(level: int) -> None:
+    last = ""
+
+    def is_news(record: logging.LogRecord) -> bool:
+        """A fault that lasts is met again every second."""
+        nonlocal last
+        previous, last = last, record.getMessage()
+        return last != previous
+
+    handler = logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("%(asctime)s  %(message)s", "%Y-%m-%d %H:%M:%S"))
+    handler.addFilter(is_news)
+    for each in (logger, ledger.logger):
+        each.addHandler(handler)
+        each.setLevel(level)
+        each.propagate = False
 
 
 def _exit_with_the_server() -> None:
@@ -142,10 +198,8 @@ def _exit_with_the_server() -> None:
 
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C reaches the server, which ends us
-    lower_priority()
     threading.Thread(target=_exit_with_the_server, daemon=True).start()
-    with Project.open(Path(sys.argv[1])) as project:
-        work(project)
+    work(Path(sys.argv[1]), quiet=True)
 
 
 if __name__ == "__main__":

@@ -1,16 +1,20 @@
 """The project that this process serves."""
 
 import os
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+from annotator.databases import URL_VARIABLE, ProjectExistsError
 from annotator.project import DEFAULT_FOLDER, FOLDER_VARIABLE, Project
 
 
 @cache
 def served_project() -> Project:
     folder = Path(os.environ.get(FOLDER_VARIABLE) or DEFAULT_FOLDER)
-    return Project.open(folder) if Project.exists(folder) else Project.create(folder, None)
+    with suppress(ProjectExistsError):
+        return Project.create(folder, None, database_url=os.environ.get(URL_VARIABLE))
+    return Project.open(folder)
 
 
 @cache

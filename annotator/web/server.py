@@ -7,7 +7,7 @@ import socket
 import sys
 import tomllib
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,7 @@ from annotator import links
 from annotator.crowd import accounts, configure
 from annotator.errors import FivefoldError
 from annotator.jobs.supervisor import supervised_worker
+from annotator.locks import Lock
 from annotator.project import FOLDER_VARIABLE, Project
 from annotator.terminal import command_line, write_utf8
 from annotator.web import navigation
@@ -28,6 +29,7 @@ from annotator.web.routes import desk, discussion, downloads, files, guide, join
 from annotator.web.served import served_project
 
 PUBLIC_URL_VARIABLE = "FIVEFOLD_PUBLIC_URL"
+NO_WORKER_VARIABLE = "FIVEFOLD_NO_WORKER"
 FIRST_ADMIN = "admin"
 
 ROUTES: list[BaseRoute] = [
@@ -46,21 +48,27 @@ MIDDLEWARE = [Middleware(Gate)]
 async def lifespan(_app: object) -> AsyncIterator[None]:
     logging.getLogger("uvicorn.error").setLevel(logging.WARNING)  # keeps the link in view
     write_utf8()  # `streamlit run` does not pass through the command line's start
-    with served_project() as project, supervised_worker(project):
+    with_worker = not os.environ.get(NO_WORKER_VARIABLE)
+    with served_project() as project, supervised_worker(project) if with_worker else nullcontext():
         if public_url := os.environ.get(PUBLIC_URL_VARIABLE):
             address = links.checked_public_url(public_url)
         else:
             host, port = st.get_option("server.address"), st.get_option("server.port")
             address = links.address_of(host or "", port)
         configure.change_settings(project, address=address)
-        print("", *_welcome(project, address), "", sep="\n", flush=True)
+        with project.lock(Lock.WELCOME):
+            print("", *_welcome(project, address, with_worker), "", sep="\n", flush=True)
         # A full collection would walk all that was imported, and stall a save for 100 ms.
         gc.freeze()
         yield
 
 
-def serve(folder: Path, host: str, port: int | None, public_url: str | None) -> None:
+def serve(
+    folder: Path, host: str, port: int | None, public_url: str | None, *, worker: bool = True
+) -> None:
     os.environ[FOLDER_VARIABLE] = str(folder)
+    if not worker:
+        os.environ[NO_WORKER_VARIABLE] = "1"
     if public_url:
         os.environ[PUBLIC_URL_VARIABLE] = links.checked_public_url(public_url)
     if port:
@@ -85,11 +93,12 @@ def _require_free(host: str, port: int) -> None:
         ) from None
 
 
-def _welcome(project: Project, address: str) -> Iterator[str]:
+def _welcome(project: Project, address: str, with_worker: bool) -> Iterator[str]:
     yield f"Fivefold is serving {project.folder} at {address}. Ctrl+C stops it."
     admins = [admin for admin in accounts.admins(project) if not admin.simulated]
     # Until the project is set up, the first link has not been used and may well be lost.
-    if not admins or not project.attributes() or project.settings().demo:
+    # But one of several servers must not replace the link that another has just printed.
+    if not admins or (with_worker and (not project.attributes() or project.settings().demo)):
         yield "Open the admin's link, and keep it private:"
         yield accounts.invite(project, FIRST_ADMIN, admin=True).link
     else:

@@ -1,7 +1,6 @@
 import shutil
 
 import pytest
-from filelock import FileLock
 from sqlalchemy import func, select
 
 from annotator import catalogue, removal
@@ -14,10 +13,10 @@ from annotator.intake import storage
 from annotator.intake.images import ImageReport, add_images
 from annotator.intake.labels import add_labels
 from annotator.intake.ratings import add_ratings
-from annotator.jobs import ledger
+from annotator.locks import Lock
 from annotator.removal import find_named, remove_images
 from db.tables import Image, ImageName, Strength
-from db.vocabulary import JobKind, ReferenceUse
+from db.vocabulary import ReferenceUse
 from tests.support import crowd
 from tests.support.pictures import picture, write_named, write_pictures
 from tests.support.tables import write_text
@@ -128,9 +127,8 @@ def test_files_that_a_crash_left_go_with_the_next_removal(project, photos, monke
 
 
 def test_nothing_is_removed_from_under_an_import_a_retrain_or_a_zip(project, photos):
-    importing = FileLock(project.lock_path("images"))
-    for lock in (importing, ledger.lock(project, JobKind.RETRAIN), packing.lock(project)):
-        with lock, pytest.raises(FivefoldError, match="Try again afterwards"):
+    for lock in (Lock.IMAGES, Lock.RETRAIN_JOB, Lock.PACKING):
+        with project.lock(lock), pytest.raises(FivefoldError, match="Try again afterwards"):
             remove_images(project, [1])
     assert len(crowd.images(project, Image.id == 1)) == 1
 

@@ -4,8 +4,6 @@ from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
-from filelock import FileLock
-
 from annotator.attributes import DATASET_COLUMNS, RATINGS_COLUMNS
 from annotator.intake.tables.addresses import AddressIndex
 from annotator.intake.tables.cells import Row, listed
@@ -15,6 +13,7 @@ from annotator.intake.tables.matching import FileIndex, RemovedImageError
 from annotator.intake.tables.scale import Scale, read_scales
 from annotator.intake.tables.staging import E, Entry, K, Shown, Staged, V
 from annotator.intake.tables.table import Table, open_table
+from annotator.locks import Lock
 from annotator.progress import Progress
 from annotator.project import Project
 from annotator.text import counted, fold
@@ -119,7 +118,8 @@ def open_reading(
     names = {attribute.id: attribute.name for attribute in project.require_attributes()}
     scales = read_scales(scale, names.values())
     wanted = Wanted(frozenset(map(fold, names.values())), ratings)
-    with nullcontext() if dry_run else lock(project), open_table(path, wanted, scales) as table:
+    alone = nullcontext() if dry_run else project.lock(Lock.TABLES)
+    with alone, open_table(path, wanted, scales) as table:
         others = RATINGS_COLUMNS if ratings else _beside_labels(table, names.values())
         layout = Layout(table, names, others, scales)
         if ratings and "rater" not in table.headings:
@@ -134,11 +134,6 @@ def open_reading(
             )
         index = AddressIndex if table.source.from_label_studio else FileIndex
         yield Reading(table, layout, index(project, prefix), names, dry_run=dry_run, limit=limit)
-
-
-def lock(project: Project) -> FileLock:
-    """Held while a table is imported."""
-    return FileLock(project.lock_path("tables"))
 
 
 def is_dataset(table: Table, attributes: Collection[str]) -> bool:

@@ -3,6 +3,8 @@
 import sqlalchemy as sa
 from alembic import op
 
+from db.columns import TEXT
+
 revision = "0002"
 down_revision = "0001"
 
@@ -10,15 +12,15 @@ down_revision = "0001"
 def upgrade() -> None:
     op.create_table(
         "known_files",
-        sa.Column("path", sa.Text(), nullable=False),
+        sa.Column("path", TEXT, nullable=False),
         sa.Column("size", sa.Integer(), nullable=False),
         sa.Column("stamp", sa.BigInteger(), nullable=False),
-        sa.Column("sha256", sa.Text(), nullable=False),
+        sa.Column("sha256", TEXT, nullable=False),
         sa.PrimaryKeyConstraint("path"),
     )
     op.create_table(
         "removed_images",
-        sa.Column("sha256", sa.Text(), nullable=False),
+        sa.Column("sha256", TEXT, nullable=False),
         sa.Column("image_id", sa.Integer(), nullable=False),
         sa.Column("files_deleted", sa.Boolean(), nullable=False),
         sa.PrimaryKeyConstraint("sha256"),
@@ -26,8 +28,8 @@ def upgrade() -> None:
     op.create_index("ix_removed_images_files_deleted", "removed_images", ["files_deleted"])
     op.create_table(
         "removed_names",
-        sa.Column("file", sa.Text(), nullable=False),
-        sa.Column("sha256", sa.Text(), nullable=False),
+        sa.Column("file", TEXT, nullable=False),
+        sa.Column("sha256", TEXT, nullable=False),
         sa.PrimaryKeyConstraint("file"),
     )
     op.create_table(
@@ -43,7 +45,7 @@ def upgrade() -> None:
     op.create_table(
         "linked_originals",
         sa.Column("image_id", sa.Integer(), nullable=False),
-        sa.Column("path", sa.Text(), nullable=False),
+        sa.Column("path", TEXT, nullable=False),
         sa.Column("size", sa.Integer(), nullable=False),
         sa.Column("stamp", sa.BigInteger(), nullable=False),
         sa.Column("fault", sa.String(32), nullable=True),
@@ -96,16 +98,16 @@ def upgrade() -> None:
         sa.Column("cut", sa.Integer(), nullable=False),
         sa.Column("at", sa.DateTime(), nullable=False),
         sa.Column("user_id", sa.Integer(), nullable=True),
-        sa.Column("why", sa.Text(), nullable=False),
+        sa.Column("why", TEXT, nullable=False),
         sa.ForeignKeyConstraint(["audit_id"], ["audits.id"]),
         sa.ForeignKeyConstraint(["user_id"], ["users.id"]),
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index("ix_audit_steps_audit_id", "audit_steps", ["audit_id"])
 
-    op.add_column("attributes", sa.Column("prompt", sa.Text(), server_default="", nullable=False))
+    op.add_column("attributes", sa.Column("prompt", TEXT, server_default="", nullable=False))
 
-    op.add_column("feature_sets", sa.Column("weights", sa.Text(), nullable=True))
+    op.add_column("feature_sets", sa.Column("weights", TEXT, nullable=True))
     # Alembic would rebuild the table to add a foreign key, which the models' own keys forbid.
     op.execute(
         "ALTER TABLE feature_sets ADD COLUMN tuned_from_id INTEGER "

@@ -5,6 +5,7 @@ import pytest
 
 from annotator.crowd import holdout
 from annotator.crowd.audits import acceptance, opening
+from annotator.databases import move_to_postgresql
 from annotator.project import Project
 from annotator.settings import Settings
 from tests.support import audits, crowd
@@ -31,12 +32,16 @@ def stages(tmp_path_factory):
 
 
 @pytest.fixture
-def at_stage(stages, tmp_path, monkeypatch):
+def at_stage(stages, tmp_path, monkeypatch, database_url):
+    def open_copy(stage):
+        folder = shutil.copytree(stages / stage, tmp_path / stage)
+        if database_url:
+            move_to_postgresql(folder, database_url)
+        return stack.enter_context(Project.open(folder))
+
     monkeypatch.setattr("annotator.project._GAP_SECONDS", 0)
     with ExitStack() as stack:
-        yield lambda stage: stack.enter_context(
-            Project.open(shutil.copytree(stages / stage, tmp_path / stage))
-        )
+        yield open_copy
 
 
 @pytest.fixture

@@ -1,0 +1,39 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.runtime.migration import MigrationContext
+from sqlalchemy import text
+
+from db.migrate import migrate, upgrade
+from db.tables import Attribute, FeatureSet, TrainedModel
+
+pytestmark = pytest.mark.both_databases
+
+
+def test_the_migrations_build_the_tables_that_the_code_declares(database):
+    with database.read() as session:
+        context = MigrationContext.configure(session.connection())
+        assert compare_metadata(context, Attribute.metadata) == []
+
+
+def test_the_first_schema_is_upgraded_with_its_rows_by_several_who_open_it_at_once(connect):
+    database = connect()
+    with database.write() as session:
+        migrate(session, "0001")
+        for row in (
+            "attributes VALUES (1, 'sunny', 'Clear sky', false)",
+            "feature_sets VALUES (1, 'key', 'fast', 'digest', 9)",
+            "models VALUES (1, 'folder', 1, '2026-01-01 00:00:00', 'cpu', 7, 2, '{}')",
+        ):
+            session.execute(text(f"INSERT INTO {row}"))
+
+    with ThreadPoolExecutor() as threads:
+        list(threads.map(upgrade, [connect() for _ in range(3)]))
+
+    with database.read() as session:
+        attribute, model = session.get_one(Attribute, 1), session.get_one(TrainedModel, 1)
+        assert (attribute.name, attribute.description) == ("sunny", "Clear sky")
+        assert attribute.prompt == ""
+        assert model.trained_on == 7
+        assert session.get_one(FeatureSet, model.feature_set_id).key == "key"
