@@ -1,8 +1,9 @@
-"""The address that personal links start with, and whether others can reach it."""
+"""The server's address: what personal links start with, and which other names are its own."""
 
 import ipaddress
 import socket
 from contextlib import suppress
+from functools import lru_cache
 from urllib.parse import urlsplit
 
 import psutil
@@ -10,24 +11,52 @@ import psutil
 from annotator.errors import FivefoldError
 
 _EVERY_INTERFACE = ("", "0.0.0.0", "::")
+_DEFAULT_PORTS = {"http": 80, "https": 443}
 
 
 def address_of(host: str, port: int) -> str:
     """The address of a server that listens on `host`, as others would type it."""
     if host in _EVERY_INTERFACE:
         host = _on_the_local_network()
-    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+    return _origin("http", host, port)
 
 
 def checked_public_url(typed: str) -> str:
     with suppress(ValueError):
         url = urlsplit(typed.strip())
-        if url.scheme in ("http", "https") and url.hostname and url.path in ("", "/"):
-            return f"{url.scheme}://{url.netloc.lower()}"
+        more = url.path.strip("/") or url.query or url.username
+        if url.scheme in _DEFAULT_PORTS and url.hostname and not more:
+            return _origin(url.scheme, url.hostname, url.port)
     raise FivefoldError(
         f'The public URL "{typed}" should be a scheme and a host with no path, '
         "such as https://labels.example.org or http://192.168.1.20:8501."
     )
+
+
+@lru_cache(maxsize=16)
+def is_own_host(host: str, address: str) -> bool:
+    """Whether a Host header means this server.
+
+    Any site can point its name at this machine, and so reach it through a visitor's browser (DNS
+    rebinding). It cannot do that with a number, or with a name that is not its own.
+    """
+    machine = socket.gethostname().lower()
+    short = machine.partition(".")[0]
+    own = {urlsplit(address).hostname, "localhost", machine, short, f"{short}.local"}
+    try:
+        name = urlsplit(f"//{host}").hostname or ""
+        return name in own or bool(ipaddress.ip_address(name))
+    except ValueError:
+        return False
+
+
+def is_own_origin(origin: str, host: str, address: str) -> bool:
+    """Whether a request comes from one of our pages. A proxy may have rewritten `host`.
+
+    SameSite cookies do not tell ports apart, so another site on this machine would get them.
+    """
+    encrypted = f"https://{host}"
+    return origin in (address, encrypted) or (origin == f"http://{host}" and address != encrypted)
 
 
 def is_local_only(link: str) -> bool:
@@ -44,6 +73,12 @@ def local_only_advice(demo: bool = False) -> str:
         f"with `fivefold {command} --host 0.0.0.0` (or `make {target} HOST=0.0.0.0`), "
         "and make the links again."
     )
+
+
+def _origin(scheme: str, host: str, port: int | None) -> str:
+    """Spelt as a browser sends it."""
+    name = f"[{host}]" if ":" in host else host.lower().encode("idna").decode()
+    return f"{scheme}://{name}" + ("" if port in (None, _DEFAULT_PORTS[scheme]) else f":{port}")
 
 
 def _on_the_local_network() -> str:

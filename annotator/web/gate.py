@@ -1,54 +1,66 @@
 """The one door. Every request passes it, Streamlit's own included."""
 
-from html import escape
-from pathlib import Path
-from string import Template
+import fnmatch
+import re
+from functools import cache
 
+from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection
-from starlette.responses import HTMLResponse, PlainTextResponse, Response
+from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
+from streamlit.proto.BackMsg_pb2 import BackMsg
+from streamlit.proto.ClientState_pb2 import ClientState
 
+from annotator import links
 from annotator.crowd import accounts, permissions, studies
+from annotator.errors import FivefoldError
+from annotator.web import messages
 from annotator.web.served import cookie_name, served_project
+from db.tables import User
 
+
+def _any_of(*patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(map(fnmatch.translate, patterns)))
+
+
+_WEBSOCKET = "/_stcore/stream"
 # None of these holds anything of the project's.
-PUBLIC = (
-    f"{accounts.JOIN_PATH}/",
-    f"{studies.STUDY_PATH}/",
-    "/static/",
+_FOR_ANYONE = _any_of(
+    f"{accounts.JOIN_PATH}/*",
+    f"{studies.STUDY_PATH}/*",
+    "/static/*",
     "/_stcore/health",
     "/_stcore/host-config",
 )
-ADMIN_ONLY = ("/exports/", "/media/", "/_stcore/upload_file", "/_stcore/metrics")
+# Every other address is for admins, and so is a new route until it is listed.
+_FOR_RATERS = _any_of(
+    "/api/desk/*",
+    "/images/*",
+    "/full-size/*",
+    "/thumbnails/*",
+    "/api/guide",
+    "/api/guide/*",
+    *(f"/api/disputes/{name}" for name in ("lists", "view", "comment", "answer")),
+    "/desk/*",
+    "/",
+    "/favicon.png",
+    _WEBSOCKET,
+    # A page first looks for its server below its own address.
+    *(f"/{page}{below}" for page in ("rate", "discuss") for below in ("", "/", "/_stcore/*")),
+)
+# Streamlit's other ways of signing in and of running a page.
+_FOR_NOBODY = _any_of("/auth/*", "/oauth2callback", "/_stcore/agent/*")
 
 _HEADERS = {
     "Referrer-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
     "X-Frame-Options": "DENY",
     "Cache-Control": "private, no-cache",
 }
-_PAGE = Template(Path(__file__).with_name("message.html").read_text(encoding="utf-8"))
-
-
-def message_page(
-    status_code: int, title: str, *paragraphs: str, links: dict[str, str] | None = None
-) -> Response:
-    body = "".join(f"<p>{escape(text)}</p>" for text in paragraphs)
-    for label, address in (links or {}).items():
-        body += f'<p><a href="{escape(address)}">{escape(label)}</a></p>'
-    return HTMLResponse(_PAGE.substitute(title=escape(title), body=body), status_code)
-
-
-def no_link_page(status_code: int) -> Response:
-    return message_page(
-        status_code,
-        "Open your personal link",
-        "Fivefold has no passwords and no sign-up. Each person gets a link from the admin.",
-        "If yours led here, it was replaced, revoked or cut short. Ask the admin for a new one.",
-        "Are you the admin? The server printed your link, or how to get one, when it started.",
-    )
+_REDRAW = BackMsg(rerun_script=ClientState()).SerializeToString()
 
 
 class Gate:
@@ -58,10 +70,14 @@ class Gate:
         self.app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "lifespan":
+        if scope["type"] == "http":
+            await self._request(scope, receive, send)
+        elif scope["type"] == "websocket":
+            await self._websocket(scope, receive, send)
+        else:
             await self.app(scope, receive, send)
-            return
 
+    async def _request(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
@@ -69,33 +85,70 @@ class Gate:
                     headers.setdefault(name, value)
             await send(message)
 
-        # One indexed read, which never waits for a writer: cheaper here than in another thread.
-        refusal: ASGIApp | None = _refusal(HTTPConnection(scope))
-        if refusal and scope["type"] == "websocket":
-            refusal = WebSocketClose(code=1008)
-        await (refusal or self.app)(scope, receive, send_with_headers)
+        try:
+            refusal: ASGIApp | None = await _refusal(HTTPConnection(scope))
+            await (refusal or self.app)(scope, receive, send_with_headers)
+        except FivefoldError as error:  # such as a full disk
+            await _unavailable(scope["path"], str(error))(scope, receive, send_with_headers)
+
+    async def _websocket(self, scope: Scope, receive: Receive, send: Send) -> None:
+        connection = HTTPConnection(scope)
+        try:
+            admitted = scope["path"] == _WEBSOCKET and await _refusal(connection) is None
+        except FivefoldError:
+            admitted = False
+        if not admitted:
+            await WebSocketClose(code=1008)(scope, receive, send)
+            return
+
+        async def receive_while_signed_in() -> Message:
+            """A websocket outlives a revoked link, and a click would act before any page runs."""
+            message = await receive()
+            if message["type"] == "websocket.receive" and await _signed_in(connection) is None:
+                return {"type": "websocket.receive", "bytes": _REDRAW}
+            return message
+
+        # Streamlit would judge it again, and behind a proxy ask the internet for its own address.
+        del MutableHeaders(scope=scope)["origin"]
+        await self.app(scope, receive_while_signed_in, send)
 
 
-def _refusal(connection: HTTPConnection) -> Response | None:
-    path = connection.scope["path"]
-    if not _is_same_origin(connection):
+async def _refusal(connection: HTTPConnection) -> Response | None:
+    path, host = connection.scope["path"], connection.headers.get("host")
+    if host is not None and not links.is_own_host(host, _address()):
+        return messages.unknown_host_page()
+    origin = connection.headers.get("origin")
+    if origin is not None and not links.is_own_origin(origin, host or "", _address()):
         return PlainTextResponse("Requests from other sites are refused.", 403)
-    if path.startswith(PUBLIC):
+    if _FOR_NOBODY.match(path):
+        return PlainTextResponse("Not Found", 404)
+    if _FOR_ANYONE.match(path):
         return None
-    user = accounts.signed_in(served_project(), connection.cookies.get(cookie_name()))
+    user = await _signed_in(connection)
     if user is None:
-        return no_link_page(200 if path == "/" else 401)
-    if path.startswith(ADMIN_ONLY) and not permissions.is_admin(user):
-        return PlainTextResponse("This is for admins only.", 403)
+        return messages.no_link_page(200 if path == "/" else 401)
+    if not _FOR_RATERS.match(path) and not permissions.is_admin(user):
+        return messages.admins_only_page()
     connection.scope["user"] = user
     return None
 
 
-def _is_same_origin(connection: HTTPConnection) -> bool:
-    """SameSite cookies do not tell ports apart, so another site on this host would get them."""
-    origin = connection.headers.get("origin")
-    return (
-        origin is None
-        or origin.partition("://")[2] == connection.headers.get("host")
-        or origin == served_project().settings().address  # behind a proxy that rewrites Host
-    )
+def _unavailable(path: str, why: str) -> Response:
+    if path.startswith("/api/"):
+        return JSONResponse({"error": why}, 503)
+    return messages.message_page(503, "The project cannot be used just now", why)
+
+
+async def _signed_in(connection: HTTPConnection) -> User | None:
+    project, cookie = served_project(), connection.cookies.get(cookie_name())
+    if project.database.engine.dialect.name == "sqlite":
+        # One indexed read, which never waits for a writer: cheaper here than in another thread.
+        return accounts.signed_in(project, cookie)
+    # A database server can be slow to answer, and would hold up every other request.
+    return await run_in_threadpool(accounts.signed_in, project, cookie)
+
+
+@cache
+def _address() -> str:
+    """It is set as the server starts."""
+    return served_project().settings().address

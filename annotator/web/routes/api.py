@@ -1,11 +1,12 @@
 """What every JSON route shares: a checked body of limited size, and errors as messages."""
 
+import re
 from collections.abc import Callable
 from typing import Annotated, TypeVar
 
+from anyio import CapacityLimiter, to_thread
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
-from starlette.concurrency import run_in_threadpool
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
@@ -18,6 +19,9 @@ from db.tables import Attribute, Image, User
 MAX_BODY_BYTES = 64 * 1024
 
 Id = Annotated[int, Field(ge=1, lt=2**31)]
+
+# An escape in JSON. The group is a NUL, or half of a surrogate pair.
+_ESCAPE = re.compile(rb"\\(?:ud[89ab]..\\ud[c-f]..|(u0000|ud[89a-f]..)|.)", re.IGNORECASE)
 
 
 class Message(BaseModel):
@@ -33,25 +37,37 @@ class Body(Message):
 B = TypeVar("B", bound=Body)
 
 
-def json_route(path: str, body: type[B], handle: Callable[[Project, User, B], object]) -> Route:
+def json_route(
+    path: str,
+    body: type[B],
+    handle: Callable[[Project, User, B], object],
+    *,
+    limiter: CapacityLimiter | None = None,
+) -> Route:
+    """With a `limiter`, requests queue for its threads and leave the shared ones to others."""
+
     async def endpoint(request: Request) -> Response:
         # A form on another site cannot send this type.
         if request.headers.get("content-type", "").partition(";")[0] != "application/json":
             return _error(415, "The body must be JSON.")
         raw = b""
-        async for chunk in request.stream():
-            raw += chunk
-            if len(raw) > MAX_BODY_BYTES:
-                return _error(413, f"A request can have {MAX_BODY_BYTES // 1024} KB at most.")
         try:
-            parsed = body.model_validate_json(raw, strict=True)
+            async for chunk in request.stream():
+                raw += chunk
+                if len(raw) > MAX_BODY_BYTES:
+                    return _error(413, f"A request can have {MAX_BODY_BYTES // 1024} KB at most.")
+            parsed = body.model_validate_json(_storable(raw), strict=True)
+        except ClientDisconnect:
+            return _error(400, "The request was cut short.")
         except ValidationError as error:
             fault = error.errors()[0]
-            return _error(422, f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}.")
+            return _error(422, f"{'.'.join(map(str, fault['loc'])) or 'body'}: {fault['msg']}.")
         if parsed.sender != request.user.pseudonym:
             return _error(401, "Someone else's link is open in this browser.")
         try:
-            reply = await run_in_threadpool(handle, served_project(), request.user, parsed)
+            reply = await to_thread.run_sync(
+                handle, served_project(), request.user, parsed, limiter=limiter
+            )
         except FivefoldError as error:
             return _error(409, str(error))
         return JSONResponse(reply)
@@ -71,6 +87,14 @@ def image_json(image: Image | Card) -> dict[str, object]:
 
 def attribute_json(attribute: Attribute) -> dict[str, object]:
     return {"id": attribute.id, "name": attribute.name, "description": attribute.description}
+
+
+def _storable(json: bytes) -> bytes:
+    """With U+FFFD for the characters that can be pasted, but that a database cannot hold.
+
+    A refusal would leave that answer in the browser's outbox, and every later one behind it.
+    """
+    return _ESCAPE.sub(lambda escape: rb"\ufffd" if escape[1] else escape[0], json)
 
 
 def _error(status_code: int, message: str) -> Response:

@@ -1,8 +1,7 @@
 """Exports. They go through here, as Streamlit's own media addresses have no owner."""
 
-import shutil
-import tempfile
 import threading
+from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 
@@ -12,13 +11,15 @@ from starlette.requests import Request
 from starlette.responses import FileResponse, Response
 from starlette.routing import Route
 
+from annotator import full_disk, scratch
 from annotator.apart import run_apart
 from annotator.errors import FivefoldError
 from annotator.exports import manifest
 from annotator.exports.formats import TABLES, Format, export
 from annotator.exports.packing import DOWNLOADS_FOLDER, ZIP_NAME, packer_of
-from annotator.web.gate import message_page
+from annotator.web.messages import message_page
 from annotator.web.served import served_project
+from learning.atomic import atomic_write
 
 _NAMES = {ZIP_NAME, *(f"{table}.csv" for table in TABLES)}
 _NO_STORE = {"Cache-Control": "no-store"}
@@ -32,16 +33,15 @@ def table(request: Request) -> Response:
         raise HTTPException(404)
     wanted = Format(request.path_params["table"])
     people_only = request.query_params.get("people_only") == "1"
-    folder = Path(tempfile.mkdtemp(prefix="fivefold-"))
-    path = folder / f"{wanted}.csv"
-    work = partial(export, format=wanted, out=path, people_only=people_only)
-    with _one_at_a_time:
+    with _one_at_a_time, ExitStack() as cleanup:
         try:
+            with full_disk.explained():
+                path = cleanup.enter_context(scratch.folder()) / f"{wanted}.csv"
+            work = partial(export, format=wanted, out=path, people_only=people_only)
             run_apart(served_project(), work)
         except FivefoldError as error:
-            shutil.rmtree(folder)
             return _not_ready(str(error))
-        return _download(request, path, "text/csv", then=BackgroundTask(shutil.rmtree, folder))
+        return _download(request, path, "text/csv", then=BackgroundTask(cleanup.pop_all().close))
 
 
 def packed_zip(request: Request) -> Response:
@@ -70,8 +70,10 @@ def _download(
     request: Request, path: Path, media_type: str, then: BackgroundTask | None = None
 ) -> Response:
     kept = _kept_manifest(request, path.name)
-    kept.parent.mkdir(parents=True, exist_ok=True)
-    shutil.copyfile(manifest.path_beside(path), kept)
+    kept.unlink(missing_ok=True)
+    # A full disk must not stop a download, which is how an admin rescues the data.
+    with suppress(OSError), atomic_write(kept) as file:
+        file.write(manifest.path_beside(path).read_bytes())
     return FileResponse(path, 200, _NO_STORE, media_type, then, filename=path.name)
 
 

@@ -8,7 +8,7 @@ from starlette.routing import Route
 
 from annotator.crowd import accounts, permissions, studies
 from annotator.errors import FivefoldError
-from annotator.web.gate import message_page, no_link_page
+from annotator.web.messages import message_page, no_link_page
 from annotator.web.served import cookie_name, served_project
 
 COOKIE_LIFE = timedelta(days=365)

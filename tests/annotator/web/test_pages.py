@@ -34,12 +34,13 @@ def test_every_page_keeps_users_text_as_text_and_calls_nobody_else(project, serv
     assert [url for url in requested if server.url not in url or "leak" in url] == []
 
 
-def test_a_rater_who_types_an_admins_address_gets_the_desk(server, visit):
+def test_a_rater_who_types_an_admins_address_is_led_to_the_desk(server, visit):
     page = visit(server.link("rater"))
-    for path in ("people", "export"):
-        page.goto(f"{server.url}/{path}")
-        shown_image(page)
-        expect(page.get_by_test_id("stTopNavLink")).to_have_text(["Rate", "Discuss"])
+    page.goto(f"{server.url}/people")
+    page.get_by_role("link", name="Go to your images").click()
+    shown_image(page)
+    page.goto(f"{server.url}/discuss")
+    expect(page.get_by_test_id("stTopNavLink")).to_have_text(["Rate", "Discuss"])
 
 
 def test_an_open_page_closes_when_its_link_is_revoked(project, server, visit):
