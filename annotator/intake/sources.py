@@ -1,8 +1,10 @@
 """Finding the image files in folders and zips, without reading them."""
 
 import math
+import os
 import re
 import stat
+import struct
 import tempfile
 import zipfile
 import zlib
@@ -21,8 +23,10 @@ from annotator.linked import stamp_of
 from annotator.project import Project
 from annotator.text import counted
 
+MAX_IMAGES = 1_000_000
 MAX_BYTES = 200_000_000
 MAX_ZIP_RATIO = 100
+MAX_ZIP_MEMBERS = 3 * MAX_IMAGES  # with room for the companions that macOS packs
 
 _SUFFIXES = {suffix for suffixes in FORMATS.values() for suffix in suffixes}
 # Pictures that we cannot read. Unlike other files, their owner would miss them.
@@ -31,6 +35,8 @@ _OTHER_PICTURES |= {".exr", ".jp2", ".jxl", ".pgm", ".ppm", ".psd", ".svg", ".tg
 _SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
 _OUTSIDE = re.compile(r"^([A-Za-z]:)?[/\\]|(^|[/\\])\.\.[/\\]")  # by either system's rules
 _ZIP_ENCRYPTED, _ZIP_UTF8 = 0x1, 0x800
+# How a zip of more than 65,535 members ends: a record with their number, and two short ones.
+_ZIP64_END = struct.Struct("<4s28xQ58x")
 
 
 class Entry(NamedTuple):
@@ -51,6 +57,7 @@ class Source:
     prefix: str
     root: Path
     entries: Spool[Entry]
+    room: int  # for entries, after the sources before it
     archive: zipfile.ZipFile | None = None
     is_whole_folder: bool = False
     refused: list[tuple[str, str]] = field(default_factory=list)  # a name, and what is wrong
@@ -72,8 +79,13 @@ class Source:
         elif suffix in _SUFFIXES or (not suffix and self._holds_image(entry)):
             if fault := _fault(name, size):
                 self.refused.append((_printable(name), fault))
-            else:
+            elif len(self.entries) < self.room:
                 self.entries.append(entry)
+            else:  # there may be a hundred times as many, so the rest are not listed
+                raise FivefoldError(
+                    f"Fivefold takes {MAX_IMAGES:,} images at most, and with {self.title} there "
+                    "are more. Name a part of them."
+                )
 
     def read(self, entry: Entry) -> bytes:
         with self._open(entry) as stream:
@@ -121,14 +133,16 @@ def open_sources(
 
     Zips are read in place. One that holds more than `free` bytes is refused.
     """
-    sources = []
+    sources, room = [], MAX_IMAGES
     singles: defaultdict[Path, list[Path]] = defaultdict(list)
     with ExitStack() as archives, tempfile.TemporaryFile() as listing:
 
         @contextmanager
         def listed(path: Path) -> Iterator[Source]:
-            source = Source(_printable(str(path)), prefix, path.resolve(), Spool(listing))
+            nonlocal room
+            source = Source(_printable(str(path)), prefix, path.resolve(), Spool(listing), room)
             yield source
+            room -= len(source.entries)
             source.entries.flush()
             sources.append(source)
 
@@ -196,11 +210,24 @@ def _offer_file(source: Source, path: Path, name: str) -> bool:
 
 def _open_zip(path: Path) -> zipfile.ZipFile:
     try:
+        _check_members(path)
         return zipfile.ZipFile(path)
     except OSError as error:
         raise FivefoldError(f"{path} {_unreadable(error)}") from None
     except (zipfile.BadZipFile, NotImplementedError, UnicodeError):
         raise FivefoldError(f"{path} is not a zip, or is cut short. Pack it again.") from None
+
+
+def _check_members(path: Path) -> None:
+    """Before `zipfile` reads the whole list of them into memory."""
+    with path.open("rb") as file:
+        file.seek(max(0, file.seek(0, os.SEEK_END) - _ZIP64_END.size))
+        signature, members = _ZIP64_END.unpack(file.read().ljust(_ZIP64_END.size))
+    if signature == b"PK\x06\x06" and members > MAX_ZIP_MEMBERS:
+        raise FivefoldError(
+            f"{path} holds {members:,} files, and a zip can hold {MAX_ZIP_MEMBERS:,} at most. "
+            "Unpack it and add a part of it."
+        )
 
 
 def _check_zip(archive: zipfile.ZipFile, path: Path, free: float) -> None:

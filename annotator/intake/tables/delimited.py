@@ -6,10 +6,13 @@ from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
 from itertools import islice
 from pathlib import Path
+from typing import IO
 
 from annotator.intake.tables import source
 from annotator.intake.tables.headers import Wanted
 from annotator.intake.tables.source import Record, Source, check_size, refusal
+
+MAX_LINE_LENGTH = 1_000_000
 
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs"}
 _DECIMAL_COMMA = re.compile(r"\d*,\d+")
@@ -56,7 +59,8 @@ def _records(path: Path, separator: str, *, strict: bool = True) -> Generator[Re
     number = 0
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:
-            reader = csv.reader(file, delimiter=separator, skipinitialspace=True, strict=strict)
+            lines = _lines(path, file)
+            reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
             for number, cells in enumerate(reader, 1):
                 yield number, cells
     except UnicodeDecodeError:
@@ -69,3 +73,15 @@ def _records(path: Path, separator: str, *, strict: bool = True) -> Generator[Re
                 f"{path.name}, row {number + 1}",
                 f"it cannot be split into cells ({error}). Look for a stray quotation mark.",
             ) from None
+
+
+def _lines(path: Path, file: IO[str]) -> Iterator[str]:
+    """A file that is no table can be one line, which must not be read whole."""
+    while line := file.readline(MAX_LINE_LENGTH + 1):
+        if len(line) > MAX_LINE_LENGTH:
+            raise refusal(
+                path.name,
+                f"it has a line of more than {MAX_LINE_LENGTH:,} characters, so it is no table. "
+                "Check that it is the right file.",
+            )
+        yield line

@@ -182,6 +182,13 @@ def test_the_limit_on_images_counts_those_in_the_project_once(project, photos, m
         add_images(project, [photos])
 
 
+def test_listing_stops_at_the_limit_on_images(project, photos, tmp_path, monkeypatch):
+    monkeypatch.setattr(sources, "MAX_IMAGES", 3)
+    one_more = pack(tmp_path / "a.zip", {"4.jpg": b"x"})
+    assert_refused(project, "3 images at most.*a.zip", [photos, one_more, tmp_path / "not reached"])
+    assert add_images(project, [photos]).added == 3
+
+
 def test_a_folder_larger_than_the_free_disk_can_only_be_linked(project, photos, monkeypatch):
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=100))
     assert_refused(project, "0 MB free.*--link", [photos])
