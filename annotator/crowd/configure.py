@@ -11,16 +11,24 @@ from annotator.attributes import checked_description, checked_names, load_attrib
 from annotator.crowd import rounds, state
 from annotator.crowd.audits import acceptance, record
 from annotator.crowd.audits.promises import is_model_labelled
+from annotator.crowd.consensus import is_wanted
+from annotator.crowd.history import load_histories
 from annotator.errors import FivefoldError
 from annotator.project import Project
 from annotator.settings import load_settings, store_settings
-from db.batches import batches
-from db.tables import Attribute, Consensus, Event, Image
-from db.vocabulary import EventKind, ImageState, Standing
+from db.tables import Attribute, Consensus, Event, Image, ImportedLabel
+from db.vocabulary import EventKind, ImageState
 
 MAX_PROMPT_LENGTH = 200
 
 _CONSENSUS_SETTINGS = {"raters", "variance_threshold", "variance_alone", "accept_undiscussed"}
+_BY_PEOPLE = (Image.state == ImageState.FINISHED) & ~is_model_labelled()
+_TOUCHED = (
+    (Image.state != ImageState.POOL)
+    | (Image.ratings_given > 0)
+    | exists().where(ImportedLabel.image_id == Image.id)
+    | exists().where(Event.image_id == Image.id)
+)
 
 
 def set_up(project: Project, attributes: Sequence[str], raters: int) -> None:
@@ -45,8 +53,10 @@ def change_settings(project: Project, **changes: object) -> None:
         session.add(Event(kind=EventKind.SETTINGS_CHANGED, at=clock.now(), text=text))
         if changed.keys() & _CONSENSUS_SETTINGS:
             _take_effect(session, "the consensus rule changed")
-        else:
+        elif "budget" in changed:
             rounds.fit_budget(session)
+        else:
+            return
     acceptance.catch_up(project)
 
 
@@ -86,6 +96,7 @@ def audit_warning(project: Project) -> str | None:
 
 def add_attribute(project: Project, name: str, description: str = "") -> Attribute:
     """Images that are already rated or finished go without it, until they are reopened for it."""
+    acceptance.catch_up(project)
     with project.write() as session:
         taken = [attribute.name for attribute in load_attributes(session, retired_too=True)]
         *_, name = checked_names([*taken, name])
@@ -100,6 +111,8 @@ def add_attribute(project: Project, name: str, description: str = "") -> Attribu
 
 def set_retired(project: Project, attribute_id: int, retired: bool) -> None:
     """A retired attribute leaves the desk, the model and the exports, and keeps its ratings."""
+    if not retired:
+        _spare_finished_images(project, attribute_id)
     with project.write() as session:
         attribute = session.get_one(Attribute, attribute_id)
         if attribute.retired == retired:
@@ -107,18 +120,7 @@ def set_retired(project: Project, attribute_id: int, retired: bool) -> None:
         attribute.retired = retired
         if not load_attributes(session):
             raise FivefoldError("A project needs at least one attribute.")
-        because = f"an attribute was {'retired' if retired else 'brought back'}"
-        record.cancel(session, because)  # before any image of its sample is judged again
-        if not retired:  # bringing it back must not undo images that were finished without it
-            for batch in batches(session.scalars(select(Image.id).where(_BY_PEOPLE)).all()):
-                state.refresh(session, batch)
-                wanting = exists().where(
-                    Consensus.image_id == Image.id,
-                    Consensus.attribute_id == attribute_id,
-                    Consensus.standing == Standing.RATING,
-                )
-                _note(session, EventKind.WAIVED, attribute_id, Image.id.in_(batch) & wanting)
-        _take_effect(session, because)
+        _take_effect(session, f"an attribute was {'retired' if retired else 'brought back'}")
     acceptance.catch_up(project)
 
 
@@ -129,20 +131,47 @@ def images_without(project: Project, attribute_id: int) -> int:
 
 
 def reopen_for(project: Project, attribute_id: int) -> None:
-    """Ask for this attribute, and no other, on the images that go without it."""
-    with project.write() as session:
+    """Ask for this attribute, and no other, on the images that go without it.
+
+    If it is cut short, the rest still go without it, and calling it again reopens those.
+    """
+    acceptance.catch_up(project)
+    with project.read() as session:
         image_ids = session.scalars(select(Image.id).where(_lacks(attribute_id))).all()
-        _note(session, EventKind.REQUIRED, attribute_id, _lacks(attribute_id))
-        state.refresh(session, image_ids)
-        rounds.take_back(session, image_ids)
+    for batch in state.in_batches(project, image_ids):
+        with project.write_batch() as session:
+            _note(session, EventKind.REQUIRED, attribute_id, Image.id.in_(batch))
+            state.refresh(session, batch)
+            rounds.take_back(session, batch)
 
 
-_BY_PEOPLE = (Image.state == ImageState.FINISHED) & ~is_model_labelled()
+def _spare_finished_images(project: Project, attribute_id: int) -> None:
+    """Bringing an attribute back must not undo the images that were finished without it.
+
+    This changes no state while the attribute is retired, so it can take its time.
+    """
+    acceptance.catch_up(project)
+    with project.read() as session:
+        if not session.get_one(Attribute, attribute_id).retired:
+            return
+        settings = load_settings(session)
+        finished = session.scalars(select(Image.id).where(_BY_PEOPLE)).all()
+    for batch in state.in_batches(project, finished):
+        with project.read() as session:
+            wanting = [
+                image_id
+                for image_id, history in load_histories(session, batch).items()
+                if is_wanted(history.attributes[attribute_id], settings, clock.now())
+            ]
+        if wanting:
+            with project.write_batch() as session:
+                _note(session, EventKind.WAIVED, attribute_id, Image.id.in_(wanting))
 
 
 def _lacks(attribute_id: int) -> ColumnElement[bool]:
+    waived = select(Event.image_id).filter_by(kind=EventKind.WAIVED, attribute_id=attribute_id)
     cells = exists().where(Consensus.image_id == Image.id)
-    usable = Image.state != ImageState.UNUSABLE
+    usable = Image.id.in_(waived) & (Image.state != ImageState.UNUSABLE)
     return usable & cells & ~cells.where(Consensus.attribute_id == attribute_id)
 
 
@@ -156,7 +185,7 @@ def _note(
 
 
 def _take_effect(session: Session, because: str) -> None:
-    """What an audit labelled or opened can be most of the project, and is left to `catch_up`."""
+    """Follow it with `catch_up`. That judges what the model labelled as it withdraws the labels."""
     record.cancel(session, because)
-    state.refresh_touched(session, ~is_model_labelled(), ~rounds.is_left_from_an_audit())
+    state.refresh_where(session, _TOUCHED & ~is_model_labelled())
     rounds.fit_budget(session)

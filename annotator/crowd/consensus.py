@@ -73,6 +73,11 @@ def is_running(past: AttributeHistory, now: datetime) -> bool:
     return talk is not None and not talk.judged and now < talk.opened_at + DISCUSSION_WAIT
 
 
+def is_wanted(past: AttributeHistory, settings: Settings, now: datetime) -> bool:
+    """Whether an attribute lacks raters, and the image has not been spared it."""
+    return not past.waived and _verdict(past, settings, now).standing is Standing.RATING
+
+
 def _verdict(past: AttributeHistory, settings: Settings, now: datetime) -> Verdict:
     """An admin's decision comes first, then the crowd, then an imported label, then the model."""
     votes = list(past.current.values())

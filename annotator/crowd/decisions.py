@@ -1,39 +1,54 @@
-"""What an admin can rule about images. Each ruling is an event, and can be taken back."""
+"""What an admin can rule about images. Each ruling is an event, and can be taken back.
 
-from collections.abc import Collection, Iterable, Mapping
+A ruling on many images is made a batch at a time, so that raters can go on saving. If it is cut
+short, it stands for the images that it has reached.
+"""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
 from annotator.attributes import load_attribute_ids
 from annotator.catalogue import require_image
-from annotator.crowd import disputes, permissions, rounds, rules, state
+from annotator.crowd import backlog, disputes, permissions, rounds, rules, state
 from annotator.crowd.history import load_histories
 from annotator.errors import FivefoldError
 from annotator.project import Project
-from db.batches import batches
-from db.tables import Consensus, Event, ReferenceStrength, User
+from db.tables import Consensus, Event, Image, ReferenceStrength, User
 from db.vocabulary import DISPUTED, EventKind, ImageState, Standing
 
-Cell = tuple[int, int | None]  # an image's id, with an attribute's unless all of it is meant
+
+class _Ruling(NamedTuple):
+    image_id: int
+    attribute_id: int | None = None  # None if all of the image is meant
+    value: int | None = None
 
 
 def decide(
     project: Project, admin: User, image_id: int, labels: Mapping[int, bool], comment: str = ""
 ) -> None:
     """Fix labels, whatever the crowd says now or later. The strengths stay the means."""
+    permissions.require_admin(admin)
     with project.write() as session:
         require_image(session, image_id)
+        _check_labels(session, {image_id}, labels)
         if comment.strip():
             disputes.add_comment(session, admin, image_id, comment)
-        _decide(session, admin, {(image_id, key): label for key, label in labels.items()})
+        rulings = [_Ruling(image_id, key, int(label)) for key, label in labels.items()]
+        _record(session, admin, EventKind.DECIDED, rulings)
 
 
 def decide_many(
     project: Project, admin: User, image_ids: Collection[int], attribute_id: int, label: bool
 ) -> None:
-    with project.write() as session:
-        _decide(session, admin, {(image_id, attribute_id): label for image_id in image_ids})
+    with project.read() as session:
+        _check_labels(session, set(image_ids), {attribute_id: label})
+    for batch in _in_batches(project, admin, image_ids):
+        with project.write_batch() as session:
+            rulings = [_Ruling(image_id, attribute_id, int(label)) for image_id in batch]
+            _record(session, admin, EventKind.DECIDED, rulings)
 
 
 def decide_by_the_mean(
@@ -43,15 +58,15 @@ def decide_by_the_mean(
     steps: Collection[Standing] = DISPUTED,
 ) -> int:
     """Give these images' disputed attributes the label of their mean; returns how many images."""
-    with project.write() as session:
-        labels = {}
-        for batch in batches(image_ids):
-            histories = load_histories(session, batch)
-            for image_id, attribute_id in _cells_at(session, batch, steps):
-                votes = histories[image_id].attributes[attribute_id].current
-                labels[image_id, attribute_id] = rules.is_label(list(votes.values()))
-        _decide(session, admin, labels)
-        return len({image_id for image_id, _ in labels})
+    decided = 0
+    for batch in _in_batches(project, admin, image_ids):
+        with project.write_batch() as session:
+            histories, rulings = load_histories(session, batch), []
+            for image_id, key in _cells_at(session, batch, steps):
+                votes = list(histories[image_id].attributes[key].current.values())
+                rulings.append(_Ruling(image_id, key, int(rules.is_label(votes))))
+            decided += len(_record(session, admin, EventKind.DECIDED, rulings))
+    return decided
 
 
 def reopen(
@@ -61,58 +76,56 @@ def reopen(
 
     One that has too few ratings for that goes back to the queue.
     """
-    with project.write() as session:
-        cells = [(image_id, key) for image_id in image_ids for key in attribute_ids]
-        _keep_references_true(session, dict.fromkeys(cells))
-        _record(session, admin, EventKind.REOPENED, cells)
-        rounds.take_back(session, image_ids)
+    with project.read() as session:
+        _check_labels(session, set(image_ids), dict.fromkeys(attribute_ids))
+    for batch in _in_batches(project, admin, image_ids):
+        with project.write_batch() as session:
+            rulings = [_Ruling(image_id, key) for image_id in batch for key in attribute_ids]
+            _record(session, admin, EventKind.REOPENED, rulings)
+            rounds.take_back(session, batch)
 
 
 def settle(project: Project, admin: User, image_ids: Collection[int]) -> int:
     """Take the mean of the ratings that these images have; returns how many that finished."""
-    with project.write() as session:
-        cells = [
-            cell
-            for batch in batches(image_ids)
-            for cell in _cells_at(session, batch, [Standing.RATING], Consensus.raters > 0)
-        ]
-        states = _record(session, admin, EventKind.SETTLED_EARLY, cells)
-        return list(states.values()).count(ImageState.FINISHED)
+    finished = 0
+    for batch in _in_batches(project, admin, image_ids):
+        with project.write_batch() as session:
+            cells = _cells_at(session, batch, [Standing.RATING], Consensus.raters > 0)
+            rulings = [_Ruling(image_id, key) for image_id, key in cells]
+            states = _record(session, admin, EventKind.SETTLED_EARLY, rulings)
+        finished += list(states.values()).count(ImageState.FINISHED)
+    return finished
 
 
 def set_aside(project: Project, admin: User, image_ids: Collection[int]) -> None:
     """Mark images unusable: nobody rates them, and they stay out of training and the dataset."""
-    with project.write() as session:
-        _record(session, admin, EventKind.SET_ASIDE, [(image_id, None) for image_id in image_ids])
+    for batch in _in_batches(project, admin, image_ids):
+        with project.write_batch() as session:
+            _record(session, admin, EventKind.SET_ASIDE, [_Ruling(key) for key in batch])
 
 
 def restore(project: Project, admin: User, image_ids: Collection[int]) -> None:
     """Call images usable, whoever has set them aside or reported them so far."""
-    with project.write() as session:
-        _record(session, admin, EventKind.RESTORED, [(image_id, None) for image_id in image_ids])
-        rounds.fit_budget(session)
+    for batch in _in_batches(project, admin, image_ids):
+        with project.write_batch() as session:
+            _record(session, admin, EventKind.RESTORED, [_Ruling(key) for key in batch])
+            rounds.fit_budget(session)
 
 
-def _decide(session: Session, admin: User, labels: Mapping[tuple[int, int], bool]) -> None:
+def _in_batches(project: Project, admin: User, image_ids: Iterable[int]) -> Iterator[list[int]]:
     permissions.require_admin(admin)
-    if not {key for _, key in labels} <= set(load_attribute_ids(session)):
+    backlog.work_off(project)  # a ruling may depend on where an image stands
+    return state.in_batches(project, image_ids)
+
+
+def _check_labels(session: Session, image_ids: set[int], labels: Mapping[int, bool | None]) -> None:
+    """Raters are checked against a gold strength, so its label must not come to say otherwise."""
+    if not labels.keys() <= set(load_attribute_ids(session)):
         raise FivefoldError("The project has no such attribute.")
-    _keep_references_true(session, labels)
-    decided = {"kind": EventKind.DECIDED, "user_id": admin.id}
-    state.record(
-        session,
-        [
-            Event(**decided, image_id=image_id, attribute_id=key, value=int(label))
-            for (image_id, key), label in labels.items()
-        ],
-    )
-
-
-def _keep_references_true(session: Session, labels: Mapping[tuple[int, int], bool | None]) -> None:
-    """Raters are checked against a gold strength, so its label must not say otherwise."""
-    for row in session.scalars(select(ReferenceStrength)):
+    given = select(ReferenceStrength).where(ReferenceStrength.attribute_id.in_(labels))
+    for row in session.scalars(given):
         own = rules.is_label([row.millionths])
-        if labels.get((row.image_id, row.attribute_id), own) != own:
+        if row.image_id in image_ids and labels[row.attribute_id] != own:
             raise FivefoldError(
                 "That would contradict the strengths of a gold image or an example. "
                 "Change its strengths instead, or first make it an ordinary image."
@@ -120,10 +133,16 @@ def _keep_references_true(session: Session, labels: Mapping[tuple[int, int], boo
 
 
 def _record(
-    session: Session, admin: User, kind: EventKind, cells: Iterable[Cell]
+    session: Session, admin: User, kind: EventKind, rulings: Collection[_Ruling]
 ) -> dict[int, ImageState]:
-    permissions.require_admin(admin)
-    events = [Event(kind=kind, user_id=admin.id, image_id=i, attribute_id=a) for i, a in cells]
+    """An image that was removed since the admin chose it is passed over."""
+    chosen = Image.id.in_({ruling.image_id for ruling in rulings})
+    present = set(session.scalars(select(Image.id).where(chosen)))
+    events = [
+        Event(kind=kind, user_id=admin.id, **ruling._asdict())
+        for ruling in rulings
+        if ruling.image_id in present
+    ]
     return state.record(session, events)
 
 

@@ -166,7 +166,7 @@ def answer(
     """
     millionths = rules.checked_millionths(strengths)
     with project.write() as session:
-        state.refresh_overdue(session)
+        state.refresh(session, [image_id])  # its deadline may have passed
         history = load_history(session, image_id)
         permissions.require_party(rater, history)
         pasts = {key: history.attributes[key] for key in millionths}

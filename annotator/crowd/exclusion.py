@@ -1,18 +1,29 @@
 """Leaving a rater's ratings out of the consensus, and taking them back in."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+from numpy.typing import NDArray
 from sqlalchemy import exists, func, select
 from sqlalchemy.orm import Session
 
 from annotator import clock
+from annotator.attributes import load_attribute_ids
 from annotator.crowd import permissions, rounds, state
 from annotator.crowd.audits import acceptance, record
 from annotator.project import Project
 from annotator.text import counted
 from db.batches import batches
+from db.parameters import IMAGES
 from db.tables import Consensus, Event, Image, Rating, User
 from db.vocabulary import EventKind, ImageState
+
+_CELLS = (
+    select(Image.id, Image.state == ImageState.FINISHED, Consensus.attribute_id, Consensus.label)
+    .join(Consensus)
+    .where(Image.id.in_(IMAGES))
+)
 
 
 @dataclass(frozen=True)
@@ -39,30 +50,35 @@ class Effect:
 def set_excluded(project: Project, admin: User, user_id: int, excluded: bool) -> Effect:
     """No rating is deleted, so this can always be undone. An excluded rater gets no work."""
     permissions.require_admin(admin)
+    acceptance.catch_up(project)
+    rated = select(Rating.image_id).where(Rating.user_id == user_id)
+    reported = select(Event.image_id).where(
+        Event.user_id == user_id, Event.kind == EventKind.REPORTED_UNUSABLE
+    )
+    theirs = Image.id.in_(rated.union(reported))
+    with project.read() as session:
+        image_ids = session.scalars(select(Image.id).where(theirs)).all()
+        attribute_ids, was_accepted = load_attribute_ids(session), record.is_in_force(session)
+        was_finished, old = _outcomes(session, image_ids, attribute_ids)
+
     with project.write() as session:
-        was_accepted = record.is_in_force(session)
         session.get_one(User, user_id).excluded = excluded
         kind = EventKind.EXCLUDED if excluded else EventKind.INCLUDED
         session.add(Event(kind=kind, at=clock.now(), user_id=user_id))
-        rated = select(Rating.image_id).where(Rating.user_id == user_id)
-        reported = select(Event.image_id).where(
-            Event.user_id == user_id, Event.kind == EventKind.REPORTED_UNUSABLE
-        )
-        image_ids = session.scalars(rated.union(reported)).all()
-
-        reopened = finished = flipped = 0
-        for batch in batches(image_ids):
-            was_finished, old = _finished(session, batch), _labels(session, batch)
-            state.refresh(session, batch)
-            is_finished, new = _finished(session, batch), _labels(session, batch)
-            reopened += len(was_finished - is_finished)
-            finished += len(is_finished - was_finished)
-            flipped += sum(old[cell] != new[cell] for cell in old.keys() & new.keys())
-        state.refresh_disputed(session)  # some may have waited for this rater
+        # Any dispute may have waited for this rater.
+        state.refresh_where(session, theirs | (Image.state == ImageState.DISPUTED))
         rounds.fit_budget(session)
-        withdrawn = was_accepted and not record.is_in_force(session)
     acceptance.catch_up(project)
-    return Effect(len(image_ids), reopened, finished, flipped, withdrawn)
+
+    with project.read() as session:
+        is_finished, new = _outcomes(session, image_ids, attribute_ids)
+        return Effect(
+            images=len(image_ids),
+            reopened=int(np.sum(was_finished & ~is_finished)),
+            finished=int(np.sum(is_finished & ~was_finished)),
+            flipped=int(np.sum(old * new < 0)),
+            withdrawn=was_accepted and not record.is_in_force(session),
+        )
 
 
 def reopened_notice(session: Session) -> str | None:
@@ -73,13 +89,18 @@ def reopened_notice(session: Session) -> str | None:
     return f"The queue holds {counted(count, 'image')} in need of a stand-in for an excluded rater."
 
 
-def _finished(session: Session, image_ids: list[int]) -> set[int]:
-    query = select(Image.id).where(Image.id.in_(image_ids), Image.state == ImageState.FINISHED)
-    return set(session.scalars(query))
-
-
-def _labels(session: Session, image_ids: list[int]) -> dict[tuple[int, int], bool | None]:
-    query = select(Consensus.image_id, Consensus.attribute_id, Consensus.label).where(
-        Consensus.image_id.in_(image_ids), Consensus.label.is_not(None)
-    )
-    return {(image, attribute): label for image, attribute, label in session.execute(query)}
+def _outcomes(
+    session: Session, image_ids: Sequence[int], attribute_ids: Sequence[int]
+) -> tuple[NDArray[np.bool_], NDArray[np.int8]]:
+    """(N,) whether each image is finished, and (N, A) its labels: 1, -1, or 0 if not settled."""
+    finished = np.zeros(len(image_ids), np.bool_)
+    labels = np.zeros((len(image_ids), len(attribute_ids)), np.int8)
+    columns = {key: column for column, key in enumerate(attribute_ids)}
+    for batch in batches(enumerate(image_ids)):
+        rows = {image_id: row for row, image_id in batch}
+        cells = session.connection().execute(_CELLS, {"images": list(rows)})
+        for image_id, is_finished, attribute_id, label in cells:
+            finished[rows[image_id]] = is_finished
+            if label is not None and attribute_id in columns:
+                labels[rows[image_id], columns[attribute_id]] = 1 if label else -1
+    return finished, labels

@@ -1,8 +1,8 @@
 """Keeps the stored state of images in step with the record."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from sqlalchemy import ColumnElement, delete, insert, select, update
+from sqlalchemy import ColumnElement, delete, exists, insert, select, update
 from sqlalchemy.orm import Session
 
 from annotator import clock
@@ -15,13 +15,15 @@ from annotator.project import Project
 from annotator.settings import load_settings
 from db.batches import batches
 from db.parameters import IMAGE, IMAGES, NOW
-from db.tables import Consensus, Event, Image
+from db.tables import Consensus, Event, Image, StaleImage
 from db.vocabulary import ImageState
+
+BATCH_IMAGES, BATCH_CELLS = 250, 1250
 
 _STORE_IMAGE = update(Image).where(Image.id == IMAGE)
 _CLEAR_CONSENSUS = delete(Consensus).where(Consensus.image_id.in_(IMAGES))
 _STORE_CONSENSUS = insert(Consensus)
-_OVERDUE = select(Image.id).where(Image.due_at <= NOW)
+_OVERDUE = select(Image.id).where(Image.due_at <= NOW).limit(BATCH_IMAGES)
 
 
 def refresh(session: Session, image_ids: Iterable[int]) -> dict[int, ImageState]:
@@ -76,31 +78,50 @@ def record(session: Session, events: Sequence[Event]) -> dict[int, ImageState]:
     return refresh(session, {event.image_id for event in events if event.image_id})
 
 
-def refresh_touched(session: Session, *conditions: ColumnElement[bool]) -> None:
-    """Judge again every image that has ratings or labels, or is in the queue."""
-    touched = (Image.state != ImageState.POOL) | (Image.ratings_given > 0)
-    touched |= Image.id.in_(select(Consensus.image_id))
-    refresh(session, session.scalars(select(Image.id).where(touched, *conditions)).all())
+def refresh_where(session: Session, condition: ColumnElement[bool]) -> None:
+    """For any number of images: judge one batch now, and leave the others to the `backlog`.
+
+    Those that raters are being handed come first.
+    """
+    wanted, size = select(Image.id).where(condition), batch_size(session)
+    first = session.scalars(wanted.order_by(Image.ratings_needed.desc()).limit(size)).all()
+    if len(first) == size:
+        listed = exists().where(StaleImage.image_id == Image.id)
+        others = wanted.where(Image.id.not_in(first), ~listed)
+        session.execute(insert(StaleImage).from_select([StaleImage.image_id], others))
+    refresh(session, first)
 
 
 def refresh_disputed(session: Session) -> None:
     """Call this when somebody leaves, as disputes may have waited for them."""
-    disputed = select(Image.id).where(Image.state == ImageState.DISPUTED)
-    refresh(session, session.scalars(disputed).all())
+    refresh_where(session, Image.state == ImageState.DISPUTED)
 
 
 def refresh_overdue(session: Session) -> None:
+    """One batch of them. The disputes of a large import all fall due together."""
     if overdue := session.connection().scalars(_OVERDUE, {"now": clock.now()}).all():
-        refresh(session, overdue)
+        refresh(session, overdue[: batch_size(session)])
 
 
 def meet_deadlines(project: Project) -> None:
     """Move on the disputes that have waited long enough. Call it before reading any state."""
+    while True:
+        with project.read() as session:
+            if session.scalars(_OVERDUE, {"now": clock.now()}).first() is None:
+                return
+        with project.write_batch() as session:
+            refresh_overdue(session)
+
+
+def batch_size(session: Session) -> int:
+    """How many images one transaction can judge without holding raters up."""
+    return min(BATCH_IMAGES, BATCH_CELLS // max(1, len(load_attribute_ids(session))))
+
+
+def in_batches(project: Project, image_ids: Iterable[int]) -> Iterator[list[int]]:
+    """Give each a `write_batch` of its own."""
     with project.read() as session:
-        if session.scalars(_OVERDUE, {"now": clock.now()}).first() is None:
-            return
-    with project.write() as session:
-        refresh_overdue(session)
+        return batches(image_ids, batch_size(session))
 
 
 def _cells(image_id: int, history: History, outcome: Outcome) -> list[dict[str, object]]:

@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Float, case, cast, func, select
 from sqlalchemy.orm import Session
 
 from annotator.attributes import load_attributes
-from annotator.crowd import audits, rules
+from annotator.crowd import audits, backlog, rules
 from annotator.crowd.audits.promises import is_model_labelled
 from annotator.exports.sheet import ROWS_AT_ONCE, Column, ExportReport, Kind, Row, Sheet
 from annotator.text import counted
@@ -54,6 +54,7 @@ def is_included(people_only: bool) -> ColumnElement[bool]:
 
 
 def sheet(session: Session, people_only: bool) -> Sheet:
+    backlog.require_none(session)
     if not people_only:
         audits.require_whole(session)
     attributes = load_attributes(session)

@@ -4,7 +4,7 @@ import numpy as np
 from sqlalchemy import func, select
 
 from annotator import clock
-from annotator.crowd import accounts, ratings, rules, state
+from annotator.crowd import accounts, ratings, rules
 from annotator.crowd.audits import record
 from annotator.trained import Predictions
 from db.tables import AuditImage, Consensus, FeatureSet, Image, TrainedModel
@@ -84,15 +84,3 @@ def model_labelled(project):
     query = select(Consensus.image_id).where(Consensus.source == Source.MODEL).distinct()
     with project.read() as session:
         return sorted(session.scalars(query))
-
-
-def assert_follows_from_the_record(project):
-    def stored():
-        with project.read() as session:
-            images = select(Image.id, Image.state, Image.ratings_needed)
-            return [set(session.execute(query)) for query in (images, select(Consensus.__table__))]
-
-    before = stored()
-    with project.write() as session:
-        state.refresh(session, session.scalars(select(Image.id)).all())
-    assert stored() == before

@@ -7,8 +7,7 @@ any point, and is taken up by whoever calls `catch_up` next.
 from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
-from annotator.attributes import load_attribute_ids
-from annotator.crowd import permissions, rounds, state, waiting
+from annotator.crowd import backlog, permissions, rounds, state
 from annotator.crowd.audits import record
 from annotator.crowd.audits.findings import load_findings
 from annotator.errors import FivefoldError
@@ -20,15 +19,15 @@ from db.batches import batches
 from db.tables import Audit, AuditImage, Image, User
 from db.vocabulary import AuditState, ImageState
 
-BATCH_CELLS = 2500
 _IN_POOL = Image.state == ImageState.POOL
 
 
 def accept(project: Project, by: User | None = None, progress: Progress = unwatched) -> None:
     """Write the labels that the audit backs, and open the rest. A repeat can only add labels."""
-    state.meet_deadlines(project)
+    backlog.work_off(project, progress)
     with project.write() as session:
         audit = _require_audit(session, by)
+        backlog.require_none(session)
         findings = load_findings(session, audit)
         if audit.state is AuditState.OPEN and findings.unrated:
             raise FivefoldError(
@@ -62,12 +61,16 @@ def discard(project: Project, by: User | None = None, progress: Progress = unwat
 
 
 def catch_up(project: Project, progress: Progress = unwatched) -> None:
-    """Do what the audit's state calls for. With nothing to do, it takes no write lock."""
+    """Work off the backlog, and do what the audit's state then calls for.
+
+    With nothing to do, it takes no write lock.
+    """
+    backlog.work_off(project, progress)
     _write_labels(project, progress)
     _close_unwanted(project, progress)
     with project.read() as session:
         audit, settings = record.live_audit(session), load_settings(session)
-        if audit is None or waiting.is_over_budget(session, settings):
+        if audit is None or rounds.is_over_budget(session):
             return
         is_rest = _IN_POOL & record.is_accepted()
         left = rounds.budget_left(session, settings) if audit.state is AuditState.ACCEPTED else None
@@ -79,9 +82,9 @@ def catch_up(project: Project, progress: Progress = unwatched) -> None:
 
 
 def is_behind(project: Project) -> bool:
-    """Whether labels of the model's wait to be written or withdrawn."""
+    """Whether images wait to be judged again, or to gain or lose the model's labels."""
     with project.read() as session:
-        return record.audit_behind(session) is not None
+        return backlog.has_any(session) or record.audit_behind(session) is not None
 
 
 def _require_audit(session: Session, by: User | None) -> Audit:
@@ -92,10 +95,6 @@ def _require_audit(session: Session, by: User | None) -> Audit:
     raise FivefoldError("The project has no audit. `fivefold finish` or the Finish page opens one.")
 
 
-def _batch_size(session: Session) -> int:
-    return max(1, BATCH_CELLS // max(1, len(load_attribute_ids(session))))
-
-
 def _write_labels(project: Project, progress: Progress) -> None:
     """Move `Audit.written` to `Audit.cut`. Histories follow it, so no image is ever stale."""
     done = 0
@@ -103,7 +102,7 @@ def _write_labels(project: Project, progress: Progress) -> None:
         with project.write_batch() as session:
             if (audit := record.audit_behind(session)) is None:
                 return
-            start, size = audit.written, _batch_size(session)
+            start, size = audit.written, state.batch_size(session)
             audit.written = min(max(audit.cut, start - size), start + size)
             low, high = sorted((start, audit.written))
             passed = select(Image.id).join(AuditImage).where(AuditImage.audit_id == audit.id)
@@ -120,7 +119,7 @@ def _close_unwanted(project: Project, progress: Progress) -> None:
         step = record.last_step(session)
         if step is None or step.state is AuditState.ACCEPTED:
             return
-        image_ids, size = session.scalars(unwanted).all(), _batch_size(session)
+        image_ids, size = session.scalars(unwanted).all(), state.batch_size(session)
     for number, batch in enumerate(batches(image_ids, size)):
         progress("Closing images", number * size, len(image_ids))
         with project.write_batch() as session:
@@ -131,7 +130,7 @@ def _open(project: Project, wanted: ColumnElement[bool], reason: str, progress: 
     """In random order, so that an image's place in the queue says nothing of the model's view."""
     with project.read() as session:
         image_ids = session.scalars(select(Image.id).where(wanted).order_by(Image.shuffle)).all()
-        size = _batch_size(session)
+        size = state.batch_size(session)
     for number, batch in enumerate(batches(image_ids, size)):
         progress("Opening images", number * size, len(image_ids))
         with project.write_batch() as session:

@@ -9,7 +9,7 @@ from sqlalchemy import bindparam, delete, func, insert, select
 from sqlalchemy.orm import Session
 
 from annotator.attributes import load_attribute_ids, load_attributes
-from annotator.crowd import holdout, permissions, rounds, state
+from annotator.crowd import backlog, holdout, permissions, rounds
 from annotator.crowd.audits import acceptance, frozen, record
 from annotator.crowd.audits.promises import require_whole
 from annotator.errors import FivefoldError
@@ -69,7 +69,6 @@ def open_audit(
     """Until its last transaction it is a draft, which nothing reads and which spends no risk."""
     if by:
         permissions.require_admin(by)
-    state.meet_deadlines(project)
     acceptance.catch_up(project, progress)
     holdout.bring_up_to_date(project)
     with project.read() as session:
@@ -113,6 +112,7 @@ def open_audit(
 
 def load_candidates(project: Project, session: Session) -> Candidates:
     """Raises if no audit could be opened now, and says what to do about it."""
+    backlog.require_none(session)
     require_whole(session)
     model = latest_model(session)
     if model is None:
@@ -132,9 +132,8 @@ def load_candidates(project: Project, session: Session) -> Candidates:
     columns = [column_of[each.id] for each in attributes]
     probabilities = predictions.probabilities[:, columns]
     strengths = predictions.strengths[:, columns]
-    rows = np.isin(predictions.image_ids, unrated_ids) & np.isfinite(probabilities + strengths).all(
-        1
-    )
+    finite = np.isfinite(probabilities + strengths).all(axis=1)
+    rows = np.isin(predictions.image_ids, unrated_ids) & finite
     if not rows.any():
         raise FivefoldError(
             "The model has no labels for the unrated images. Retrain, so that it sees them."
@@ -187,9 +186,8 @@ def _leave_settled_to_people(
     )
     for column, key in enumerate(attribute_ids):
         theirs = session.connection().scalars(settled.where(Consensus.attribute_id == key))
-        millionths[np.isin(image_ids, np.fromiter(theirs, np.int64)), column] = (
-            frozen.NOT_THE_MODELS
-        )
+        rows = np.isin(image_ids, np.fromiter(theirs, np.int64))
+        millionths[rows, column] = frozen.NOT_THE_MODELS
 
 
 def _affordable(session: Session) -> int | None:

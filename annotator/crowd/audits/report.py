@@ -131,13 +131,12 @@ def report(project: Project) -> Report | None:
             return None
         findings = load_findings(session, audit)
         known = audit.state is AuditState.ACCEPTED or not findings.unrated
-        sampled = {each.image_id for each in findings.sample}
         kept = None if record.audit_behind(session) else promise(session)
         step = record.last_step(session)
         return Report(
             audit=audit,
             unrated=findings.unrated,
-            stuck=0 if known else sum(s.image.id in sampled for s in stuck.find_stuck(session)),
+            stuck=0 if known else stuck.count_stuck(session, record.is_sampled()),
             disputed=findings.count(ImageState.DISPUTED),
             unanswered=findings.unanswered,
             outcome=_outcome(session, audit, findings) if known else None,

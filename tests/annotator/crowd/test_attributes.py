@@ -1,10 +1,10 @@
 import pandas as pd
 import pytest
 
-from annotator.crowd import configure, queue, ratings
+from annotator.crowd import configure, decisions, queue, ratings
 from annotator.errors import FivefoldError
 from annotator.exports.formats import Format, export
-from tests.support.crowd import add_rows, consensus, image, rate, team
+from tests.support.crowd import add_rows, admin_of, by_id, consensus, image, rate, team
 
 
 def dataset(project):
@@ -88,3 +88,11 @@ def test_an_attribute_can_have_its_own_prompt_for_the_model(project):
     with pytest.raises(FivefoldError, match="200 characters at most"):
         configure.set_prompts(project, {1: "", 2: "x" * 201})
     assert [attribute.prompt for attribute in project.attributes()] == ["bright sunshine", ""]
+
+
+def test_a_label_comes_back_with_its_attribute_on_an_image_that_has_nothing_else(project):
+    (image_id,), (foggy,) = add_rows(project, 1), by_id(project, foggy=None)
+    decisions.decide(project, admin_of(project), image_id, {foggy: True})
+    for retired in (True, False):
+        configure.set_retired(project, foggy, retired)
+    assert consensus(project, image_id)["foggy"].label is True

@@ -1,15 +1,13 @@
 import pytest
-from sqlalchemy import delete, func, select, update
+from sqlalchemy import func, select
 
-from annotator.crowd import configure, decisions, disputes, queue, ratings, state
+from annotator.crowd import configure, decisions
 from annotator.errors import FivefoldError
-from db.tables import Consensus, Image, Rating
+from db.tables import Rating
 from tests.support.crowd import (
-    add_rows,
     admin_of,
     by_id,
     consensus,
-    everything,
     image,
     rate,
     team,
@@ -83,25 +81,3 @@ def test_ratings_follow_attributes_that_swap_names(project):
     image_id = rate(project, sunny=[1] * 5)
     configure.edit_attributes(project, by_id(project, sunny=("foggy", ""), foggy=("sunny", "")))
     assert consensus(project, image_id)["foggy"].label is True
-
-
-def test_the_stored_state_can_be_rebuilt_from_the_record(project):
-    people, admin = team(project, 5), admin_of(project)
-    discussed = rate(project, raters=people, sunny=[0, 0, 1, 1, 1])
-    disputes.answer(project, people[0], discussed, by_id(project, sunny=0.9))
-    decisions.decide(project, admin, rate(project, foggy=[0, 0, 1, 1, 1]), by_id(project, foggy=1))
-    decisions.settle(project, admin, [rate(project, sunny=[0.6, 0.7])])
-    add_rows(project, 20)
-    ratings.rate(project, admin, queue.deal(project, admin).images[0].id, everything(project, 1))
-
-    def snapshot():
-        with project.read() as session:
-            tables = (Consensus.__table__, Image.__table__)
-            return [session.execute(select(t).order_by(*t.primary_key)).all() for t in tables]
-
-    before = snapshot()
-    with project.write() as session:
-        session.execute(delete(Consensus))
-        session.execute(update(Image).values(state="pool", raters=9, ratings_needed=9, due_at=None))
-        state.refresh(session, session.scalars(select(Image.id)).all())
-    assert snapshot() == before

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from annotator.crowd import rules
 from annotator.crowd.rules import VarianceRule, needs_discussion
+from tests.support import oracle
 
 # Twentieths land on the boundaries, which arbitrary millionths would never hit.
 votes = st.lists(
@@ -20,21 +21,11 @@ def of(*strengths):
     return [rules.to_millionths(strength) for strength in strengths]
 
 
-def literally_disputed(millionths):
-    values, half = [Fraction(vote, rules.FULL) for vote in millionths], Fraction(1, 2)
-    other_side = [value for value in values if (value >= half) != (mean(values) >= half)]
-    in_doubt = (
-        (mean(values) - half) ** 2 <= variance(values) / len(values)
-        or len(other_side) > len(values) / 2
-        or (sorted(values)[1] <= Fraction(1, 5) and sorted(values)[-2] >= Fraction(4, 5))
-    )
-    return variance(values) > Fraction(1, 16) and in_doubt
-
-
 @given(votes)
 @example(of(0.25, 0.25, 0.5, 0.75, 0.75))
 def test_the_integer_check_equals_the_rule_in_exact_fractions(millionths):
-    assert needs_discussion(millionths, VarianceRule()) == literally_disputed(millionths)
+    strengths = [Fraction(vote, rules.FULL) for vote in millionths]
+    assert needs_discussion(millionths, VarianceRule()) == oracle.is_disputed(strengths)
 
 
 @given(votes)

@@ -20,12 +20,12 @@ from tests.support.audits import (
     FOGGY,
     SUNNY,
     WRONG_FROM,
-    assert_follows_from_the_record,
     live,
     model_labelled,
     open_ids,
     sample,
 )
+from tests.support.record import assert_state_follows
 
 
 def promised(project):
@@ -59,7 +59,7 @@ def test_accepting_labels_the_most_confident_images_and_opens_all_the_others(rat
     cell = crowd.consensus(rated, labelled[0])["sunny"]
     assert (cell.source, cell.raters, cell.variance) == (Source.MODEL, 0, None)
     assert cell.strength == pytest.approx(audits.strength(audits.guess(labelled[0])), abs=1e-6)
-    assert_follows_from_the_record(rated)
+    assert_state_follows(rated)
 
 
 def test_the_promise_says_what_holds_before_and_after_the_rest_is_rated(rated):
@@ -93,7 +93,7 @@ def test_undo_withdraws_the_labels_keeps_peoples_work_and_never_draws_again(acce
     acceptance.undo(accepted)
     assert (model_labelled(accepted), open_ids(accepted)) == ([], {started})
     assert promised(accepted) is None
-    assert_follows_from_the_record(accepted)
+    assert_state_follows(accepted)
     with pytest.raises(FivefoldError, match="nothing to undo"):
         acceptance.undo(accepted)
 
@@ -112,7 +112,7 @@ def test_only_an_admin_rules_on_an_audit(accepted):
 def test_half_an_acceptance_never_passes_for_a_whole_one_and_the_worker_completes_it(
     rated, accepted, monkeypatch
 ):
-    monkeypatch.setattr(acceptance, "BATCH_CELLS", 200)
+    monkeypatch.setattr(state, "BATCH_CELLS", 200)
     for ruling, word, result in (
         (acceptance.accept, "written", model_labelled(accepted)),
         (acceptance.undo, "withdrawn", []),
@@ -124,7 +124,7 @@ def test_half_an_acceptance_never_passes_for_a_whole_one_and_the_worker_complete
             promised(rated)
         assert status(rated).audit.promise is None
         assert f"still being {word}" in status(rated).notices[-1]
-        assert_follows_from_the_record(rated)
+        assert_state_follows(rated)
         worker.do_chores(rated)
         assert model_labelled(rated) == result
 
@@ -181,7 +181,7 @@ def test_a_change_of_attributes_or_of_the_rule_cancels_the_audit_and_its_labels(
     assert (live(accepted), promised(accepted)) == (None, None)
     assert (model_labelled(accepted), open_ids(accepted)) == ([], set())
     assert "The audit was cancelled" in status(accepted).notices[-1]
-    assert_follows_from_the_record(accepted)
+    assert_state_follows(accepted)
     crowd.rate(accepted, first, sunny=[1, 1])  # and is asked about every attribute
     assert len(sources(accepted, first)) == len(accepted.attributes())
 
@@ -278,7 +278,7 @@ def test_an_image_that_a_new_draw_puts_in_the_test_sample_loses_the_models_label
     assert test & set(labelled)
     assert test & set(labelled) <= open_ids(accepted)
     assert not test & set(model_labelled(accepted))
-    assert_follows_from_the_record(accepted)
+    assert_state_follows(accepted)
 
 
 def test_a_useless_model_labels_next_to_nothing(trained):
