@@ -10,6 +10,7 @@ from typing import Self
 import pandas as pd
 
 from annotator.attributes import DEFAULT_ATTRIBUTES
+from annotator.backup import BackupReport, back_up
 from annotator.crowd import configure
 from annotator.errors import FivefoldError
 from annotator.exports import formats, frames
@@ -38,12 +39,21 @@ class Fivefold:
 
     @classmethod
     def create(
-        cls, folder: AnyPath, attributes: Sequence[str] = DEFAULT_ATTRIBUTES, **settings: object
+        cls,
+        folder: AnyPath,
+        attributes: Sequence[str] = DEFAULT_ATTRIBUTES,
+        *,
+        database: str | None = None,
+        **settings: object,
     ) -> Self:
-        """A new project, with any settings by name, such as `raters=3` or `backbone="fast"`."""
+        """A new project, with any settings by name, such as `raters=3` or `backbone="fast"`.
+
+        `database` is the URL of an empty PostgreSQL database, for its rows.
+        """
         if isinstance(attributes, str):
             raise FivefoldError(f"Give the attributes as a list: {attributes.split(',')}.")
-        return cls(Project.create(_path(folder), attributes, _checked(Settings(), settings)))
+        checked = _checked(_path(folder), Settings(), settings)
+        return cls(Project.create(_path(folder), attributes, checked, database))
 
     @classmethod
     def open(cls, folder: AnyPath) -> Self:
@@ -67,7 +77,7 @@ class Fivefold:
 
     def configure(self, **settings: object) -> None:
         """Change settings by name. Images are judged again if the rules changed."""
-        checked = _checked(self._project.settings(), settings)
+        checked = _checked(self._project.folder, self._project.settings(), settings)
         configure.change_settings(self._project, **checked.model_dump(include=set(settings)))
 
     def add_images(
@@ -163,6 +173,11 @@ class Fivefold:
                 progress=progress,
             )
 
+    def backup(self, out: AnyPath) -> BackupReport:
+        """Make a consistent copy in a new folder, which `open` opens like any project."""
+        with progress_bar() as progress:
+            return back_up(self._project, _path(out), progress)
+
     def _add(
         self,
         add: Callable[..., TableReport],
@@ -184,14 +199,14 @@ def _path(given: AnyPath) -> Path:
     return Path(given).expanduser()
 
 
-def _checked(settings: Settings, changes: dict[str, object]) -> Settings:
-    if isinstance(weights := changes.get("weights"), os.PathLike):
-        changes = changes | {"weights": os.fspath(weights)}
+def _checked(folder: Path, settings: Settings, changes: dict[str, object]) -> Settings:
+    if isinstance(weights := changes.get("weights"), str | os.PathLike) and weights:
+        changes = changes | {"weights": str(_path(weights).absolute())}
     changed = settings.changed(**changes)
     if changed.backbone != settings.backbone:
         from annotator.jobs.features import check_backbone
 
         check_backbone(changed.backbone)
     if changes.keys() & {"backbone", "weights"}:
-        return changed.changed(weights=checked_weights(changed.backbone, changed.weights))
+        return changed.changed(weights=checked_weights(changed.backbone, changed.weights, folder))
     return changed

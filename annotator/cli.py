@@ -9,7 +9,7 @@ from sqlalchemy.exc import OperationalError
 from typer import Option
 
 from annotator import databases, full_disk
-from annotator.commands import exports, finish, images, model, project, simulation, tables
+from annotator.commands import exports, finish, images, model, project, simulation, storage, tables
 from annotator.errors import FivefoldError
 from annotator.terminal import err, out, write_utf8
 
@@ -19,7 +19,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for group in (project, images, tables, model, finish, exports, simulation):
+for group in (project, images, tables, model, finish, exports, storage, simulation):
     for command in group.COMMANDS:
         app.command()(command)
 

@@ -4,7 +4,6 @@ The folder holds an SQLite file, or a pointer to a PostgreSQL database. Either i
 another name and renamed when all is done, so a process that is killed leaves the folder as it was.
 """
 
-import os
 import secrets
 import sqlite3
 from collections.abc import Callable, Iterator
@@ -18,7 +17,7 @@ from sqlalchemy.exc import DatabaseError
 from sqlalchemy.orm import Session
 
 from annotator import full_disk
-from annotator.durable import sync_folder
+from annotator.durable import sync_file, sync_folder
 from annotator.errors import FivefoldError
 from annotator.progress import Progress, unwatched
 from annotator.settings import NewerProjectError, load_settings
@@ -104,6 +103,20 @@ def move_to_postgresql(folder: Path, url: str, progress: Progress = unwatched) -
             _require_alone(source, folder)
             _create_postgresql(folder, url, lambda target: copy_rows(source, target, progress))
         (folder / DATABASE_FILE).replace(folder / MOVED_FILE)
+
+
+def save_copy(database: Database, folder: Path, progress: Progress) -> None:
+    """Give a new folder one snapshot of `database`, as an SQLite file."""
+    folder.mkdir(mode=0o700)
+    with _explained(f"{database.name} cannot be copied"):
+        if isinstance(database, SQLite):
+            progress("Copying the database", 0, 0)
+            (folder / DATABASE_FILE).touch(mode=0o600)
+            database.save_as(folder / DATABASE_FILE)
+            sync_file(folder / DATABASE_FILE)
+        else:
+            with database.read() as source:
+                _create_sqlite(folder, lambda target: copy_rows(source, target, progress))
 
 
 def failure(error: DatabaseError, what: str = "The database could not be used") -> str:
@@ -244,9 +257,8 @@ def _read(path: Path) -> _Pointer | None:
 
 def _write(path: Path, pointer: _Pointer) -> None:
     path.touch(mode=0o600)
-    with path.open("w", encoding="utf-8") as file:
-        print(pointer.model_dump_json(indent=2), file=file, flush=True)
-        os.fsync(file.fileno())
+    path.write_text(pointer.model_dump_json(indent=2) + "\n", encoding="utf-8")
+    sync_file(path)
 
 
 def _rename(path: Path, to: Path) -> None:

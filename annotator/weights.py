@@ -4,18 +4,25 @@ import os
 from pathlib import Path
 
 from annotator.errors import FivefoldError
+from annotator.project import stored_path
 from learning.features.contract import BackboneError
 from learning.features.presets import preset_of
 from learning.features.weight_files import tensor_names
 
 
-def checked_weights(backbone: str, file: str | Path | None) -> str | None:
-    """Its full path, as the settings hold it. Whether it fits shows only when it is loaded."""
+def checked_weights(
+    backbone: str, file: str | Path | None, project_folder: Path | None = None
+) -> str | None:
+    """Its path as the settings hold it. Whether it fits shows only when it is loaded.
+
+    Given the project's folder, a relative path starts there.
+    """
     if not file:
         return None
     if preset_of(backbone).network is None:
         raise FivefoldError(f'The backbone "{backbone}" takes no file of weights. Leave that out.')
     expanded = os.path.expanduser(file)  # noqa: PTH111 (pathlib's raises for an unknown user)
+    expanded = str((project_folder or Path()) / expanded)
     if not os.path.isfile(expanded):  # noqa: PTH113 (and for a folder that may not be read)
         raise FivefoldError(f"There is no file {file} on the machine that Fivefold runs on.")
     path = Path(expanded).resolve()
@@ -23,4 +30,4 @@ def checked_weights(backbone: str, file: str | Path | None) -> str | None:
         tensor_names(path)
     except BackboneError as error:
         raise FivefoldError(str(error)) from error
-    return str(path)
+    return str(stored_path(project_folder, path) if project_folder else path)

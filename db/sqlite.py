@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -56,8 +56,9 @@ class SQLite(Database):
 
     def save_as(self, path: Path) -> None:
         """Write one snapshot to a new or empty file."""
-        with closing(self.engine.raw_connection()) as connection:  # it takes no transaction
-            connection.cursor().execute("VACUUM INTO ?", [str(path)])
+        with self.engine.connect() as connection:
+            connection.exec_driver_sql("ROLLBACK")  # it must be outside any transaction
+            connection.exec_driver_sql("VACUUM INTO ?", (str(path),))
 
     def _configure(self, connection: sqlite3.Connection, _record: object) -> None:
         connection.isolation_level = None  # `_begin` starts transactions, not the driver

@@ -34,9 +34,14 @@ Port = Annotated[
 ]
 
 
-def checked_backbone(name: str, weights: Path | None) -> dict[str, str | None]:
+def checked_backbone(
+    name: str, weights: Path | None, project: Path | None = None
+) -> dict[str, str | None]:
     from annotator.jobs.features import check_backbone
     from annotator.weights import checked_weights
 
     check_backbone(name)
-    return {"backbone": name, "weights": checked_weights(name, weights)}
+    return {
+        "backbone": name,
+        "weights": checked_weights(name, weights and weights.absolute(), project),
+    }

@@ -39,7 +39,7 @@ def init(
 ) -> None:
     """Create a project: in one folder, or with its rows in PostgreSQL."""
     settings = Settings().changed(
-        raters=raters, method=method, **checked_backbone(backbone, weights)
+        raters=raters, method=method, **checked_backbone(backbone, weights, project)
     )
     names = [name for name in attributes.split(",") if name.strip()]
     with Project.create(project, names, settings, database) as created:

@@ -4,12 +4,15 @@ import sys
 from datetime import UTC, datetime
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
+from safetensors.numpy import save_file
 from sqlalchemy import update
 
 from annotator.api import Fivefold, FivefoldError
+from annotator.jobs.inventory import Inventory
 from annotator.project import Project
 from db.tables import ImageName
 from tests.support.crowd import add_rows
@@ -146,3 +149,18 @@ def test_a_mistake_is_explained(made, tmp_path, monkeypatch, call, cause):
     monkeypatch.chdir(tmp_path)
     with pytest.raises(FivefoldError, match=cause):
         call(made("a"))
+
+
+@pytest.mark.both_databases
+def test_weights_inside_a_project_are_found_wherever_it_is_restored(
+    tmp_path, monkeypatch, database_url
+):
+    monkeypatch.chdir(tmp_path)
+    Path("first").mkdir()
+    save_file({"weight": np.zeros(1)}, "first/own.safetensors")
+    with Fivefold.create("first", database=database_url, weights="first/own.safetensors") as first:
+        first.configure(backbone="fast")
+        assert first.backup("second").notes == []
+    with Project.open(Path("second")) as second:
+        assert Inventory(second).choice.weights == second.folder / "own.safetensors"
+        assert (second.folder / "own.safetensors").is_file()

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from tests.support.pictures import write_pictures
+from tests.support.postgresql import PASSWORD
 from tests.support.server import FIVEFOLD
 
 
@@ -95,3 +96,15 @@ def test_an_unreadable_image_is_named_and_the_rest_are_added(fivefold, project, 
 def test_a_mistake_gets_a_message_and_creates_nothing(fivefold, tmp_path, arguments, message):
     assert message in fivefold(*arguments, fails=True)
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.sqlite_only
+def test_a_project_is_created_in_postgresql_backed_up_and_restored_there(
+    fivefold, tmp_path, postgresql
+):
+    said = fivefold("init", FIVEFOLD_DATABASE_URL=postgresql.new_url())
+    said += fivefold("backup", "copy")
+    said += fivefold("move-to-postgresql", "--project", "copy", "--database", postgresql.new_url())
+    assert "every row was checked" in said
+    assert PASSWORD not in said
+    assert len(list(tmp_path.glob("*/postgresql.json"))) == 2

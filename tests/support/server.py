@@ -6,7 +6,7 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 import httpx
 import psutil
@@ -15,6 +15,7 @@ from annotator.crowd import accounts, onboarding
 from annotator.project import Project
 
 FIVEFOLD = [sys.executable, "-m", "annotator"]
+WITHOUT_WORKER = (*FIVEFOLD, "serve", "--no-worker", "--port")
 
 
 def eventually(condition, seconds=90):
@@ -29,6 +30,19 @@ def eventually(condition, seconds=90):
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]
+
+
+@contextmanager
+def worker_alone(folder, log):
+    """`fivefold worker`, with its output in the file `log`."""
+    with log.open("w") as file:
+        process = psutil.Popen([*FIVEFOLD, "worker", "--project", folder], stdout=file, stderr=file)
+    try:
+        yield process
+    finally:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+        process.wait()
 
 
 class Server:

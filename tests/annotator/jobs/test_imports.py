@@ -1,8 +1,14 @@
+import shutil
+
+import pytest
+from sqlalchemy.exc import OperationalError
+
 from annotator.intake import pipeline
 from annotator.jobs import imports, ledger
 from annotator.jobs.worker import run_next
+from annotator.project import Project
 from annotator.removal import remove_images
-from db.vocabulary import JobKind
+from db.vocabulary import JobKind, JobState
 from tests.support.crowd import images
 from tests.support.pictures import write_pictures
 
@@ -52,3 +58,45 @@ def test_repeating_an_import_does_not_restore_what_was_removed_since(project, tm
     remove_images(project, [1])
     imports.repeat(project, job)
     assert carry_out(project).outcome == "Added 0 images. 1 file passed over as removed earlier."
+
+
+@pytest.mark.both_databases
+def test_a_worker_that_has_the_folder_at_another_path_finds_what_is_in_it(project, tmp_path):
+    [photo] = write_pictures(tmp_path / "photos", 1)
+    imports.request_uploads(project, "images", [("a.jpg", photo.read_bytes()), ("bad.jpg", b"x")])
+    write_pictures(project.folder / "incoming", 2, seed=1)
+    imports.request_folder(project, str(project.folder / "incoming"))
+    project.database.close()
+
+    with Project.open(shutil.move(project.folder, tmp_path / "mounted")) as elsewhere:
+        assert run_next(elsewhere)
+        assert run_next(elsewhere)
+        folder, upload = ledger.recent(elsewhere, JobKind.IMPORT, 2)
+    assert folder.outcome == "Added 2 images."
+    assert imports.Outcome.of(upload).problems[0].startswith('"bad.jpg" in the upload')
+    assert list(elsewhere.uploads_folder.iterdir()) == []
+
+
+def test_a_folder_that_only_the_server_sees_is_explained(project, tmp_path):
+    write_pictures(tmp_path / "photos", 1)
+    imports.request_folder(project, str(tmp_path / "photos"))
+    shutil.rmtree(tmp_path / "photos")
+    assert "where the worker runs" in carry_out(project).outcome
+
+
+def test_an_upload_is_imported_though_the_database_restarts_under_it(
+    tmp_path, postgresql, monkeypatch
+):
+    def restart(*_):
+        monkeypatch.undo()
+        postgresql.crash()
+        postgresql.start()
+
+    [photo] = write_pictures(tmp_path / "photos", 1)
+    with Project.create(tmp_path / "project", ["sunny"], None, postgresql.new_url()) as project:
+        imports.request_uploads(project, "images", [("a.jpg", photo.read_bytes())])
+        monkeypatch.setattr(ledger.Run, "progress", restart)
+        with pytest.raises(OperationalError):
+            imports.run(project, ledger.latest(project, JobKind.IMPORT))
+        assert ledger.latest(project, JobKind.IMPORT).state is JobState.QUEUED
+        assert carry_out(project).outcome == "Added 1 image."
