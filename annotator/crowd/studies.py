@@ -22,6 +22,7 @@ from db.tables import Event, Participation, Rating, Study, User
 from db.vocabulary import PASSES
 
 STUDY_PATH = "/study"
+MAX_SIZE = 1_000_000  # of places, and of images for each
 DROPPED_OUT = timedelta(days=1)
 _PLACEHOLDERS = "&".join(f"{n}={{{{%{n}%}}}}" for n in ("PROLIFIC_PID", "STUDY_ID", "SESSION_ID"))
 _PROLIFIC_ID = re.compile(r"[a-z0-9]{8,64}")
@@ -65,8 +66,8 @@ def create(project: Project, admin: User, places: int, quota: int, completion_co
         raise FivefoldError(
             "Paste the completion code from Prolific's study page, such as C1AB2CD3."
         )
-    if places < 1 or quota < 1:
-        raise FivefoldError("A study needs at least one place, and one image for each.")
+    if not (1 <= places <= MAX_SIZE and 1 <= quota <= MAX_SIZE):
+        raise FivefoldError(f"Places, and images for each, run from 1 to {MAX_SIZE:,}.")
     secret = accounts.new_secret()
     with project.write() as session:
         link_hash, now = accounts.digest(secret), clock.now()

@@ -1,9 +1,11 @@
 """The one door. Every request passes it, Streamlit's own included."""
 
 import fnmatch
+import logging
 import re
 from functools import cache
 
+from sqlalchemy.exc import OperationalError
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection
@@ -13,7 +15,7 @@ from starlette.websockets import WebSocketClose
 from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ClientState_pb2 import ClientState
 
-from annotator import links
+from annotator import databases, links
 from annotator.crowd import accounts, permissions, studies
 from annotator.errors import FivefoldError
 from annotator.web import messages
@@ -90,21 +92,23 @@ class Gate:
             await (refusal or self.app)(scope, receive, send_with_headers)
         except FivefoldError as error:  # such as a full disk
             await _unavailable(scope["path"], str(error))(scope, receive, send_with_headers)
+        except (
+            OperationalError
+        ) as error:  # its words name hosts and files, so only the log has them
+            logging.getLogger(__name__).error(databases.failure(error))
+            why = "The project's database does not answer. Try again in a moment."
+            await _unavailable(scope["path"], why)(scope, receive, send_with_headers)
 
     async def _websocket(self, scope: Scope, receive: Receive, send: Send) -> None:
         connection = HTTPConnection(scope)
-        try:
-            admitted = scope["path"] == _WEBSOCKET and await _refusal(connection) is None
-        except FivefoldError:
-            admitted = False
-        if not admitted:
+        if scope["path"] != _WEBSOCKET or not await _admits(connection):
             await WebSocketClose(code=1008)(scope, receive, send)
             return
 
         async def receive_while_signed_in() -> Message:
             """A websocket outlives a revoked link, and a click would act before any page runs."""
             message = await receive()
-            if message["type"] == "websocket.receive" and await _signed_in(connection) is None:
+            if message["type"] == "websocket.receive" and not await _admits(connection):
                 return {"type": "websocket.receive", "bytes": _REDRAW}
             return message
 
@@ -131,6 +135,13 @@ async def _refusal(connection: HTTPConnection) -> Response | None:
         return messages.admins_only_page()
     connection.scope["user"] = user
     return None
+
+
+async def _admits(connection: HTTPConnection) -> bool:
+    try:
+        return await _refusal(connection) is None
+    except (FivefoldError, OperationalError):
+        return False
 
 
 def _unavailable(path: str, why: str) -> Response:

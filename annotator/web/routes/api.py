@@ -20,8 +20,8 @@ MAX_BODY_BYTES = 64 * 1024
 
 Id = Annotated[int, Field(ge=1, lt=2**31)]
 
-# An escape in JSON. The group is a NUL, or half of a surrogate pair.
-_ESCAPE = re.compile(rb"\\(?:ud[89ab]..\\ud[c-f]..|(u0000|ud[89a-f]..)|.)", re.IGNORECASE)
+# An escape in JSON. The group is half of a surrogate pair.
+_ESCAPE = re.compile(rb"\\(?:ud[89ab]..\\ud[c-f]..|(ud[89a-f]..)|.)", re.IGNORECASE)
 
 
 class Message(BaseModel):
@@ -56,7 +56,7 @@ def json_route(
                 raw += chunk
                 if len(raw) > MAX_BODY_BYTES:
                     return _error(413, f"A request can have {MAX_BODY_BYTES // 1024} KB at most.")
-            parsed = body.model_validate_json(_storable(raw), strict=True)
+            parsed = body.model_validate_json(_well_formed(raw), strict=True)
         except ClientDisconnect:
             return _error(400, "The request was cut short.")
         except ValidationError as error:
@@ -89,8 +89,8 @@ def attribute_json(attribute: Attribute) -> dict[str, object]:
     return {"id": attribute.id, "name": attribute.name, "description": attribute.description}
 
 
-def _storable(json: bytes) -> bytes:
-    """With U+FFFD for the characters that can be pasted, but that a database cannot hold.
+def _well_formed(json: bytes) -> bytes:
+    """With U+FFFD for any half of a character, which a browser sends if an emoji was cut.
 
     A refusal would leave that answer in the browser's outbox, and every later one behind it.
     """

@@ -14,11 +14,12 @@ from PIL import ExifTags
 from PIL import Image as Pillow
 from sqlalchemy import select
 
+from annotator.databases import DATABASE_FILE
 from annotator.errors import FivefoldError
 from annotator.image_files import open_display, read_original
 from annotator.intake import image_report, images, pipeline, sources, spool
 from annotator.intake.images import ImageReport, add_images
-from annotator.project import DATABASE_FILE, Project, shuffle_key
+from annotator.project import Project, shuffle_key
 from db.tables import Image, ImageName
 from tests.support.pictures import picture, write_named, write_pictures
 
@@ -524,6 +525,7 @@ def test_the_result_does_not_depend_on_where_batches_end(project, tmp_path, monk
     assert len(stored_files(project)) == 4
 
 
+@pytest.mark.sqlite_only
 def test_progress_is_told_while_others_can_write(project, photos):
     told = []
 

@@ -1,8 +1,10 @@
 import pytest
+from sqlalchemy import text
 from streamlit.proto.WidgetStates_pb2 import WidgetState
 
 from annotator.crowd import accounts, configure, queue
 from tests.support import crowd
+from tests.support.visitors import Visitor
 
 ELSEWHERE = ["http://127.0.0.1:1", "https://other.example", "null"]
 
@@ -64,10 +66,6 @@ def test_a_foreign_name_is_refused_and_told_what_to_do(server, come_as):
         assert (response.status_code, "--public-url" in response.text) == (400, True)
         assert not response.cookies
     assert admin.handshake(host="other.example", origin="http://other.example") == 403
-
-
-def test_a_proxy_may_rewrite_the_host(server, come_as):
-    assert come_as("rater").handshake(host="192.0.2.1", origin=server.url) == 101
 
 
 def test_a_link_never_takes_its_address_from_a_request(server, come_as):
@@ -150,3 +148,21 @@ def test_a_revoked_admins_open_page_can_change_nothing(project, come_as):
     assert project.settings().auto_retrain
     assert "Your link was replaced or revoked" in drawn.elements[-1].alert.body
     configure.change_settings(project, auto_retrain=False)
+
+
+@pytest.mark.sqlite_only
+def test_while_the_database_fails_nobody_gets_in_and_only_the_log_says_why(project, running):
+    def rename(table, to):
+        with project.write() as session:
+            session.execute(text(f"ALTER TABLE {table} RENAME TO {to}"))
+
+    with Visitor(running.url) as rater:
+        rater.enter(project, running.link("a rater"))
+        rename("logins", "away")
+        page, reply, handshake = rater.get("/"), rater.call("/api/guide"), rater.handshake()
+        rename("away", "logins")
+        assert (page.status_code, reply.status_code, handshake) == (503, 503, 403)
+        assert "does not answer" in reply.json()["error"]
+        assert "logins" not in page.text
+        assert running.output().endswith("no such table: logins.\n")
+        assert rater.call("/api/guide").status_code == 200

@@ -116,12 +116,12 @@ def test_answers_are_not_credited_to_whoever_opened_their_link_since(come_as):
     assert come_as("rater").call("/api/desk/hand", sender="someone else").status_code == 401
 
 
-def test_characters_that_a_database_cannot_hold_are_replaced_and_no_others(project, admin):
-    typed = "a\0b \ud83d \ude00 😀 \\u0000 \\\0"
+def test_half_a_character_is_replaced_and_all_else_is_kept(project, admin):
+    typed = "a\0b \ud83d \ude00 😀 \\ud83d \\\ud83d"
     assert send(admin, "/api/disputes/comment", image=10, comment=typed).status_code == 200
     with project.read() as session:
         stored = session.scalar(select(Event.text).order_by(Event.id.desc()).limit(1))
-    assert stored == "a�b � � 😀 \\u0000 \\�"
+    assert stored == "a\0b � � 😀 \\ud83d \\�"
 
 
 def test_a_request_that_breaks_off_leaves_no_traceback(come_as):
