@@ -8,7 +8,7 @@ from pathlib import Path
 from sqlalchemy.orm import Session
 
 from annotator import scratch
-from annotator.crowd import state
+from annotator.crowd import backlog
 from annotator.errors import FivefoldError
 from annotator.exports import (
     bundle,
@@ -101,7 +101,7 @@ def snapshot(
     """A format's rows, and the session that sees the project just as they do."""
     if people_only and format is Format.PREDICTIONS:
         raise FivefoldError("Predictions all come from the model. Leave out --people-only.")
-    state.meet_deadlines(project)
+    backlog.work_off(project)
     with project.read() as session:
         if format in _SHEETS:
             yield session, _SHEETS[format](project, session)

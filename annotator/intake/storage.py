@@ -4,7 +4,6 @@ An image's row is what makes its files count, and is committed only after `sync`
 files are written in place, and whatever a crash leaves of them is deleted afterwards.
 """
 
-import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from pathlib import Path
 
 from sqlalchemy import select
 
+from annotator import durable
 from annotator.decoding import FORMATS, decode
 from annotator.image_files import read_display
 from annotator.intake.disk import Disk
@@ -64,12 +64,11 @@ def copy_in(project: Project, sha256: str, suffix: str, content: bytes) -> Path:
 
 def sync(project: Project, files: list[Path], disk: Disk) -> None:
     """All at once, so that the disk can serve many with one flush."""
-    disk.each(_sync_file, files)
-    # A file's name is on the disk only once its folder is. Windows journals names itself.
-    if files and os.name != "nt":
+    disk.each(durable.sync_file, files)
+    if files:
         parents = {file.parent for file in files}
         parents |= {folder.parent for folder in parents} | {project.folder}
-        disk.each(_sync_folder, parents)
+        disk.each(durable.sync_folder, parents)
 
 
 def discard(project: Project, hashes: Iterable[str]) -> None:
@@ -124,18 +123,3 @@ def _write(path: Path, content: bytes) -> None:
     except FileNotFoundError:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content)
-
-
-def _sync_file(path: Path) -> None:
-    _fsync(os.open(path, os.O_WRONLY))  # Windows syncs only what is open for writing
-
-
-def _sync_folder(path: Path) -> None:
-    _fsync(os.open(path, os.O_RDONLY))
-
-
-def _fsync(descriptor: int) -> None:
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

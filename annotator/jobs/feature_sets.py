@@ -6,11 +6,13 @@ for as long as that model is the latest.
 """
 
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
+from annotator.locks import Lock, LockHeldError
 from annotator.project import Project
 from annotator.trained import latest_model
 from db.tables import FeatureSet
@@ -49,6 +51,7 @@ def clear_unused(project: Project) -> None:
     """Delete every fine-tuned set but the latest model's. Hold the retrain lock."""
     with project.read() as session:
         kept = of_latest_model(session)
-    for folder in project.features_folder("").glob(f"{TUNED_PREFIX}*"):
-        if kept is None or folder != folder_of(project, kept):
-            shutil.rmtree(folder, ignore_errors=True)
+    with suppress(LockHeldError), project.lock(Lock.BACKUP, wait=0):  # it may be copying one
+        for folder in project.features_folder("").glob(f"{TUNED_PREFIX}*"):
+            if kept is None or folder != folder_of(project, kept):
+                shutil.rmtree(folder, ignore_errors=True)

@@ -5,13 +5,13 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
 from sqlalchemy import select
 
 from annotator import scratch
 from annotator.exports import packing
 from annotator.intake import storage
 from annotator.jobs import feature_sets, ledger
+from annotator.locks import Lock, LockHeldError
 from annotator.project import Project
 from db.tables import FeatureSet, TrainedModel
 from db.vocabulary import JobKind
@@ -22,12 +22,12 @@ _FROZEN_SETS = "[0-9a-f]" * 16  # a pattern for their folders
 
 def clear(project: Project) -> None:
     """Of every kind of work. A worker does this when it starts, as it does after each kill."""
-    with suppress(Timeout), ledger.lock(project, JobKind.RETRAIN).acquire(timeout=0):
+    with suppress(LockHeldError), ledger.lock(project, JobKind.RETRAIN, wait=0):
         clear_after_retrains(project)
-    with suppress(Timeout), FileLock(project.lock_path("images"), timeout=0):
+    with suppress(LockHeldError), project.lock(Lock.IMAGES, wait=0):
         storage.discard_unfinished(project)
         _delete(file for folder in storage.folders(project) for file in folder.glob(PARTIAL_FILES))
-    with suppress(Timeout), FileLock(project.lock_path("uploads"), timeout=0):
+    with suppress(LockHeldError), project.lock(Lock.UPLOADS, wait=0):
         awaited = {Path(job.arguments.get("uploads") or "").name for job in ledger.active(project)}
         _delete(it for it in project.uploads_folder.glob("*") if it.name not in awaited)
     scratch.clear_abandoned(packing.packer_of(project).path.parent)
@@ -40,7 +40,7 @@ def clear_after_retrains(project: Project) -> None:
         models = set(session.scalars(select(TrainedModel.folder)))
     _delete(it for it in project.models_folder.glob("*/") if it.name not in models)
     feature_sets.clear_unused(project)
-    with suppress(Timeout), ledger.lock(project, JobKind.FEATURES).acquire(timeout=0):
+    with suppress(LockHeldError), ledger.lock(project, JobKind.FEATURES, wait=0):
         with project.read() as session:
             keys = set(session.scalars(select(FeatureSet.key)))
         features = project.features_folder("")

@@ -5,6 +5,7 @@ from contextlib import suppress
 from sqlalchemy import select
 
 from annotator.insights import stored
+from annotator.locks import Lock, LockHeldError
 from annotator.project import Project
 from annotator.trained import WEIGHTS_FILE
 from db.tables import Audit, TrainedModel
@@ -21,7 +22,9 @@ def prune(project: Project) -> None:
         newest_first = select(TrainedModel.folder).order_by(TrainedModel.id.desc())
         old = session.scalars(newest_first.offset(KEPT_WHOLE)).all()
         audited = set(session.scalars(select(TrainedModel.folder).join(Audit)))
-    for folder in old:
-        for file in stored.FILES if folder in audited else (*stored.FILES, WEIGHTS_FILE):
-            with suppress(OSError):  # it is gone already, or the next retrain tries again
-                (project.models_folder / folder / file).unlink()
+    # A backup may be copying them. Whatever stays, the next retrain tries again.
+    with suppress(LockHeldError), project.lock(Lock.BACKUP, wait=0):
+        for folder in old:
+            for file in stored.FILES if folder in audited else (*stored.FILES, WEIGHTS_FILE):
+                with suppress(OSError):
+                    (project.models_folder / folder / file).unlink()

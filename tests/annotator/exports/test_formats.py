@@ -7,6 +7,7 @@ from sqlalchemy import update
 
 from annotator import clock
 from annotator.crowd import configure, decisions, disputes, queue, ratings, rounds, state
+from annotator.databases import DATABASE_FILE
 from annotator.errors import FivefoldError
 from annotator.exports import dataset
 from annotator.exports.formats import TABLES, Format, describe, export
@@ -14,7 +15,7 @@ from annotator.exports.predictions import write_predictions
 from annotator.exports.readiness import empty_tables
 from annotator.intake.labels import add_labels
 from annotator.intake.ratings import add_ratings
-from annotator.project import DATABASE_FILE, Project
+from annotator.project import Project
 from annotator.trained import Predictions
 from db.tables import Event, FeatureSet, Image, ImageName, TrainedModel
 from db.vocabulary import EventKind, Stage

@@ -1,0 +1,1 @@
+"""SIGKILL at random moments, and what must hold afterwards. It needs Linux."""

@@ -1,0 +1,14 @@
+"""One kill in each kind of work. `python -m benchmarks.kills` makes two hundred."""
+
+import pytest
+
+from benchmarks.kills.scenarios import SCENARIOS
+from benchmarks.kills.trials import Trials
+
+
+@pytest.mark.parametrize("kind", SCENARIOS, ids=lambda kind: kind.name)
+def test_a_kill_loses_nothing_and_the_work_ends_as_if_undisturbed(template, kind):
+    victim = kind.victims[SCENARIOS.index(kind) % len(kind.victims)]
+    trials = list(Trials(template, kind, seed=0).until_one_lands(victim))
+    assert [violation for trial in trials for violation in trial.violations] == []
+    assert trials[-1].outcome in ("resumed", "failed visibly")
