@@ -16,6 +16,11 @@ def first_name() -> ScalarSelect[str]:
     return select(func.min(ImageName.file)).where(ImageName.image_id == Image.id).scalar_subquery()
 
 
+def count_images(project: Project) -> int:
+    with project.read() as session:
+        return session.scalars(select(func.count()).select_from(Image)).one()
+
+
 def require_image(session: Session, image_id: int) -> Image:
     if image := session.get(Image, image_id):
         return image

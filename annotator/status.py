@@ -1,49 +1,25 @@
 """Where a project stands, for the `status` command and the admin's pages."""
 
-from collections import Counter
 from dataclasses import dataclass
 
-from sqlalchemy import distinct, func, select
+from sqlalchemy import exists, func, select
 from sqlalchemy.orm import Session
 
 from annotator import linked
 from annotator.attributes import load_attributes
-from annotator.catalogue import names_of
-from annotator.crowd import accounts, rounds, state, stuck, studies
-from annotator.crowd.agreement import current_alpha
+from annotator.counts import Counts, load_counts
+from annotator.crowd import backlog, rounds, state, stuck
 from annotator.crowd.audits import record as audits
-from annotator.crowd.audits.promises import Promise, is_model_labelled, promise, require_whole
+from annotator.crowd.audits.promises import Promise, promise, require_whole
 from annotator.crowd.exclusion import reopened_notice
 from annotator.crowd.groups import ignored_groups_notice
 from annotator.errors import FivefoldError
 from annotator.jobs import ledger
 from annotator.project import Project
-from annotator.settings import load_settings
+from annotator.quality.tally import load_tallies
 from annotator.trained import latest_model
-from db.tables import Attribute, Consensus, Image, TrainedModel, User
-from db.vocabulary import DISPUTED, AuditState, ImageState, JobKind, JobState, Source, Split
-
-
-@dataclass(frozen=True)
-class Counts:
-    images: int
-    states: dict[str, int]
-    model_labelled: int  # of the finished images
-    splits: dict[str, int]
-    disputes: dict[str, int]  # images at each step
-    ratings: int
-    ratings_needed: int
-    budget: int | None
-    raters: int  # people who can be expected to rate
-    idle_admins: int  # who could rate, and have not
-    raters_per_image: int
-    round: int | None
-    round_unfinished: int  # open images of this round and earlier ones, less those drawn ahead
-    awaits_retrain: bool  # the model's picks are all taken
-
-    @property
-    def finished_by_people(self) -> int:
-        return self.states[ImageState.FINISHED] - self.model_labelled
+from db.tables import Attribute, Image, TrainedModel, User
+from db.vocabulary import AuditState, ImageState, JobKind, JobState
 
 
 @dataclass(frozen=True)
@@ -92,72 +68,48 @@ class Status:
     attributes: list[AttributeStatus]
     model: ModelStatus | None
     audit: AuditStatus | None
-    stuck: dict[str, str]  # why, by file
+    stuck: dict[str, str]  # why, by file, for the first `stuck.LISTED`
     notices: list[str]
 
 
-def status(project: Project) -> Status:
-    counts, notices = count(project), failures(project)
+def status(project: Project, stuck_images: list[stuck.Stuck] | None = None) -> Status:
+    """A caller that has just found the `stuck_images` can spare it that."""
+    state.meet_deadlines(project)
+    if stuck_images is None:
+        stuck_images = stuck.stuck_images(project)
+    notices = failures(project)
+    notices += filter(None, [ledger.no_worker_notice(project)])
     with project.read() as session:
-        attributes = _attribute_statuses(session)
         model = latest_model(session)
-        model_status = _model_status(session, model) if model else None
-        stuck_images = stuck.find_stuck(session)
         notices += filter(None, [ignored_groups_notice(session), reopened_notice(session)])
-        notices += filter(None, [linked.notice(session)])
-        audit = _audit_status(session)
-        notices += _audit_notices(session, model)
-    names = names_of(project, [item.image.id for item in stuck_images])
-    why = {names[item.image.id]: item.why for item in stuck_images}
-    return Status(counts, attributes, model_status, audit, why, notices)
+        notices += filter(None, [linked.notice(session), backlog.notice(session)])
+        return Status(
+            counts=load_counts(session),
+            attributes=_attribute_statuses(session),
+            model=_model_status(session, model) if model else None,
+            audit=_audit_status(session),
+            stuck={item.file: item.why for item in stuck_images},
+            notices=notices + _audit_notices(session, model),
+        )
 
 
 def count(project: Project) -> Counts:
     state.meet_deadlines(project)
     with project.read() as session:
-        settings, current = load_settings(session), rounds.current_round(session)
-        states: Counter[str] = Counter()
-        splits: Counter[str] = Counter()
-        ratings = needed = 0
-        tally = select(
-            Image.state,
-            Image.split,
-            func.count(),
-            func.sum(Image.ratings_given),
-            func.sum(Image.ratings_needed),
-        ).group_by(Image.state, Image.split)
-        for image_state, split, images, given, wanted in session.execute(tally):
-            states[image_state] += images
-            splits[split] += images
-            ratings, needed = ratings + given, needed + wanted
-        steps = (
-            select(Consensus.standing, func.count(distinct(Consensus.image_id)))
-            .join(Image)
-            .where(Image.state == ImageState.DISPUTED)
-            .group_by(Consensus.standing)
-        )
-        at_step = dict(session.execute(steps).all())
-        workforce = set(session.scalars(select(User.id).where(stuck.takes_part())))
-        unfinished = select(func.count()).where(rounds.is_unfinished(current))
-        guessed = select(func.count()).where(
-            Image.state == ImageState.FINISHED, is_model_labelled()
-        )
-        return Counts(
-            images=states.total(),
-            states={word.value: states[word] for word in ImageState},
-            model_labelled=session.scalars(guessed).one(),
-            splits={word.value: splits[word] for word in Split},
-            disputes={step.value: at_step.get(step, 0) for step in DISPUTED},
-            ratings=ratings,
-            ratings_needed=needed,
-            budget=settings.budget,
-            raters=len(workforce) + studies.places_left(session),
-            idle_admins=sum(admin.id not in workforce for admin in accounts.admins(project)),
-            raters_per_image=settings.raters,
-            round=current.number if current else None,
-            round_unfinished=session.scalars(unfinished).one(),
-            awaits_retrain=states[ImageState.POOL] > 0 and rounds.awaits_retrain(session),
-        )
+        return load_counts(session)
+
+
+def retrain_news(project: Project) -> str | None:
+    """What came of the last retrain, until an audit or the raters have overtaken its round."""
+    retrain = ledger.latest(project, JobKind.RETRAIN)
+    if not (retrain and retrain.ended_at and retrain.state is JobState.DONE):
+        return None
+    with project.read() as session:
+        step = audits.last_step(session)
+        rated_since = exists().where(User.last_rated_at > retrain.ended_at)
+        unfinished = exists().where(rounds.is_unfinished(rounds.current_round(session)))
+        used_up = session.scalar(select(rated_since & ~unfinished))
+    return None if used_up or (step and step.at > retrain.ended_at) else retrain.outcome
 
 
 def failures(project: Project) -> list[str]:
@@ -177,20 +129,12 @@ def failures(project: Project) -> list[str]:
 
 
 def _attribute_statuses(session: Session) -> list[AttributeStatus]:
-    peoples = Consensus.source != Source.MODEL
-    kinds = peoples, peoples & Consensus.label.is_(True), Consensus.source == Source.MODEL
-    unusable = select(Image.id).where(Image.state == ImageState.UNUSABLE)
-    tally = (
-        select(Consensus.attribute_id, *(func.count().filter(kind) for kind in kinds))
-        .where(Consensus.image_id.not_in(unusable))
-        .group_by(Consensus.attribute_id)
-    )
-    labels, statuses = {key: counts for key, *counts in session.execute(tally)}, []
-    for attribute in load_attributes(session):
-        settled, positive, by_model = labels.get(attribute.id, (0, 0, 0))
-        alpha = current_alpha(session, attribute.id)
-        statuses.append(AttributeStatus(attribute.name, settled, positive, alpha, by_model))
-    return statuses
+    tallies = load_tallies(session)
+    named = ((attribute.name, tallies[attribute.id]) for attribute in load_attributes(session))
+    return [
+        AttributeStatus(name, tally.settled, tally.positive, tally.alpha, tally.model_labels)
+        for name, tally in named
+    ]
 
 
 def _audit_status(session: Session) -> AuditStatus | None:

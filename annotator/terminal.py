@@ -12,6 +12,7 @@ from rich import progress as bars
 from rich.console import Console
 from rich.table import Table
 
+from annotator.crowd.stuck import LISTED
 from annotator.progress import Progress
 from annotator.status import Status
 from annotator.text import counted
@@ -103,7 +104,8 @@ def print_status(status: Status) -> None:
         out.print(f"Audit     {step}: {counted(audit.sample, 'image')}, {audit.unrated:,} to go")
         if audit.promise:
             out.print(f"  {audit.promise.sentence}")
-    out.print(f"Stuck     {counted(len(status.stuck), 'image')}")
+    more = " or more" if len(status.stuck) == LISTED else ""
+    out.print(f"Stuck     {counted(len(status.stuck), 'image')}{more}")
     for file, why in list(status.stuck.items())[:10]:
         out.print(f"  {file}: {why}")
     for notice in status.notices:

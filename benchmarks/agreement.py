@@ -52,7 +52,7 @@ def import_crowd(ratings: Path, folder: Path) -> Project:
 
 def flagged(strengths: pd.DataFrame) -> pd.Series:
     """Whether each rater who has rated enough to be judged is flagged."""
-    table = screening.screen(screening.beside_the_others(strengths))
+    table = screening.screen(screening.totals(screening.beside_the_others(strengths)))
     return table["flag"][table["images"] >= screening.MIN_IMAGES] != ""
 
 

@@ -7,17 +7,21 @@ also rates can browse and stay blind.
 import math
 import unicodedata
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from sqlalchemy import ColumnElement, func, select
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import ColumnElement, Select, exists, func, select
 from sqlalchemy.orm import Session
 
 from annotator.attributes import load_attribute_ids
 from annotator.crowd import permissions, rules, state
 from annotator.project import Project
+from db.arrays import load_ids
 from db.tables import Attribute, Consensus, Image, ImageName, Rating, Reference, User
-from db.vocabulary import DISPUTED, ImageState, ReferenceUse, Source, Standing
+from db.vocabulary import ImageState, ReferenceUse, Source, Standing
 
 PAGE_SIZE = 30  # fills the last row of a grid with two, three, five or six columns
 
@@ -70,68 +74,69 @@ def find(project: Project, admin: User, search: Search, number: int = 1) -> Page
     permissions.require_admin(admin)
     state.meet_deadlines(project)
     with project.read() as session:
-        conditions = _conditions(session, search)
-        matches = session.scalars(select(func.count(Image.id)).where(*conditions)).one()
-        pages = max(1, math.ceil(matches / PAGE_SIZE))
+        ids = _matches(session, search)
+        pages = max(1, math.ceil(len(ids) / PAGE_SIZE))
         number = min(max(1, number), pages)
-        ordered = select(Image.id).where(*conditions).order_by(Image.id)
-        ids = session.scalars(ordered.offset((number - 1) * PAGE_SIZE).limit(PAGE_SIZE))
-        return Page(_tiles(session, list(ids), search), number, pages, matches)
+        shown = ids[(number - 1) * PAGE_SIZE :][:PAGE_SIZE].tolist()
+        return Page(_tiles(session, shown, search), number, pages, len(ids))
 
 
 def matching_ids(project: Project, admin: User, search: Search) -> list[int]:
     permissions.require_admin(admin)
     with project.read() as session:
-        query = select(Image.id).where(*_conditions(session, search)).order_by(Image.id)
-        return list(session.scalars(query))
+        return list(_matches(session, search).tolist())
 
 
-def _conditions(session: Session, search: Search) -> list[ColumnElement[bool]]:
-    conditions = []
+def rater_names(project: Project) -> dict[int, str]:
+    """By id, of everyone who has rated."""
+    rated = select(User.id, User.name).where(exists().where(Rating.user_id == User.id))
+    with project.read() as session:
+        return dict(session.execute(rated.order_by(User.folded_name)).all())
+
+
+def _matches(session: Session, search: Search) -> NDArray[np.int64]:
+    """Each filter is one pass over an index. Together, the database would look up row after row."""
+    found = [load_ids(session, query) for query in _filters(session, search)]
+    first, *others = found or [load_ids(session, select(Image.id))]
+    for other in others:
+        first = first[np.isin(first, other)]
+    return first
+
+
+def _filters(session: Session, search: Search) -> Iterator[Select[int]]:
+    """For each that is set, a query for the ids of the images that meet it, each once."""
+    cells = select(Consensus.image_id)
     match search.state:
         case ImageState():
-            conditions.append(Image.state == search.state)
+            yield select(Image.id).where(Image.state == search.state)
         case ReferenceUse():
-            used = select(Reference.image_id).where(Reference.use == search.state)
-            conditions.append(Image.id.in_(used))
+            yield select(Reference.image_id).where(Reference.use == search.state)
     match search.label:
         case Label(attribute_id, value):
-            conditions.append(
-                _has_cell(Consensus.attribute_id == attribute_id, Consensus.label == value)
-            )
+            yield cells.filter_by(attribute_id=attribute_id, label=value)
         case "other":
-            conditions.append(_is_other(session))
+            # As in the dataset: an image that was spared an attribute is not known to be "other".
+            yield select(Image.id).where(Image.state == ImageState.FINISHED)
+            for key in load_attribute_ids(session):
+                yield cells.filter_by(attribute_id=key, label=False)
     if search.strength:
-        conditions.append(_is_within(search.strength))
+        yield cells.where(*_is_within(search.strength))
     if search.source:
-        conditions.append(_has_cell(Consensus.source == search.source))
+        yield cells.filter_by(source=search.source).distinct()
     if search.rater_id is not None:
-        rated = select(Rating.image_id).where(Rating.user_id == search.rater_id)
-        conditions.append(Image.id.in_(rated))
+        yield select(Rating.image_id).filter_by(user_id=search.rater_id).distinct()
     if search.file.strip():
-        conditions.append(Image.id.in_(select(ImageName.image_id).where(_is_named(search))))
-    return conditions
+        yield select(ImageName.image_id).where(_is_named(search)).distinct()
 
 
-def _has_cell(*conditions: ColumnElement[bool]) -> ColumnElement[bool]:
-    return Image.id.in_(select(Consensus.image_id).where(*conditions))
-
-
-def _is_other(session: Session) -> ColumnElement[bool]:
-    """As in the dataset: an image that was spared an attribute is not known to be "other"."""
-    zeros = select(func.count()).where(Consensus.image_id == Image.id, Consensus.label.is_(False))
-    every = len(load_attribute_ids(session))
-    return (Image.state == ImageState.FINISHED) & (zeros.scalar_subquery() == every)
-
-
-def _is_within(wanted: StrengthRange) -> ColumnElement[bool]:
+def _is_within(wanted: StrengthRange) -> list[ColumnElement[bool]]:
     # A slider's 0.30000000000000004 is meant to include a mean of 0.3.
     low, high = (rules.to_millionths(end) / rules.FULL for end in (wanted.low, wanted.high))
-    return _has_cell(
+    return [
         Consensus.attribute_id == wanted.attribute_id,
-        Consensus.standing.in_([Standing.SETTLED, *DISPUTED]),
+        Consensus.standing != Standing.RATING,
         Consensus.strength.between(low, high),
-    )
+    ]
 
 
 def _is_named(search: Search) -> ColumnElement[bool]:
@@ -140,30 +145,35 @@ def _is_named(search: Search) -> ColumnElement[bool]:
 
 
 def _tiles(session: Session, image_ids: list[int], search: Search) -> list[Tile]:
-    labels = defaultdict(list)
-    present = (
-        select(Consensus.image_id, Attribute.name)
-        .join(Attribute)
-        .where(Consensus.image_id.in_(image_ids), Consensus.label.is_(True))
-        .order_by(Attribute.id)
-    )
-    for image_id, name in session.execute(present):
-        labels[image_id].append(name)
-
-    guessed = select(Consensus.image_id).where(Consensus.source == Source.MODEL)
-    by_model = set(session.scalars(guessed.where(Consensus.image_id.in_(image_ids))))
+    labels: defaultdict[int, dict[str, bool | None]] = defaultdict(dict)
+    by_model = set()
+    cells = select(Consensus.image_id, Attribute.name, Consensus.label, Consensus.source)
+    for image_id, name, label, source in session.execute(
+        cells.join(Attribute).where(Consensus.image_id.in_(image_ids)).order_by(Attribute.id)
+    ):
+        labels[image_id][name] = label
+        if source is Source.MODEL:
+            by_model.add(image_id)
+    all_no = [False] * len(load_attribute_ids(session))
 
     # Of an image's several names, show one that the admin was looking for.
     found_as = select(func.min(ImageName.file)).where(
         ImageName.image_id == Image.id, _is_named(search)
     )
     query = (
-        select(Image, found_as.scalar_subquery(), Reference.use, _is_other(session))
+        select(Image, found_as.scalar_subquery(), Reference.use)
         .outerjoin(Reference)
         .where(Image.id.in_(image_ids))
         .order_by(Image.id)
     )
     return [
-        Tile(image, file, use, labels[image.id], other, image.id in by_model)
-        for image, file, use, other in session.execute(query)
+        Tile(
+            image,
+            file,
+            use,
+            labels=[name for name, label in labels[image.id].items() if label],
+            other=image.state is ImageState.FINISHED and [*labels[image.id].values()] == all_no,
+            by_model=image.id in by_model,
+        )
+        for image, file, use in session.execute(query)
     ]

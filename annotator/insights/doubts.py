@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import String, cast, func, select
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from annotator.insights.showing import hidden_ids, learnt, showable
 from annotator.insights.stored import CrossValidated
 from annotator.project import Project
+from annotator.quality.labels import labelled_ids
 from annotator.trained import Predictions
 from db.tables import Consensus, Event, Image, TrainedModel
 from db.vocabulary import EventKind, Source
@@ -77,14 +78,7 @@ def _settled(
     session: Session, attribute_id: int, among: NDArray[np.int64]
 ) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
     """The images on which people have settled the attribute, and their labels."""
-    # As two texts, since a row for each of half a million labels takes too long to fetch.
-    listed = func.aggregate_strings(cast(Consensus.image_id, String), " ")
-    query = select(*(listed.filter(Consensus.label == label) for label in (True, False))).where(
-        Consensus.attribute_id == attribute_id, Consensus.source != Source.MODEL
-    )
-    ones, zeros = (
-        np.fromstring(ids or "", np.int64, sep=" ") for ids in session.execute(query).one()
-    )
+    ones, zeros = (labelled_ids(session, attribute_id, label) for label in (True, False))
     ids = np.concatenate([ones, zeros])
     wanted = np.isin(ids, among)
     return ids[wanted], (np.arange(len(ids)) < len(ones))[wanted]

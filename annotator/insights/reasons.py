@@ -12,7 +12,7 @@ from annotator.attributes import load_attributes
 from annotator.catalogue import first_name
 from annotator.insights.showing import is_showable, percent
 from annotator.project import Project
-from annotator.trained import Predictions
+from annotator.trained import DamagedModelError, Predictions
 from db.tables import Image, Rating, Round, TrainedModel
 from db.vocabulary import ImageState
 from learning.selectors.criteria import doubt, scarcity
@@ -60,19 +60,16 @@ def explain(
 
 def round_sizes(project: Project) -> dict[int, RoundSize]:
     """By number, the latest first."""
-    tally = (
-        select(Image.round, func.count(), func.count().filter(Image.state == ImageState.OPEN))
-        .where(Image.position.is_not(None))
-        .group_by(Image.round)
-        .order_by(Image.round.desc())
-    )
+    tally = select(Image.round, func.count()).group_by(Image.round).order_by(Image.round.desc())
     with project.read() as session:
-        return {number: RoundSize(*sizes) for number, *sizes in session.execute(tally) if number}
+        images = session.execute(tally).all()
+        still_open = dict(session.execute(tally.where(Image.state == ImageState.OPEN)).all())
+    return {number: RoundSize(size, still_open.get(number, 0)) for number, size in images if number}
 
 
 def chosen(project: Project, number: int, page: int = 1) -> list[Chosen]:
     """A page of a round's images, in the order of the queue."""
-    listing = select(Image, first_name()).where(Image.position.is_not(None), Image.round == number)
+    listing = select(Image, first_name()).where(Image.round == number)
     with project.read() as session:
         rows = session.execute(
             listing.order_by(Image.position).offset((page - 1) * PAGE).limit(PAGE)
@@ -95,7 +92,7 @@ def _by_the_model(
         return {}
     try:
         seen = Predictions.load(project, model)
-    except FileNotFoundError:  # an old model's folder may have been cleared away
+    except DamagedModelError:  # an old model's folder may have been cleared away
         return {}
     name_of = {each.id: each.name for each in load_attributes(session, retired_too=True)}
     names = [name_of[key] for key in seen.attribute_ids.tolist()]

@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 from annotator.catalogue import first_name
 from annotator.crowd.audits import record as audits
 from annotator.project import Project
+from db.arrays import load_ids
 from db.batches import batches
 from db.tables import Image, TrainedModel
 from db.vocabulary import ImageState, Split
@@ -26,7 +27,7 @@ def is_showable() -> ColumnElement[bool]:
 
 
 def hidden_ids(session: Session) -> NDArray[np.int64]:
-    return np.array(session.scalars(select(Image.id).where(~is_showable())).all(), np.int64)
+    return load_ids(session, select(Image.id).where(~is_showable()))
 
 
 def showable(session: Session, image_ids: Iterable[int]) -> dict[int, tuple[Image, str]]:

@@ -6,11 +6,11 @@ from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from safetensors.numpy import load_file, save
 
 from annotator.project import Project
+from annotator.trained import load_arrays
 from db.tables import TrainedModel
-from learning.atomic import atomic_write
+from learning import array_files
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,17 +20,14 @@ class Stored:
     FILE: ClassVar[str]
 
     def save(self, folder: Path) -> None:
-        arrays = {name: np.ascontiguousarray(array) for name, array in vars(self).items()}
-        with atomic_write(folder / self.FILE) as file:
-            file.write(save(arrays))
+        array_files.save(folder / self.FILE, vars(self))
 
     @classmethod
     def load(cls, project: Project, model: TrainedModel) -> Self | None:
         """None if the model's method has nothing of the kind, or the file was cleared away."""
-        try:
-            return cls(**load_file(project.models_folder / model.folder / cls.FILE))
-        except FileNotFoundError:
+        if not (project.models_folder / model.folder / cls.FILE).exists():
             return None
+        return cls(**load_arrays(project, model, cls.FILE))
 
 
 @dataclass(frozen=True, eq=False)

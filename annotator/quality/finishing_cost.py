@@ -13,7 +13,7 @@ from annotator.project import Project
 from annotator.quality.forecast import Work, forecast
 from annotator.settings import load_settings
 from annotator.text import counted
-from annotator.trained import Predictions
+from annotator.trained import DamagedModelError, Predictions
 from db.tables import Image, TrainedModel
 from db.vocabulary import ImageState, Split
 from learning.finishing.extrapolation import after_training, pace
@@ -140,7 +140,7 @@ def _pace(project: Project, session: Session, found: Candidates) -> tuple[float,
     stride = max(1, -(-len(by_size) // (MODELS_COMPARED - 1)))
     errors = {latest.trained_on: 1 - np.nan_to_num(found.confidence).mean()}
     for size in sorted(by_size)[::stride]:
-        with suppress(FileNotFoundError):  # an old model's folder may have been cleared away
+        with suppress(DamagedModelError):  # an old model's folder may have been cleared away
             old = Predictions.load(project, by_size[size])
             shared = np.isin(old.image_ids, found.image_ids)
             if shared.any() and sorted(old.attribute_ids) == found.attribute_ids:

@@ -7,6 +7,7 @@ from typing import Self
 from sqlalchemy import case, exists, func, select
 from sqlalchemy.orm import Session
 
+from annotator.counts import ratings_given, ratings_needed
 from annotator.project import Project
 from annotator.settings import load_settings
 from annotator.text import counted
@@ -71,16 +72,13 @@ def forecast(project: Project) -> Forecast:
         pace, extra_share = _pace(session), _extra_share(session, usual)
         # An unfinished image lacks a rating at least, even if many rated some of its attributes.
         lacking = case((Image.raters < usual, usual - Image.raters), else_=1)
-        in_pool = Image.state == ImageState.POOL
-        given, needed, unopened, open_images, pool_images = session.execute(
-            select(
-                func.coalesce(func.sum(Image.ratings_given), 0),
-                func.coalesce(func.sum(Image.ratings_needed), 0),
-                func.coalesce(func.sum(lacking).filter(in_pool), 0),
-                func.count().filter(Image.state == ImageState.OPEN),
-                func.count().filter(in_pool),
-            )
+        in_pool = select(func.count(), func.coalesce(func.sum(lacking), 0))
+        pool_images, unopened = session.execute(in_pool.where(Image.state == ImageState.POOL)).one()
+        open_images = session.scalars(
+            select(func.count()).where(Image.state == ImageState.OPEN)
         ).one()
+        needed = ratings_needed(session)
+        left = None if settings.budget is None else settings.budget - ratings_given(session)
 
     def work(certain: int, unjudged_images: int) -> Work:
         return Work.of(certain + round(unjudged_images * usual * extra_share), pace)
@@ -90,7 +88,7 @@ def forecast(project: Project) -> Forecast:
         extra_share=extra_share,
         open_now=work(needed, open_images),
         whole_pool=work(needed + unopened, open_images + pool_images),
-        budget_left=None if settings.budget is None else max(0, settings.budget - given),
+        budget_left=left and max(0, left),
     )
 
 
@@ -112,7 +110,9 @@ def _extra_share(session: Session, usual: int) -> float:
     """Gold and imported images are left out, as any number of people may have rated them."""
     judged = (
         select(Image.ratings_given + Image.ratings_needed)
-        .where(Image.state.in_([ImageState.FINISHED, ImageState.DISPUTED]), Image.raters >= usual)
+        # Named by what it is not, or the database would fetch every finished image and sort them.
+        .where(Image.state.not_in([ImageState.POOL, ImageState.OPEN, ImageState.UNUSABLE]))
+        .where(Image.raters >= usual)
         .where(Image.position.is_not(None))
         .where(~exists().where(Rating.image_id == Image.id, Rating.imported))
         .where(~exists().where(Reference.image_id == Image.id))

@@ -2,25 +2,38 @@
 
 from collections.abc import Mapping
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from annotator.quality.strengths import load_integers
+from db.arrays import load_ids
 from db.tables import Consensus, Image
 from db.vocabulary import ImageState, Source
+
+_PEOPLES = Consensus.source.in_([source for source in Source if source is not Source.MODEL])
+
+
+def labelled_ids(session: Session, attribute_id: int, label: bool) -> NDArray[np.int64]:
+    """The usable images on which people have settled the attribute, with this label."""
+    unusable = select(Image.id).where(Image.state == ImageState.UNUSABLE)
+    cells = select(Consensus.image_id).filter_by(attribute_id=attribute_id, label=label)
+    return load_ids(session, cells.where(_PEOPLES, Consensus.image_id.not_in(unusable)))
 
 
 def load_labels(session: Session, names: Mapping[int, str]) -> pd.DataFrame:
     """A row per usable image with a settled label, and a column per name: 1, 0 or NaN."""
-    settled = (
-        select(Consensus.image_id, Consensus.attribute_id, Consensus.label)
-        .join(Image)
-        .where(Consensus.source != Source.MODEL, Image.state != ImageState.UNUSABLE)
-    )
-    cells = load_integers(session, settled)
-    wide = cells.pivot(index="image_id", columns="attribute_id", values="label")
-    return wide.reindex(columns=list(names)).set_axis(list(names.values()), axis="columns")
+    found = {
+        (column, label): labelled_ids(session, key, label)
+        for column, key in enumerate(names)
+        for label in (False, True)
+    }
+    last_id = max(ids.max(initial=0) for ids in found.values())
+    labels = np.full((last_id + 1, len(names)), np.nan, np.float32)
+    for (column, label), ids in found.items():
+        labels[ids, column] = label
+    return pd.DataFrame(labels, columns=list(names.values())).dropna(how="all")
 
 
 def counts(labels: pd.DataFrame) -> pd.DataFrame:

@@ -1,43 +1,39 @@
 """What the admin needs to know about each rater, gathered in one place."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import pandas as pd
-from sqlalchemy import select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from annotator.crowd.references import load_references
+from annotator.project import Project
 from annotator.quality import screening
 from annotator.quality.screening import Flag
-from annotator.quality.strengths import CELL, load_integers, load_strengths
+from annotator.quality.strengths import CELL, load_strengths, load_table
 from annotator.text import counted
 from db.tables import Event, Rating, User
 from db.vocabulary import EventKind, ReferenceUse, Stage
 
 
-@dataclass(frozen=True)
-class Bias:
-    attribute: str
+class Bias(NamedTuple):
     bias: float  # their strength less the others' mean
     images: int
 
 
 @dataclass(frozen=True)
-class RaterReport:
-    user: User
-    images: int
-    seconds: float | None  # the median per image
-    correlation: float | None
-    deviation: float
-    gold_images: int
-    gold_error: float | None  # the mean distance from the admin's strengths
-    biases: list[Bias]
-    flag: Flag | None
-
-    @property
-    def to_review(self) -> bool:
-        return self.flag is not None and not self.user.excluded
+class Figures:
+    images: int = 0
+    seconds: float | None = None  # the median per image
+    correlation: float | None = None
+    deviation: float = 0.0
+    gold_images: int = 0
+    gold_error: float | None = None  # the mean distance from the admin's strengths
+    biases: dict[int, Bias] = field(default_factory=dict)  # by attribute id
+    flag: Flag | None = None
 
     @property
     def why(self) -> str | None:
@@ -53,44 +49,82 @@ class RaterReport:
         return f"Over {counted(self.images, 'image')}, {figure}. Anything under {limit} is flagged."
 
 
-def load_reports(session: Session, names: Mapping[int, str]) -> list[RaterReport]:
-    """Everyone with a blind rating, and everyone excluded. Those to review come first."""
-    compared = screening.beside_the_others(load_strengths(session))
-    figures = screening.screen(compared).join([_paces(session), _gold_errors(session, compared)])
-    by_rater = figures.astype(object).where(figures.notna(), None).to_dict("index")
-    biases: dict[int, list[Bias]] = {}
-    for rater, attribute, bias, images in screening.biases(compared).itertuples(index=False):
-        biases.setdefault(rater, []).append(Bias(names[attribute], bias, images))
+@dataclass(frozen=True)
+class RaterReport:
+    user: User
+    figures: Figures
 
+    @property
+    def to_review(self) -> bool:
+        return self.figures.flag is not None and not self.user.excluded
+
+
+def load_reports(session: Session, figures: Mapping[int, Figures]) -> list[RaterReport]:
+    """Everyone with figures, and everyone excluded. Those to review come first."""
     reports = [
-        RaterReport(
-            user,
-            images=int(row.get("images", 0)),
-            seconds=row.get("seconds"),
-            correlation=row.get("correlation"),
-            deviation=row.get("deviation", 0.0),
-            gold_images=int(row.get("gold_images") or 0),
-            gold_error=row.get("gold_error"),
-            biases=biases.get(user.id, []),
-            flag=Flag(row["flag"]) if row.get("flag") else None,
-        )
+        RaterReport(user, figures.get(user.id, Figures()))
         for user in session.scalars(select(User).order_by(User.folded_name))
-        if (row := by_rater.get(user.id, {})) or user.excluded
+        if user.id in figures or user.excluded
     ]
     return sorted(reports, key=lambda report: (not report.to_review, not report.user.excluded))
 
 
-def _paces(session: Session) -> pd.DataFrame:
+def images_rated(project: Project, user: User) -> int:
+    rated = select(func.count(Rating.image_id.distinct())).where(Rating.user_id == user.id)
+    with project.read() as session:
+        return session.scalars(rated).one()
+
+
+def load_figures(session: Session, parts: Iterable[Sequence[int]]) -> dict[int, Figures]:
+    """By user id, for everyone with a blind rating of these images.
+
+    Their ids come in one part or more, and only the strengths of one are in memory at a time.
+    """
+    gold, practised = _gold(session), _practised(session)
+    totals, misses, times = [], [], []
+    for image_ids in parts:
+        compared = screening.beside_the_others(load_strengths(session, image_ids))
+        totals.append(screening.totals(compared))
+        misses.append(_misses(compared, gold, practised))
+        times.append(_times(session, image_ids))
+
+    summed = pd.concat(totals).groupby(screening.OWN).sum()
+    on_gold = pd.concat(misses).groupby("rater")
+    table = screening.screen(summed).assign(
+        seconds=pd.concat(times).groupby("rater")["seconds"].median(),
+        gold_images=on_gold["image"].nunique(),
+        gold_error=on_gold["error"].mean(),
+    )
+    biases: defaultdict[int, dict[int, Bias]] = defaultdict(dict)
+    for rater, attribute, *bias in screening.biases(summed).itertuples(index=False):
+        biases[rater][attribute] = Bias(*bias)
+
+    rows = table.astype(object).where(table.notna(), None).to_dict("records")
+    return {
+        rater: Figures(
+            images=int(row["images"]),
+            seconds=row["seconds"],
+            correlation=row["correlation"],
+            deviation=row["deviation"],
+            gold_images=int(row["gold_images"] or 0),
+            gold_error=row["gold_error"],
+            biases=biases[rater],
+            flag=Flag(row["flag"]) if row["flag"] else None,
+        )
+        for rater, row in zip(table.index.tolist(), rows, strict=True)
+    }
+
+
+def _times(session: Session, image_ids: Sequence[int]) -> pd.DataFrame:
     timed = select(Rating.user_id, Rating.seconds).where(
-        Rating.stage == Stage.BLIND, Rating.seconds > 0
+        Rating.image_id.in_(image_ids), Rating.stage == Stage.BLIND, Rating.seconds > 0
     )
     rows = map(tuple, session.connection().execute(timed).all())
-    return pd.DataFrame(rows, columns=["rater", "seconds"]).groupby("rater").median()
+    return pd.DataFrame(rows, columns=["rater", "seconds"]).astype({"rater": int, "seconds": float})
 
 
-def _gold_errors(session: Session, compared: pd.DataFrame) -> pd.DataFrame:
-    """Practice shows a rater the admin's strengths, so those images are no test of them."""
-    gold = pd.DataFrame(
+def _gold(session: Session) -> pd.DataFrame:
+    return pd.DataFrame(
         [
             (reference.image.id, attribute, truth)
             for reference in load_references(session, ReferenceUse.GOLD)
@@ -98,12 +132,15 @@ def _gold_errors(session: Session, compared: pd.DataFrame) -> pd.DataFrame:
         ],
         columns=[*CELL, "truth"],
     ).astype({"image": int, "attribute": int, "truth": float})
+
+
+def _practised(session: Session) -> pd.DataFrame:
     practice = select(Event.user_id.label("rater"), Event.image_id.label("image"))
-    practised = load_integers(session, practice.where(Event.kind == EventKind.PRACTISED))
+    return load_table(session, practice.where(Event.kind == EventKind.PRACTISED))
+
+
+def _misses(compared: pd.DataFrame, gold: pd.DataFrame, practised: pd.DataFrame) -> pd.DataFrame:
+    """Practice shows a rater the admin's strengths, so those images are no test of them."""
     rated = compared.merge(gold, on=CELL).merge(practised, how="left", indicator=True)
     tests = rated[rated["_merge"] == "left_only"]
-    return (
-        tests.assign(error=(tests["strength"] - tests["truth"]).abs())
-        .groupby("rater")
-        .agg(gold_images=("image", "nunique"), gold_error=("error", "mean"))
-    )
+    return tests[["rater", "image"]].assign(error=(tests["strength"] - tests["truth"]).abs())

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from annotator.crowd import agreement
-from annotator.crowd.agreement import Floats
+from annotator.quality import agreement
+from annotator.quality.agreement import Floats
 from annotator.quality.strengths import CELL, blind, current
 
 BLIND, DISCUSSED = "Blind", "After discussion"
@@ -38,7 +38,7 @@ def alphas(strengths: pd.DataFrame, names: Mapping[int, str], seed: int = 0) -> 
 
     table = pd.DataFrame(list(groups), columns=["attribute", "stage"])
     table["images"] = [len(cells) for cells in groups.values()]
-    table["alpha"] = agreement.alpha_of_totals(terms.sum(axis=0))
+    table["alpha"] = agreement.alphas(terms.sum(axis=0))
     resampled = pd.DataFrame(_resampled(terms, seed) if groups else None)
     for end, share in (("low", 0.025), ("high", 0.975)):
         table[end] = resampled.quantile(share).where(table["images"] >= MIN_IMAGES)
@@ -62,4 +62,4 @@ def _resampled(terms: Floats, seed: int) -> Floats:
         draws = rng.integers(size, size=(_AT_ONCE, size))
         times_drawn = np.array([np.bincount(draw, minlength=size) for draw in draws], np.float64)
         totals.append(np.tensordot(times_drawn, terms, axes=1))
-    return agreement.alpha_of_totals(np.concatenate(totals))
+    return agreement.alphas(np.concatenate(totals))

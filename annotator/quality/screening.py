@@ -12,7 +12,8 @@ MIN_IMAGES = 20
 MIN_CORRELATION = 0.2
 MIN_DEVIATION = 0.02
 CLOSE = 0.05  # half a step of the desk's keys
-_ROUNDING = 1e-9
+OWN = ["rater", "attribute"]
+_ROUNDING = 1e-12  # of a variance
 
 
 class Flag(StrEnum):
@@ -28,8 +29,29 @@ def beside_the_others(strengths: pd.DataFrame) -> pd.DataFrame:
     return rows.assign(others=others["total"] / others["n"] / FULL)
 
 
-def screen(compared: pd.DataFrame) -> pd.DataFrame:
-    """A row per rater of `beside_the_others`, indexed by id. Unknown figures are NaN.
+def totals(compared: pd.DataFrame) -> pd.DataFrame:
+    """Sums per `OWN` of `beside_the_others`. Those of separate images can be added together."""
+    shared = compared["others"].notna()
+    own, theirs = compared["strength"].where(shared), compared["others"]
+    visits = compared[["rater", "image"]]
+    terms = compared[OWN].assign(
+        images=~visits.duplicated(),
+        shared=shared & ~visits.assign(shared=shared).duplicated(),
+        given=1,
+        strength=compared["strength"],
+        strength_squared=compared["strength"] ** 2,
+        pairs=shared,
+        own=own,
+        own_squared=own**2,
+        theirs=theirs,
+        theirs_squared=theirs**2,
+        both=own * theirs,
+    )
+    return terms.groupby(OWN).sum()
+
+
+def screen(sums: pd.DataFrame) -> pd.DataFrame:
+    """A row per rater of `totals`, indexed by id. Unknown figures are NaN.
 
     Columns: `images`; `shared`, those that others rated too; the `correlation` with the others'
     mean and the root mean square `distance` from it; the standard `deviation`; and the `flag`.
@@ -38,40 +60,28 @@ def screen(compared: pd.DataFrame) -> pd.DataFrame:
     always gives sunny 0.7 and snowy 0 would seem to vary and to agree. Without pooling, the noise
     in an attribute that is nearly always 0 would weigh as much as an attribute that varies.
     """
-    shared = compared[compared["others"].notna()]
-    own, theirs = _centred(shared, "strength"), _centred(shared, "others")
-    products = pd.DataFrame(
-        {
-            "own": own**2,
-            "theirs": theirs**2,
-            "both": own * theirs,
-            "gap": (shared["strength"] - shared["others"]) ** 2,
-        }
+    centred = sums[["images", "shared", "given", "pairs"]].assign(
+        strength=sums["strength_squared"] - sums["strength"] ** 2 / sums["given"],
+        own=sums["own_squared"] - sums["own"] ** 2 / sums["pairs"],
+        theirs=sums["theirs_squared"] - sums["theirs"] ** 2 / sums["pairs"],
+        both=sums["both"] - sums["own"] * sums["theirs"] / sums["pairs"],
+        gap=sums["own_squared"] - 2 * sums["both"] + sums["theirs_squared"],
     )
-    means = products.groupby(shared["rater"]).mean()
-    scale = (means["own"] * means["theirs"]) ** 0.5
-    variance = (_centred(compared, "strength") ** 2).groupby(compared["rater"]).mean()
-    table = pd.DataFrame(
-        {
-            "images": compared.groupby("rater")["image"].nunique(),
-            "shared": shared.groupby("rater")["image"].nunique(),
-            "correlation": (means["both"] / scale).where(scale > _ROUNDING),
-            "distance": means["gap"] ** 0.5,
-            "deviation": variance**0.5,
-        }
+    pooled = centred.groupby("rater").sum()
+    varies = pooled[["own", "theirs"]].min(axis="columns") > _ROUNDING * pooled["pairs"]
+    table = pooled[["images", "shared"]].assign(
+        correlation=pooled["both"] / (pooled["own"] * pooled["theirs"]).where(varies) ** 0.5,
+        distance=(pooled["gap"].clip(lower=0) / pooled["pairs"]) ** 0.5,
+        deviation=(pooled["strength"].clip(lower=0) / pooled["given"]) ** 0.5,
     )
     return table.assign(flag=_flags(table))
 
 
-def biases(compared: pd.DataFrame) -> pd.DataFrame:
+def biases(sums: pd.DataFrame) -> pd.DataFrame:
     """Per `rater` and `attribute`: the mean `bias` above the others, over so many `images`."""
-    shared = compared[compared["others"].notna()]
-    gaps = (shared["strength"] - shared["others"]).groupby([shared["rater"], shared["attribute"]])
-    return gaps.agg(bias="mean", images="count").reset_index()
-
-
-def _centred(rows: pd.DataFrame, column: str) -> "pd.Series[float]":
-    return rows[column] - rows.groupby(["rater", "attribute"])[column].transform("mean")
+    shared = sums[sums["pairs"] > 0]
+    bias = (shared["own"] - shared["theirs"]) / shared["pairs"]
+    return pd.DataFrame({"bias": bias, "images": shared["pairs"]}).reset_index()
 
 
 def _flags(table: pd.DataFrame) -> list[str]:

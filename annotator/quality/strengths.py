@@ -1,44 +1,47 @@
 """The one long table that the statistics of ratings are computed from."""
 
-from itertools import chain
+from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
 from annotator.attributes import load_attribute_ids
 from annotator.crowd.rules import FULL
+from db.arrays import load_integers
 from db.tables import Image, Rating, Strength, User
 from db.vocabulary import ImageState, Stage
 
 CELL = ["image", "attribute"]
 
 
-def load_strengths(session: Session) -> pd.DataFrame:
+def load_strengths(session: Session, image_ids: Sequence[int] | None = None) -> pd.DataFrame:
     """Each rater's latest strength per stage, for usable images and attributes in use.
 
     Columns: `image`, `attribute` and `rater` (ids), `revised`, `excluded`, `millionths`, and
     `strength` from 0 to 1. Rows are in the order in which the ratings came.
     """
+    wanted = select(Rating.id.label("rating"))
+    if image_ids is not None:
+        wanted = wanted.where(Rating.image_id.in_(image_ids))
     # Joined here, since SQL would send a rating's five columns again with each of its strengths.
-    ratings = load_integers(
+    ratings = load_table(
         session,
-        select(Rating.id.label("rating"), Image.id.label("image"), User.id.label("rater"))
+        wanted.add_columns(Image.id.label("image"), User.id.label("rater"))
         .add_columns((Rating.stage == Stage.REVISED).label("revised"), User.excluded)
         .select_from(Rating)
         .join(Image)
         .join(User)
         .where(Image.state != ImageState.UNUSABLE),
     ).astype({"revised": bool, "excluded": bool})
-    given = load_integers(
+    given = load_table(
         session,
         select(
             Strength.rating_id.label("rating"),
             Strength.attribute_id.label("attribute"),
             Strength.millionths,
-        ),
+        ).where(Strength.rating_id.in_(wanted)),
     )
     table = (
         given[given["attribute"].isin(load_attribute_ids(session))]
@@ -61,11 +64,6 @@ def current(strengths: pd.DataFrame) -> pd.DataFrame:
     return counting.drop_duplicates([*CELL, "rater"], keep="last")
 
 
-def load_integers(session: Session, query: Select[*tuple[Any, ...]]) -> pd.DataFrame:
+def load_table(session: Session, query: Select[*tuple[Any, ...]]) -> pd.DataFrame:
     """The rows of a query whose columns are all integers or booleans."""
-    with session.connection().execute(query) as result:
-        names = list(result.keys())
-        # From the driver's cursor: wrapping each row would add nearly half to the time.
-        chunks = iter(lambda: result.cursor.fetchmany(500), [])
-        values = np.fromiter(chain.from_iterable(chain.from_iterable(chunks)), np.int64)
-    return pd.DataFrame(values.reshape(-1, len(names)), columns=names)
+    return pd.DataFrame(load_integers(session, query), columns=query.selected_columns.keys())

@@ -9,18 +9,10 @@ import streamlit as st
 from annotator.crowd import disputes, permissions
 from annotator.project import Project
 from annotator.web import widgets
-from annotator.web.pages import (
-    desk,
-    export,
-    finish,
-    model,
-    overview,
-    people,
-    settings,
-    setup,
-)
+from annotator.web.pages import desk, export, finish, overview, people, settings, setup
 from annotator.web.pages.gallery import page as gallery
 from annotator.web.pages.imports import page as imports
+from annotator.web.pages.model import page as model
 from annotator.web.pages.quality import page as quality
 from annotator.web.served import served_project
 from annotator.web.visitor import current_user
@@ -48,7 +40,8 @@ def show() -> None:
     page = st.navigation(list(pages.values()), position="top")
     if project.settings().demo and page.url_path not in ("", "rate", "discuss"):
         st.caption("Demo: the scenes are rendered, and your colleagues are simulated.")
-    page.run()
+    with widgets.showing_errors():
+        page.run()
 
 
 def _pages_for(project: Project, user: User) -> dict[str, tuple[str, Show]]:

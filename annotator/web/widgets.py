@@ -12,7 +12,10 @@ from typing import Literal
 import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
+from annotator import full_disk
 from annotator.errors import FivefoldError
+from annotator.jobs import ledger
+from annotator.project import Project
 from db.tables import Image, Job
 from db.vocabulary import JobState
 
@@ -27,7 +30,8 @@ def notice(tone: Tone, text: str) -> None:
 @contextmanager
 def showing_errors() -> Iterator[None]:
     try:
-        yield
+        with full_disk.explained():
+            yield
     except FivefoldError as error:
         notice("error", str(error))
 
@@ -67,8 +71,10 @@ def shares(parts: Mapping[str, int]) -> None:
     st.html(f'<div class="ff-shares"><div>{bar}</div><ul>{legend}</ul></div>')
 
 
-def job_progress(job: Job) -> None:
-    if job.state is JobState.QUEUED:
+def job_progress(project: Project, job: Job) -> None:
+    if job.state is JobState.QUEUED and (unattended := ledger.no_worker_notice(project)):
+        notice("warning", unattended)
+    elif job.state is JobState.QUEUED:
         st.progress(0, "Waiting to start…")
     elif job.total:
         st.progress(min(1, job.done / job.total), f"{job.step}: {job.done:,} of {job.total:,}")

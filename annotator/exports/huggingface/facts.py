@@ -8,10 +8,12 @@ from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
 from annotator.attributes import load_attributes
-from annotator.crowd import agreement, rules
+from annotator.crowd import rules
 from annotator.exports import dataset
 from annotator.exports.provenance import Provenance, load_provenance
 from annotator.exports.sheet import ExportReport
+from annotator.quality import agreement
+from annotator.quality.tally import load_tallies
 from annotator.settings import Settings, load_settings
 from db.tables import Attribute, Consensus, Image, ImageName, Rating, Strength, User
 from db.vocabulary import ImageState, Source, Split, Stage
@@ -53,25 +55,29 @@ def gather_facts(session: Session, report: ExportReport, people_only: bool) -> F
     rows = select(Image.split, func.count()).join(ImageName).where(included).group_by(Image.split)
     labels = select(Consensus.source, func.count()).join(Image).where(included)
     by_source = session.execute(labels.group_by(Consensus.source))
+    tallies = load_tallies(session)
     return Facts(
         load_settings(session),
         report,
         load_provenance(session, report),
-        [_of_attribute(session, attribute, included) for attribute in load_attributes(session)],
+        [
+            _of_attribute(session, each, included, tallies[each.id].alpha)
+            for each in load_attributes(session)
+        ],
         dict(session.execute(rows).all()),
         Counter({source: count for source, count in by_source if source}),
     )
 
 
 def _of_attribute(
-    session: Session, attribute: Attribute, included: ColumnElement[bool]
+    session: Session, attribute: Attribute, included: ColumnElement[bool], alpha: float | None
 ) -> AttributeFacts:
     labelled, positive = session.execute(
         select(func.count(Consensus.label), func.count().filter(Consensus.label.is_(True)))
         .join(Image)
         .where(included, Consensus.attribute_id == attribute.id)
     ).one()
-    alphas = _blind_alpha(session, attribute.id), agreement.current_alpha(session, attribute.id)
+    alphas = _blind_alpha(session, attribute.id), alpha
     return AttributeFacts(attribute.name, attribute.description, labelled, positive, *alphas)
 
 
@@ -96,4 +102,5 @@ def _blind_alpha(session: Session, attribute_id: int) -> float | None:
         .having(func.count() > 1)
     ).all()
     raters, means, squares = np.array(moments, np.float64).reshape(-1, 3).T
-    return agreement.alpha(raters, means, (squares - means**2) * raters / (raters - 1))
+    variances = (squares - means**2) * raters / (raters - 1)
+    return agreement.alpha(agreement.terms(raters, means, variances).sum(axis=0))

@@ -7,6 +7,7 @@ from annotator.crowd import configure
 from annotator.project import Project
 from annotator.text import counted
 from annotator.web import widgets
+from annotator.web.pages.words import JUDGING
 from db.tables import Attribute
 
 
@@ -36,7 +37,14 @@ def _offer_reopening(project: Project, attribute: Attribute) -> None:
             "Reopened, they leave the dataset until it is rated.",
             width="stretch",
         )
-        if st.button("Reopen them for it alone", key=f"reopen-{attribute.id}"):
+        with st.popover("Reopen them for it alone", key=f"reopen-{attribute.id}"):
+            st.write(
+                f"This reopens {images}, each for all the raters that an image needs. "
+                "It cannot be undone, except by retiring the attribute."
+            )
+            sure = st.button(f"Yes, reopen {images}", type="primary", key=f"sure-{attribute.id}")
+    if sure:
+        with widgets.showing_errors(), st.spinner("Reopening…"):
             configure.reopen_for(project, attribute.id)
             widgets.done(f'Raters will be asked about "{attribute.name}" on {images}.')
 
@@ -79,7 +87,7 @@ def _add(project: Project) -> None:
     with st.form("add-attribute", clear_on_submit=True, border=False):
         name = st.text_input("Name of the new attribute")
         if st.form_submit_button("Add"):
-            with widgets.showing_errors():
+            with widgets.showing_errors(), st.spinner(JUDGING):
                 widgets.done(f'Added "{configure.add_attribute(project, name).name}".')
 
 
@@ -92,6 +100,6 @@ def _retire(project: Project) -> None:
     chosen = attributes.get(key or 0)
     returns = chosen is not None and chosen.retired
     if st.button("Bring back" if returns else "Retire", disabled=not chosen) and chosen:
-        with widgets.showing_errors():
+        with widgets.showing_errors(), st.spinner(JUDGING):
             configure.set_retired(project, chosen.id, not returns)
             widgets.done(f'"{chosen.name}" is {"back" if returns else "retired"}.')

@@ -10,7 +10,8 @@ from annotator.exports.packing import ZIP_NAME, Packer, packer_of
 from annotator.exports.readiness import empty_tables
 from annotator.project import Project
 from annotator.web import widgets
-from annotator.web.visitor import live
+from annotator.web.live import live
+from annotator.web.pages.words import when
 from db.tables import User
 
 BUTTON_WIDTH = 220
@@ -92,8 +93,9 @@ def _with_images(project: Project, people_only: bool, has_rows: bool) -> None:
             )
         with st.container(horizontal=True, vertical_alignment="center"):
             with st.container(gap="xsmall"):
-                when = f"{packed.at:%Y-%m-%d at %H:%M} UTC"
-                st.text(f"Packed on {when}, {packed.megabytes:,.1f} MB. {packed.summary}")
+                st.text(
+                    f"Packed on {when(packed.at)}, {packed.megabytes:,.1f} MB. {packed.summary}"
+                )
                 st.button("Delete the zip", on_click=packer.discard)
             _links(ZIP_NAME, primary=True, disabled=unwanted)
 

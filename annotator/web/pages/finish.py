@@ -13,7 +13,7 @@ from annotator.project import Project
 from annotator.quality.finishing_cost import Estimate, estimate
 from annotator.text import counted
 from annotator.web import widgets
-from annotator.web.visitor import live
+from annotator.web.live import paced
 from db.tables import User
 from db.vocabulary import Source
 
@@ -31,7 +31,7 @@ def show(project: Project, admin: User) -> None:
         _before(project, admin)
         return
     if current.outcome is None:
-        _rating(project)
+        paced(project, _rating)(project)
     else:
         _rated(project, admin, current, current.outcome)
     with st.expander("Discard this audit"):
@@ -119,7 +119,6 @@ def _options(ahead: Estimate) -> None:
     )
 
 
-@live
 def _rating(project: Project) -> None:
     current = report(project)
     if current is None or current.outcome:

@@ -1,15 +1,19 @@
 """The admin's home: what to do next, how far the project is, and what is stuck."""
 
+from functools import partial
+
 import pandas as pd
 import streamlit as st
 
 from annotator import status
-from annotator.guide import next_steps
+from annotator.counts import Counts
+from annotator.crowd.stuck import Stuck, doubtful_images, stuck_images
+from annotator.guide import Step, next_steps
 from annotator.project import Project
 from annotator.quality.forecast import forecast
 from annotator.web import widgets
+from annotator.web.live import paced
 from annotator.web.pages import stuck
-from annotator.web.visitor import live
 from db.tables import User
 from db.vocabulary import ImageState
 
@@ -24,33 +28,39 @@ def show(project: Project, admin: User) -> None:
             "four colleagues are simulated. Rate a few images, answer the discussion that the "
             "first one starts, then retrain the model.",
         )
-    _progress(project)
-    stuck.show(project, admin)
+    if found := paced(project, _standing)(project):
+        stuck.show_stuck(project, admin, found)
+    if doubtful := doubtful_images(project):
+        stuck.show_doubtful(project, admin, doubtful)
 
 
-@live
-def _progress(project: Project) -> None:
-    current = status.status(project)
-    counts = current.counts
+def _standing(project: Project) -> list[Stuck]:
+    """Returns the stuck images. Their table is not redrawn, as that could clear its ticks."""
+    found = stuck_images(project)
+    current = status.status(project, found)
     for text in current.notices:
         widgets.notice("warning", text)
+    _steps(next_steps(current))
+    if current.counts.images:
+        _progress(project, current)
+    return found
 
+
+def _steps(steps: list[Step]) -> None:
+    first_to_do = next((step for step in steps if not step.done), None)
     with st.container(border=True):
-        steps = next_steps(current)
-        first_to_do = next((step for step in steps if not step.done), None)
         for step in steps:
+            mark = "check_circle" if step.done else "radio_button_unchecked"
             with st.container(horizontal=True, vertical_alignment="center"):
-                mark = (
-                    ":material/check_circle:" if step.done else ":material/radio_button_unchecked:"
-                )
-                st.markdown(f"{mark} **{step.title}.** {step.detail}", width="stretch")
+                st.markdown(f":material/{mark}: **{step.title}.** {step.detail}", width="stretch")
                 if not step.done:
                     widgets.page_button(
                         step.page, step.action, primary=step is first_to_do, width=120
                     )
-    if not counts.images:
-        return
 
+
+def _progress(project: Project, current: status.Status) -> None:
+    counts = current.counts
     st.header("Progress")
     with st.container(horizontal=True, gap="medium"):
         st.metric("Images", f"{counts.images:,}", width="content")
@@ -62,23 +72,30 @@ def _progress(project: Project) -> None:
         st.write(current.audit.promise.sentence)
     st.write(forecast(project).summary)
     if any(attribute.settled for attribute in current.attributes):
-        st.dataframe(
-            pd.DataFrame(map(vars, current.attributes)),
-            hide_index=True,
-            placeholder="–",
-            column_config={
-                "name": "Attribute",
-                "settled": "Settled by people",
-                "positive": "Labelled 1",
-                "alpha": st.column_config.NumberColumn(
-                    "Agreement", format="%.2f", help="Krippendorff's alpha: 1 is perfect, 0 chance."
-                ),
-                "model_labels": "Labelled by the model" if counts.model_labelled else None,
-            },
-        )
+        _attributes(current)
 
 
-def _shares(counts: status.Counts) -> None:
+def _attributes(current: status.Status) -> None:
+    number = partial(st.column_config.NumberColumn, format="localized")
+    st.dataframe(
+        pd.DataFrame(map(vars, current.attributes)),
+        hide_index=True,
+        placeholder="–",
+        column_config={
+            "name": "Attribute",
+            "settled": number("Settled by people"),
+            "positive": number("Labelled 1"),
+            "alpha": number(
+                "Agreement", format="%.2f", help="Krippendorff's alpha: 1 is perfect, 0 chance."
+            ),
+            "model_labels": (
+                number("Labelled by the model") if current.counts.model_labelled else None
+            ),
+        },
+    )
+
+
+def _shares(counts: Counts) -> None:
     parts = {
         "finished by people" if counts.model_labelled else "finished": counts.finished_by_people,
         "in dispute": counts.states[ImageState.DISPUTED],

@@ -8,6 +8,7 @@ from annotator.links import is_local_only, local_only_advice
 from annotator.project import Project
 from annotator.web import widgets
 from annotator.web.pages import invitations, prolific
+from annotator.web.pages.words import JUDGING
 from db.tables import User
 
 
@@ -72,7 +73,8 @@ def _manage(project: Project, admin: User, person: User) -> None:
             invitations.forget(person.name)
             widgets.done(f"{person.name} can no longer get in.")
         if st.button("Count their ratings again" if person.excluded else "Exclude their ratings"):
-            effect = exclusion.set_excluded(project, admin, person.id, not person.excluded)
+            with st.spinner(JUDGING):
+                effect = exclusion.set_excluded(project, admin, person.id, not person.excluded)
             widgets.done(effect.summary)
     st.write(
         "Revoking leaves their ratings counting. Excluding deletes nothing, and can be undone."

@@ -6,6 +6,7 @@ from annotator.crowd import configure, studies
 from annotator.project import Project
 from annotator.text import counted
 from annotator.web import widgets
+from annotator.web.pages.words import JUDGING
 from db.tables import User
 
 
@@ -26,7 +27,7 @@ def show(project: Project, admin: User) -> None:
             project.settings().accept_undiscussed,
         )
         if st.form_submit_button("Make a study link", type="primary"):
-            with widgets.showing_errors():
+            with widgets.showing_errors(), st.spinner(JUDGING):
                 st.session_state["study_link"] = studies.create(project, admin, places, quota, code)
                 configure.change_settings(project, accept_undiscussed=undiscussed)
     if link := st.session_state.get("study_link"):

@@ -10,6 +10,7 @@ from annotator.project import Project
 from annotator.settings import Settings
 from annotator.web import widgets
 from annotator.web.pages import attributes
+from annotator.web.pages.words import JUDGING
 from annotator.weights import checked_weights
 from db.tables import User
 from learning.features.presets import PRESETS, preset_of
@@ -141,5 +142,8 @@ def _choice(label: str, captions: Mapping[str, str], current: str) -> str:
 
 def _save(project: Project, changes: dict[str, Any]) -> None:
     if "weights" in changes:
-        changes["weights"] = checked_weights(changes["backbone"], changes["weights"])
-    configure.change_settings(project, **changes)
+        changes["weights"] = checked_weights(
+            changes["backbone"], changes["weights"], project.folder
+        )
+    with st.spinner(JUDGING):
+        configure.change_settings(project, **changes)

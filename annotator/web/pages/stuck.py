@@ -1,60 +1,67 @@
 """The part of the overview where an admin deals with stuck and unusable images."""
 
+from collections.abc import Sequence
+
 import pandas as pd
 import streamlit as st
 
-from annotator.catalogue import names_of
 from annotator.crowd import decisions, stuck
+from annotator.crowd.stuck import LISTED, Doubtful, Stuck
 from annotator.project import Project
 from annotator.text import counted
 from annotator.web import widgets
 from db.tables import Image, User
 
 
-def show(project: Project, admin: User) -> None:
-    if items := stuck.stuck_images(project):
-        st.header("Stuck images")
-        st.write(
-            "Too few people are left to finish these. Invite more raters, rate them yourself, "
-            "or tick some and choose below."
-        )
-        chosen = _choose(project, {item.image: item.why for item in items}, "stuck")
-        rated = [image.id for image in chosen if image.raters]
-        with st.container(horizontal=True):
-            if st.button("Settle with the ratings they have", disabled=not rated):
-                settled = decisions.settle(project, admin, rated)
-                rest = (
-                    " The rest lack any rating for some attribute." if settled < len(chosen) else ""
-                )
-                widgets.done(f"Settled {counted(settled, 'image')}.{rest}")
-            if st.button("Set aside as unusable", disabled=not chosen):
-                decisions.set_aside(project, admin, [image.id for image in chosen])
-                widgets.done(f"Set aside {counted(len(chosen), 'image')}.")
+def show_stuck(project: Project, admin: User, items: list[Stuck]) -> None:
+    st.header("Stuck images")
+    st.write(
+        "Too few people are left to finish these. Invite more raters, rate them yourself, "
+        "or tick some and choose below."
+    )
+    chosen = _choose(items, "stuck")
+    every = len(items) == LISTED and st.checkbox(
+        f"These are the first {LISTED}. Take every stuck image, listed or not"
+    )
 
-    if doubtful := stuck.doubtful_images(project):
-        st.header("Unusable images")
-        st.write(
-            "An image is set aside when two raters report it, or you say so. "
-            "It then stays out of the queue, the training and the dataset."
-        )
-        chosen = _choose(project, {item.image: item.why for item in doubtful}, "unusable")
-        ids = [image.id for image in chosen]
-        with st.container(horizontal=True):
-            if st.button("Keep in use", disabled=not chosen):
-                decisions.restore(project, admin, ids)
-                widgets.done(f"Kept {counted(len(ids), 'image')} in use.")
-            if st.button("Set aside", disabled=not chosen):
-                decisions.set_aside(project, admin, ids)
-                widgets.done(f"Set aside {counted(len(ids), 'image')}.")
+    def taken() -> list[int]:
+        return stuck.stuck_ids(project) if every else [image.id for image in chosen]
+
+    with st.container(horizontal=True), widgets.showing_errors():
+        any_rated = every or any(image.raters for image in chosen)
+        if st.button("Settle with the ratings they have", disabled=not any_rated):
+            with st.spinner("Settling…"):
+                settled = decisions.settle(project, admin, ids := taken())
+            rest = " The rest lack any rating for some attribute." if settled < len(ids) else ""
+            widgets.done(f"Settled {counted(settled, 'image')}.{rest}")
+        if st.button("Set aside as unusable", disabled=not (every or chosen)):
+            with st.spinner("Setting aside…"):
+                decisions.set_aside(project, admin, ids := taken())
+            widgets.done(f"Set aside {counted(len(ids), 'image')}.")
 
 
-def _choose(project: Project, why: dict[Image, str], name: str) -> list[Image]:
-    images = list(why)
-    ids = tuple(image.id for image in images)
-    files = names_of(project, ids)
+def show_doubtful(project: Project, admin: User, items: list[Doubtful]) -> None:
+    st.header("Unusable images")
+    st.write(
+        "An image is set aside when two raters report it, or you say so. "
+        "It then stays out of the queue, the training and the dataset."
+    )
+    ids = [image.id for image in _choose(items, "unusable")]
+    if len(items) == LISTED:
+        st.caption(f"These are the first {LISTED}. The Gallery has all, under the state Unusable.")
+    with st.container(horizontal=True), widgets.showing_errors():
+        if st.button("Keep in use", disabled=not ids):
+            decisions.restore(project, admin, ids)
+            widgets.done(f"Kept {counted(len(ids), 'image')} in use.")
+        if st.button("Set aside", disabled=not ids):
+            decisions.set_aside(project, admin, ids)
+            widgets.done(f"Set aside {counted(len(ids), 'image')}.")
+
+
+def _choose(items: Sequence[Stuck | Doubtful], name: str) -> list[Image]:
     table = pd.DataFrame(
-        {"Image": f"/thumbnails/{image.sha256}", "File": files[image.id], "Why": why[image]}
-        for image in images
+        {"Image": f"/thumbnails/{item.image.sha256}", "File": item.file, "Why": item.why}
+        for item in items
     )
     ticked = st.dataframe(
         table,
@@ -63,6 +70,7 @@ def _choose(project: Project, why: dict[Image, str], name: str) -> list[Image]:
         column_config={"Image": st.column_config.ImageColumn(width=90)},
         on_select="rerun",
         selection_mode="multi-row",
-        key=f"{name}-{hash(ids)}",  # ticks are row numbers, which mean nothing in another list
+        # Ticks are row numbers, which mean nothing in another list.
+        key=f"{name}-{hash(tuple(item.image.id for item in items))}",
     )
-    return [images[row] for row in ticked["selection"]["rows"]]
+    return [items[row].image for row in ticked["selection"]["rows"]]

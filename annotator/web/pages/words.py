@@ -1,6 +1,10 @@
-"""What pages call states, standings, sources and the reasons for choosing an image."""
+"""What pages call states, standings, sources, the reasons for a pick, and the commands' flags."""
+
+from datetime import datetime
 
 from db.vocabulary import ImageState, ReferenceUse, Source, Standing
+
+JUDGING = "Judging the images again…"
 
 STATES: dict[ImageState | ReferenceUse, str] = {
     ImageState.FINISHED: "Finished",
@@ -38,3 +42,20 @@ REASONS = {
     "rest": "Left to people by an audit",
     "borderline": "A borderline case",
 }
+_FLAGS = {
+    ", as in --scale": " under Scale, as in",
+    "such as --prefix": "such as",
+    "the --prefix": "the prefix",
+    "with --link": 'with "Link to the files"',
+}
+
+
+def when(moment: datetime) -> str:
+    return f"{moment:%Y-%m-%d %H:%M} UTC"
+
+
+def without_flags(message: str) -> str:
+    """An import's message, with the page's fields in place of the command line's flags."""
+    for flag, field in _FLAGS.items():
+        message = message.replace(flag, field)
+    return message

@@ -167,3 +167,9 @@ def test_spare_places_stop_hiding_stuck_images_once_nobody_comes(project, pass_t
     assert stuck.stuck_images(project) == []
     pass_time(days=4)
     assert len(stuck.stuck_images(project)) == 1
+
+
+@pytest.mark.parametrize(("places", "quota"), [(0, 1), (1, 0), (2**31, 1), (1, 2**31)])
+def test_a_study_of_an_impossible_size_is_refused(project, places, quota):
+    with pytest.raises(FivefoldError, match="from 1 to 1,000,000"):
+        open_study(project, places, quota)

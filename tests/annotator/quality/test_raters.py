@@ -1,15 +1,15 @@
 import pytest
 
 from annotator.crowd import exclusion, ratings, references, state
-from annotator.quality.raters import Bias, load_reports
+from annotator.quality.raters import Bias
+from annotator.quality.screener import Screener
 from db.tables import Event
 from db.vocabulary import EventKind, ReferenceUse, Stage
 from tests.support import crowd
 
 
 def reports(project):
-    with project.read() as session:
-        return {r.user.name: r for r in load_reports(session, {1: "sunny", 2: "foggy"})}
+    return {report.user.name: report for report in Screener(project).look().reports}
 
 
 def test_those_who_have_not_rated_have_no_report(project):
@@ -24,8 +24,8 @@ def test_a_changed_answer_is_one_image_and_discussion_is_no_part_of_the_pace(pro
         for image, stage, seconds in [*answers, (first, Stage.REVISED, 300)]:
             new = ratings.NewRating(image, rater.id, {1: 0}, stage, seconds=seconds)
             ratings.store(session, [new])
-    report = reports(project)["rater 1"]
-    assert (report.images, report.seconds, report.correlation, report.biases) == (2, 6, None, [])
+    own = reports(project)["rater 1"].figures
+    assert (own.images, own.seconds, own.correlation, own.biases) == (2, 6, None, {})
 
 
 def test_gold_error_leaves_out_examples_and_what_the_rater_practised_on(project):
@@ -35,7 +35,7 @@ def test_gold_error_leaves_out_examples_and_what_the_rater_practised_on(project)
         references.set_reference(project, admin, image, use, {1: 1, 2: 0})
     with project.write() as session:
         state.record(session, [Event(kind=EventKind.PRACTISED, image_id=image, user_id=team[0].id)])
-    assert [(r.gold_images, r.gold_error) for r in reports(project).values()] == [
+    assert [(r.figures.gold_images, r.figures.gold_error) for r in reports(project).values()] == [
         (1, pytest.approx(0.1)),
         (2, pytest.approx(0.05)),
     ]
@@ -47,10 +47,10 @@ def test_a_flagged_rater_comes_first_counts_until_excluded_and_is_still_shown_th
         crowd.rate(project, raters=team, sunny=[image % 2, image % 2, 1])
     report, *others = reports(project).values()
     assert (report.user.name, report.to_review, report.user.excluded) == ("rater 3", True, False)
-    assert report.why.startswith("Over 20 images, the standard deviation")
-    assert others[0].biases[0] == Bias("sunny", -0.25, 20)
+    assert report.figures.why.startswith("Over 20 images, the standard deviation")
+    assert others[0].figures.biases[1] == Bias(-0.25, 20)
 
     exclusion.set_excluded(project, crowd.admin_of(project), team[2].id, True)
     report, *others = reports(project).values()
-    assert (report.to_review, report.biases[0]) == (False, Bias("sunny", 0.5, 20))
-    assert others[0].biases[0] == Bias("sunny", 0, 20)
+    assert (report.to_review, report.figures.biases[1]) == (False, Bias(0.5, 20))
+    assert others[0].figures.biases[1] == Bias(0, 20)

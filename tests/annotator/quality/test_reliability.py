@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from annotator.quality import reliability
-from tests.annotator.crowd.test_agreement import literal_alpha
+from tests.annotator.quality.test_tally import literal_alpha
 
 NAMES = {1: "sunny", 2: "foggy"}
 

@@ -10,7 +10,6 @@ from annotator.crowd import decisions, gallery
 from annotator.project import Project
 from annotator.text import counted
 from annotator.web import widgets
-from db.batches import batches
 from db.tables import User
 
 
@@ -78,13 +77,12 @@ def actions(project: Project, admin: User, page: gallery.Page) -> None:
 
 
 def _apply(action: _Action, ticked: set[int]) -> None:
-    changed = 0
+    image_ids = sorted(ticked)
     with st.spinner("Working…"):
-        for batch in batches(sorted(ticked)):  # a transaction each, so that raters can go on saving
-            count = action.run(batch)
-            changed += len(batch) if count is None else count
+        changed = action.run(image_ids)
         ticked.clear()
-    widgets.done(f"{action.outcome} {counted(changed, 'image')}.")
+    images = counted(len(image_ids) if changed is None else changed, "image")
+    widgets.done(f"{action.outcome} {images}.")
 
 
 def _offered(project: Project, admin: User) -> Iterator[_Action]:

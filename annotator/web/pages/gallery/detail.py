@@ -11,7 +11,7 @@ from annotator.project import Project
 from annotator.text import counted
 from annotator.web import widgets
 from annotator.web.pages.gallery import reference_form
-from annotator.web.pages.words import REASONS, SOURCES, STANDINGS, STATES
+from annotator.web.pages.words import REASONS, SOURCES, STANDINGS, STATES, when
 from db.tables import User
 from db.vocabulary import DISPUTED, ImageState
 
@@ -147,7 +147,7 @@ def _strengths(own: RaterStrengths, attribute_id: int) -> str:
 
 def _history(found: Timeline) -> None:
     items = "".join(
-        f"<li><time>{f'{entry.at:%Y-%m-%d %H:%M} UTC' if entry.at else 'Time unknown'}</time>"
+        f"<li><time>{when(entry.at) if entry.at else 'Time unknown'}</time>"
         f"<p>{f'<strong>{_person(entry.who)}</strong> ' if entry.who else ''}"
         f"{escape(entry.text)}</p></li>"
         for entry in found.entries

@@ -5,8 +5,7 @@ from typing import Literal, TypeVar
 
 import streamlit as st
 
-from annotator.crowd import accounts
-from annotator.crowd.gallery import Label, Search, StrengthRange
+from annotator.crowd.gallery import Label, Search, StrengthRange, rater_names
 from annotator.project import Project
 from annotator.web.pages.words import SOURCES, STATES
 from db.vocabulary import Source
@@ -31,13 +30,12 @@ def ask(project: Project) -> Search:
         for value, word in ((True, "yes"), (False, "no"))
     }
     labels["other"] = "other (every label is no)"
-    raters = {m.user.id: m.user.name for m in accounts.members(project) if m.images_rated}
 
     with st.container(key="gallery-filters"):
         state = _choose("State", "state", STATES)
         label = _choose("Label", "label", labels)
         source = _choose("Source", "source", SOURCES)
-        rater_id = _choose("Rated by", "rater", raters)
+        rater_id = _choose("Rated by", "rater", rater_names(project))
         file = st.text_input(
             "File name",
             placeholder="Any part of it",

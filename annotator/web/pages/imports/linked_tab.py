@@ -8,8 +8,8 @@ from annotator.jobs import imports
 from annotator.project import Project
 from annotator.text import counted
 from annotator.web import widgets
+from annotator.web.live import live
 from annotator.web.pages.imports import confirm
-from annotator.web.visitor import live
 
 _SHOWN = 200
 

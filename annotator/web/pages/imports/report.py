@@ -4,12 +4,13 @@ from html import escape
 
 import streamlit as st
 
-from annotator import status
+from annotator import catalogue
 from annotator.jobs import imports, ledger
 from annotator.project import Project
 from annotator.text import counted
 from annotator.web import widgets
-from annotator.web.visitor import live
+from annotator.web.live import live
+from annotator.web.pages.words import when, without_flags
 from db.tables import Job
 from db.vocabulary import JobKind, JobState
 
@@ -30,40 +31,42 @@ def show(project: Project) -> None:
 def _show_work(project: Project) -> None:
     jobs = ledger.active(project)
     if importing := next((job for job in jobs if job.kind is JobKind.IMPORT), None):
-        widgets.job_progress(importing)
+        widgets.job_progress(project, importing)
         with st.container(horizontal=True, vertical_alignment="center"):
             st.caption("You can leave this page: the import goes on.")
             if imports.can_stop(importing) and st.button("Stop", key=f"stop-{importing.id}"):
                 imports.stop(project, importing)
                 st.rerun()
         return
-    if images := status.count(project).images:
+    if images := catalogue.count_images(project):
         with st.container(horizontal=True, vertical_alignment="center"):
             st.write(f"The project has {counted(images, 'image')}, and rating can start.")
             widgets.page_button("overview", "See the next step")
     for job in jobs:
         if job.kind is JobKind.FEATURES and job.state is JobState.RUNNING:
-            widgets.job_progress(job)
+            widgets.job_progress(project, job)
 
 
 def _show_outcome(project: Project, job: Job) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.html(
             f'<p class="ff-import"><b>{escape(imports.subject(job))}</b> '
-            f"<time>{job.ended_at:%d %b %Y, %H:%M} UTC</time></p>"
+            f"<time>{when(job.ended_at or job.requested_at)}</time></p>"
         )
         if imports.can_repeat(job) and st.button("Import again", key=f"import-again-{job.id}"):
             imports.repeat(project, job)
             st.rerun()
     if job.state is JobState.FAILED:
-        widgets.notice("info" if job.outcome == imports.STOPPED else "error", job.outcome)
+        widgets.notice(
+            "info" if job.outcome == imports.STOPPED else "error", without_flags(job.outcome)
+        )
         return
     summary, notes, problems = imports.Outcome.of(job)
     widgets.notice("warning" if problems else "good", summary)
     if notes:
         st.html(_listed("ff-notes", notes))
     if problems:
-        st.html(_listed("ff-problems", problems))
+        st.html(_listed("ff-problems", list(map(without_flags, problems))))
 
 
 def _listed(kind: str, lines: list[str]) -> str:

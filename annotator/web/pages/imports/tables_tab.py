@@ -7,6 +7,7 @@ from annotator.intake.table_preview import Preview, preview_table
 from annotator.jobs import imports
 from annotator.project import Project
 from annotator.web import widgets
+from annotator.web.pages.words import without_flags
 
 _CONTENTS: list[imports.Content] = ["ratings", "labels"]
 
@@ -66,7 +67,7 @@ def show(project: Project) -> None:
 def _show_preview(preview: Preview) -> None:
     st.subheader("Preview")
     if preview.problems:
-        widgets.notice("error", preview.problems)
+        widgets.notice("error", without_flags(preview.problems))
     if preview.understood:
         st.text("\n".join(preview.understood), width="stretch")
     if preview.first_rows:

@@ -8,6 +8,7 @@ import streamlit as st
 from annotator.insights import scores
 from annotator.insights.advice import Verdict
 from annotator.project import Project
+from annotator.web import widgets
 from annotator.web.pages.model import (
     activations_tab,
     chosen_tab,
@@ -44,7 +45,7 @@ def show(project: Project, _admin: User) -> None:
             chosen_tab.show(project)
     for tab, draw in zip(others, _OF_A_MODEL.values(), strict=True):
         if tab.open:
-            with tab:
+            with tab, widgets.showing_errors():
                 if model:
                     draw(project, model)
                 else:

@@ -7,8 +7,8 @@ from annotator.crowd import configure
 from annotator.jobs import ledger
 from annotator.project import Project
 from annotator.web import widgets
-from annotator.web.visitor import live
-from db.vocabulary import JobKind, JobState
+from annotator.web.live import live
+from db.vocabulary import JobKind
 
 
 def show(project: Project) -> None:
@@ -32,16 +32,16 @@ def _retraining(project: Project, shown: int | None) -> None:
             st.rerun()
         _after_each_round(project)
     if last and busy:
-        widgets.job_progress(last)
+        widgets.job_progress(project, last)
         st.caption("It runs in the background. People can go on rating, and you can leave.")
         return
-    if last and last.state is JobState.DONE:
-        widgets.notice("good", last.outcome)
+    if news := status.retrain_news(project):
+        widgets.notice("good", news)
     for text in status.failures(project):
         widgets.notice("error", text)
     for job in ledger.active(project):
         if job.kind is JobKind.FEATURES:
-            widgets.job_progress(job)
+            widgets.job_progress(project, job)
             st.caption("A retrain does not wait: it chooses among the images that are ready.")
 
 

@@ -8,10 +8,13 @@ import streamlit as st
 from annotator.crowd import exclusion
 from annotator.project import Project
 from annotator.quality import raters, screening
-from annotator.quality.raters import RaterReport
+from annotator.quality.raters import Figures, RaterReport
+from annotator.quality.screener import Screened, Screener, screener_of
 from annotator.text import counted
 from annotator.web import widgets
+from annotator.web.live import live
 from annotator.web.pages.quality import charts
+from annotator.web.pages.words import JUDGING, when
 from db.tables import User
 
 _WIDTHS = {"Rater": 130, "Review": 170}  # readable on a phone, where the table then scrolls
@@ -23,9 +26,13 @@ _NUMBERS = {
 
 
 def show(project: Project, admin: User, names: Mapping[int, str]) -> None:
-    with project.read() as session:
-        reports = raters.load_reports(session, names)
+    screener = screener_of(project)
+    screened = screener.look()
+    reports = screened.reports
     st.header("Each rater against the others")
+    with st.container():  # always there, so that what follows keeps its place
+        if screened.at or screened.sample:
+            _freshness(screener, screened)
     if not reports:
         st.write("Nobody has rated yet. Each rater shows here from their first image on.")
         widgets.page_button("people", "Invite raters")
@@ -55,20 +62,43 @@ def show(project: Project, admin: User, names: Mapping[int, str]) -> None:
     if chosen is None:
         st.caption("See their bias on each attribute, and exclude or restore them.")
     else:
-        _details(by_id[chosen])
-        _exclusion(project, admin, by_id[chosen])
+        _details(by_id[chosen].figures, names)
+        _exclusion(project, admin, by_id[chosen].user)
+
+
+def _freshness(screener: Screener, screened: Screened) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.caption(
+            f"From every rating up to {when(screened.at)}."
+            if screened.at
+            else f"For now, from {screened.sample}.",
+            width="content",
+        )
+        if screened.renewing:
+            _renewing(screener)
+        else:
+            st.button("Renew", icon=":material/refresh:", type="tertiary", on_click=screener.start)
+    if screener.failure:
+        widgets.notice("error", f"The figures could not be renewed. {screener.failure}")
+
+
+@live
+def _renewing(screener: Screener) -> None:
+    if not screener.busy:
+        st.rerun()
+    st.caption("Going through all the ratings in the background…")
 
 
 def _table(reports: list[RaterReport]) -> None:
     table = pd.DataFrame(
         {
             "Rater": _name(report.user),
-            "Review": "Excluded" if report.user.excluded else str(report.flag or ""),
-            "Images": report.images,
-            "Seconds": report.seconds,
-            "Agreement": report.correlation,
-            "Gold error": report.gold_error,
-            "Gold images": report.gold_images or None,
+            "Review": "Excluded" if report.user.excluded else str(report.figures.flag or ""),
+            "Images": report.figures.images,
+            "Seconds": report.figures.seconds,
+            "Agreement": report.figures.correlation,
+            "Gold error": report.figures.gold_error,
+            "Gold images": report.figures.gold_images or None,
         }
         for report in reports
     )
@@ -84,18 +114,23 @@ def _table(reports: list[RaterReport]) -> None:
     )
 
 
-def _details(report: RaterReport) -> None:
+def _details(figures: Figures, names: Mapping[int, str]) -> None:
     with st.container():  # always there, so that what follows keeps its place
-        if report.why:
-            widgets.notice("warning", report.why)
-        if report.biases:
-            st.altair_chart(charts.biases(pd.DataFrame(map(vars, report.biases))))
+        if figures.why:
+            widgets.notice("warning", figures.why)
+        biases = [
+            (name, *figures.biases[key]) for key, name in names.items() if key in figures.biases
+        ]
+        if biases:
+            st.altair_chart(
+                charts.biases(pd.DataFrame(biases, columns=["attribute", "bias", "images"]))
+            )
         else:
             st.write("Their bias shows once somebody else has rated the same images.")
 
 
-def _exclusion(project: Project, admin: User, report: RaterReport) -> None:
-    user, images = report.user, counted(report.images, "image")
+def _exclusion(project: Project, admin: User, user: User) -> None:
+    images = counted(raters.images_rated(project, user), "image")
     if user.excluded:
         st.write(
             f"Restoring makes their ratings of {images} count again, and lets them rate. "
@@ -109,7 +144,7 @@ def _exclusion(project: Project, admin: User, report: RaterReport) -> None:
         )
     action, outcome = ("Restore", "restored") if user.excluded else ("Exclude", "excluded")
     if st.button(f"{action} this rater", key=f"{action}-{user.id}"):
-        with widgets.showing_errors(), st.spinner("Judging their images again…"):
+        with widgets.showing_errors(), st.spinner(JUDGING):
             effect = exclusion.set_excluded(project, admin, user.id, not user.excluded)
             widgets.done(f"{user.name} is {outcome}. {effect.summary}")
     widgets.confirmation()

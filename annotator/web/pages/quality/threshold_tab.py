@@ -5,11 +5,13 @@ import streamlit as st
 from annotator.crowd import configure
 from annotator.crowd.rules import VarianceRule
 from annotator.project import Project
+from annotator.quality import sampling
 from annotator.quality.preview import MAX_THRESHOLD, STEP, preview
 from annotator.quality.strengths import load_strengths
 from annotator.text import counted
 from annotator.web import widgets
 from annotator.web.pages.quality import charts
+from annotator.web.pages.words import JUDGING
 
 
 def show(project: Project) -> None:
@@ -19,7 +21,10 @@ def show(project: Project) -> None:
         st.write("With one rater per image nothing is disputed. Settings can ask for more raters.")
         return
     with project.read() as session:
-        outlook = preview(load_strengths(session), settings.raters)
+        sample = sampling.draw(session)
+        outlook = preview(load_strengths(session, sample.image_ids), settings.raters)
+    if not sample.is_whole:
+        st.caption(f"This tab is from {sample}.")
     if not outlook.images:
         st.write(f"Come back to try a threshold once an image has its {settings.raters} ratings.")
         widgets.page_button("rate", "Rate images")
@@ -54,7 +59,7 @@ def show(project: Project) -> None:
         if rule != in_use and (warning := configure.audit_warning(project)):
             widgets.notice("warning", warning)
     if st.button("Apply this rule", type="primary", disabled=rule == in_use):
-        with widgets.showing_errors(), st.spinner("Judging every image again…"):
+        with widgets.showing_errors(), st.spinner(JUDGING):
             configure.change_settings(
                 project, variance_threshold=rule.threshold, variance_alone=alone
             )

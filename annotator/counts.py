@@ -1,0 +1,81 @@
+"""How many images, ratings and raters a project has."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from sqlalchemy import distinct, func, select
+from sqlalchemy.orm import Session
+
+from annotator.crowd import rounds, stuck, studies
+from annotator.crowd.audits.promises import is_model_labelled
+from annotator.settings import load_settings
+from db.tables import Consensus, Image, User
+from db.vocabulary import DISPUTED, ImageState, Role, Split
+
+
+@dataclass(frozen=True)
+class Counts:
+    images: int
+    states: dict[str, int]
+    model_labelled: int  # of the finished images
+    splits: dict[str, int]
+    disputes: dict[str, int]  # images at each step
+    ratings: int
+    ratings_needed: int
+    budget: int | None
+    raters: int  # people who can be expected to rate
+    idle_admins: int  # who could rate, and have not
+    raters_per_image: int
+    round: int | None
+    round_unfinished: int  # open images of this round and earlier ones, less those drawn ahead
+    awaits_retrain: bool  # the model's picks are all taken
+
+    @property
+    def finished_by_people(self) -> int:
+        return self.states[ImageState.FINISHED] - self.model_labelled
+
+
+def load_counts(session: Session) -> Counts:
+    settings, current = load_settings(session), rounds.current_round(session)
+    states: Counter[str] = Counter()
+    splits: Counter[str] = Counter()
+    tally = select(Image.state, Image.split, func.count()).group_by(Image.state, Image.split)
+    for image_state, split, images in session.execute(tally):
+        states[image_state] += images
+        splits[split] += images
+    steps = (
+        select(Consensus.standing, func.count(distinct(Consensus.image_id)))
+        .join(Image)
+        .where(Consensus.standing.in_(DISPUTED), Image.state != ImageState.UNUSABLE)
+        .group_by(Consensus.standing)
+    )
+    at_step = dict(session.execute(steps).all())
+    workforce = set(session.scalars(select(User.id).where(stuck.takes_part())))
+    admins = select(User.id).where(User.role == Role.ADMIN, User.link_hash.is_not(None))
+    unfinished = select(func.count()).where(rounds.is_unfinished(current))
+    guessed = select(func.count()).where(Image.state == ImageState.FINISHED, is_model_labelled())
+    return Counts(
+        images=states.total(),
+        states={word.value: states[word] for word in ImageState},
+        model_labelled=session.scalars(guessed).one(),
+        splits={word.value: splits[word] for word in Split},
+        disputes={step.value: at_step.get(step, 0) for step in DISPUTED},
+        ratings=ratings_given(session),
+        ratings_needed=ratings_needed(session),
+        budget=settings.budget,
+        raters=len(workforce) + studies.places_left(session),
+        idle_admins=len(set(session.scalars(admins)) - workforce),
+        raters_per_image=settings.raters,
+        round=current.number if current else None,
+        round_unfinished=session.scalars(unfinished).one(),
+        awaits_retrain=states[ImageState.POOL] > 0 and rounds.awaits_retrain(session),
+    )
+
+
+def ratings_given(session: Session) -> int:
+    return session.scalar(select(func.sum(Image.ratings_given))) or 0
+
+
+def ratings_needed(session: Session) -> int:
+    needed = select(func.sum(Image.ratings_needed)).where(Image.ratings_needed > 0)
+    return session.scalar(needed) or 0

@@ -1,0 +1,39 @@
+"""Krippendorff's alpha for interval data: how much raters agree beyond chance.
+
+It is 1 − variance within images / variance of all ratings, over the images with two ratings or
+more. Four totals are enough to give it, so a bootstrap or a database only has to add.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating]
+
+_ROUNDING = 1e-9  # a variance that sums over a million equal strengths can appear to have
+
+
+def terms(raters: Floats, means: Floats, variances: Floats) -> Floats:
+    """(N, 4): what each image adds to the totals. Each argument is (N,)."""
+    return totals(raters, 1, means, means**2, variances).T
+
+
+def totals(
+    raters: Floats, images: int, means: Floats, squared_means: Floats, variances: Floats
+) -> Floats:
+    """(4, ...) for so many `images` that have the same number of `raters`, from sums over them."""
+    squares = raters * squared_means + (raters - 1) * variances
+    return np.array([raters * images, raters * means, squares, raters * variances], np.float64)
+
+
+def alphas(sums: Floats) -> Floats:
+    """(...,) from totals, (..., 4). NaN where nothing varies."""
+    count, total, squares, within = np.moveaxis(sums, -1, 0)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        overall = (squares - total**2 / count) / (count - 1)
+        return np.where(overall > _ROUNDING, 1 - within / count / overall, np.nan)
+
+
+def alpha(sums: Floats) -> float | None:
+    """From one set of totals, (4,). None if nothing varies."""
+    value = alphas(sums)
+    return None if np.isnan(value) else float(value)

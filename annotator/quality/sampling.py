@@ -1,0 +1,51 @@
+"""Which images a page's statistics come from: all that are rated, or as many as are quick."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from annotator.attributes import load_attribute_ids
+from annotator.settings import load_settings
+from db.arrays import load_ids
+from db.tables import Image, Rating
+from db.vocabulary import ImageState
+
+MOST_STRENGTHS = 50_000
+MOST_IMAGES = 10_000  # each is a parameter of a query
+
+
+@dataclass(frozen=True)
+class Sample:
+    image_ids: list[int]
+    rated: int  # the usable images that it was drawn from
+
+    @property
+    def is_whole(self) -> bool:
+        return len(self.image_ids) == self.rated
+
+    def __str__(self) -> str:
+        return f"a random {len(self.image_ids):,} of the {self.rated:,} rated images"
+
+
+def draw(session: Session) -> Sample:
+    """Each image keeps its seeded lot, so the sample changes only as fast as the project does."""
+    ids = rated_ids(session)
+    size = _quick_size(session, len(ids))
+    lots = np.random.default_rng(load_settings(session).seed).random(ids.max(initial=0) + 1)
+    return Sample(np.sort(ids[np.argsort(lots[ids])[:size]]).tolist(), len(ids))
+
+
+def rated_ids(session: Session) -> NDArray[np.int64]:
+    """The usable images that anybody has rated."""
+    unusable = load_ids(session, select(Image.id).where(Image.state == ImageState.UNUSABLE))
+    rated = load_ids(session, select(Rating.image_id).distinct())
+    return np.setdiff1d(rated, unusable, assume_unique=True)
+
+
+def _quick_size(session: Session, images: int) -> int:
+    ratings = session.scalars(select(func.count()).select_from(Rating)).one()
+    strengths = max(1, ratings * len(load_attribute_ids(session)))
+    return min(MOST_IMAGES, -(-images * MOST_STRENGTHS // strengths))

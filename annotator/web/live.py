@@ -1,0 +1,44 @@
+"""Parts of an admin's page that redraw themselves."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import ParamSpec, TypeVar
+
+import streamlit as st
+
+from annotator import catalogue
+from annotator.project import Project
+from annotator.web import widgets
+
+REFRESH_SECONDS = 2
+IMAGES_A_SECOND = 3000  # of waiting, at which tallying a project takes about 1% of a core
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+def live(draw: Callable[P, T], seconds: int = REFRESH_SECONDS) -> Callable[P, T | None]:
+    """Redraw it every so many `seconds`. It gives None if it had to show an error."""
+
+    @st.fragment(run_every=seconds)
+    @wraps(draw)
+    def redrawn(*args: P.args, **kwargs: P.kwargs) -> T | None:
+        with widgets.showing_errors():
+            return draw(*args, **kwargs)
+        return None
+
+    return redrawn
+
+
+def paced(project: Project, draw: Callable[P, T]) -> Callable[P, T | None]:
+    """`live`, for a part that goes through the whole project: it waits longer in a large one."""
+    seconds = max(REFRESH_SECONDS, catalogue.count_images(project) // IMAGES_A_SECOND)
+
+    @wraps(draw)
+    def with_its_pace(*args: P.args, **kwargs: P.kwargs) -> T:
+        drawn = draw(*args, **kwargs)
+        if seconds > REFRESH_SECONDS:
+            st.caption(f"These figures are renewed every {seconds} seconds.")
+        return drawn
+
+    return live(with_its_pace, seconds)

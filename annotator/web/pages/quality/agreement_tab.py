@@ -1,0 +1,56 @@
+"""How much raters agree, and how they use the scale."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+import streamlit as st
+
+from annotator.project import Project
+from annotator.quality import reliability, sampling, spread
+from annotator.quality.strengths import load_strengths
+from annotator.web import widgets
+from annotator.web.pages.quality import charts
+
+
+def show(project: Project, names: Mapping[int, str]) -> None:
+    with project.read() as session:
+        sample = sampling.draw(session)
+        strengths = load_strengths(session, sample.image_ids)
+
+    st.header("How much raters agree")
+    if not sample.is_whole:
+        st.caption(f"This tab is from {sample}. The Overview has the alphas of all.")
+    if (alphas := reliability.alphas(strengths, names)).empty:
+        st.write("Agreement shows once two people have rated the same image.")
+        widgets.page_button("people", "Invite raters")
+    else:
+        _alphas(alphas)
+
+    if histograms := spread.histograms(strengths, names):
+        st.header("The spread of strengths")
+        st.write("Blind ratings, to the nearest tenth. A hump near 0.5 makes for close calls.")
+        with st.container(horizontal=True, gap="medium"):
+            for name, table in histograms.items():
+                st.altair_chart(charts.histogram(name, table), width=285)
+
+
+def _alphas(alphas: pd.DataFrame) -> None:
+    st.write(
+        "Krippendorff's alpha is 1 when raters give equal strengths, and 0 when they agree no "
+        "more than by chance. Real crowds often score 0.2 to 0.6, and the mean of several "
+        "raters is steadier than any one. If an attribute lags, sharpen its description."
+    )
+    st.altair_chart(charts.alphas(alphas))
+    st.caption(
+        f"Lines are 95% intervals, which need {reliability.MIN_IMAGES} images. An attribute "
+        "that always got the same strength has no alpha. A low alpha blocks nothing."
+    )
+    with st.expander("The figures"):
+        figures = {"alpha": "Alpha", "low": "From", "high": "To"}
+        st.dataframe(
+            alphas,
+            hide_index=True,
+            placeholder="–",
+            column_config={"attribute": "Attribute", "stage": "Ratings", "images": "Images"}
+            | {k: st.column_config.NumberColumn(v, format="%.3f") for k, v in figures.items()},
+        )

@@ -1,0 +1,25 @@
+"""Results of many rows as arrays. Fetching them row by row takes several times as long."""
+
+from itertools import chain
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import Select, Text, cast, func, select
+from sqlalchemy.orm import Session
+
+
+def load_ids(session: Session, query: Select[int]) -> NDArray[np.int64]:
+    """The one column of a query, in ascending order. It travels as a single text."""
+    (column,) = query.subquery().columns
+    listed = session.scalar(select(func.aggregate_strings(cast(column, Text), " ")))
+    return np.sort(np.fromstring(listed or "", np.int64, sep=" "))
+
+
+def load_integers(session: Session, query: Select[*tuple[Any, ...]]) -> NDArray[np.int64]:
+    """(rows, columns) of a query whose columns are all integers or booleans."""
+    with session.connection().execute(query) as result:
+        # From the driver's cursor: wrapping each row would add nearly half to the time.
+        chunks = iter(lambda: result.cursor.fetchmany(500), [])
+        values = np.fromiter(chain.from_iterable(chain.from_iterable(chunks)), np.int64)
+    return values.reshape(-1, len(query.selected_columns))

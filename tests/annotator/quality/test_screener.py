@@ -1,0 +1,87 @@
+from dataclasses import asdict
+
+import numpy as np
+import pytest
+
+from annotator.crowd import exclusion
+from annotator.errors import FivefoldError
+from annotator.quality import sampling, screener
+from annotator.quality.screener import Screener
+from tests.support import crowd
+from tests.support.server import eventually
+
+
+@pytest.fixture
+def team(project):
+    """Three raters of 24 images. The last gives every image the same."""
+    people, rng = crowd.team(project, 3), np.random.default_rng(0)
+    for truth in rng.uniform(0.1, 0.9, 24):
+        votes = [*(truth + rng.uniform(-0.1, 0.1, 2)), 0.7]
+        crowd.rate(project, raters=people, sunny=votes)
+    return people
+
+
+def make_large(monkeypatch, run=lambda project, work: work(project)):
+    """Five images are all that a page can go through. A thread stands in for the child process."""
+    monkeypatch.setattr(sampling, "MOST_STRENGTHS", 30)
+    monkeypatch.setattr(screener, "run_apart", run)
+
+
+def renewed(watcher):
+    assert watcher.look().renewing
+    eventually(lambda: not watcher.busy)
+    return watcher.look()
+
+
+def test_a_sample_is_seeded_and_keeps_its_images_as_more_are_rated(project, team, monkeypatch):
+    make_large(monkeypatch)
+    with project.read() as session:
+        before = sampling.draw(session)
+    crowd.rate(project, raters=team, sunny=[1] * 3)
+    with project.read() as session:
+        after = sampling.draw(session)
+    assert str(before) == "a random 5 of the 24 rated images"
+    assert set(after.image_ids) <= {*before.image_ids, 25}
+
+
+def test_a_large_project_gets_a_sample_at_once_and_then_exact_figures(project, team, monkeypatch):
+    exact = Screener(project).look()
+    assert (exact.at, exact.sample, exact.renewing) == (None, None, False)
+    make_large(monkeypatch)
+    watcher = Screener(project)
+    first = watcher.look()
+    assert (first.reports[0].figures.images, first.sample.rated, first.renewing) == (5, 24, True)
+
+    eventually(lambda: not watcher.busy)
+    stored = Screener(project).look()  # as after a restart
+    assert (stored.at is not None, stored.sample, stored.renewing) == (True, None, False)
+    assert [report.to_review for report in stored.reports] == [True, False, False]
+    for own, expected in zip(stored.reports, exact.reports, strict=True):
+        figures, wanted = asdict(own.figures), asdict(expected.figures)
+        assert figures.pop("biases")[1] == pytest.approx(wanted.pop("biases")[1])
+        assert figures == pytest.approx(wanted, abs=1e-6)
+
+
+def test_figures_are_renewed_after_an_exclusion_or_when_old(project, team, monkeypatch, pass_time):
+    make_large(monkeypatch, screener.run_apart)
+    watcher = Screener(project)
+    before = renewed(watcher).reports[-1].figures  # by a real child process
+    make_large(monkeypatch)
+    exclusion.set_excluded(project, crowd.admin_of(project), team[2].id, True)
+    assert renewed(watcher).reports[-1].figures.biases[1] != pytest.approx(before.biases[1])
+
+    crowd.rate(project, raters=team[:2], sunny=[1, 1])
+    assert watcher.look().reports[-1].figures.images == 24
+    pass_time(minutes=11)
+    assert renewed(watcher).reports[-1].figures.images == 25
+
+
+@pytest.mark.sqlite_only
+def test_a_screening_that_fails_says_so_and_is_not_tried_again_at_once(project, team, monkeypatch):
+    def refuse(*_):
+        raise FivefoldError("The disk is full.")
+
+    make_large(monkeypatch, refuse)
+    watcher = Screener(project)
+    assert not renewed(watcher).renewing
+    assert watcher.failure == "The disk is full."

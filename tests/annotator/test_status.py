@@ -1,0 +1,34 @@
+import pytest
+
+from annotator import status
+from annotator.crowd import configure, queue, ratings, rounds
+from annotator.crowd.audits import opening
+from annotator.jobs import ledger
+from db.vocabulary import JobKind
+from tests.support import audits, crowd
+
+NEWS = "Round 1 is open, with 1 new image."
+
+
+@pytest.fixture
+def retrained(project):
+    configure.change_settings(project, raters=1, round_size=1, rounds_ahead=0)
+    crowd.add_rows(project, 20)
+    audits.add_model(project)
+    with ledger.running(project, JobKind.RETRAIN) as run, project.write() as session:
+        rounds.open_round(session)
+        run.finish(session, NEWS)
+    assert status.retrain_news(project) == NEWS
+    return project
+
+
+def test_a_retrain_is_no_news_once_an_audit_has_withdrawn_its_round(retrained):
+    opening.open_audit(retrained)
+    assert status.retrain_news(retrained) is None
+
+
+def test_a_retrain_is_no_news_once_its_round_is_rated(retrained):
+    (rater,) = crowd.team(retrained, 1)
+    (card,) = queue.deal(retrained, rater).images
+    ratings.rate(retrained, rater, card.id, crowd.everything(retrained, 0))
+    assert status.retrain_news(retrained) is None
