@@ -53,7 +53,7 @@ _COULD_RATE = select(Image.id).where(Image.id.not_in(IMAGES), could_help(RATER))
 _WANTING = (
     _COULD_RATE.where(Image.state.in_([ImageState.OPEN, ImageState.DISPUTED]), Image.raters > 0)
     .where(Image.ratings_needed > 0)
-    .order_by(Image.raters.desc(), Image.position),
+    .order_by(Image.raters.desc(), Image.position.nulls_first(), Image.id),
     _COULD_RATE.where(Image.state == ImageState.OPEN, Image.raters == 0).order_by(Image.position),
 )
 _AVAILABLE = tuple(

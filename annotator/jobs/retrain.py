@@ -1,38 +1,31 @@
-"""Retraining: features, a new model, its hold-out scores and the next round.
+"""Retraining: a new model, its hold-out scores and the next round.
 
 Nothing counts until the last transaction, so a retrain that fails or is killed leaves the
 last model, its feature set and the queue as they were.
 """
 
-from collections.abc import Collection
-from dataclasses import dataclass, field
-from itertools import islice
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
 
-import numpy as np
-from sqlalchemy import select
-
-from annotator.crowd import holdout, rounds, state
+from annotator.crowd import holdout, rounds
 from annotator.crowd.groups import ignored_groups_notice
 from annotator.errors import FivefoldError
-from annotator.jobs import choosing, examples, feature_sets, fine_tuning, ledger
-from annotator.jobs.examples import Examples
-from annotator.jobs.features import Extractor
+from annotator.jobs import choosing, fine_tuning, ledger, leftovers
 from annotator.jobs.keeping import keep
+from annotator.jobs.material import Material, gather
 from annotator.jobs.survey import Survey
 from annotator.progress import Progress, unwatched
 from annotator.project import Project
 from annotator.text import counted
-from db.tables import FeatureSet, Image, Job, TrainedModel
-from db.vocabulary import JobKind, Split
-from learning.features.cache import FeatureCache, MissingFeaturesError
-from learning.models.model import Model, TrainingData
+from db.tables import FeatureSet, Job, TrainedModel
+from db.vocabulary import JobKind
+from learning.features.cache import MissingFeaturesError
+from learning.models.model import Model
 from learning.models.registry import METHODS
 
-UNRATED_SAMPLE = 2000
-MOST_TRAINED_ON = 20_000  # which take about 1.3 GB while it learns
-# A retrain that does not wait for all features still computes this many, of rated images.
-URGENT_FEATURES = 256
 NOTHING_TO_TRAIN_ON = "There was nothing to train on yet."
+CHOSEN_BY_NAMES = "There is no model yet, so the attributes' names chose some images."
 
 
 @dataclass(frozen=True)
@@ -43,9 +36,9 @@ class Retrained:
 
 @dataclass(frozen=True)
 class _Learned:
-    notes: list[str]
+    notes: Sequence[str]
+    ranking: Sequence[rounds.Choice] | None  # None if no round is to be opened
     model: TrainedModel | None = None
-    ranking: list[rounds.Choice] = field(default_factory=list)
     feature_set: FeatureSet | None = None  # the model's. A fine-tuned one has no row yet
 
 
@@ -58,18 +51,72 @@ def retrain(
     progress: Progress = unwatched,
     queued: Job | None = None,
 ) -> Retrained:
+    """Without `train`, it only lets the attributes' names improve a random first round."""
+
+    def learn(progress: Progress) -> _Learned:
+        material = gather(project, wait_for_features, progress)
+        if train and material and material.training.image_ids:
+            return _train(project, material, open_round, progress)
+        return _by_names(project, material) if open_round else _Learned([NOTHING_TO_TRAIN_ON], None)
+
     with ledger.running(project, JobKind.RETRAIN, progress, queued=queued) as run:
+        leftovers.clear_after_retrains(project)
         try:
-            learned = _learn(project, train, open_round, wait_for_features, run.progress)
-            return _commit(project, run, learned, open_round)
+            try:
+                learned = learn(run.progress)
+            except MissingFeaturesError:
+                learned = learn(run.progress)  # what proved damaged is computed afresh
+            return _commit(project, run, learned)
         except MissingFeaturesError as error:
             raise FivefoldError(str(error)) from error
         finally:
-            feature_sets.clear_unused(project)
+            leftovers.clear_after_retrains(project)
 
 
-def _commit(project: Project, run: ledger.Run, learned: _Learned, open_round: bool) -> Retrained:
-    model, notes = learned.model, learned.notes
+def _by_names(project: Project, material: Material | None) -> _Learned:
+    if material and project.settings().selector == "addl":
+        names = material.extractor.names([attribute.id for attribute in project.attributes()])
+        if names is not None:
+            ranking = choosing.by_the_names(project, material.cache, material.hashes, names)
+            return _Learned([CHOSEN_BY_NAMES], ranking)
+    return _Learned([NOTHING_TO_TRAIN_ON], ranking=())
+
+
+def _train(project: Project, material: Material, choose: bool, progress: Progress) -> _Learned:
+    tuning = fine_tuning.attempt(
+        project,
+        material.extractor,
+        material.feature_set,
+        material.hashes,
+        material.training,
+        progress,
+    )
+    if tuning.feature_set:
+        material = material.within(tuning.feature_set)
+    settings, training = project.settings(), material.training
+    progress("Training", 0, 0)
+    model = Model.train(
+        material.training_data(project, tuning.seen),
+        METHODS[settings.method],
+        settings.seed,
+        partial(progress, "Training"),
+    )
+    survey = Survey.take(model, material.cache, material.hashes, progress)
+    with project.read() as session:
+        fair = material.test.among(holdout.scorable(session, training.image_ids))
+    scored = fair.among(material.hashes).of(training.attribute_ids)
+    row = keep(project, model, survey, training, scored, material.cache)
+
+    ranking = None
+    if choose:
+        progress("Choosing the next images", 0, 0)
+        ranking = choosing.by_the_model(project, survey, training)
+    notes = _describe(row, material, len(material.test.image_ids) - len(fair.image_ids))
+    return _Learned([*notes, tuning.note], ranking, row, material.feature_set)
+
+
+def _commit(project: Project, run: ledger.Run, learned: _Learned) -> Retrained:
+    model, notes = learned.model, list(learned.notes)
     with project.write() as session:
         if model and learned.feature_set:
             feature_set = session.merge(learned.feature_set)
@@ -77,7 +124,7 @@ def _commit(project: Project, run: ledger.Run, learned: _Learned, open_round: bo
             model.feature_set_id = feature_set.id
             session.add(model)
             session.flush()
-        if open_round:
+        if learned.ranking is not None:
             number, size = rounds.open_round(session, learned.ranking, model.id if model else None)
             notes.append(
                 f"Round {number} is open, with {counted(size, 'new image')}."
@@ -89,124 +136,15 @@ def _commit(project: Project, run: ledger.Run, learned: _Learned, open_round: bo
     return Retrained(model, summary)
 
 
-def _learn(
-    project: Project, train: bool, choose: bool, wait_for_features: bool, progress: Progress
-) -> _Learned:
-    attribute_ids = [attribute.id for attribute in project.require_attributes()]
-    state.meet_deadlines(project)
-    holdout.bring_up_to_date(project)
-    with project.read() as session:
-        listing = select(Image.id, Image.sha256).where(Image.drawn).order_by(Image.shuffle)
-        hashes = dict(session.execute(listing).all())
-        training = examples.for_training(session, attribute_ids)
-        test = examples.for_scoring(session, attribute_ids)
-    if not train:
-        training = training.among(())
-    if not hashes:
-        raise FivefoldError("The project has no images yet. Add some, then retrain.")
-
-    extractor = Extractor(project)
-    if wait_for_features:
-        feature_set: FeatureSet | None = _fill(project, extractor, None, progress)
-    elif training.image_ids:
-        urgent = {hashes[key] for key in (*training.image_ids, *test.image_ids)}
-        feature_set = _fill(project, extractor, urgent, progress)
-    else:
-        feature_set = extractor.frozen_set()
-    if feature_set is None:
-        return _Learned([NOTHING_TO_TRAIN_ON])
-    cache = extractor.cache(feature_set)
-    ready = _cached(hashes, cache)
-    rated = set(training.image_ids)
-    # `ready` is in the project's random order.
-    training = training.among(
-        set(islice((k for k in ready if k in rated), MOST_TRAINED_ON))
-    ).taught()
-    if not training.image_ids:
-        by_names = choose and project.settings().selector == "addl"
-        if by_names and (names := extractor.names(attribute_ids)) is not None:
-            ranking = choosing.by_the_names(project, cache, ready, names)
-            return _Learned(
-                ["There is no model yet, so the attributes' names chose some images."],
-                None,
-                ranking,
-            )
-        return _Learned([NOTHING_TO_TRAIN_ON])
-
-    tuning = fine_tuning.attempt(project, extractor, feature_set, ready, training, progress)
-    if tuning.feature_set:
-        feature_set, cache = tuning.feature_set, extractor.cache(tuning.feature_set)
-        ready = _cached(ready, cache)  # a file may have been lost since its frozen features
-        training = training.among(ready).taught()
-
-    model = _train(project, extractor, cache, ready, training, tuning.seen, progress)
-    survey = Survey.take(model, cache, ready, progress)
-    with project.read() as session:
-        fair = test.among(holdout.scorable(session, training.image_ids))
-    row = keep(
-        project, model, survey, training, fair.among(ready).of(training.attribute_ids), cache
-    )
-    notes = _describe(row, len(hashes) - len(ready), len(test.image_ids) - len(fair.image_ids))
-    notes.append(tuning.note)
-    if not choose:
-        return _Learned(notes, row, [], feature_set)
-    progress("Choosing the next images", 0, 0)
-    return _Learned(notes, row, choosing.by_the_model(project, survey, training), feature_set)
-
-
-def _cached(hashes: dict[int, str], cache: FeatureCache) -> dict[int, str]:
-    cached = cache.keys()
-    return {key: sha256 for key, sha256 in hashes.items() if sha256 in cached}
-
-
-def _fill(
-    project: Project, extractor: Extractor, urgent: set[str] | None, progress: Progress
-) -> FeatureSet:
-    progress("Checking the features", 0, 0)
-    with ledger.lock(project, JobKind.FEATURES):  # the worker gives way to a retrain
-        only = None
-        if urgent is not None:
-            only = extractor.lacking(extractor.frozen_set(), sorted(urgent))[:URGENT_FEATURES]
-        return extractor.fill_frozen(only, progress)
-
-
-def _train(
-    project: Project,
-    extractor: Extractor,
-    cache: FeatureCache,
-    ready: dict[int, str],
-    training: Examples,
-    tuned_on: Collection[int],
-    progress: Progress,
-) -> Model:
-    with project.read() as session:
-        outside_hold_out = set(session.scalars(select(Image.id).where(Image.split == Split.TRAIN)))
-    unrated = outside_hold_out.difference(training.image_ids)
-    sample = [sha256 for key, sha256 in ready.items() if key in unrated][:UNRATED_SAMPLE]
-    progress("Training", 0, 0)
-    settings = project.settings()
-    data = TrainingData(
-        cache.read([ready[key] for key in training.image_ids]),
-        training.targets,
-        unrated=cache.read(sample) if sample else None,
-        names=extractor.names(training.attribute_ids),
-        groups=training.groups,
-        unseen=np.array([key not in tuned_on for key in training.image_ids]),
-    )
-    return Model.train(
-        data, METHODS[settings.method], settings.seed, lambda *steps: progress("Training", *steps)
-    )
-
-
-def _describe(model: TrainedModel, without_features: int, unfair: int) -> list[str]:
+def _describe(model: TrainedModel, material: Material, unfair: int) -> list[str]:
     notes = [f"Trained on {counted(model.trained_on, 'image')} ({model.device})."]
-    if model.trained_on == MOST_TRAINED_ON:
+    if material.is_capped:
         notes.append("That is the most, so they were drawn at random from the rated ones.")
     if (macro_f1 := model.details["scores"]["macro_f1"]) is None:
         notes.append("The hold-out has no labels to score it on yet.")
     else:
         notes.append(f"Macro-F1 is {macro_f1:.3f} on {counted(model.scored_on, 'hold-out image')}.")
-    if without_features:
+    if without_features := material.images - len(material.hashes):
         notes.append(f"It left out {counted(without_features, 'image')} without features.")
     if unfair:
         notes.append(

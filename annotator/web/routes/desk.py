@@ -1,7 +1,6 @@
 """The desk's routes: one takes answers and gives receipts, and one deals images."""
 
-import threading
-
+from anyio import CapacityLimiter
 from pydantic import Field
 from sqlalchemy.orm import Session
 
@@ -25,10 +24,6 @@ class Answers(Body):
     answers: tuple[Answer, ...]
 
 
-# Deals queue here first, so that a save finds at most one of them ahead of it at the database.
-_dealing = threading.Lock()
-
-
 def save(project: Project, rater: User, body: Answers) -> object:
     """One transaction, which is on the disk before any receipt leaves."""
     with project.write() as session:
@@ -40,8 +35,7 @@ def save(project: Project, rater: User, body: Answers) -> object:
 
 
 def deal(project: Project, rater: User, _body: Body) -> object:
-    with _dealing:
-        hand = queue.deal(project, rater)
+    hand = queue.deal(project, rater)
     with project.read() as session:
         attributes = [attribute_json(attribute) for attribute in load_attributes(session)]
         discussions = disputes.inbox_in(session, rater)
@@ -80,4 +74,9 @@ def _save(session: Session, rater: User, answer: Answer) -> str | None:
     return None
 
 
-ROUTES = [json_route("/api/desk/answers", Answers, save), json_route("/api/desk/hand", Body, deal)]
+# Writers take turns anyway. With a thread for each route, a save finds at most one deal ahead of
+# it, and neither takes the threads that send images.
+ROUTES = [
+    json_route("/api/desk/answers", Answers, save, limiter=CapacityLimiter(1)),
+    json_route("/api/desk/hand", Body, deal, limiter=CapacityLimiter(1)),
+]

@@ -74,7 +74,7 @@ def test_the_same_project_gives_the_same_model_and_picks(trained):
 
 
 def test_a_project_with_very_many_labels_trains_on_a_sample_and_says_so(trained, monkeypatch):
-    monkeypatch.setattr("annotator.jobs.retrain.MOST_TRAINED_ON", 5)
+    monkeypatch.setattr("annotator.jobs.material.MOST_TRAINED_ON", 5)
     result = retrain(trained)
     assert result.model.trained_on == 5
     assert "drawn at random" in result.summary
