@@ -285,7 +285,7 @@ class Export(Scenario):
         self._command.wait()
         if not self._is_writing():
             return None
-        return "writing" if self.result() == self._earlier else "taking its place"
+        return "writing" if self.result() == self._earlier else "replacing the earlier one"
 
     def violations(self) -> Iterator[str]:
         yield from super().violations()

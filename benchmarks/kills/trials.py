@@ -16,6 +16,7 @@ from benchmarks.kills.scenarios import Scenario
 from benchmarks.kills.sites import Site, Template
 
 MOST_MISSES = 20  # in a row
+LEEWAY = 1.2  # on the measured time, so that kills reach the last steps of a slower run
 
 
 @dataclass
@@ -39,7 +40,7 @@ class Trials:
 
     def until_one_lands(self, victim: str) -> Iterator[Trial]:
         """A kill that comes after the work proves little, so it is drawn again."""
-        latest = self.duration
+        latest = LEEWAY * self.duration
         for _ in range(MOST_MISSES):
             trial = Trial(victim, self._random.uniform(0, latest))
             try:
@@ -49,7 +50,7 @@ class Trials:
             yield trial
             if trial.where or trial.violations:
                 return
-            latest = trial.seconds  # the work takes less than that, on a machine that is idler now
+            latest = trial.seconds  # the work takes less than that
         raise RuntimeError(f"No kill landed in the {self._kind.name}.")
 
     def _run(self, trial: Trial) -> None:
