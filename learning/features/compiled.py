@@ -47,4 +47,4 @@ def _export(trunk: Trunk) -> bytes:
     example = torch.zeros(1, *reversed(trunk.size), 3, dtype=torch.uint8)
     program = torch.onnx.export(trunk, (example,), dynamo=True, verbose=False)
     assert program is not None
-    return program.model_proto.SerializeToString()
+    return bytes(program.model_proto.SerializeToString())
