@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import exists, func, select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from annotator import clock
@@ -82,7 +82,8 @@ def set_excluded(project: Project, admin: User, user_id: int, excluded: bool) ->
 
 
 def reopened_notice(session: Session) -> str | None:
-    left_out = exists().where(Rating.image_id == Image.id, Rating.user_id == User.id, User.excluded)
+    excluded = select(User.id).where(User.excluded)
+    left_out = Image.id.in_(select(Rating.image_id).where(Rating.user_id.in_(excluded)))
     count = session.scalar(select(func.count()).where(Image.state == ImageState.OPEN, left_out))
     if not count:
         return None

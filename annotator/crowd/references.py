@@ -10,6 +10,7 @@ from sqlalchemy import delete, exists, select
 from sqlalchemy.orm import Session
 
 from annotator.attributes import load_attribute_ids
+from annotator.catalogue import require_image
 from annotator.crowd import permissions, rules, state
 from annotator.crowd.eligibility import has_event, has_passed, has_rated, is_fresh
 from annotator.errors import FivefoldError
@@ -56,6 +57,7 @@ def set_reference(
     if len(note) > MAX_NOTE_LENGTH:
         raise FivefoldError(f"A note can have {MAX_NOTE_LENGTH} characters at most.")
     with project.write() as session:
+        require_image(session, image_id)
         if millionths.keys() != set(load_attribute_ids(session)):
             raise FivefoldError("Give every attribute a strength.")
         session.execute(delete(Reference).where(Reference.image_id == image_id))

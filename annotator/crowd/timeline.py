@@ -1,8 +1,7 @@
-"""All that an admin can know about one image: where it stands, and how it got there, in words."""
+"""All that an admin can know about one image: where it stands, and how it got there."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from itertools import groupby
 
 from sqlalchemy import select
@@ -11,65 +10,23 @@ from sqlalchemy.orm import Session
 from annotator.attributes import load_attributes
 from annotator.catalogue import require_image
 from annotator.crowd import disputes, permissions, rules, state
-from annotator.crowd.audits.frozen import thaw
 from annotator.crowd.history import History, load_history
+from annotator.crowd.narration import Answer, Entry, joined, narrate
 from annotator.project import Project
 from annotator.settings import load_settings
 from annotator.text import counted
 from db.tables import (
     Attribute,
-    Audit,
-    AuditImage,
-    AuditStep,
     Consensus,
-    Event,
     Image,
     ImageName,
-    ImportedLabel,
     Rating,
     Reference,
     ReferenceStrength,
     Strength,
     User,
 )
-from db.vocabulary import EventKind, ImageState, Source, Split, Stage, Standing
-
-Names = Mapping[int, str]  # of attributes, by id
-
-_WORDS = {
-    EventKind.SKIPPED: "skipped it.",
-    EventKind.REPORTED_UNUSABLE: "reported it as unusable: {text}",
-    EventKind.PRACTISED: "was given it for practice.",
-    EventKind.COMMENTED: "commented: {text}",
-    EventKind.SET_ASIDE: "set it aside as unusable.",
-    EventKind.RESTORED: "restored it.",
-    EventKind.EXTRA_RATERS_ASKED: (
-        "A dispute called for extra raters. With those at hand, that makes {raters} in all."
-    ),
-    EventKind.DISCUSSION_OPENED: "Discussion of {attributes} opened.",
-    EventKind.SPREAD_SEEN: "saw the ratings of {attributes}.",
-    EventKind.JUDGED: "Discussion of {attributes} ended, with nobody left to answer.",
-    EventKind.DISPUTE_LAPSED: "Discussion of {attributes} ended early, as it was no longer needed.",
-    EventKind.DECIDED: "decided {labels}.",
-    EventKind.SETTLED_EARLY: "settled {attributes} with the ratings so far.",
-    EventKind.REOPENED: "reopened {attributes}.",
-    EventKind.WAIVED: "Added later, and not asked of this image: {attributes}.",
-    EventKind.REQUIRED: "Reopened for {attributes} alone.",
-    EventKind.EXCLUDED: "was excluded, so their ratings stopped counting.",
-    EventKind.INCLUDED: "was taken back in, so their ratings count again.",
-}
-_UNATTRIBUTED = {
-    EventKind.SET_ASIDE: "Set aside, as its linked original was missing or changed.",
-    EventKind.RESTORED: "Restored, as its original was found.",
-}
-_UNKNOWN_TIME = datetime.min.replace(tzinfo=UTC)
-
-
-@dataclass(frozen=True)
-class Entry:
-    at: datetime | None  # unknown for most imported ratings, which then come first
-    who: User | None  # nobody, for what follows from the rules or from an import of labels
-    text: str  # a sentence, or the rest of one that starts with their name
+from db.vocabulary import ImageState, Source, Stage, Standing
 
 
 @dataclass(frozen=True)
@@ -145,20 +102,17 @@ def _rated(history: History) -> list[int]:
 
 def _gather(session: Session, image_id: int, history: History) -> Timeline:
     image = require_image(session, image_id)
-    names = {each.id: each.name for each in load_attributes(session, retired_too=True)}
     files = select(ImageName.file).filter_by(image_id=image_id).order_by(ImageName.file)
     attributes = _attribute_states(session, image_id, history)
-    raters, entries = _ratings(session, image_id, names)
-    entries += [*_imports(session, image_id, names), *_events(session, image_id, names)]
-    entries += _audits(session, image, names)
+    answers = _answers(session, image_id)
     return Timeline(
         image,
         list(session.scalars(files)),
         session.get(Reference, image_id),
         attributes,
-        raters,
+        _latest_of_each(answers),
         _why_open_again(session, image, attributes, history),
-        sorted(entries, key=lambda entry: entry.at or _UNKNOWN_TIME),
+        narrate(session, image, answers),
     )
 
 
@@ -193,15 +147,13 @@ def _why_open_again(
         return None
     people = session.scalars(select(User.name).where(User.id.in_(missed)).order_by(User.id))
     return (
-        f"This image is open again because {_listed(list(people))} "
+        f"This image is open again because {joined(list(people))} "
         f"{'was' if len(missed) == 1 else 'were'} excluded, "
         f"which leaves it with fewer than {counted(wanted, 'rater')}."
     )
 
 
-def _ratings(
-    session: Session, image_id: int, names: Names
-) -> tuple[list[RaterStrengths], list[Entry]]:
+def _answers(session: Session, image_id: int) -> list[Answer]:
     rows = session.execute(
         select(Rating, User, Strength)
         .select_from(Rating)
@@ -210,98 +162,15 @@ def _ratings(
         .where(Rating.image_id == image_id)
         .order_by(Rating.id, Strength.attribute_id)
     )
+    return [
+        Answer(rating, user, {row.attribute_id: row.millionths / rules.FULL for *_, row in group})
+        for (rating, user), group in groupby(rows, lambda row: (row[0], row[1]))
+    ]
+
+
+def _latest_of_each(answers: Iterable[Answer]) -> list[RaterStrengths]:
     raters: dict[int, RaterStrengths] = {}
-    entries = []
-    for (rating, user), group in groupby(rows, lambda row: (row[0], row[1])):
-        given = {row.attribute_id: row.millionths / rules.FULL for *_, row in group}
+    for rating, user, given in answers:
         own = raters.setdefault(user.id, RaterStrengths(user, {}, {}))
-        entries.append(Entry(rating.at, user, _rating_words(rating, given, own, names)))
         (own.blind if rating.stage is Stage.BLIND else own.revised).update(given)
-    return list(raters.values()), entries
-
-
-def _rating_words(
-    rating: Rating, given: Mapping[int, float], earlier: RaterStrengths, names: Names
-) -> str:
-    if rating.stage is Stage.BLIND:
-        before, same, other = earlier.blind, "rated", "changed their rating to"
-    else:
-        before, same, other = (
-            earlier.blind | earlier.revised,
-            "confirmed",
-            "revised their rating to",
-        )
-    was = {
-        key: f" (was {before[key]:g})" for key in given if before.get(key, given[key]) != given[key]
-    }
-    parts = ", ".join(f"{names[key]} {value:g}{was.get(key, '')}" for key, value in given.items())
-    return f"{other if was else same} {parts}{', in an imported table' if rating.imported else ''}."
-
-
-def _imports(session: Session, image_id: int, names: Names) -> Iterator[Entry]:
-    query = select(ImportedLabel).filter_by(image_id=image_id).order_by(ImportedLabel.id)
-    for at, labels in groupby(session.scalars(query), lambda label: label.at):
-        parts = [
-            _label_words(names[each.attribute_id], each.label)
-            + ("" if each.millionths is None else f" ({each.millionths / rules.FULL:g})")
-            for each in labels
-        ]
-        yield Entry(at, None, f"Labels were imported: {', '.join(parts)}.")
-
-
-def _events(session: Session, image_id: int, names: Names) -> Iterator[Entry]:
-    """One entry for each act, however many attributes it was about."""
-    raters = select(Rating.user_id).where(Rating.image_id == image_id)
-    exclusions = Event.kind.in_([EventKind.EXCLUDED, EventKind.INCLUDED])
-    rows = session.execute(
-        select(Event, User)
-        .outerjoin(User)
-        .where((Event.image_id == image_id) | (Event.user_id.in_(raters) & exclusions))
-        .order_by(Event.id)
-    )
-    acts = groupby(rows, lambda row: (row[0].kind, row[0].at, row[0].text, row[1]))
-    for (kind, at, text, user), group in acts:
-        values = {names[e.attribute_id]: e.value or 0 for e, _ in group if e.attribute_id}
-        template = _WORDS[kind] if user else _UNATTRIBUTED.get(kind, _WORDS[kind])
-        words = template.format(
-            text=text,
-            attributes=_listed(list(values)),
-            labels=", ".join(_label_words(name, bool(value)) for name, value in values.items()),
-            raters=max(values.values(), default=0),
-        )
-        yield Entry(at, user, words)
-
-
-def _audits(session: Session, image: Image, names: Names) -> Iterator[Entry]:
-    """The model's guess shows only if it was accepted, so that an audit stays blind."""
-    rows = session.execute(
-        select(AuditImage, Audit, AuditStep)
-        .select_from(AuditImage)
-        .join(Audit)
-        .join(AuditStep)
-        .where(AuditImage.image_id == image.id)
-        .order_by(AuditStep.id)
-    )
-    for (place, audit), group in groupby(rows, lambda row: (row[0], row[1])):
-        steps, labelled = [step for *_, step in group], False
-        if place.sampled:
-            yield Entry(steps[0].at, None, "Drawn at random for an audit of the model.")
-        if place.sampled or image.split is Split.TEST:
-            continue
-        parts = ", ".join(
-            f"{_label_words(names[key], rules.is_label([value]))} ({value / rules.FULL:.3f})"
-            for key, value in thaw(place.strengths, audit.attribute_ids).items()
-        )
-        for step in steps:
-            if labelled != (labelled := place.rank < step.cut):
-                accepted = f"The model's labels were accepted, where people give none: {parts}."
-                withdrawn = step.why or "The model's labels were withdrawn by an admin."
-                yield Entry(step.at, None, accepted if labelled else withdrawn)
-
-
-def _label_words(name: str, label: bool | None) -> str:
-    return f"{name} {'unset' if label is None else 'yes' if label else 'no'}"
-
-
-def _listed(words: Sequence[str]) -> str:
-    return f"{', '.join(words[:-1])} and {words[-1]}" if len(words) > 1 else "".join(words)
+    return list(raters.values())

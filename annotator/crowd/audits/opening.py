@@ -18,6 +18,7 @@ from annotator.project import Project
 from annotator.settings import load_settings
 from annotator.text import counted
 from annotator.trained import Predictions, latest_model
+from db.arrays import load_ids, load_integers
 from db.parameters import IMAGE
 from db.tables import Audit, AuditImage, Consensus, Image, TrainedModel, User
 from db.vocabulary import AuditState, ImageState, Split, Standing
@@ -126,9 +127,9 @@ def load_candidates(project: Project, session: Session) -> Candidates:
             "retrain."
         )
 
-    free = (Image.state == ImageState.POOL) | rounds.is_replaceable()
-    unrated = select(Image.id).where(free, Image.raters == 0, Image.split != Split.TEST)
-    unrated_ids = np.fromiter(session.connection().scalars(unrated), np.int64)
+    unrated = select(Image.id).where(Image.raters == 0, Image.split != Split.TEST)
+    free = Image.state == ImageState.POOL, rounds.is_replaceable()  # an OR would use no index
+    unrated_ids = np.concatenate([load_ids(session, unrated.where(each)) for each in free])
     columns = [column_of[each.id] for each in attributes]
     probabilities = predictions.probabilities[:, columns]
     strengths = predictions.strengths[:, columns]
@@ -181,12 +182,12 @@ def _leave_settled_to_people(
 ) -> None:
     """An unrated image can have imported or decided labels. The model answers for the others."""
     unfinished = select(Image.id).where(Image.state.in_([ImageState.POOL, ImageState.OPEN]))
-    settled = select(Consensus.image_id).where(
+    settled = select(Consensus.image_id, Consensus.attribute_id).where(
         Consensus.image_id.in_(unfinished), Consensus.standing == Standing.SETTLED
     )
+    cells = load_integers(session, settled)
     for column, key in enumerate(attribute_ids):
-        theirs = session.connection().scalars(settled.where(Consensus.attribute_id == key))
-        rows = np.isin(image_ids, np.fromiter(theirs, np.int64))
+        rows = np.isin(image_ids, cells[cells[:, 1] == key, 0])
         millionths[rows, column] = frozen.NOT_THE_MODELS
 
 

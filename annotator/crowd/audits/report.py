@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 
-from sqlalchemy import Select, func, select
+from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
 from annotator.attributes import load_attributes
 from annotator.crowd import rounds, state, stuck
 from annotator.crowd.audits import record
 from annotator.crowd.audits.findings import Findings, Misses, load_findings
-from annotator.crowd.audits.promises import is_model_labelled, percent, promise
+from annotator.crowd.audits.promises import Promise, is_model_labelled, percent, promise
 from annotator.project import Project
 from annotator.settings import load_settings
 from annotator.text import counted
@@ -17,6 +17,13 @@ from db.tables import Audit, AuditImage, Image
 from db.vocabulary import AuditState, ImageState, Split
 
 _UNFINISHED = (ImageState.POOL, ImageState.OPEN)
+_IN_POOL = Image.state == ImageState.POOL
+# In the negative, so that the images are looked up by id and not by an index on their state.
+_MODEL_WOULD_FINISH = (
+    Image.state.not_in([each for each in ImageState if each not in _UNFINISHED])
+    & (Image.raters == 0)
+    & (Image.split != Split.TEST)
+)
 
 
 @dataclass(frozen=True)
@@ -139,34 +146,34 @@ def report(project: Project) -> Report | None:
             stuck=0 if known else stuck.count_stuck(session, record.is_sampled()),
             disputed=findings.count(ImageState.DISPUTED),
             unanswered=findings.unanswered,
-            outcome=_outcome(session, audit, findings) if known else None,
+            outcome=_outcome(session, audit, findings, kept) if known else None,
             promise=kept.sentence if kept else None,
             lapse=step.why if step else "",
         )
 
 
-def _outcome(session: Session, audit: Audit, findings: Findings) -> Outcome:
-    def count(query: Select[int]) -> int:
-        return session.scalars(select(func.count()).select_from(query.subquery())).one()
+def _outcome(session: Session, audit: Audit, findings: Findings, kept: Promise | None) -> Outcome:
+    def count(*conditions: ColumnElement[bool]) -> int:
+        covered = select(func.count(Image.id)).where(Image.id <= audit.last_image_id)
+        return session.scalars(covered.where(*conditions)).one()
 
     accepted = audit.state is AuditState.ACCEPTED
     cut = audit.cut if accepted else findings.cut
     errors = audit.errors if accepted else findings.errors_before(cut)
-    covered = select(Image.id).where(Image.id <= audit.last_image_id)
-    coming = _unlabelled(audit, audit.written, cut)
-    written = count(covered.where(Image.state == ImageState.FINISHED, is_model_labelled()))
-    labelled = written + (to_come := count(coming))
-    in_pool = Image.state == ImageState.POOL
-    unopened = count(covered.where(in_pool)) - count(coming.where(in_pool))
+    finished = Image.state == ImageState.FINISHED
+    written = kept.model_labelled if kept else count(finished, is_model_labelled())
+    to_come, from_the_pool = _count_unlabelled(session, audit, audit.written, cut)
+    gain, _ = _count_unlabelled(session, audit, cut, findings.cut)
+    labelled, unopened = written + to_come, count(_IN_POOL) - from_the_pool
     names = {each.id: each.name for each in load_attributes(session)}
     return Outcome(
         labelled=labelled,
-        rest=count(covered.where(Image.state.in_(_UNFINISHED))) - to_come,
+        rest=count(Image.state.in_(_UNFINISHED)) - to_come,
         errors=errors,
         bound=min(labelled, findings.terms.bound(errors)),
         misses=findings.misses(names, cut, labelled),
         shortfall=_shortfall(session, audit, findings, cut, unopened),
-        gain=count(_unlabelled(audit, cut, findings.cut)),
+        gain=gain,
     )
 
 
@@ -178,18 +185,22 @@ def _shortfall(
     if left is None or unopened * settings.raters <= max(0, left):
         return None
     too_many = unopened - max(0, left) // settings.raters
-    spared = _unlabelled(audit, cut, audit.candidates).where(Image.state == ImageState.POOL)
+    ranks = select(AuditImage.rank).join(Image).where(_IN_POOL, _MODEL_WOULD_FINISH)
+    spared = ranks.where(_is_ranked(audit, cut, audit.candidates))
     last = session.scalar(spared.order_by(AuditImage.rank).offset(too_many - 1).limit(1))
     bound = None if last is None else findings.terms.bound(findings.errors_before(last + 1))
     return Shortfall(unopened * settings.raters - left, bound)
 
 
-def _unlabelled(audit: Audit, start: int, stop: int) -> Select[int]:
-    """The ranks, in this stretch of the order, of the images that the model would finish."""
-    return (
-        select(AuditImage.rank)
-        .join(Image)
-        .where(AuditImage.audit_id == audit.id, AuditImage.sampled.is_(False))
-        .where(AuditImage.rank.between(start, stop - 1))
-        .where(Image.state.in_(_UNFINISHED), Image.raters == 0, Image.split != Split.TEST)
-    )
+def _count_unlabelled(session: Session, audit: Audit, start: int, stop: int) -> tuple[int, int]:
+    """The images of this stretch that the model would finish: all, and those in the pool."""
+    ranked = select(AuditImage.image_id).where(_is_ranked(audit, start, stop))
+    counts = select(func.count(), func.count().filter(_IN_POOL)).select_from(Image)
+    every, in_pool = session.execute(counts.where(Image.id.in_(ranked), _MODEL_WOULD_FINISH)).one()
+    return every, in_pool
+
+
+def _is_ranked(audit: Audit, start: int, stop: int) -> ColumnElement[bool]:
+    """A condition on `AuditImage`: in this stretch of the order, and not in the sample."""
+    outside = (AuditImage.audit_id == audit.id) & AuditImage.sampled.is_(False)
+    return outside & AuditImage.rank.between(start, stop - 1)
