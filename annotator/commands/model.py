@@ -1,4 +1,4 @@
-"""Training and applying the model."""
+"""Computing features, and training and applying the model."""
 
 from pathlib import Path
 from typing import Annotated
@@ -10,6 +10,29 @@ from annotator.commands.options import Folder
 from annotator.project import DEFAULT_FOLDER, Project
 from annotator.terminal import err, out, progress_bar
 from annotator.text import counted
+
+
+def features(
+    project: Folder = DEFAULT_FOLDER,
+    ray: Annotated[
+        str | None,
+        Option(
+            metavar="ADDRESS", help="Use a Ray cluster: HOST:PORT, auto, or local to start one."
+        ),
+    ] = None,
+) -> None:
+    """Compute missing features. If some images cannot be read, the exit status is 1."""
+    from annotator.jobs import filling, ray_cluster
+
+    with Project.open(project) as opened, progress_bar() as progress:
+        if ray is None:
+            filling.take_over(opened, progress)
+        else:
+            with ray_cluster.connected(ray, progress):
+                from annotator.jobs.ray_features import RayExtractor
+
+                filling.take_over(opened, progress, RayExtractor)
+    out.print(filling.COMPLETE)
 
 
 def retrain(
@@ -48,4 +71,4 @@ def predict(
     raise typer.Exit(1 if problems else 0)
 
 
-COMMANDS = [retrain, predict]
+COMMANDS = [features, retrain, predict]

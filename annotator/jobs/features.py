@@ -1,9 +1,8 @@
 """Filling the feature cache: in random order, a chunk at a time, from wherever it stopped."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing, contextmanager
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,22 +12,23 @@ from sqlalchemy import select
 from annotator.errors import FivefoldError
 from annotator.image_files import open_display
 from annotator.jobs import feature_sets
+from annotator.jobs.inventory import Inventory
+from annotator.locks import Lock
 from annotator.progress import Progress, unwatched
 from annotator.project import Project
 from db.tables import FeatureSet, Image
 from db.vocabulary import Split
 from learning.features.arrays import Features
-from learning.features.cache import FeatureCache
-from learning.features.choice import Choice
 from learning.features.contract import Backbone, BackboneError
 from learning.features.encoder import SAMPLE, Encoder, LostEncoderError
 from learning.features.names import name_vectors, texts_for
-from learning.features.pictures import PictureFiles
+from learning.features.pictures import CHUNK, PictureFiles
 from learning.features.presets import PRESETS
 
-CHUNK = 64
 TEXTS_FILE = "texts.safetensors"
 STEP = "Computing features"
+
+Chunks = Generator[tuple[list[str], Features], None, None]  # content hashes, and their features
 
 
 def check_backbone(name: str) -> None:
@@ -54,49 +54,12 @@ def explained() -> Iterator[None]:
         raise FivefoldError(str(error)) from error
 
 
-class Extractor:
-    """Computes one project's features. Hold the features lock while filling."""
+class Extractor(Inventory):
+    """Computes what the inventory lacks. Two at once do no harm, but may do the same work."""
 
     def __init__(self, project: Project) -> None:
-        self._project, self._settings = project, project.settings()
-        with project.read() as session:
-            images = session.execute(
-                select(Image.sha256, Image.split).order_by(Image.shuffle)
-            ).all()
-        self._hashes = [image.sha256 for image in images]
-        self._outside_hold_out = [image.sha256 for image in images if image.split is Split.TRAIN]
+        super().__init__(project)
         self._encoders: dict[str, Encoder] = {}
-        self.choice = self._choose(self._settings.backbone, self._settings.weights)
-
-    def frozen_set(self) -> FeatureSet | None:
-        """The set of pretrained weights, unless it is of another backbone, outgrown or deleted."""
-        with self._project.read() as session:
-            latest = feature_sets.latest_frozen(session)
-        if latest is None or self._choose(latest.backbone, latest.weights) != self.choice:
-            return None
-        outgrown = latest.images_then < SAMPLE and len(self._hashes) >= 2 * latest.images_then
-        return None if outgrown or not feature_sets.has_its_files(self._project, latest) else latest
-
-    def feature_set(self) -> FeatureSet | None:
-        """The set in use: the frozen one, or the latest model's fine-tuning of it."""
-        frozen = self.frozen_set()
-        return frozen and (self._tuned_from(frozen) or frozen)
-
-    def cache(self, feature_set: FeatureSet) -> FeatureCache:
-        return FeatureCache(feature_sets.folder_of(self._project, feature_set))
-
-    def missing(self) -> list[str]:
-        """The content hashes of the images without features, in the seeded random order."""
-        if (frozen := self.frozen_set()) is None:
-            return list(self._hashes)
-        ready = self.cache(frozen).keys()
-        if tuned := self._tuned_from(frozen):
-            ready &= self.cache(tuned).keys()
-        return [sha256 for sha256 in self._hashes if sha256 not in ready]
-
-    def lacking(self, feature_set: FeatureSet | None, among: Sequence[str]) -> list[str]:
-        ready = self.cache(feature_set).keys() if feature_set else set()
-        return [sha256 for sha256 in among if sha256 not in ready]
 
     def fill(
         self, progress: Progress = unwatched, give_way: Callable[[], bool] = lambda: False
@@ -118,7 +81,8 @@ class Extractor:
         if frozen and not self.lacking(frozen, hashes):
             return frozen
         progress("Loading the backbone (the first time, it is downloaded)", 0, 0)
-        with explained():
+        with self._project.lock(Lock.FEATURE_SET), explained():
+            frozen = self.frozen_set()  # another process may have started one meanwhile
             if frozen is None or self._is_lost(frozen):
                 frozen = self.start_set(self.choice.fit(self._sample()), progress)
                 with self._project.write() as session:
@@ -131,7 +95,7 @@ class Extractor:
     ) -> FeatureSet:
         """Fit a projection on a random sample, and write a set's files. Its row is not stored."""
         keys, features = self._sample().embed(
-            backbone, lambda done: progress(STEP, done, len(self._hashes))
+            backbone, lambda done: progress(STEP, done, self._count)
         )
         encoder = Encoder.fit(self.choice, backbone, features)
         feature_set = FeatureSet(
@@ -139,7 +103,7 @@ class Extractor:
             backbone=self._settings.backbone,
             weights=self._settings.weights,
             backbone_fingerprint=backbone.fingerprint,
-            images_then=len(self._hashes),
+            images_then=self._count,
             tuned_from_id=tuned_from and tuned_from.id,
         )
         encoder.save(feature_sets.folder_of(self._project, feature_set))
@@ -156,12 +120,17 @@ class Extractor:
     ) -> None:
         """Add those of these images that the set lacks, and that can be read."""
         wanted, cache = self.lacking(feature_set, hashes), self.cache(feature_set)
-        for number, pictures in enumerate(self.files(wanted).chunks(CHUNK)):
-            progress(STEP, len(hashes) - len(wanted) + number * CHUNK, len(hashes))
-            if give_way():
-                break
-            if pictures:
-                cache.add(list(pictures), self.embed(list(pictures.values()), feature_set))
+        if not wanted or give_way():
+            return
+        done = len(hashes) - len(wanted)
+        progress(STEP, done, len(hashes))
+        with closing(self._chunks(feature_set, wanted)) as chunks:
+            for keys, features in chunks:
+                cache.add(keys, features)
+                done += len(keys)
+                progress(STEP, done, len(hashes))
+                if give_way():
+                    break
 
     def embed(self, pictures: Sequence[Picture.Image], feature_set: FeatureSet) -> Features:
         """Features of any pictures, fit for a model that was trained on `feature_set`.
@@ -180,19 +149,12 @@ class Extractor:
         with explained():
             return name_vectors(self.choice, texts, store)
 
-    def files(self, hashes: Sequence[str]) -> PictureFiles[str]:
+    def _chunks(self, feature_set: FeatureSet, hashes: Sequence[str]) -> Chunks:
+        for pictures in self._files(hashes).chunks(CHUNK):
+            yield list(pictures), self.embed(list(pictures.values()), feature_set)
+
+    def _files(self, hashes: Sequence[str]) -> PictureFiles[str]:
         return PictureFiles(hashes, partial(open_display, self._project))
-
-    def _choose(self, backbone: str, weights: str | None) -> Choice:
-        graphs = self._project.features_folder("compiled")
-        return Choice(backbone, Path(weights) if weights else None, graphs, len(self._hashes))
-
-    def _tuned_from(self, frozen: FeatureSet) -> FeatureSet | None:
-        with self._project.read() as session:
-            used = feature_sets.of_latest_model(session)
-        if used is None or used.tuned_from_id != frozen.id:
-            return None
-        return used if feature_sets.has_its_files(self._project, used) else None
 
     def _encoder(self, feature_set: FeatureSet) -> Encoder:
         if feature_set.key not in self._encoders:
@@ -211,7 +173,12 @@ class Extractor:
         return False
 
     def _sample(self) -> PictureFiles[str]:
-        sample = self.files((self._outside_hold_out or self._hashes)[:SAMPLE])
+        if not self._count:
+            raise FivefoldError("The project has no images yet. Add some first.")
+        first = select(Image.sha256).order_by(Image.shuffle).limit(SAMPLE)
+        with self._project.read() as session:
+            outside_hold_out = session.scalars(first.where(Image.split == Split.TRAIN)).all()
+        sample = self._files(outside_hold_out or self._hashes[:SAMPLE])
         if not any(sample.chunks(1)):
             raise FivefoldError("No image can be read: their files are missing or damaged.")
         return sample

@@ -8,7 +8,6 @@ from itertools import compress
 import numpy as np
 
 from annotator.image_files import open_display
-from annotator.jobs import feature_sets
 from annotator.jobs.examples import Examples
 from annotator.jobs.features import Extractor, explained
 from annotator.progress import Progress
@@ -62,7 +61,6 @@ def attempt(
     if len(seen) < FEWEST_RATED / 2:
         return Tuning("The CNN was not fine-tuned: the rated images are of too few groups.")
 
-    feature_sets.clear_unused(project)  # what a killed retrain left
     try:
         tuned = _tune(project, extractor, frozen, hashes, training.among(seen), progress)
         verdict = _judge(project, extractor, (frozen, tuned), hashes, training, seen, progress)
