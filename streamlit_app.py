@@ -2,8 +2,12 @@
 
 import streamlit as st
 
-from annotator.web import navigation, server
+from annotator.web import navigation, server, widgets
 
 app = st.App(
-    navigation.show, routes=server.ROUTES, middleware=server.MIDDLEWARE, lifespan=server.lifespan
+    navigation.show,
+    routes=server.ROUTES,
+    middleware=server.MIDDLEWARE,
+    lifespan=server.lifespan,
+    on_script_error=widgets.explain,
 )

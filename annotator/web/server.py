@@ -23,7 +23,7 @@ from annotator.jobs.supervisor import supervised_worker
 from annotator.locks import Lock
 from annotator.project import FOLDER_VARIABLE, Project
 from annotator.terminal import command_line, write_utf8
-from annotator.web import navigation
+from annotator.web import navigation, widgets
 from annotator.web.gate import Gate
 from annotator.web.routes import desk, discussion, downloads, files, guide, join
 from annotator.web.served import served_project
@@ -78,7 +78,13 @@ def serve(
     config = dict(_flattened(defaults)) | {"server.address": host}
     if port:
         config["server.port"] = port
-    app = st.App(navigation.show, routes=ROUTES, middleware=MIDDLEWARE, lifespan=lifespan)
+    app = st.App(
+        navigation.show,
+        routes=ROUTES,
+        middleware=MIDDLEWARE,
+        lifespan=lifespan,
+        on_script_error=widgets.explain,
+    )
     app.run(config=config)
 
 

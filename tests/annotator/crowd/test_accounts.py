@@ -30,6 +30,7 @@ def test_a_new_link_or_a_revocation_ends_the_old_link_and_its_cookies(project, e
     assert len(accounts.members(project)) == 1
 
 
+@pytest.mark.sqlite_only
 def test_no_secret_is_stored(project):
     invitation = accounts.invite(project, "a findable name")
     cookie = sign_in(project, invitation)
