@@ -1,5 +1,4 @@
 from datetime import timedelta
-from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -14,13 +13,20 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
-# The workflow. Of its tests, those that use `project` or `database_url` run on both databases.
+# The workflow. Of these tests, those that use `project` or `database_url` run on both databases.
 ON_BOTH_DATABASES = [
-    Path(__file__).parent / "annotator" / path
-    for path in (
-        *("crowd", "exports", "quality", "insights", "test_linked.py", "test_removal.py"),
-        *("intake/test_add_labels.py", "intake/test_add_ratings.py"),
-    )
+    "annotator/crowd/machine/*",
+    "annotator/crowd/test_attributes.py",
+    "annotator/crowd/test_decisions.py",
+    "annotator/crowd/test_disputes.py",
+    "annotator/crowd/test_gallery.py",
+    "annotator/crowd/test_queue.py",
+    "annotator/crowd/test_stuck.py",
+    "annotator/crowd/audits/test_marking.py",
+    "annotator/exports/test_formats.py",
+    "annotator/intake/test_add_ratings.py",
+    "annotator/quality/test_forecast.py",
+    "annotator/quality/test_tally.py",
 ]
 
 
@@ -35,7 +41,7 @@ def pytest_configure(config):
 
 def pytest_generate_tests(metafunc):
     test = metafunc.definition
-    listed = any(map(test.path.is_relative_to, ON_BOTH_DATABASES))
+    listed = any(map(test.path.match, ON_BOTH_DATABASES))
     both = listed or test.get_closest_marker("both_databases")
     one = metafunc.config.option.postgresql or test.get_closest_marker("sqlite_only")
     if "database_url" in metafunc.fixturenames and both and not one:

@@ -18,6 +18,7 @@ from starlette.staticfiles import StaticFiles
 
 from annotator import links
 from annotator.crowd import accounts, configure
+from annotator.databases import POINTER_FILE, URL_VARIABLE
 from annotator.errors import FivefoldError
 from annotator.jobs.supervisor import supervised_worker
 from annotator.locks import Lock
@@ -101,6 +102,8 @@ def _require_free(host: str, port: int) -> None:
 
 def _welcome(project: Project, address: str, with_worker: bool) -> Iterator[str]:
     yield f"Fivefold is serving {project.folder} at {address}. Ctrl+C stops it."
+    if os.environ.get(URL_VARIABLE) and not (project.folder / POINTER_FILE).exists():
+        yield f"It is on SQLite, despite ${URL_VARIABLE}. `fivefold move-to-postgresql` moves it."
     admins = [admin for admin in accounts.admins(project) if not admin.simulated]
     # Until the project is set up, the first link has not been used and may well be lost.
     # But one of several servers must not replace the link that another has just printed.
