@@ -27,6 +27,7 @@ _SQLITE_CODES = {
     sqlite3.SQLITE_IOERR_SHMSIZE,
 }
 _POSTGRESQL_STATE = "53100"
+_NOWHERE_TO_WRITE = "No usable temporary directory"  # `tempfile` has tried a write in each
 
 
 class FullDiskError(FivefoldError):
@@ -66,4 +67,5 @@ def _is_for_want_of_room(error: BaseException) -> bool:
         getattr(cause, "errno", None) in _SYSTEM_CODES
         or getattr(cause, "sqlite_errorcode", None) in _SQLITE_CODES
         or getattr(cause, "sqlstate", None) == _POSTGRESQL_STATE
+        or (isinstance(cause, FileNotFoundError) and _NOWHERE_TO_WRITE in str(cause))
     )

@@ -31,7 +31,8 @@ def clear(project: Project) -> None:
         awaited = {Path(job.arguments.get("uploads") or "").name for job in ledger.active(project)}
         _delete(it for it in project.uploads_folder.glob("*") if it.name not in awaited)
     scratch.clear_abandoned(packing.packer_of(project).path.parent)
-    scratch.clear_abandoned()
+    with suppress(FileNotFoundError):  # on a full disk, no folder passes for the temporary one
+        scratch.clear_abandoned()
 
 
 def clear_after_retrains(project: Project) -> None:

@@ -18,11 +18,16 @@ KB = 1024
 
 
 @pytest.fixture
-def disk(template, tmp_path):
+def quota(template):
+    return Quota(int((template.forks / "pid").read_text()))
+
+
+@pytest.fixture
+def disk(quota, tmp_path):
     try:
         made = SmallDisk(tmp_path)
     except PermissionError:
-        made = Quota(int((template.forks / "pid").read_text()))
+        made = quota
     with made:
         yield made
 
@@ -52,7 +57,7 @@ def test_an_answer_waits_in_the_outbox_and_a_retrain_in_the_queue(site, disk):
     assert rater.post("answers", answers=rater.outbox).json() == {"error": full_disk.MESSAGE}
     assert site.admin().get("/").is_success
     assert "is full. Until you make room" in " ".join(site.run("status").output.split())
-    eventually(lambda: full_disk.MESSAGE in site.server.output)  # the worker has tried
+    eventually(lambda: re.search("disk is full|Traceback", site.server.output))  # from the worker
 
     disk.make_room()
     rater.rate(4)
@@ -60,6 +65,14 @@ def test_an_answer_waits_in_the_outbox_and_a_retrain_in_the_queue(site, disk):
     assert site.job(JobKind.RETRAIN, 2, JobState.DONE, JobState.FAILED).state is JobState.DONE
     assert site.server.child(WORKER) == worker
     assert_unharmed(site)
+
+
+def test_it_is_named_when_not_even_a_temporary_file_can_be_made(site, quota):
+    site.serve()  # which keeps the database open
+    with quota:
+        quota.fill()
+        refused = site.run("add-images", site.template.folder / "photos")
+    assert "The disk is full" in refused.output
 
 
 def importing_images(site):

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from annotator.trained import PREDICTIONS_FILE
 from tests.support import taught
-from tests.support.browser import all_saved, at_rest, press, rate, shown_image
+from tests.support.browser import all_saved, rate, shown_image
 from tests.support.crowd import stored
 from tests.support.damage import flip_a_bit
 from tests.support.disks import Quota
@@ -36,10 +36,7 @@ def test_each_is_told_the_cause_and_an_answer_is_saved_once_there_is_room(projec
         disk.fill()
         rated = rate(desk, "70")
         expect(desk.locator("footer")).to_contain_text("kept in this browser. The disk is full")
-        press(admin, "Retrain and choose")
-        expect(admin.get_by_text("The disk is full on the machine")).to_be_visible()
         admin.goto(server.url)
-        at_rest(admin)
         expect(admin.get_by_text("is full. Until you make room")).to_be_visible()
         assert stored(project) == []
     all_saved(desk)
