@@ -40,7 +40,7 @@ class BackupReport:
 def back_up(project: Project, out: Path, progress: Progress = unwatched) -> BackupReport:
     """The rows first, and then the files that they name. `out` appears whole or not at all."""
     target = _destination(project, out)
-    progress("Waiting for any other backup, removal or table import", 0, 0)
+    progress("Starting (after any other backup, removal or table import)", 0, 0)
     try:
         with (
             full_disk.explained(),
