@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 from annotator import clock
 from annotator.attributes import load_attribute_ids
 from annotator.crowd import onboarding, references, rounds, state, studies, waiting
-from annotator.crowd.eligibility import could_help, is_fresh
+from annotator.crowd.eligibility import could_help, has_rated, is_fresh
 from annotator.crowd.waiting import Wait
 from annotator.project import Project
 from annotator.settings import load_settings
@@ -61,7 +61,7 @@ _AVAILABLE = tuple(
 )
 _QUESTIONS = (
     select(Image.id, Image.sha256, Image.width, Image.ratings_needed, Reference.use)
-    .add_columns(Consensus.attribute_id, Consensus.standing)
+    .add_columns(Consensus.attribute_id, Consensus.standing, has_rated(RATER).label("rated"))
     .select_from(Image)
     .join(Consensus)
     .outerjoin(Reference)
@@ -172,7 +172,7 @@ class _Dealer:
                 whole = Standing.EXTRA_RATERS in standings
                 asked = [r.attribute_id for r in rows if whole or r.standing is Standing.RATING]
             else:
-                gold = image.use is ReferenceUse.GOLD
+                gold = image.use is ReferenceUse.GOLD and not image.rated
                 asked = list(load_attribute_ids(self.session)) if gold else []
             if asked:
                 cards.append(Card(image.id, image.sha256, image.width, asked))
