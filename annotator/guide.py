@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from annotator.crowd.stuck import LISTED
 from annotator.status import AuditStatus, Status
 from annotator.text import counted
 from db.vocabulary import ImageState, Standing
@@ -20,7 +21,8 @@ def next_steps(status: Status) -> list[Step]:
     counts = status.counts
     finished = counts.states[ImageState.FINISHED]
     complete = 0 < finished == counts.images - counts.states[ImageState.UNUSABLE]
-    unfinished = max(0, counts.round_unfinished - len(status.stuck))
+    uncounted = len(status.stuck) == LISTED  # more may be stuck
+    unfinished = max(0, counts.round_unfinished - (0 if uncounted else len(status.stuck)))
     round_rated = complete or (counts.round is not None and counts.round_unfinished == 0)
     retrain_due = counts.awaits_retrain or (counts.round is not None and not unfinished)
 
@@ -42,6 +44,8 @@ def next_steps(status: Status) -> list[Step]:
         detail = "The first round opens when someone starts."
     elif unfinished:
         detail = f"Round {counts.round} has {counted(unfinished, 'image')} to go."
+        if uncounted:
+            detail += " Many images are stuck; see below."
     elif not round_rated:
         detail = f"What is left of round {counts.round} is stuck; see below."
     else:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from sqlalchemy import exists, func, select
 from sqlalchemy.orm import Session
 
-from annotator import linked
+from annotator import full_disk, linked
 from annotator.attributes import load_attributes
 from annotator.counts import Counts, load_counts
 from annotator.crowd import backlog, rounds, state, stuck
@@ -113,10 +113,10 @@ def retrain_news(project: Project) -> str | None:
 
 
 def failures(project: Project) -> list[str]:
-    """Why the last retrain, or the last computing of features, failed."""
+    """A full disk, and why the last retrain or the last computing of features failed."""
     retrain = ledger.latest(project, JobKind.RETRAIN)
     features = ledger.latest(project, JobKind.FEATURES)
-    notices = []
+    notices = list(filter(None, [full_disk.notice(project.folder)]))
     if retrain and retrain.state is JobState.FAILED:
         notices.append(
             f"The last retrain failed, and left the model and the queue as they were. "

@@ -4,7 +4,17 @@ from collections import defaultdict
 from dataclasses import dataclass
 from datetime import timedelta
 
-from sqlalchemy import ColumnElement, ScalarSelect, Select, exists, func, literal, select, union
+from sqlalchemy import (
+    ColumnElement,
+    CompoundSelect,
+    ScalarSelect,
+    Select,
+    exists,
+    func,
+    literal,
+    select,
+    union,
+)
 from sqlalchemy.orm import Session, aliased
 
 from annotator import clock
@@ -126,6 +136,7 @@ class _Team:
     def cannot_finish(self) -> list[ColumnElement[bool]]:
         """Conditions. All but the last are cheap, and leave it few images to decide."""
         barred = _count_events(*_BARRING)
+        at_risk: ColumnElement[bool]
         if self._spare >= 0:  # a rating takes away one rater, but also the need for one
             any_barred = select(Event.image_id).where(Event.kind.in_(_BARRING))
             at_risk = Image.id.in_(any_barred) & (barred > self._spare)
@@ -146,7 +157,7 @@ def _is_counted_on(session: Session) -> ColumnElement[bool]:
 
 def _unable(people: Select[int]) -> ScalarSelect[int]:
     """A column beside `Image`: how many of these people cannot help with it."""
-    involved = union(
+    involved: CompoundSelect[int] = union(
         select(Rating.user_id).where(Rating.image_id == Image.id).correlate(Image),
         select(Event.user_id).where(Event.image_id == Image.id).correlate(Image),
     )

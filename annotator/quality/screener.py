@@ -76,8 +76,8 @@ class Screener:
         if stored and not self.failure and _has_team_changed(session, stored.at):
             return True
         # From its end, or one that fails or takes long would be started again and again.
-        last = max(filter(None, [self._ended, stored and stored.at]), default=None)
-        return last is None or clock.now() - last > FRESH_FOR
+        moments = [self._ended, stored.at if stored else None]
+        return all(clock.now() - moment > FRESH_FOR for moment in moments if moment)
 
     def _screen(self) -> None:
         try:

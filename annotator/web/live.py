@@ -8,7 +8,6 @@ import streamlit as st
 
 from annotator import catalogue
 from annotator.project import Project
-from annotator.web import widgets
 
 REFRESH_SECONDS = 2
 IMAGES_A_SECOND = 3000  # of waiting, at which tallying a project takes about 1% of a core
@@ -17,20 +16,11 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 
-def live(draw: Callable[P, T], seconds: int = REFRESH_SECONDS) -> Callable[P, T | None]:
-    """Redraw it every so many `seconds`. It gives None if it had to show an error."""
-
-    @st.fragment(run_every=seconds)
-    @wraps(draw)
-    def redrawn(*args: P.args, **kwargs: P.kwargs) -> T | None:
-        with widgets.showing_errors():
-            return draw(*args, **kwargs)
-        return None
-
-    return redrawn
+def live(draw: Callable[P, T], seconds: int = REFRESH_SECONDS) -> Callable[P, T]:
+    return st.fragment(draw, run_every=seconds)
 
 
-def paced(project: Project, draw: Callable[P, T]) -> Callable[P, T | None]:
+def paced(project: Project, draw: Callable[P, T]) -> Callable[P, T]:
     """`live`, for a part that goes through the whole project: it waits longer in a large one."""
     seconds = max(REFRESH_SECONDS, catalogue.count_images(project) // IMAGES_A_SECOND)
 

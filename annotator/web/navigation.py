@@ -40,8 +40,7 @@ def show() -> None:
     page = st.navigation(list(pages.values()), position="top")
     if project.settings().demo and page.url_path not in ("", "rate", "discuss"):
         st.caption("Demo: the scenes are rendered, and your colleagues are simulated.")
-    with widgets.showing_errors():
-        page.run()
+    page.run()
 
 
 def _pages_for(project: Project, user: User) -> dict[str, tuple[str, Show]]:

@@ -36,6 +36,16 @@ def showing_errors() -> Iterator[None]:
         notice("error", str(error))
 
 
+def explain(error: Exception) -> bool:
+    """For what no page has caught. False leaves it to Streamlit, which shows no details."""
+    try:
+        with showing_errors():
+            raise error
+    except Exception:
+        return False
+    return True
+
+
 def done(text: str) -> None:
     """Redraw the page, and have `confirmation` say `text`."""
     st.session_state["confirmation"] = text
@@ -75,17 +85,37 @@ def job_progress(project: Project, job: Job) -> None:
     if job.state is JobState.QUEUED and (unattended := ledger.no_worker_notice(project)):
         notice("warning", unattended)
     elif job.state is JobState.QUEUED:
-        st.progress(0, "Waiting to start…")
-    elif job.total:
-        st.progress(min(1, job.done / job.total), f"{job.step}: {job.done:,} of {job.total:,}")
+        progress("Waiting to start", 0, 0)
     else:
-        st.progress(0, f"{job.step or 'Starting'}…")
+        progress(job.step or "Starting", job.done, job.total)
+
+
+def progress(step: str, done: int, total: int) -> None:
+    if total:
+        st.progress(min(1, done / total), f"{step}: {done:,} of {total:,}")
+    else:
+        st.progress(0, f"{step}…")
+
+
+def tick_box(label: str, key: str, image_id: int, ticked: set[int], *, bare: bool = False) -> None:
+    """A box that shows, and changes, whether the image is in a set that outlasts it."""
+
+    def note() -> None:
+        (ticked.add if st.session_state[key] else ticked.discard)(image_id)
+
+    st.session_state[key] = image_id in ticked
+    st.checkbox(label, key=key, on_change=note, label_visibility="collapsed" if bare else "visible")
 
 
 def remember_pages(pages: Mapping[str, StreamlitPage]) -> None:
     st.session_state["pages"] = pages
 
 
+def page_at(path: str) -> StreamlitPage:
+    page: StreamlitPage = st.session_state["pages"][path]
+    return page
+
+
 def page_button(path: str, label: str, *, primary: bool = False, width: int | None = None) -> None:
     if st.button(label, type="primary" if primary else "secondary", width=width or "content"):
-        st.switch_page(st.session_state["pages"][path])
+        st.switch_page(page_at(path))

@@ -1,7 +1,8 @@
-from annotator.crowd import configure, queue, ratings, rounds
+from annotator import guide
+from annotator.crowd import configure, queue, ratings, rounds, stuck
 from annotator.guide import next_steps
 from annotator.status import status
-from tests.support.crowd import add_rows, admin_of, everything, team
+from tests.support.crowd import add_rows, admin_of, everything, rate, team
 
 
 def next_step(project):
@@ -34,3 +35,15 @@ def test_a_retrain_that_opens_nothing_does_not_end_the_round(project):
     with project.write() as session:
         assert rounds.open_round(session) == (1, 0)
     assert next_step(project) == ("Rate", "Round 1 has 2 images to go.")
+
+
+def test_stuck_images_beyond_the_list_do_not_pass_for_work_that_can_be_done(project, monkeypatch):
+    for module in (stuck, guide):
+        monkeypatch.setattr(module, "LISTED", 2)
+    add_rows(project, 3)
+    with project.write() as session:
+        rounds.open_round(session)
+    for image_id in (1, 2, 3):
+        rate(project, image_id, sunny=[1])
+    (detail,) = (step.detail for step in next_steps(status(project)) if step.title == "Rate")
+    assert detail == "Round 1 has 3 images to go. Many images are stuck; see below."

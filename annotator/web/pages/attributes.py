@@ -13,13 +13,12 @@ from db.tables import Attribute
 
 def show(project: Project) -> None:
     in_use = project.attributes()
-    with st.container():  # always there, so that what follows keeps its place
-        if warning := configure.audit_warning(project):
-            widgets.notice("warning", warning)
     _edit(project, in_use)
-    with st.container():
+    with st.container():  # always there, so that what follows keeps its place
         for attribute in in_use:
             _offer_reopening(project, attribute)
+        if warning := configure.audit_warning(project):
+            widgets.notice("warning", warning)
     left, right = st.columns(2, gap="large")
     with left:
         _add(project)

@@ -104,8 +104,7 @@ def _with_images(project: Project, people_only: bool, has_rows: bool) -> None:
 def _packing(packer: Packer) -> None:
     if (progress := packer.progress) is None:
         st.rerun()
-    step, done, total = progress
-    st.progress(total and done / total, f"{step}: {done:,} of {total:,}" if total else f"{step}…")
+    widgets.progress(*progress)
     st.caption("It runs in the background. People can go on rating, and you can leave.")
 
 

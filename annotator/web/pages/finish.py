@@ -49,7 +49,8 @@ def _work(task: Callable[[Progress], None], outcome: str) -> None:
     bar = st.empty()
 
     def show_progress(step: str, done: int, total: int, /) -> None:
-        bar.progress(done / max(1, total), f"{step}: {done:,} of {total:,}")
+        with bar:
+            widgets.progress(step, done, total)
 
     with widgets.showing_errors():
         task(show_progress)
@@ -135,6 +136,7 @@ def _rating(project: Project) -> None:
 def _rated(project: Project, admin: User, current: Report, outcome: Outcome) -> None:
     st.header("The model's labels are accepted" if current.accepted else "What the audit found")
     with st.container(horizontal=True, gap="medium"):
+        st.metric("Errors found", f"{outcome.errors:,}", width="content")
         st.metric("Model labels", f"{outcome.labelled:,}", width="content")
         st.metric("Left to people", f"{outcome.rest:,}", width="content")
         st.metric("Wrong, at most", f"{outcome.bound:,}", width="content")
@@ -150,7 +152,7 @@ def _rated(project: Project, admin: User, current: Report, outcome: Outcome) -> 
         undo = current.accepted and st.button("Undo")
         if current.accepted and outcome.labelled:
             st.page_link(
-                st.session_state["pages"]["gallery"],
+                widgets.page_at("gallery"),
                 label="See the model's labels",
                 icon=":material/arrow_forward:",
                 query_params={"source": Source.MODEL},

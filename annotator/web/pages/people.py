@@ -40,12 +40,13 @@ def _team(project: Project, admin: User) -> None:
         }
         for member in members
     )
+    count = st.column_config.NumberColumn(format="localized")
     when = st.column_config.DatetimeColumn(format="distance")
     st.dataframe(
         table if project.settings().consent else table.drop(columns="Consented"),
         hide_index=True,
         placeholder="–",
-        column_config={"Last rated": when, "Consented": when},
+        column_config={"Images rated": count, "Last rated": when, "Consented": when},
     )
 
     others = {member.user.id: member.user for member in members if member.user.id != admin.id}

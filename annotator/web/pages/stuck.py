@@ -21,7 +21,7 @@ def show_stuck(project: Project, admin: User, items: list[Stuck]) -> None:
     )
     chosen = _choose(items, "stuck")
     every = len(items) == LISTED and st.checkbox(
-        f"These are the first {LISTED}. Take every stuck image, listed or not"
+        f"Take every stuck image. Only the first {LISTED} are listed"
     )
 
     def taken() -> list[int]:

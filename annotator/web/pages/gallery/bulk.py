@@ -27,13 +27,9 @@ def ticks() -> set[int]:
 
 
 def tick_box(image_id: int) -> None:
-    key = f"gallery-tick-{image_id}"
-
-    def note() -> None:
-        (ticks().add if st.session_state[key] else ticks().discard)(image_id)
-
-    st.session_state[key] = image_id in ticks()
-    st.checkbox(f"Tick image {image_id}", key=key, on_change=note, label_visibility="collapsed")
+    widgets.tick_box(
+        f"Tick image {image_id}", f"gallery-tick-{image_id}", image_id, ticks(), bare=True
+    )
 
 
 def tick_buttons(project: Project, admin: User, search: gallery.Search, page: gallery.Page) -> None:

@@ -20,7 +20,7 @@ _ID = re.compile(r"[0-9]{1,9}")  # more digits would overflow the database's int
 
 def show(project: Project, admin: User, image_id: str) -> None:
     with st.container(key="gallery-back"):
-        st.page_link(st.session_state["pages"]["gallery"], label="← Back to the gallery")
+        st.page_link(widgets.page_at("gallery"), label="← Back to the gallery")
     if not _ID.fullmatch(image_id):
         widgets.notice("error", "The project has no such image.")
         return

@@ -91,7 +91,7 @@ def _tile(tile: gallery.Tile) -> None:
         )
         # Unlike a plain link, this one keeps the session, and so the filters and the ticks.
         st.page_link(
-            st.session_state["pages"]["gallery"],
+            widgets.page_at("gallery"),
             label=f"Open image {image.id}",
             query_params={"image": str(image.id)},
         )

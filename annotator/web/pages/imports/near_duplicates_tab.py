@@ -8,6 +8,7 @@ import streamlit as st
 from annotator import catalogue
 from annotator.project import Project
 from annotator.text import counted
+from annotator.web import widgets
 from annotator.web.pages.imports import confirm
 from db.tables import Image
 
@@ -46,11 +47,6 @@ def show(project: Project) -> None:
 
 
 def _tile(image: Image, file: str, ticked: set[int]) -> None:
-    key = f"alike-tick-{image.id}"
-
-    def note() -> None:
-        (ticked.add if st.session_state[key] else ticked.discard)(image.id)
-
     ratings = f" · {counted(image.ratings_given, 'rating')}" if image.ratings_given else ""
     with st.container(width=134, gap=None):
         st.html(
@@ -58,5 +54,4 @@ def _tile(image: Image, file: str, ticked: set[int]) -> None:
             f'<figcaption><span title="{escape(file)}"><bdi>{escape(file)}</bdi></span>'
             f"{image.width} × {image.height}{ratings}</figcaption></figure>"
         )
-        st.session_state[key] = image.id in ticked
-        st.checkbox("Remove", key=key, on_change=note)
+        widgets.tick_box("Remove", f"alike-tick-{image.id}", image.id, ticked)

@@ -4,7 +4,7 @@ import altair as alt
 import pandas as pd
 
 from annotator.insights.pool_map import KINDS
-from annotator.web.pages.quality.charts import ACCENT, Chart
+from annotator.web.charting import ACCENT, Chart
 
 BOX, POINT = "box", "point"  # the map's selections
 

@@ -10,15 +10,13 @@ import altair as alt
 import pandas as pd
 
 from annotator.quality.reliability import BLIND
+from annotator.web.charting import ACCENT, Chart
 
-ACCENT = "#17808a"
 _LIGHT_ACCENT = "#6fbfc7"
 _GREY = "#8a9499"  # legible on the light theme and on the dark one
 _INK = "currentColor"  # that of the page's text, in either theme
 _LABEL_WIDTH = 110
 _ROOM_FOR_TEXT = 12  # attributes in a heat map
-
-Chart = alt.Chart | alt.LayerChart | alt.FacetChart
 
 
 def alphas(table: pd.DataFrame) -> Chart:

@@ -19,6 +19,7 @@ from db.tables import User
 
 _WIDTHS = {"Rater": 130, "Review": 170}  # readable on a phone, where the table then scrolls
 _NUMBERS = {
+    "Images": ("localized", "The images that they rated, each once."),
     "Seconds": ("%.1f", "The median time for an image."),
     "Agreement": ("%.2f", "Correlation with the mean of the other raters: 1 is perfect, 0 none."),
     "Gold error": ("%.2f", "The mean distance from your strengths on gold images."),
