@@ -97,7 +97,7 @@ def view(project: Project, admin: User, image_id: int) -> Timeline:
 
 
 def _rated(history: History) -> list[int]:
-    return [key for key, past in history.attributes.items() if past.rated_by]
+    return sorted(key for key, past in history.attributes.items() if past.rated_by)
 
 
 def _gather(session: Session, image_id: int, history: History) -> Timeline:

@@ -100,3 +100,13 @@ def test_the_dataset_gives_the_admins_strength_whatever_raters_made_of_gold(proj
     dataset = pd.read_csv(tmp_path / "out.csv")
     assert dataset[["sunny", "sunny_strength"]].to_numpy().tolist() == [[1, 0.8]] * 2
     assert dataset["sunny_variance"].isna().all()
+
+
+def test_an_image_that_becomes_gold_in_the_hand_of_one_who_rated_it_is_not_asked_again(project):
+    people = team(project, 5)
+    image_id = rate(project, raters=people, sunny=[1] * 5)
+    configure.reopen_for(project, configure.add_attribute(project, "rainy").id)
+    assert [card.attribute_ids for card in queue.deal(project, people[0]).images] == [[3]]
+    strengths = everything(project, 1)
+    references.set_reference(project, admin_of(project), image_id, ReferenceUse.GOLD, strengths)
+    assert queue.deal(project, people[0]).images == []

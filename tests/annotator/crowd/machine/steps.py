@@ -1,0 +1,402 @@
+"""Everything that raters and an admin can do, as the rules of a state machine.
+
+A rule names an image, a person or an attribute by a number, which `pick` takes modulo whatever
+there is. Some rules have the whole team act, or a dispute would hardly ever come about.
+"""
+
+from contextlib import contextmanager, nullcontext
+from datetime import UTC, datetime, timedelta
+from fractions import Fraction
+from functools import partial
+from itertools import cycle
+from unittest.mock import patch
+
+import pytest
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
+from sqlalchemy import delete, select, update
+
+from annotator import clock
+from annotator.crowd import (
+    accounts,
+    configure,
+    decisions,
+    disputes,
+    exclusion,
+    holdout,
+    queue,
+    ratings,
+    references,
+    rounds,
+    state,
+)
+from annotator.crowd.audits import acceptance, opening
+from annotator.errors import FivefoldError
+from annotator.intake.labels import add_labels
+from annotator.intake.ratings import add_ratings
+from annotator.settings import Settings, store_settings
+from db.columns import Base
+from db.tables import Attribute, Consensus, Image, User
+from db.vocabulary import DISPUTED, ImageState, ReferenceUse, Standing
+from learning.finishing import planning
+from tests.annotator.crowd.machine import promises
+from tests.support import audits, crowd, oracle
+
+IMAGES, TEAM, MOST_ATTRIBUTES = 20, 4, 4
+CAMPS = [Fraction(0), Fraction(1)]
+SETTINGS = Settings(round_size=3, hold_out_limit=3, gold_every=2, project_id="", gold_secret="")
+
+numbers = st.integers(0, 59)
+tenths = st.sampled_from([Fraction(n, 10) for n in (0, 10, 5, 2, 8, 4, 7)])
+opinions = st.lists(tenths, min_size=1, max_size=TEAM)
+answers = st.one_of(
+    st.lists(st.none() | tenths, min_size=1, max_size=TEAM),
+    (st.none() | tenths).map(lambda strength: [strength] * TEAM),
+)
+changes = st.fixed_dictionaries(
+    {},
+    optional={
+        "raters": st.sampled_from([2, 3, 1]),
+        "variance_threshold": st.sampled_from([0.0625, 0.0, 0.5]),
+        "variance_alone": st.booleans(),
+        "accept_undiscussed": st.booleans(),
+    },
+).filter(bool)
+
+
+def pick(items, number):
+    return items[number % len(items)]
+
+
+def floats(strengths):
+    return {key: float(strength) for key, strength in strengths.items()}
+
+
+@contextmanager
+def refused(*reasons):
+    """The block may be refused, for one of these reasons alone."""
+    try:
+        yield
+    except FivefoldError as error:
+        if not any(reason in str(error) for reason in reasons):
+            raise
+
+
+def killed(after_the_change):
+    """As if the process died once a change was committed, and before it had caught up."""
+    return patch.object(acceptance, "catch_up") if after_the_change else nullcontext()
+
+
+class Steps(RuleBasedStateMachine):
+    def __init__(self, project, folder, reached):
+        """It empties `project`, and adds to `reached` each standing and source that it meets."""
+        super().__init__()
+        self.project, self.table, self.reached = project, folder / "table.csv", reached
+        self.diary, self.hands, self.now = promises.Diary(), {}, datetime(2026, 1, 1, tzinfo=UTC)
+        self.patches = pytest.MonkeyPatch()
+        self.patches.setattr(clock, "now", self.tick)
+        self.patches.setattr("annotator.project._GAP_SECONDS", 0)
+        self.patches.setattr(state, "BATCH_IMAGES", 6)
+        self.patches.setattr(planning, "MIN_SAMPLE", 4)
+        with project.write() as session:
+            for table in reversed(Base.metadata.sorted_tables):
+                session.execute(delete(table))
+            store_settings(session, SETTINGS)
+            session.add_all([Attribute(name="sunny"), Attribute(name="foggy")])
+        self.patches.setattr(project, "write", partial(promises.budget_kept, project.write))
+        self.admin, self.team = crowd.admin_of(project), crowd.team(project, TEAM)
+        self.image_ids = crowd.add_rows(project, IMAGES)
+
+    def teardown(self):
+        self.patches.undo()
+
+    def tick(self):
+        self.now += timedelta(milliseconds=1)
+        return self.now
+
+    @initialize(
+        raters=st.sampled_from([2, 3]),
+        strengths=answers,
+        finishing=st.booleans(),
+        grouped=st.booleans(),
+    )
+    def start(self, raters, strengths, finishing, grouped):
+        """In the thick of it: a discussion has begun, and later disputes can get extra raters."""
+        configure.change_settings(self.project, raters=raters)
+        self.team_rates(CAMPS)
+        self.discuss(0, strengths)
+        if finishing:
+            self.open_an_audit()
+            self.rate_the_audit(errors=0)
+            self.accept_the_audit(dies=False)
+            self.add_images(grouped)
+
+    @invariant()
+    def promises_hold(self):
+        self.reached |= promises.check(self.project, self.diary)
+
+    # Looking around.
+
+    def rows(self, query):
+        with self.project.read() as session:
+            return session.scalars(query).all()
+
+    def at_the_desk(self):
+        linked = select(User).where(User.link_hash.is_not(None), User.id != self.admin.id)
+        return self.rows(linked.order_by(User.id)) or [self.admin]
+
+    def image(self, number):
+        """Mostly one that is under way, since those have the most that can go wrong."""
+        touched = select(Image.id).where(Image.state != ImageState.POOL, Image.raters > 0)
+        ids = self.rows(touched.order_by(Image.id)) if number % 3 else []
+        return pick(ids or self.image_ids, number // 3)
+
+    def attribute(self, number, retired_too=False):
+        return pick(self.project.attributes(retired_too=retired_too), number)
+
+    def cells_at(self, *standings):
+        cells = select(Consensus).where(Consensus.standing.in_(standings))
+        return [(cell.image_id, cell.attribute_id) for cell in self.rows(cells)]
+
+    # Raters.
+
+    def deal(self, rater):
+        self.hands[rater.id] = hand = queue.deal(self.project, rater).images
+        self.diary.assert_new_to(rater.name, hand)
+        return hand
+
+    def save(self, rater, image_id, strengths):
+        ratings.rate(self.project, rater, image_id, floats(strengths))
+        for key, strength in strengths.items():
+            self.diary.cells[image_id, key].blind[rater.name] = strength
+
+    @rule(who=numbers, strengths=opinions)
+    def rate(self, who, strengths):
+        rater = pick(self.at_the_desk(), who)
+        for card in self.deal(rater)[:1]:
+            self.save(rater, card.id, dict(zip(card.attribute_ids, cycle(strengths))))
+
+    @rule(strengths=st.just(CAMPS) | opinions)
+    def team_rates(self, strengths):
+        for who, strength in zip(range(TEAM), cycle(strengths)):
+            self.rate(who, [strength, Fraction(0)])
+
+    @rule(who=numbers, place=numbers, strength=tenths)
+    def rate_late_or_again(self, who, place, strength):
+        """From the hand that they were last dealt, whatever has happened since."""
+        rater = pick(self.at_the_desk(), who)
+        if hand := self.hands.get(rater.id):
+            card = pick(hand, place)
+            with refused("You have seen the other ratings", "already skipped"):
+                self.save(rater, card.id, dict.fromkeys(card.attribute_ids, strength))
+
+    @rule(who=st.lists(numbers, min_size=1, max_size=2), reason=st.sampled_from([None, "Blank"]))
+    def skip_or_report(self, who, reason):
+        for rater in (pick(self.at_the_desk(), number) for number in who):
+            for card in self.deal(rater)[:1]:
+                ratings.skip(self.project, rater, card.id, reason)
+                self.diary.passed.add((rater.name, card.id))
+
+    @rule(first=numbers, strengths=answers)
+    def discuss(self, first, strengths):
+        """Some raters in turn revise their strength or, given None, confirm it."""
+        for who, strength in enumerate(strengths, first):
+            rater = pick(self.at_the_desk(), who)
+            for image_id in disputes.inbox(self.project, rater)[:1]:
+                answer = {
+                    each.attribute.id: Fraction(own.current, 10**6)
+                    for each in disputes.view(self.project, rater, image_id).attributes
+                    if (own := each.revisable)
+                }
+                if strength is not None:
+                    answer = dict.fromkeys(answer, strength)
+                if answer:
+                    self.revise(rater, image_id, answer)
+
+    def revise(self, rater, image_id, answer):
+        with refused("this one is over"):
+            disputes.answer(self.project, rater, image_id, floats(answer), "I looked again.")
+            for key, strength in answer.items():
+                self.diary.cells[image_id, key].revised[rater.name] = strength
+
+    @rule(minutes=st.sampled_from([11, 25 * 60, 73 * 60]))
+    def leases_and_deadlines_expire(self, minutes):
+        self.now += timedelta(minutes=minutes)
+        state.meet_deadlines(self.project)
+
+    # The admin, about people.
+
+    @rule(who=numbers, dies=st.booleans())
+    def exclude_or_include(self, who, dies):
+        user = pick(self.rows(select(User).where(User.id != self.admin.id).order_by(User.id)), who)
+        with killed(dies):
+            exclusion.set_excluded(self.project, self.admin, user.id, not user.excluded)
+        self.diary.excluded ^= {user.name}
+
+    @rule(staying=st.sets(st.integers(0, TEAM - 1)))
+    def revoke_and_invite(self, staying):
+        linked = {user.id for user in self.at_the_desk()}
+        for seat, rater in enumerate(self.team):
+            if seat not in staying:
+                accounts.revoke(self.project, rater.id)
+            elif rater.id not in linked:
+                accounts.invite(self.project, rater.name)
+
+    # The admin, about images.
+
+    @rule(image=numbers, attribute=numbers, label=st.booleans())
+    def decide(self, image, attribute, label):
+        anywhere = self.image(image), self.attribute(attribute).id
+        image_id, key = pick([*sorted(self.cells_at(*DISPUTED)), anywhere], image)
+        with refused("gold image", "no such attribute"):
+            decisions.decide(self.project, self.admin, image_id, {key: label})
+            self.diary.cells[image_id, key].decision = label
+
+    @rule()
+    def decide_all_by_the_mean(self):
+        self.catch_up()
+        cells = self.cells_at(*DISPUTED)
+        decisions.decide_by_the_mean(self.project, self.admin, self.image_ids)
+        for key in cells:
+            self.diary.cells[key].decision = oracle.label(self.diary.counted(key))
+
+    @rule(image=numbers)
+    def settle(self, image):
+        self.catch_up()
+        image_id, wanting = self.image(image), self.cells_at(Standing.RATING)
+        decisions.settle(self.project, self.admin, [image_id])
+        for key in wanting:
+            if key[0] == image_id and self.diary.counted(key):
+                self.diary.cells[key].settled_early = True
+
+    @rule(image=numbers, attribute=numbers)
+    def reopen(self, image, attribute):
+        image_id, key = self.image(image), self.attribute(attribute).id
+        with refused("gold image"):
+            decisions.reopen(self.project, self.admin, [image_id], [key])
+            cell = self.diary.cells[image_id, key]
+            cell.decision, cell.settled_early = None, False
+
+    @rule(image=numbers)
+    def set_aside_or_restore(self, image):
+        unusable = self.rows(select(Image.id).where(Image.state == ImageState.UNUSABLE))
+        if unusable and image % 2:
+            decisions.restore(self.project, self.admin, unusable)
+        else:
+            decisions.set_aside(self.project, self.admin, [self.image(image)])
+
+    @rule(image=numbers, strength=tenths)
+    def make_gold(self, image, strength):
+        image_id, strengths = self.image(image), crowd.everything(self.project, float(strength))
+        references.set_reference(self.project, self.admin, image_id, ReferenceUse.GOLD, strengths)
+        for key in strengths:
+            self.diary.cells[image_id, key].decision = oracle.label([strength])
+
+    # Imports.
+
+    def write_table(self, header, rows):
+        self.table.write_text("\n".join(",".join(map(str, row)) for row in [header, *rows]))
+        return self.table
+
+    def import_strengths(self, attributes, given):
+        """`given` has an image's id, a rater's name and a strength in each row."""
+        header = ["file", "rater", *(attribute.name for attribute in attributes)]
+        rows = [[f"{key}.jpg", name, *[float(s)] * len(attributes)] for key, name, s in given]
+        add_ratings(self.project, self.write_table(header, rows))
+        for image_id, name, strength in given:
+            for attribute in attributes:
+                self.diary.cells[image_id, attribute.id].blind[name] = strength
+
+    @rule(image=numbers, attribute=st.none() | numbers, strengths=opinions)
+    def import_ratings(self, image, attribute, strengths):
+        chosen = self.project.attributes() if attribute is None else [self.attribute(attribute)]
+        names = ["imported 0", "imported 1", self.team[0].name, "imported 2"]
+        given = [(self.image(image), *pair) for pair in zip(names, strengths, strict=False)]
+        self.import_strengths(chosen, given)
+
+    @rule(image=numbers, attribute=st.none() | numbers, label=st.sampled_from([0, 1]))
+    def import_labels(self, image, attribute, label):
+        chosen = self.project.attributes() if attribute is None else [self.attribute(attribute)]
+        header = ["file", *(attribute.name for attribute in chosen)]
+        row = [f"{self.image(image)}.jpg", *[label] * len(chosen)]
+        add_labels(self.project, self.write_table(header, [row]))
+
+    @rule(grouped=st.booleans())
+    def add_images(self, grouped):
+        """Groups that come late have the hold-out drawn again."""
+        self.image_ids += crowd.add_rows(self.project, 2)
+        if grouped:
+            with self.project.write() as session:
+                groups = [{"id": key, "group": f"day {key % 10}"} for key in self.image_ids]
+                session.execute(update(Image), groups)
+        holdout.bring_up_to_date(self.project)
+
+    # Settings, attributes and rounds.
+
+    @rule(changes=changes, dies=st.booleans())
+    def change_the_rule(self, changes, dies):
+        with killed(dies):
+            configure.change_settings(self.project, **changes)
+
+    @rule(room=st.none() | st.integers(-6, 12))
+    def change_the_budget(self, room):
+        promised = sum(self.rows(select(Image.ratings_given + Image.ratings_needed)))
+        budget = None if room is None else max(0, promised + room)
+        configure.change_settings(self.project, budget=budget)
+
+    @rule(dies=st.booleans())
+    def add_an_attribute(self, dies):
+        if (count := len(self.project.attributes(retired_too=True))) < MOST_ATTRIBUTES:
+            with killed(dies):
+                configure.add_attribute(self.project, f"attribute {count}")
+
+    @rule(attribute=numbers, dies=st.booleans())
+    def retire_or_bring_back(self, attribute, dies):
+        chosen = self.attribute(attribute, retired_too=True)
+        with killed(dies), refused("at least one attribute"):
+            configure.set_retired(self.project, chosen.id, not chosen.retired)
+
+    @rule()
+    def reopen_for_new_attributes(self):
+        for attribute in self.project.attributes():
+            configure.reopen_for(self.project, attribute.id)
+            assert configure.images_without(self.project, attribute.id) == 0
+
+    @rule()
+    def open_a_round(self):
+        with self.project.write() as session:
+            rounds.open_round(session)
+
+    @rule()
+    def catch_up(self):
+        acceptance.catch_up(self.project)
+        assert not acceptance.is_behind(self.project)
+
+    # Finishing. The model says no to everything, and is less sure the later the image came.
+
+    @rule()
+    def open_an_audit(self):
+        audits.add_model(self.project, sunny=lambda image_id: image_id / 1000)
+        with refused("already has an audit", "budget has room", "No unrated image"):
+            opening.open_audit(self.project, max_error=0.5)
+
+    @rule(errors=st.integers(0, 2))
+    def rate_the_audit(self, errors):
+        if audits.live(self.project):
+            names = [f"imported {number}" for number in range(self.project.settings().raters)]
+            given = [
+                (image_id, name, Fraction(place < errors))
+                for place, image_id in enumerate(audits.sample(self.project))
+                for name in names
+            ]
+            self.import_strengths(self.project.attributes(), given)
+
+    @rule(dies=st.booleans())
+    def accept_the_audit(self, dies):
+        with killed(dies), refused("has no audit", "before it is rated"):
+            acceptance.accept(self.project)
+
+    @rule(ruling=st.sampled_from([acceptance.undo, acceptance.discard]), dies=st.booleans())
+    def undo_or_discard_the_audit(self, ruling, dies):
+        with killed(dies), refused("has no audit", "nothing to undo"):
+            ruling(self.project)
