@@ -11,7 +11,6 @@ from sqlalchemy.orm import Session
 
 from annotator import databases, full_disk
 from annotator.attributes import checked_names, load_attributes
-from annotator.databases import DATABASE_FILE  # noqa: F401
 from annotator.errors import FivefoldError
 from annotator.locks import Lock, LockHeldError
 from annotator.settings import NewerProjectError, Settings, load_settings, store_settings
