@@ -44,6 +44,7 @@ from annotator.intake.images import add_images
 from annotator.intake.labels import add_labels
 from annotator.intake.ratings import add_ratings
 from annotator.project import Project
+from annotator.quality.screener import screen_everyone
 from annotator.settings import Settings
 from annotator.simulation.raters import SimulatedRater
 from db.columns import Base
@@ -183,6 +184,7 @@ def build(project, scratch):
     finish(project, admin, team)
     disagree(project, admin, team)
     recruit(project, admin)
+    screen_everyone(project)
     secret = invited[1].link.rpartition("/")[2]
     cookie = accounts.sign_in(project, secret)
     with project.read() as session:
