@@ -16,6 +16,7 @@ from db.vocabulary import ImageState, Stage
 
 MIN_TIMED = 5  # fewer ratings say more about someone's first look at the desk than about a pace
 RECENT = 1000  # the latest ratings and images: teams speed up, and the queries stay cheap
+SEARCHED = 10 * RECENT  # ratings at the desk, most of which may be simulated raters'
 
 
 @dataclass(frozen=True)
@@ -94,10 +95,11 @@ def forecast(project: Project) -> Forecast:
 
 def _pace(session: Session) -> float | None:
     """The median, since an image left on the screen over lunch would swamp a mean."""
+    latest = select(Rating.id).where(~Rating.imported).order_by(Rating.id.desc()).limit(SEARCHED)
     timed = (
         select(Rating.seconds)
         .join(User)
-        .where(Rating.seconds > 0, Rating.stage == Stage.BLIND, ~Rating.imported)
+        .where(Rating.id.in_(latest), Rating.seconds > 0, Rating.stage == Stage.BLIND)
         .where(~User.simulated, ~User.excluded)
         .order_by(Rating.id.desc())
         .limit(RECENT)
