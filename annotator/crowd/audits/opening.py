@@ -21,7 +21,7 @@ from annotator.trained import Predictions, latest_model
 from db.arrays import load_ids, load_integers
 from db.parameters import IMAGE
 from db.tables import Audit, AuditImage, Consensus, Image, TrainedModel, User
-from db.vocabulary import AuditState, ImageState, Split, Standing
+from db.vocabulary import AuditState, ImageState, Split
 from learning.finishing.audit import draw, risk_after
 from learning.finishing.planning import Doubts, Plan, plan
 
@@ -183,7 +183,7 @@ def _leave_settled_to_people(
     """An unrated image can have imported or decided labels. The model answers for the others."""
     unfinished = select(Image.id).where(Image.state.in_([ImageState.POOL, ImageState.OPEN]))
     settled = select(Consensus.image_id, Consensus.attribute_id).where(
-        Consensus.image_id.in_(unfinished), Consensus.standing == Standing.SETTLED
+        Consensus.image_id.in_(unfinished), Consensus.label.is_not(None)
     )
     cells = load_integers(session, settled)
     for column, key in enumerate(attribute_ids):
