@@ -31,12 +31,15 @@ browser: .venv/.installed-dev
 			&& apt-get update -qq && apt-get install -y -qq chromium; } \
 		|| $(BIN)/playwright install --with-deps chromium
 
-.venv/.installed: pyproject.toml requirements.txt
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Fivefold needs Python 3.11 or later. Name one: make PYTHON=python3.12")'
-	$(PYTHON) -m venv .venv
+.venv/.installed: pyproject.toml requirements.txt | $(BIN)/pip
 	$(BIN)/pip install --editable .
 	touch $@
 
-.venv/.installed-dev: .venv/.installed
-	$(BIN)/pip install --editable '.[dev]'
-	touch $@
+# Most of what these packages hold is never imported, so compiling all of it would waste a minute.
+.venv/.installed-dev: pyproject.toml requirements.txt | $(BIN)/pip
+	$(BIN)/pip install --no-compile --editable '.[dev]'
+	touch .venv/.installed $@
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Fivefold needs Python 3.11 or later. Name one: make PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
