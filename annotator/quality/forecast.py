@@ -16,7 +16,7 @@ from db.vocabulary import ImageState, Stage
 
 MIN_TIMED = 5  # fewer ratings say more about someone's first look at the desk than about a pace
 RECENT = 1000  # the latest ratings and images: teams speed up, and the queries stay cheap
-SEARCHED = 10 * RECENT  # ratings at the desk, most of which may be simulated raters'
+SEARCHED = 10 * RECENT  # for those, as most may be imported or simulated
 
 
 @dataclass(frozen=True)
@@ -110,12 +110,17 @@ def _pace(session: Session) -> float | None:
 
 def _extra_share(session: Session, usual: int) -> float:
     """Gold and imported images are left out, as any number of people may have rated them."""
-    judged = (
-        select(Image.ratings_given + Image.ratings_needed)
+    latest = (
+        select(Image.id)
         # Named by what it is not, or the database would fetch every finished image and sort them.
         .where(Image.state.not_in([ImageState.POOL, ImageState.OPEN, ImageState.UNUSABLE]))
-        .where(Image.raters >= usual)
         .where(Image.position.is_not(None))
+        .order_by(Image.position.desc())
+        .limit(SEARCHED)
+    )
+    judged = (
+        select(Image.ratings_given + Image.ratings_needed)
+        .where(Image.id.in_(latest), Image.raters >= usual)
         .where(~exists().where(Rating.image_id == Image.id, Rating.imported))
         .where(~exists().where(Reference.image_id == Image.id))
         .order_by(Image.position.desc())
