@@ -3,6 +3,9 @@ HOST ?= 127.0.0.1
 BIN := .venv/bin
 LISTEN = --host $(HOST) $(if $(PORT),--port $(PORT))
 
+# The tests start many processes, and each would compile all that it imports.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: run demo test lint gpu browser
 
 run: .venv/.installed
