@@ -6,7 +6,7 @@ LISTEN = --host $(HOST) $(if $(PORT),--port $(PORT))
 # The tests start many processes, and each would compile all that it imports.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run demo test lint gpu browser
+.PHONY: run demo test lint screenshots gpu browser
 
 run: .venv/.installed
 	$(BIN)/fivefold serve $(LISTEN)
@@ -22,6 +22,9 @@ lint: .venv/.installed-dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+screenshots: .venv/.installed-dev browser
+	$(BIN)/python docs/screenshots.py
 
 # It installs nothing, and so runs in the Python of a machine that has torch and no network.
 gpu:
