@@ -7,7 +7,6 @@ from typing import Annotated
 
 from typer import Option
 
-from annotator import status as standing
 from annotator.attributes import DEFAULT_ATTRIBUTES
 from annotator.commands.options import (
     DATABASE_URL,
@@ -25,6 +24,7 @@ from annotator.links import is_local_only, local_only_advice
 from annotator.project import DEFAULT_FOLDER, Project
 from annotator.quality.forecast import forecast
 from annotator.settings import Settings
+from annotator.status import status as status_of
 from annotator.terminal import out, print_status
 
 
@@ -95,7 +95,7 @@ def status(
 ) -> None:
     """Show counts, agreement, the model's scores and what is stuck."""
     with Project.open(project) as opened:
-        current, ahead = standing.status(opened), forecast(opened)
+        current, ahead = status_of(opened), forecast(opened)
     if as_json:
         out.print(json.dumps(asdict(current) | {"forecast": asdict(ahead)}, indent=2))
     else:

@@ -66,8 +66,8 @@ class Extractor(Inventory):
     ) -> FeatureSet:
         """Compute what is missing, until `give_way` says to stop. Returns the set in use."""
         frozen = self.fill_frozen(None, progress, give_way)
-        if tuned := self._tuned_from(frozen):
-            self.compute(tuned, self._hashes, progress, give_way)
+        if tuned := self.tuned_from(frozen):
+            self.compute(tuned, self.hashes, progress, give_way)
         return tuned or frozen
 
     def fill_frozen(
@@ -77,15 +77,15 @@ class Extractor(Inventory):
         give_way: Callable[[], bool] = lambda: False,
     ) -> FeatureSet:
         """The same for the frozen set alone, which is started if need be, or for `only` some."""
-        frozen, hashes = self.frozen_set(), self._hashes if only is None else only
+        frozen, hashes = self.frozen_set(), self.hashes if only is None else only
         if frozen and not self.lacking(frozen, hashes):
             return frozen
         progress("Loading the backbone (the first time, it is downloaded)", 0, 0)
-        with self._project.lock(Lock.FEATURE_SET), explained():
+        with self.project.lock(Lock.FEATURE_SET), explained():
             frozen = self.frozen_set()  # another process may have started one meanwhile
             if frozen is None or self._is_lost(frozen):
                 frozen = self.start_set(self.choice.fit(self._sample()), progress)
-                with self._project.write() as session:
+                with self.project.write() as session:
                     session.add(frozen)
         self.compute(frozen, hashes, progress, give_way)
         return frozen
@@ -95,18 +95,18 @@ class Extractor(Inventory):
     ) -> FeatureSet:
         """Fit a projection on a random sample, and write a set's files. Its row is not stored."""
         keys, features = self._sample().embed(
-            backbone, lambda done: progress(STEP, done, self._count)
+            backbone, lambda done: progress(STEP, done, self.image_count)
         )
         encoder = Encoder.fit(self.choice, backbone, features)
         feature_set = FeatureSet(
             key=encoder.fingerprint,
-            backbone=self._settings.backbone,
-            weights=self._settings.weights,
+            backbone=self.settings.backbone,
+            weights=self.settings.weights,
             backbone_fingerprint=backbone.fingerprint,
-            images_then=self._count,
+            images_then=self.image_count,
             tuned_from_id=tuned_from and tuned_from.id,
         )
-        encoder.save(feature_sets.folder_of(self._project, feature_set))
+        encoder.save(feature_sets.folder_of(self.project, feature_set))
         self.cache(feature_set).add(keys, encoder.projection.apply(features))
         self._encoders[feature_set.key] = encoder
         return feature_set
@@ -142,10 +142,10 @@ class Extractor(Inventory):
 
     def names(self, attribute_ids: Sequence[int]) -> NDArray[np.float32] | None:
         """(A + 1, Q) text vectors for the name prior, if the backbone has a text tower."""
-        attributes = {one.id: one for one in self._project.attributes(retired_too=True)}
+        attributes = {one.id: one for one in self.project.attributes(retired_too=True)}
         texts = [texts_for(attributes[key].name, attributes[key].prompt) for key in attribute_ids]
         frozen = self.frozen_set()
-        store = feature_sets.folder_of(self._project, frozen) / TEXTS_FILE if frozen else None
+        store = feature_sets.folder_of(self.project, frozen) / TEXTS_FILE if frozen else None
         with explained():
             return name_vectors(self.choice, texts, store)
 
@@ -154,13 +154,13 @@ class Extractor(Inventory):
             yield list(pictures), self.embed(list(pictures.values()), feature_set)
 
     def _files(self, hashes: Sequence[str]) -> PictureFiles[str]:
-        return PictureFiles(hashes, partial(open_display, self._project))
+        return PictureFiles(hashes, partial(open_display, self.project))
 
     def _encoder(self, feature_set: FeatureSet) -> Encoder:
         if feature_set.key not in self._encoders:
             self._encoders[feature_set.key] = Encoder.load(
-                self._choose(feature_set.backbone, feature_set.weights),
-                feature_sets.folder_of(self._project, feature_set),
+                self.choice_of(feature_set),
+                feature_sets.folder_of(self.project, feature_set),
                 feature_set.key,
             )
         return self._encoders[feature_set.key]
@@ -173,12 +173,12 @@ class Extractor(Inventory):
         return False
 
     def _sample(self) -> PictureFiles[str]:
-        if not self._count:
+        if not self.image_count:
             raise FivefoldError("The project has no images yet. Add some first.")
         first = select(Image.sha256).order_by(Image.shuffle).limit(SAMPLE)
-        with self._project.read() as session:
+        with self.project.read() as session:
             outside_hold_out = session.scalars(first.where(Image.split == Split.TRAIN)).all()
-        sample = self._files(outside_hold_out or self._hashes[:SAMPLE])
+        sample = self._files(outside_hold_out or self.hashes[:SAMPLE])
         if not any(sample.chunks(1)):
             raise FivefoldError("No image can be read: their files are missing or damaged.")
         return sample

@@ -1,6 +1,5 @@
 """A retrain's try at better features: fine-tune the CNN, and keep it only if it proves better."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from itertools import compress
@@ -9,7 +8,8 @@ import numpy as np
 
 from annotator.image_files import open_display
 from annotator.jobs.examples import Examples
-from annotator.jobs.features import Extractor, explained
+from annotator.jobs.features import explained
+from annotator.jobs.material import Material
 from annotator.progress import Progress
 from annotator.project import Project
 from annotator.text import counted
@@ -40,16 +40,9 @@ class Tuning:
     seen: frozenset[int] = frozenset()
 
 
-def attempt(
-    project: Project,
-    extractor: Extractor,
-    frozen: FeatureSet,
-    hashes: Mapping[int, str],
-    training: Examples,
-    progress: Progress,
-) -> Tuning:
-    """`hashes` are those of the images in `frozen`, by id. The new set gets the same ones."""
-    settings = project.settings()
+def attempt(project: Project, material: Material, progress: Progress) -> Tuning:
+    """`material` is in the frozen feature set. The new set gets the same images."""
+    settings, extractor, training = project.settings(), material.extractor, material.training
     wanted = {"always": True, "never": False, "with a GPU": best_device().type != "cpu"}
     if not wanted[settings.fine_tune]:
         return Tuning()
@@ -62,10 +55,10 @@ def attempt(
         return Tuning("The CNN was not fine-tuned: the rated images are of too few groups.")
 
     try:
-        tuned = _tune(project, extractor, frozen, hashes, training.among(seen), progress)
-        verdict = _judge(project, extractor, (frozen, tuned), hashes, training, seen, progress)
+        tuned = _tune(project, material, training.among(seen), progress)
+        verdict = _judge(project, material, tuned, seen, progress)
         if verdict.is_better:
-            extractor.compute(tuned, list(hashes.values()), progress)
+            extractor.compute(tuned, list(material.hashes.values()), progress)
     except (OSError, RuntimeError) as error:  # a full disk, or anything that a device may do
         cause = str(error).partition("\n")[0].partition(". ")[0].rstrip(".")
         return Tuning(f"Fine-tuning failed ({cause}), so the pretrained CNN is used.")
@@ -80,16 +73,10 @@ def attempt(
     return Tuning(f"{change}. That is no clear gain, so the pretrained CNN is used.")
 
 
-def _tune(
-    project: Project,
-    extractor: Extractor,
-    frozen: FeatureSet,
-    hashes: Mapping[int, str],
-    seen: Examples,
-    progress: Progress,
-) -> FeatureSet:
+def _tune(project: Project, material: Material, seen: Examples, progress: Progress) -> FeatureSet:
     progress(STEP, 0, 0)
-    settings, files = project.settings(), [hashes[key] for key in seen.image_ids]
+    settings, extractor = project.settings(), material.extractor
+    files = material.hashes_of(seen)
     with explained():
         pretrained = load_trunk(extractor.choice.name, extractor.choice.weights)
     backbone = fine_tune(
@@ -101,32 +88,29 @@ def _tune(
         scratch=project.folder,
         progress=partial(progress, STEP),
     )
-    return extractor.start_set(backbone, progress, tuned_from=frozen)
+    return extractor.start_set(backbone, progress, tuned_from=material.feature_set)
 
 
 def _judge(
     project: Project,
-    extractor: Extractor,
-    sets: tuple[FeatureSet, FeatureSet],
-    hashes: Mapping[int, str],
-    training: Examples,
+    material: Material,
+    tuned: FeatureSet,
     seen: frozenset[int],
     progress: Progress,
 ) -> guard.Verdict:
-    """`sets` are the frozen and the fine-tuned one."""
-    extractor.compute(sets[1], [hashes[key] for key in training.image_ids], progress)
+    extractor = material.extractor
+    extractor.compute(tuned, material.hashes_of(material.training), progress)
     progress("Checking the fine-tuned CNN", 0, 0)
-    readable = extractor.cache(sets[1]).keys()
-    rated = training.among({key for key in training.image_ids if hashes[key] in readable}).taught()
+    rated = material.within(tuned).training
     names = extractor.names(rated.attribute_ids)
-    frozen, tuned = (
+    before, after = (
         TrainingData(
-            extractor.cache(feature_set).read([hashes[key] for key in rated.image_ids]),
+            extractor.cache(feature_set).read(material.hashes_of(rated)),
             rated.targets,
             names=names,
             groups=rated.groups,
             unseen=np.array([key not in seen for key in rated.image_ids]),
         )
-        for feature_set in sets
+        for feature_set in (material.feature_set, tuned)
     )
-    return guard.compare(frozen, tuned, project.settings().seed)
+    return guard.compare(before, after, project.settings().seed)

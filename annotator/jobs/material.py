@@ -42,6 +42,9 @@ class Material:
     def is_capped(self) -> bool:
         return len(self.training.image_ids) == MOST_TRAINED_ON
 
+    def hashes_of(self, some: Examples) -> list[str]:
+        return [self.hashes[key] for key in some.image_ids]
+
     def within(self, feature_set: FeatureSet) -> "Material":
         """As much of it as has features in that set."""
         cached = self.extractor.cache(feature_set).keys()
@@ -58,7 +61,7 @@ class Material:
         unrated.difference_update(self.training.image_ids)
         sample = [sha256 for key, sha256 in self.hashes.items() if key in unrated][:UNRATED_SAMPLE]
         return TrainingData(
-            self.cache.read([self.hashes[key] for key in self.training.image_ids]),
+            self.cache.read(self.hashes_of(self.training)),
             self.training.targets,
             unrated=self.cache.read(sample) if sample else None,
             names=self.extractor.names(self.training.attribute_ids),

@@ -60,7 +60,7 @@ class RayExtractor(Extractor):
             cause = error.cause if isinstance(error, RayTaskError) else error
             raise FivefoldError(
                 f"The cluster could not compute features: {cause}\nEvery node needs this version "
-                f"of Fivefold, and the project at {self._project.folder}. What is done is kept."
+                f"of Fivefold, and the project at {self.project.folder}. What is done is kept."
             ) from error
 
     def _dataset(self, feature_set: FeatureSet, hashes: Sequence[str]) -> ray.data.Dataset:
@@ -68,8 +68,8 @@ class RayExtractor(Extractor):
         rows = [{"images": self._paths(chunk)} for chunk in batches(hashes, CHUNK)]
         nodes = ray.nodes()  # type: ignore[no-untyped-call]
         actors, needs = plan_actors([node["Resources"] for node in nodes if node["Alive"]])
-        choice = self._choose(feature_set.backbone, feature_set.weights)
-        folder = feature_sets.folder_of(self._project, feature_set)
+        choice = self.choice_of(feature_set)
+        folder = feature_sets.folder_of(self.project, feature_set)
         return ray.data.from_items(rows, override_num_blocks=len(rows)).map(
             _Actor,
             fn_constructor_args=(choice, folder, feature_set.key),
@@ -80,13 +80,13 @@ class RayExtractor(Extractor):
     def _paths(self, hashes: Sequence[str]) -> list[_Paths]:
         found = select(Image.sha256, Image.suffix, LinkedOriginal.path, LinkedOriginal.size)
         found = found.outerjoin_from(Image, LinkedOriginal).where(Image.sha256.in_(hashes))
-        with self._project.read() as session:
+        with self.project.read() as session:
             rows = session.execute(found).all()
         return [
             _Paths(
                 sha256=sha256,
-                display=str(self._project.display_path(sha256)),
-                original=str(self._project.original_path(sha256, suffix)),
+                display=str(self.project.display_path(sha256)),
+                original=str(self.project.original_path(sha256, suffix)),
                 link=link or "",
                 size=size or 0,
             )

@@ -83,14 +83,7 @@ def _by_names(project: Project, material: Material | None) -> _Learned:
 
 
 def _train(project: Project, material: Material, choose: bool, progress: Progress) -> _Learned:
-    tuning = fine_tuning.attempt(
-        project,
-        material.extractor,
-        material.feature_set,
-        material.hashes,
-        material.training,
-        progress,
-    )
+    tuning = fine_tuning.attempt(project, material, progress)
     if tuning.feature_set:
         material = material.within(tuning.feature_set)
     settings, training = project.settings(), material.training
