@@ -3,7 +3,7 @@
 import re
 import shutil
 import socket
-import tempfile
+import uuid
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -96,8 +96,8 @@ def request_uploads(
 ) -> None:
     """Import uploaded files, given as (name, bytes)."""
     with project.lock(Lock.UPLOADS), full_disk.explained():
-        project.uploads_folder.mkdir(exist_ok=True)
-        folder = Path(tempfile.mkdtemp(dir=project.uploads_folder))
+        folder = project.uploads_folder / uuid.uuid4().hex  # a name that no user would give
+        folder.mkdir(mode=0o700, parents=True)
         try:
             order = Order(
                 content=content,
