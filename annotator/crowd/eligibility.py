@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import ColumnElement, SQLColumnExpression, exists
+from sqlalchemy import ColumnElement, SQLColumnExpression, exists, literal_column
 
 from db.tables import Consensus, Event, Image, Participation, Rating, Strength, User
 from db.vocabulary import PASSES, WANTS_RATINGS, EventKind
@@ -15,6 +15,11 @@ def is_enrolled() -> ColumnElement[bool]:
     """A condition on `User`: a paid rater whose share of a study has not ended."""
     unfinished = Participation.completed_at.is_(None)
     return exists().where(Participation.user_id == User.id, unfinished).correlate(User)
+
+
+def wants_ratings() -> ColumnElement[bool]:
+    """A condition on `Image`. With a parameter for the 0, it would not match its index."""
+    return Image.ratings_needed > literal_column("0")
 
 
 def has_rated(person: Person) -> ColumnElement[bool]:

@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 from annotator import clock
 from annotator.attributes import load_attribute_ids
 from annotator.crowd import onboarding, references, rounds, state, studies, waiting
-from annotator.crowd.eligibility import could_help, has_rated, is_fresh
+from annotator.crowd.eligibility import could_help, has_rated, is_fresh, wants_ratings
 from annotator.crowd.waiting import Wait
 from annotator.project import Project
 from annotator.settings import load_settings
@@ -48,16 +48,16 @@ _HELD = (
     .order_by(Lease.position)
 )
 _OTHERS_LEASES = select(func.count()).where(Lease.image_id == Image.id, Lease.expires_at > NOW)
-_COULD_RATE = select(Image.id).where(Image.id.not_in(IMAGES), could_help(RATER)).limit(1)
-# Asked in turn, so that the untouched images, which can be very many, are never sorted.
 _WANTING = (
-    _COULD_RATE.where(Image.state.in_([ImageState.OPEN, ImageState.DISPUTED]), Image.raters > 0)
-    .where(Image.ratings_needed > 0)
-    .order_by(Image.raters.desc(), Image.position.nulls_first(), Image.id),
-    _COULD_RATE.where(Image.state == ImageState.OPEN, Image.raters == 0).order_by(Image.position),
+    select(Image.id)
+    .where(wants_ratings(), Image.id.not_in(IMAGES))
+    .order_by(Image.raters.desc(), Image.position.nulls_first(), Image.id)
+    .limit(1)
 )
-_AVAILABLE = tuple(
-    query.where(Image.ratings_needed > _OTHERS_LEASES.scalar_subquery()) for query in _WANTING
+_NEEDED = _WANTING.where(could_help(RATER))
+# The cheap condition comes first: with many raters, it is what passes most images over.
+_AVAILABLE = _WANTING.where(
+    Image.ratings_needed > _OTHERS_LEASES.scalar_subquery(), could_help(RATER)
 )
 _QUESTIONS = (
     select(Image.id, Image.sha256, Image.width, Image.ratings_needed, Reference.use)
@@ -126,7 +126,7 @@ class _Dealer:
             image_id = self._first(_AVAILABLE, in_hand)
         if image_id is None and self.rater.prolific_id and not in_hand:
             # Better a rating too many than a paid rater sent home while leases may yet lapse.
-            image_id = self._first(_WANTING, in_hand)
+            image_id = self._first(_NEEDED, in_hand)
         if image_id is None:
             return None
         (card,) = self._cards([image_id])
@@ -136,9 +136,8 @@ class _Dealer:
             (card,) = self._cards([gold])
         return card
 
-    def _first(self, queries: Sequence[Select[int]], in_hand: list[int]) -> int | None:
-        bound = self.bound | {"images": in_hand}
-        return next(filter(None, (self.connection.scalar(query, bound) for query in queries)), None)
+    def _first(self, query: Select[int], in_hand: list[int]) -> int | None:
+        return self.connection.scalar(query, self.bound | {"images": in_hand})
 
     def _open_more(self) -> bool:
         session, settings, paid = self.session, self.settings, self.rater.prolific_id is not None

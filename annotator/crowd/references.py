@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session
 from annotator.attributes import load_attribute_ids
 from annotator.catalogue import require_image
 from annotator.crowd import permissions, rules, state
-from annotator.crowd.eligibility import has_event, has_passed, has_rated, is_fresh
+from annotator.crowd.eligibility import has_event, has_passed, has_rated, is_fresh, wants_ratings
 from annotator.errors import FivefoldError
 from annotator.project import Project
 from annotator.settings import Settings
@@ -23,11 +23,13 @@ from db.vocabulary import EventKind, ImageState, ReferenceUse
 MAX_PRACTICE = 3
 MAX_NOTE_LENGTH = 500
 
+# Given a join alone, SQLite would go through all images, and not through these few.
+_IS_REFERENCE = Image.id.in_(select(Reference.image_id).correlate(None))
 _UNSEEN_GOLD = (
     select(Image.id)
     .join(Reference)
-    .where(Reference.use == ReferenceUse.GOLD, Image.state != ImageState.UNUSABLE)
-    .where(Image.id.not_in(IMAGES), Image.ratings_needed == 0)
+    .where(_IS_REFERENCE, Reference.use == ReferenceUse.GOLD, Image.state != ImageState.UNUSABLE)
+    .where(Image.id.not_in(IMAGES), ~wants_ratings())
     .where(~has_rated(RATER), ~has_passed(RATER), ~has_event(RATER, EventKind.PRACTISED))
     .where(exists().where(Consensus.image_id == Image.id, is_fresh(RATER)))
     .order_by(Image.shuffle)
@@ -89,7 +91,8 @@ def load_references(session: Session, use: ReferenceUse | None = None) -> list[R
     strengths: defaultdict[int, dict[int, float]] = defaultdict(dict)
     for row in session.scalars(select(ReferenceStrength).join(Attribute).where(~Attribute.retired)):
         strengths[row.image_id][row.attribute_id] = row.millionths / rules.FULL
-    usable = select(Image, Reference).join(Reference).where(Image.state != ImageState.UNUSABLE)
+    usable = select(Image, Reference).join(Reference)
+    usable = usable.where(_IS_REFERENCE, Image.state != ImageState.UNUSABLE)
     return [
         ReferenceImage(image, reference.use, reference.note, strengths[image.id])
         for image, reference in session.execute(usable.order_by(Image.shuffle))
@@ -102,9 +105,7 @@ def for_practice(session: Session, user: User) -> list[ReferenceImage]:
     most, and none that the user has been dealt."""
     gold = load_references(session, ReferenceUse.GOLD)
     leased = exists().where(Lease.image_id == Image.id, Lease.user_id == user.id)
-    dealt = set(
-        session.scalars(select(Image.id).join(Reference).where(leased | has_rated(user.id)))
-    )
+    dealt = set(session.scalars(select(Image.id).where(_IS_REFERENCE, leased | has_rated(user.id))))
     chosen = gold[::-1][: min(MAX_PRACTICE, math.ceil(len(gold) / 2))]
     return [item for item in chosen if item.image.id not in dealt]
 

@@ -20,7 +20,13 @@ FOR_AUDIT, AFTER_AUDIT = "audit", "rest"  # as reasons for opening an image
 
 _IN_POOL = Image.state == ImageState.POOL
 _CURRENT = select(Round).order_by(Round.number.desc()).limit(1)
-_WAITING = select(Pick.image_id, Pick.reason).join(Image).where(_IN_POOL).order_by(Pick.rank)
+_WAITING = (
+    select(Pick.image_id, Pick.reason)
+    .where(
+        select(Image.state).where(Image.id == Pick.image_id).scalar_subquery() == ImageState.POOL
+    )
+    .order_by(Pick.rank)
+)  # as a join, it would sort the whole pool
 _LAST_POSITION = select(func.coalesce(func.max(Image.position), 0))
 
 

@@ -6,7 +6,7 @@ from sqlalchemy import ColumnElement, bindparam, exists, func, select
 from sqlalchemy.orm import Session
 
 from annotator.crowd import rounds
-from annotator.crowd.eligibility import could_help, has_passed
+from annotator.crowd.eligibility import could_help, has_passed, wants_ratings
 from annotator.settings import Settings
 from db.parameters import RATER
 from db.tables import Image, User
@@ -35,7 +35,7 @@ class Wait(StrEnum):
 
 def why_waiting(session: Session, rater: User, settings: Settings) -> Wait:
     def any_open(condition: ColumnElement[bool]) -> bool:
-        return session.scalars(select(exists().where(Image.ratings_needed > 0, condition))).one()
+        return session.scalars(select(exists().where(wants_ratings(), condition))).one()
 
     if any_open(could_help(rater.id)):
         return Wait.LEASED

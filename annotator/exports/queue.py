@@ -6,12 +6,12 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from annotator.catalogue import first_name
+from annotator.crowd.eligibility import wants_ratings
 from annotator.exports.sheet import ROWS_AT_ONCE, Column, ExportReport, Kind, Row, Sheet
 from annotator.project import Project
 from annotator.text import counted
 from db.tables import Image
 
-IS_WAITING = Image.ratings_needed > 0
 _COLUMNS = [
     Column("file", Kind.FILE),
     Column("round", Kind.INTEGER),
@@ -22,7 +22,7 @@ _COLUMNS = [
 
 def sheet(project: Project, session: Session) -> Sheet:
     totals = select(func.count(), func.coalesce(func.sum(Image.ratings_needed), 0)).where(
-        IS_WAITING
+        wants_ratings()
     )
     images, needed = session.execute(totals).one()
     summary = f"The queue has {counted(images, 'image')}, in need of {counted(needed, 'rating')}."
@@ -34,7 +34,7 @@ def _rows(session: Session) -> Iterator[Row]:
     name = first_name().label("file")
     query = (
         select(name, Image.round, Image.reason, Image.ratings_needed)
-        .where(IS_WAITING)
+        .where(wants_ratings())
         # A dispute among imported ratings asks for extra raters without a place in a round.
         .order_by(Image.position.nulls_last(), name)
         .execution_options(yield_per=ROWS_AT_ONCE)

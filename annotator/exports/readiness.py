@@ -2,14 +2,15 @@
 
 from sqlalchemy import select
 
-from annotator.exports import payments, queue
+from annotator.crowd.eligibility import wants_ratings
+from annotator.exports import payments
 from annotator.exports.formats import Format
 from annotator.project import Project
 from db.tables import Image, Rating, TrainedModel, User
 
 _NEEDS = {
     Format.RATINGS: (select(Rating.id), "Nobody has rated yet."),
-    Format.QUEUE: (select(Image.id).where(queue.IS_WAITING), "No image is open for rating."),
+    Format.QUEUE: (select(Image.id).where(wants_ratings()), "No image is open for rating."),
     Format.PREDICTIONS: (select(TrainedModel.id), "No model has been trained yet."),
     Format.PAYMENTS: (select(User.id).where(payments.HAS_WORKED), "Nobody has used the desk yet."),
 }

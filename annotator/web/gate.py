@@ -92,9 +92,8 @@ class Gate:
             await (refusal or self.app)(scope, receive, send_with_headers)
         except FivefoldError as error:  # such as a full disk
             await _unavailable(scope["path"], str(error))(scope, receive, send_with_headers)
-        except (
-            OperationalError
-        ) as error:  # its words name hosts and files, so only the log has them
+        except OperationalError as error:
+            # Its words name hosts and files, so only the log has them.
             logging.getLogger(__name__).error(databases.failure(error))
             why = "The project's database does not answer. Try again in a moment."
             await _unavailable(scope["path"], why)(scope, receive, send_with_headers)

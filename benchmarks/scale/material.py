@@ -14,7 +14,7 @@ SIZE = (160, 120)
 CAMERAS = 200
 GROUP_PATTERN = r"^(camera-\d+)/"
 TEAM = 40
-NOISE = 0.2  # of a simulated rater, which leaves a few images in a hundred in dispute
+NOISE = 0.2  # of a simulated rater, which leaves about one image in eight in dispute
 RATINGS_PER_IMAGE = 5
 
 

@@ -6,12 +6,14 @@ import threading
 import time
 from dataclasses import dataclass, field
 from http.client import HTTPConnection, HTTPException
+from itertools import count
 from random import Random
 
 from annotator.crowd import accounts, onboarding
 from annotator.project import Project
 
 PACE_SECONDS = 3
+COUNT_DISCUSSIONS_EVERY = 10  # turns, as the desk does at this pace
 NOISE = 0.15
 
 
@@ -57,14 +59,16 @@ def rate_until(stopping: threading.Event, rater: Visitor, log: Log) -> None:
     """A turn every `PACE_SECONDS`, however long the last one took: save, deal, prefetch."""
     rng, hand, loaded = Random(rater.user.id), None, set()
     due = time.monotonic() + rng.uniform(0, PACE_SECONDS)
-    while not stopping.wait(due - time.monotonic()):
-        due += PACE_SECONDS
+    for turn in count():
+        if stopping.wait(due + turn * PACE_SECONDS - time.monotonic()):
+            return
         try:
             if hand and hand["images"]:
                 _save(rater, hand["images"][0], rng, log)
             elif hand:
                 log.idle_turns.append(hand["wait"]["reason"])
-            hand = _timed(log.deals, rater, "/api/desk/hand", {})
+            counting = (turn + rater.user.id) % COUNT_DISCUSSIONS_EVERY == 0
+            hand = _timed(log.deals, rater, "/api/desk/hand", {"count_discussions": counting})
             for url in {image["url"] for image in hand["images"]} - loaded:
                 rater.fetch(url)
                 loaded.add(url)

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from sqlalchemy import BigInteger, CheckConstraint, ForeignKey, Index
+from sqlalchemy import BigInteger, CheckConstraint, ForeignKey, Index, text
 from sqlalchemy.orm import Mapped, mapped_column
 
 from db.columns import Base
@@ -14,7 +14,7 @@ class Image(Base):
     __table_args__ = (
         Index(None, "state", "split", "shuffle"),
         Index(None, "ratings_needed"),
-        Index(None, "state", "raters", "position"),  # the order in which they are handed out
+        Index(None, "state", "raters", "position"),
         CheckConstraint("ratings_needed >= 0", name="ratings_needed"),
     )
 
@@ -41,6 +41,15 @@ class Image(Base):
     ratings_given: Mapped[int] = mapped_column(default=0)  # by anyone, changes aside
     ratings_needed: Mapped[int] = mapped_column(default=0)  # 0 outside the queue
     due_at: Mapped[datetime | None] = mapped_column(index=True)  # a dispute's next deadline
+
+
+Index(
+    "ix_images_to_hand_out",
+    Image.raters.desc(),
+    Image.position,
+    sqlite_where=text("ratings_needed > 0"),
+    postgresql_where=text("ratings_needed > 0"),
+)
 
 
 class ImageName(Base):

@@ -24,6 +24,10 @@ class Answers(Body):
     answers: tuple[Answer, ...]
 
 
+class Deal(Body):
+    count_discussions: bool = True  # which takes longer than a deal, where thousands are open
+
+
 def save(project: Project, rater: User, body: Answers) -> object:
     """One transaction, which is on the disk before any receipt leaves."""
     with project.write() as session:
@@ -34,11 +38,12 @@ def save(project: Project, rater: User, body: Answers) -> object:
     return {"receipts": receipts}
 
 
-def deal(project: Project, rater: User, _body: Body) -> object:
+def deal(project: Project, rater: User, body: Deal) -> object:
     hand = queue.deal(project, rater)
     with project.read() as session:
         attributes = [attribute_json(attribute) for attribute in load_attributes(session)]
-        discussions = disputes.inbox_in(session, rater)
+        counting = body.count_discussions or not hand.images
+        discussions = {"discussions": len(disputes.inbox_in(session, rater))} if counting else {}
     study = hand.study and {
         "rated": hand.study.rated,
         "quota": hand.study.quota,
@@ -51,7 +56,7 @@ def deal(project: Project, rater: User, _body: Body) -> object:
         "wait": hand.wait and {"reason": hand.wait.name.lower(), "text": hand.wait.value},
         "rated": hand.rated,
         "study": study,
-        "discussions": len(discussions),
+        **discussions,
     }
 
 
@@ -78,5 +83,5 @@ def _save(session: Session, rater: User, answer: Answer) -> str | None:
 # it, and neither takes the threads that send images.
 ROUTES = [
     json_route("/api/desk/answers", Answers, save, limiter=CapacityLimiter(1)),
-    json_route("/api/desk/hand", Body, deal, limiter=CapacityLimiter(1)),
+    json_route("/api/desk/hand", Deal, deal, limiter=CapacityLimiter(1)),
 ]

@@ -4,6 +4,7 @@ import { post } from "./api.js";
 
 const ANSWERS_AT_ONCE = 20; // with 64 attributes, well inside a request's limit
 const RETRY_MS = 1500;
+const COUNT_DISCUSSIONS_EVERY_MS = 30_000;
 
 /** A task that never overlaps itself. Asked for while it runs, it runs once more afterwards. */
 class Errand {
@@ -36,6 +37,7 @@ class Errand {
 export class Courier {
   #answered = new Set(); // image ids that the latest hand may still hold, though they are done
   #failures = { save: null, deal: null };
+  #countedAt = -Infinity;
   hand = null; // the server's latest word
 
   /** `onReceipts(receipts)` and `onHand()` follow replies, and `onTrouble()` failures. */
@@ -79,11 +81,11 @@ export class Courier {
   }
 
   #unsavedImages() {
-    return this.outbox.answers().map((entry) => entry.answer.image);
+    return this.outbox.answers().map((answer) => answer.image);
   }
 
   async #save() {
-    const answers = this.outbox.answers().slice(0, ANSWERS_AT_ONCE).map((entry) => entry.answer);
+    const answers = this.outbox.answers().slice(0, ANSWERS_AT_ONCE);
     const { receipts } = answers.length
       ? await post("/api/desk/answers", this.sender, { answers })
       : { receipts: [] };
@@ -99,7 +101,10 @@ export class Courier {
   async #deal() {
     const unsaved = this.#unsavedImages();
     const knownToServer = [...this.#answered].filter((image) => !unsaved.includes(image));
-    this.hand = await post("/api/desk/hand", this.sender);
+    const due = performance.now() - this.#countedAt > COUNT_DISCUSSIONS_EVERY_MS;
+    const hand = await post("/api/desk/hand", this.sender, { count_discussions: due });
+    if (due) this.#countedAt = performance.now();
+    this.hand = { ...this.hand, ...hand };
     for (const image of knownToServer) this.#answered.delete(image);
     this.#failures.deal = null;
     this.onHand();

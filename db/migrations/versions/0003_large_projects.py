@@ -25,6 +25,13 @@ def upgrade() -> None:
 
     op.create_index("ix_images_group", "images", ["group"])
     op.create_index("ix_images_round", "images", ["round"])
+    op.create_index(
+        "ix_images_to_hand_out",
+        "images",
+        [sa.desc("raters"), "position"],
+        sqlite_where=sa.text("ratings_needed > 0"),
+        postgresql_where=sa.text("ratings_needed > 0"),
+    )
     op.create_index("ix_events_kind", "events", ["kind", "image_id", "attribute_id"])
     op.create_index(
         "ix_ratings_at_the_desk",
