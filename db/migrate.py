@@ -1,5 +1,6 @@
 """Bringing a database to the current schema."""
 
+from functools import cache
 from pathlib import Path
 
 from alembic import command
@@ -33,6 +34,12 @@ def migrate(session: Session, to: str = "head") -> None:
     command.upgrade(config, to)
 
 
+@cache
+def head() -> str | None:
+    """The revision that this version reads and writes."""
+    return ScriptDirectory.from_config(alembic_config()).get_current_head()
+
+
 def revision_of(session: Session) -> str:
     """Quick enough to ask in every transaction."""
     stored = session.connection().exec_driver_sql("SELECT version_num FROM alembic_version")
@@ -56,4 +63,4 @@ def _is_behind(session: Session, scripts: ScriptDirectory) -> bool:
         raise NoSchemaError
     if current not in {script.revision for script in scripts.walk_revisions()}:
         raise NewerSchemaError(current)
-    return current != scripts.get_current_head()
+    return current != head()

@@ -5,7 +5,7 @@ files are written in place, and whatever a crash leaves of them is deleted after
 """
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -100,14 +100,13 @@ def discard_unfinished(project: Project) -> None:
         return
     began = marker.stat().st_mtime_ns
     for folder in folders(project):
-        for batch in batches(list(folder.iterdir())):
+        for batch in batches(list(folder.glob("[0-9a-f]" * 64 + ".*"))):
             with project.read() as session:
                 named = select(Image.sha256).where(Image.sha256.in_([it.stem for it in batch]))
                 kept = set(session.scalars(named))
             for file in batch:
-                with suppress(FileNotFoundError):  # the server was writing a display copy
-                    if file.stem not in kept and file.stat().st_mtime_ns >= began:
-                        file.unlink()
+                if file.stem not in kept and file.stat().st_mtime_ns >= began:
+                    file.unlink()
     marker.unlink()
 
 

@@ -17,7 +17,11 @@ from db.tables import FeatureSet, TrainedModel
 from db.vocabulary import JobKind
 from learning.atomic import PARTIAL_FILES
 
-_FROZEN_SETS = "[0-9a-f]" * 16  # a pattern for their folders
+# Patterns for the folders that Fivefold names. Anything else there is the user's own.
+_HEX, _DIGIT = "[0-9a-f]", "[0-9]"
+_FROZEN_SETS = _HEX * 16
+_MODELS = f"{_DIGIT * 8}-{_DIGIT * 6}-{_HEX * 4}"
+_UPLOADS = _HEX * 32
 
 
 def clear(project: Project) -> None:
@@ -29,7 +33,7 @@ def clear(project: Project) -> None:
         _delete(file for folder in storage.folders(project) for file in folder.glob(PARTIAL_FILES))
     with suppress(LockHeldError), project.lock(Lock.UPLOADS, wait=0):
         awaited = {Path(job.arguments.get("uploads") or "").name for job in ledger.active(project)}
-        _delete(it for it in project.uploads_folder.glob("*") if it.name not in awaited)
+        _delete(it for it in project.uploads_folder.glob(_UPLOADS) if it.name not in awaited)
     scratch.clear_abandoned(packing.packer_of(project).path.parent)
     with suppress(FileNotFoundError):  # on a full disk, no folder passes for the temporary one
         scratch.clear_abandoned()
@@ -39,7 +43,7 @@ def clear_after_retrains(project: Project) -> None:
     """Delete the models and features that never came to count. Hold the retrain lock."""
     with project.read() as session:
         models = set(session.scalars(select(TrainedModel.folder)))
-    _delete(it for it in project.models_folder.glob("*/") if it.name not in models)
+    _delete(it for it in project.models_folder.glob(_MODELS) if it.name not in models)
     feature_sets.clear_unused(project)
     with suppress(LockHeldError), ledger.lock(project, JobKind.FEATURES, wait=0):
         with project.read() as session:

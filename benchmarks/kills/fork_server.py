@@ -77,7 +77,7 @@ def _serve(launcher: socket.socket, folder: Path) -> NoReturn:
 def _take_the_place_of(launcher: socket.socket, folder: Path) -> None:
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     message, streams, *_ = socket.recv_fds(launcher, 2**17, 3)
-    order = json.loads(message)
+    order, lifeline = json.loads(message), os.dup(0)  # which closes when the harness ends
     for number, stream in enumerate(streams):
         os.dup2(stream, number)
         os.close(stream)
@@ -87,11 +87,11 @@ def _take_the_place_of(launcher: socket.socket, folder: Path) -> None:
     sys.argv, sys.executable, tempfile.tempdir = order["argv"], str(folder / "python"), None
     (folder / str(order["launcher"])).symlink_to(str(os.getpid()))
 
-    def end_with_the_launcher() -> None:
-        launcher.recv(1)
+    def end_with_the_launcher_or_the_harness() -> None:
+        select.select([launcher, lifeline], [], [])
         os._exit(1)
 
-    threading.Thread(target=end_with_the_launcher, daemon=True).start()
+    threading.Thread(target=end_with_the_launcher_or_the_harness, daemon=True).start()
 
 
 if __name__ == "__main__":

@@ -33,12 +33,12 @@ def cut_an_import_short(project):
 def plant_one_of_each(project):
     cut_an_import_short(project)
     plant(
-        project.models_folder / "of a killed retrain" / "model.safetensors",
+        project.models_folder / "20260101-120000-ab12" / "model.safetensors",
         project.features_folder("tuned-0123456789abcdef") / "projection.safetensors",
         project.features_folder("0123456789abcdef") / "projection.safetensors",
         project.features_folder("compiled") / ".1.partial",
         project.display_path(UNKNOWN).with_name(".2.partial"),
-        project.uploads_folder / "never requested" / "photos.zip",
+        project.uploads_folder / ("0f" * 16) / "photos.zip",
     )
 
 
@@ -58,6 +58,18 @@ def test_nothing_is_cleared_while_its_work_may_go_on(site):
         before = files_in(site.folder)
         with project.lock(Lock.RETRAIN_JOB), project.lock(Lock.UPLOADS), project.lock(Lock.IMAGES):
             leftovers.clear(project)
+    assert files_in(site.folder) == before
+
+
+def test_what_a_user_has_put_in_the_projects_folders_is_kept(site):
+    with site.open() as project:
+        plant(
+            project.models_folder / "convnext" / "model.safetensors",
+            project.uploads_folder / "holiday" / "1.jpg",
+            project.uploads_folder / "labels.csv",
+        )
+        before = files_in(site.folder)
+        leftovers.clear(project)
     assert files_in(site.folder) == before
 
 

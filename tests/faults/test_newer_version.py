@@ -6,6 +6,7 @@ from contextlib import closing
 import pytest
 
 from annotator.databases import DATABASE_FILE
+from annotator.locks import Lock
 from benchmarks.kills import checks
 from tests.support.server import eventually
 
@@ -53,6 +54,8 @@ def test_a_server_stops_writing_when_a_later_version_migrates_its_project(site):
     site.serve()
     rater, admin = site.rater(), site.admin()
     rater.answer()
+    with site.open() as project:
+        eventually(lambda: project.is_held(Lock.WORKER))
     execute(site, MIGRATE)
     before = dump(site)
 
