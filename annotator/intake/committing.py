@@ -59,10 +59,8 @@ class Committer:
         with self._project.read() as session:
             query = select(Image.id, Image.sha256, Image.group).where(Image.sha256.in_(hashes))
             present = session.execute(query).all()
-        ids, groups = (
-            {row.sha256: row.id for row in present},
-            {row.id: row.group for row in present},
-        )
+        ids = {row.sha256: row.id for row in present}
+        groups = {row.id: row.group for row in present}
         new = {sha256: image for sha256, image in stored.items() if sha256 not in ids}
         ids |= {sha256: self._last_id + place for place, sha256 in enumerate(new, start=1)}
         self._last_id += len(new)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from functools import lru_cache
 
 from annotator.errors import FivefoldError
-from annotator.intake.class_folders import ClassFolders
+from annotator.intake.labels.class_folders import ClassFolders
 from annotator.intake.names import file_name, folder_of
 
 Grouping = Callable[[str], str | None]  # from a `file` to its group, if it has one

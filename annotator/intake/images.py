@@ -10,9 +10,9 @@ from sqlalchemy import func, select
 from annotator import linked
 from annotator.errors import FivefoldError
 from annotator.intake import grouping, relinking, storage
-from annotator.intake.class_folders import ClassFolders
 from annotator.intake.image_report import MAX_PROBLEMS, ImageReport
 from annotator.intake.labels import store_labels
+from annotator.intake.labels.class_folders import ClassFolders
 from annotator.intake.names import file_name
 from annotator.intake.pipeline import Pipeline, hashes_by_name
 from annotator.intake.sources import MAX_IMAGES, Source, open_sources

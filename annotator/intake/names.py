@@ -12,3 +12,7 @@ def file_name(typed: str, prefix: str = "") -> str:
 def folder_of(file: str) -> str:
     """Empty for a bare name."""
     return file.rpartition("/")[0]
+
+
+def bare_name(file: str) -> str:
+    return file.rpartition("/")[2]

@@ -15,10 +15,11 @@ from sqlalchemy.orm import Session
 from annotator.crowd import accounts, ratings, rules
 from annotator.errors import FivefoldError
 from annotator.intake.tables.cells import Row
+from annotator.intake.tables.conflicts import Conflicts, reconcile
 from annotator.intake.tables.layout import Columns
 from annotator.intake.tables.reading import Reading, open_reading
 from annotator.intake.tables.report import TableReport
-from annotator.intake.tables.staging import Conflicts, Entry, Shown, reconcile
+from annotator.intake.tables.staging import MatchedRow, Shown
 from annotator.progress import Progress, unwatched
 from annotator.project import Project
 from annotator.spreadsheet import unescape_text
@@ -37,7 +38,7 @@ class _Rater(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _RatingRow(Entry):
+class _RatingRow(MatchedRow):
     rater: _Rater
     stage: Stage
     strengths: Strengths
@@ -104,12 +105,12 @@ class _Reader:
         self._project = project
         self._raters: dict[str, _Rater] = {}
 
-    def read(self, row: Row, found: Entry, columns: Mapping[int, Columns]) -> _RatingRow:
+    def read(self, row: Row, matched: MatchedRow, columns: Mapping[int, Columns]) -> _RatingRow:
         given = {
             key: row.millionths(it.strength or it.value, it.scale) for key, it in columns.items()
         }
         return _RatingRow(
-            **vars(found),
+            **vars(matched),
             rater=self._rater(row),
             stage=_stage(row),
             strengths={key: strength for key, strength in given.items() if strength is not None},
@@ -147,6 +148,9 @@ def _merged(
     by_author = defaultdict(list)
     for row in rows:
         by_author[row.author].append(row)
+    if len(by_author) == len(rows):  # as in nearly every wide table
+        yield from rows
+        return
     unset: set[int] = set()
     for same_author in by_author.values():
         strengths, conflicting = reconcile([row.strengths for row in same_author])

@@ -1,10 +1,8 @@
 """Finding the image files in folders and zips, without reading them."""
 
 import math
-import os
 import re
 import stat
-import struct
 import tempfile
 import zipfile
 import zlib
@@ -17,7 +15,8 @@ from typing import IO, NamedTuple
 
 from annotator.decoding import FORMAT_NAMES, FORMATS, BadFileError, is_image
 from annotator.errors import FivefoldError
-from annotator.intake.names import file_name
+from annotator.intake import zips
+from annotator.intake.names import bare_name, file_name
 from annotator.intake.spool import Spool
 from annotator.linked import stamp_of
 from annotator.project import Project
@@ -25,8 +24,6 @@ from annotator.text import counted
 
 MAX_IMAGES = 1_000_000
 MAX_BYTES = 200_000_000
-MAX_ZIP_RATIO = 100
-MAX_ZIP_MEMBERS = 3 * MAX_IMAGES  # with room for the companions that macOS packs
 
 _SUFFIXES = {suffix for suffixes in FORMATS.values() for suffix in suffixes}
 # Pictures that we cannot read. Unlike other files, their owner would miss them.
@@ -34,9 +31,6 @@ _OTHER_PICTURES = {".arw", ".cr2", ".cr3", ".dng", ".nef", ".orf", ".raf", ".rw2
 _OTHER_PICTURES |= {".exr", ".jp2", ".jxl", ".pgm", ".ppm", ".psd", ".svg", ".tga"}
 _SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
 _OUTSIDE = re.compile(r"^([A-Za-z]:)?[/\\]|(^|[/\\])\.\.[/\\]")  # by either system's rules
-_ZIP_ENCRYPTED, _ZIP_UTF8 = 0x1, 0x800
-# How a zip of more than 65,535 members ends: a record with their number, and two short ones.
-_ZIP64_END = struct.Struct("<4s28xQ58x")
 
 
 class Entry(NamedTuple):
@@ -157,9 +151,7 @@ def open_sources(
                     _walk(source, source.root, "", trail=())
             elif path.suffix.lower() == ".zip":
                 with listed(path) as source:
-                    source.archive = archives.enter_context(_open_zip(path))
-                    _check_zip(source.archive, path, free)
-                    _list_zip(source, source.archive)
+                    _list_zip(source, path, free, archives)
             elif not _is_junk(path.name):
                 singles[path.absolute().parent].append(path)
         for folder, files in singles.items():
@@ -208,57 +200,13 @@ def _offer_file(source: Source, path: Path, name: str) -> bool:
     return not stat.S_ISDIR(status.st_mode)
 
 
-def _open_zip(path: Path) -> zipfile.ZipFile:
+def _list_zip(source: Source, path: Path, free: float, archives: ExitStack) -> None:
     try:
-        _check_members(path)
-        return zipfile.ZipFile(path)
+        source.archive = archives.enter_context(zips.open_checked(path, free))
     except OSError as error:
         raise FivefoldError(f"{path} {_unreadable(error)}") from None
-    except (zipfile.BadZipFile, NotImplementedError, UnicodeError):
-        raise FivefoldError(f"{path} is not a zip, or is cut short. Pack it again.") from None
-
-
-def _check_members(path: Path) -> None:
-    """Before `zipfile` reads the whole list of them into memory."""
-    with path.open("rb") as file:
-        file.seek(max(0, file.seek(0, os.SEEK_END) - _ZIP64_END.size))
-        signature, members = _ZIP64_END.unpack(file.read().ljust(_ZIP64_END.size))
-    if signature == b"PK\x06\x06" and members > MAX_ZIP_MEMBERS:
-        raise FivefoldError(
-            f"{path} holds {members:,} files, and a zip can hold {MAX_ZIP_MEMBERS:,} at most. "
-            "Unpack it and add a part of it."
-        )
-
-
-def _check_zip(archive: zipfile.ZipFile, path: Path, free: float) -> None:
-    # The stated sizes can be trusted, since `zipfile` never inflates a file past its own. It has
-    # no such bound for bzip2 and LZMA.
-    members = archive.infolist()
-    bounded = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
-    if any(m.flag_bits & _ZIP_ENCRYPTED or m.compress_type not in bounded for m in members):
-        raise FivefoldError(
-            f"{path} has a password or an unusual compression. Unpack it and add the folder."
-        )
-    unpacked = sum(member.file_size for member in members)
-    if unpacked > MAX_ZIP_RATIO * path.stat().st_size:
-        raise FivefoldError(
-            f"{path} unpacks to more than {MAX_ZIP_RATIO} times its size. "
-            "If you trust it, unpack it and add the folder."
-        )
-    if unpacked > free:
-        raise FivefoldError(
-            f"{path} unpacks to {unpacked / 10**6:,.0f} MB, but the project's disk has "
-            f"{free / 10**6:,.0f} MB free. Make room and add it again."
-        )
-
-
-def _list_zip(source: Source, archive: zipfile.ZipFile) -> None:
-    for place, member in sorted(enumerate(archive.filelist), key=lambda item: item[1].filename):
-        name = member.filename
-        if not member.flag_bits & _ZIP_UTF8:
-            with suppress(UnicodeError):  # macOS writes UTF-8 without saying so
-                name = name.encode("cp437").decode()
-        if not member.is_dir() and not any(map(_is_junk, file_name(name).split("/"))):
+    for place, name, member in zips.files(source.archive):
+        if not any(map(_is_junk, file_name(name).split("/"))):
             source.offer(name, f"{source.root}/{name}", member.file_size, member.CRC, place)
 
 
@@ -267,7 +215,7 @@ def _is_junk(part: str) -> bool:
 
 
 def _suffix(name: str) -> str:
-    _, dot, suffix = name.rpartition("/")[2].rpartition(".")
+    _, dot, suffix = bare_name(name).rpartition(".")
     return dot + suffix.lower() if dot else ""
 
 

@@ -1,8 +1,8 @@
 """Reading tables of ratings and labels as people save them.
 
-A reader (`delimited`, `workbook`, `label_studio`) turns a file into a `Source` of text cells.
+A reader (`delimited`, `workbook`, `label_studio`) turns a file into a `Grid` of text cells.
 `Table` gives those as rows and gathers their faults, `Layout` finds the attributes in them, and
-`Reading` ties each row to an image of a project.
+`Reading` ties each row to an image of a project. `Staged` holds the rows until all are checked.
 """
 
 from annotator.intake.tables.report import TableReport

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from functools import cached_property
 from urllib.parse import unquote
 
-from annotator.intake.names import file_name
+from annotator.intake.names import bare_name, file_name
 from annotator.intake.tables.cells import BadRowError, quoted
-from annotator.intake.tables.matching import FileIndex, bare
+from annotator.intake.tables.matching import FileIndex
 from annotator.project import Project
 
 _LOCAL_FILE = re.compile(r".*/data/local-files/?\?d=([^&]*).*")
@@ -31,7 +31,7 @@ class AddressIndex(FileIndex):
 
     def _uploaded(self, path: str, name: str) -> tuple[int, str]:
         """An upload loses its folder and some characters, and gains eight random digits."""
-        taken_from_there = self._by_bare_name.get(bare(path))
+        taken_from_there = self._by_bare_name.get(bare_name(path))
         return self._only(name, taken_from_there or self._by_upload_name.get(name, []))
 
     def _located(self, path: str) -> tuple[int, str]:
@@ -53,4 +53,8 @@ class AddressIndex(FileIndex):
 
     @cached_property
     def _by_upload_name(self) -> Mapping[str, list[str]]:
-        return self._by(lambda file: re.sub(r"[^-\w.]", "", bare(file).strip().replace(" ", "_")))
+        return self._by(_upload_name)
+
+
+def _upload_name(file: str) -> str:
+    return re.sub(r"[^-\w.]", "", bare_name(file).strip().replace(" ", "_"))

@@ -53,7 +53,7 @@ def listed(names: Sequence[str], shown: int = 5) -> str:
 class Row:
     """Columns go by their folded heading. An empty or absent cell gives None."""
 
-    number: int  # which the table's source can put into words
+    number: int  # which the table's grid can put into words
     cells: Mapping[str, str]
     headings: Mapping[str, str]  # as they were written
     decimal_commas: bool  # whether the table is seen to use them
@@ -71,7 +71,9 @@ class Row:
         cell = self._cell(column)
         if _CONTROL.search(cell):
             raise BadRowError(f'"{self.headings[column]}" holds a control character', "Retype it.")
-        return unicodedata.normalize("NFC", unescape_text(cell)) or None
+        # What looks like one group must be one, or it could lie on both sides of the hold-out.
+        spaced = unescape_text(cell).replace("\N{NO-BREAK SPACE}", " ")
+        return unicodedata.normalize("NFC", spaced) or None
 
     def millionths(self, column: str, scale: Scale = UNIT) -> int | None:
         """A strength."""

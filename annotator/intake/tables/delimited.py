@@ -8,9 +8,9 @@ from itertools import islice
 from pathlib import Path
 from typing import IO
 
-from annotator.intake.tables import source
+from annotator.intake.tables import grid
+from annotator.intake.tables.grid import Grid, Record, check_size, refusal
 from annotator.intake.tables.headers import Wanted
-from annotator.intake.tables.source import Record, Source, check_size, refusal
 
 MAX_LINE_LENGTH = 1_000_000
 
@@ -20,7 +20,7 @@ _SAMPLE = 1000  # rows that are searched for one
 
 
 @contextmanager
-def read(path: Path, wanted: Wanted) -> Iterator[Source]:
+def read(path: Path, wanted: Wanted) -> Iterator[Grid]:
     """The separator is the one that gives the best header, so no row of data can mislead."""
     found = [
         (wanted.misfit(header), header, separator)
@@ -36,10 +36,10 @@ def read(path: Path, wanted: Wanted) -> Iterator[Source]:
     _, header, separator = min(found)
     top = header[0]
     filled = (cells for _, cells in islice(_records(path, separator), top, None) if any(cells))
-    size = sum(1 for _ in islice(filled, source.MAX_ROWS + 1))
+    size = sum(1 for _ in islice(filled, grid.MAX_ROWS + 1))
     check_size(path.name, size)
     with closing(_records(path, separator)) as records:
-        yield Source(
+        yield Grid(
             header,
             islice(records, top, None),
             size,

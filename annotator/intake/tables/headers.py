@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
 
-from annotator.intake.tables.source import Record
+from annotator.intake.tables.grid import Record
 from annotator.spreadsheet import unescape_text
 from annotator.text import fold
 

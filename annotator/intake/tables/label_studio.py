@@ -12,9 +12,9 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from annotator.intake.tables.cells import listed, quoted
+from annotator.intake.tables.grid import Grid, check_size, refusal
 from annotator.intake.tables.headers import Wanted
 from annotator.intake.tables.scale import Scales
-from annotator.intake.tables.source import Source, check_size, refusal
 from annotator.text import counted, fold
 
 MAX_BYTES = 200 * 10**6  # it is parsed in memory
@@ -72,7 +72,7 @@ _TASKS = TypeAdapter(list[_Task])
 
 
 @contextmanager
-def read(path: Path, wanted: Wanted, scales: Scales) -> Iterator[Source]:
+def read(path: Path, wanted: Wanted, scales: Scales) -> Iterator[Grid]:
     rows, notes = _standing(_load(path))
     check_size(path.name, len(rows))
     controls = _Controls([annotation for _, annotation in rows], wanted.attributes)
@@ -88,7 +88,7 @@ def read(path: Path, wanted: Wanted, scales: Scales) -> Iterator[Source]:
         task, annotation = rows[number]
         return f"task {task.id}" + (f", annotation {annotation.id}" if annotation.id else "")
 
-    yield Source(
+    yield Grid(
         (0, ["file", *about, *controls.attributes]),
         enumerate(cells(*row) for row in rows),
         len(rows),

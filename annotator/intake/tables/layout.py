@@ -94,7 +94,7 @@ class Layout:
             )
 
     def notes(self) -> list[str]:
-        place = self._table.source.place
+        place = self._table.grid.place
         unknown = [
             f"{quoted(name)} ({counted(count, 'row')}, from {place(self._first_rows[name])})"
             for name, count in self._unknown.items()

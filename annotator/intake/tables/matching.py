@@ -8,7 +8,7 @@ from itertools import chain
 from sqlalchemy import select
 
 from annotator.intake import removed_names
-from annotator.intake.names import file_name
+from annotator.intake.names import bare_name, file_name
 from annotator.intake.tables.cells import BadRowError, listed, quoted
 from annotator.project import Project
 from db.tables import ImageName
@@ -62,11 +62,11 @@ class FileIndex:
 
     @cached_property
     def _by_bare_name(self) -> Mapping[str, list[str]]:
-        return self._by(bare)
+        return self._by(bare_name)
 
     @cached_property
     def _by_stem(self) -> Mapping[str, list[str]]:
-        return self._by(lambda file: bare(file).rsplit(".", 1)[0])
+        return self._by(lambda file: bare_name(file).rsplit(".", 1)[0])
 
     def _by(self, key: Callable[[str], str]) -> Mapping[str, list[str]]:
         names = defaultdict(list)
@@ -75,7 +75,7 @@ class FileIndex:
         return names
 
     def _advice(self, name: str) -> str:
-        files = chain(self._by_bare_name.get(bare(name), []), self._ids)
+        files = chain(self._by_bare_name.get(bare_name(name), []), self._ids)
         if not (example := next(filter(self._ids.get, files), None)):
             return "Add the images first" + (", under the same prefix." if self._start else ".")
         return (
@@ -83,7 +83,3 @@ class FileIndex:
             "Correct the name, add the image, give the --prefix that it was added with, "
             "or delete the row."
         )
-
-
-def bare(file: str) -> str:
-    return file.rpartition("/")[2]

@@ -11,7 +11,7 @@ from annotator.intake.tables.headers import Wanted
 from annotator.intake.tables.layout import Columns, Layout, derived_columns
 from annotator.intake.tables.matching import FileIndex, RemovedImageError
 from annotator.intake.tables.scale import Scale, read_scales
-from annotator.intake.tables.staging import E, Entry, K, Shown, Staged, V
+from annotator.intake.tables.staging import K, MatchedRow, R, Shown, Staged, V
 from annotator.intake.tables.table import Table, open_table
 from annotator.locks import Lock
 from annotator.progress import Progress
@@ -41,14 +41,14 @@ class Reading:
     @contextmanager
     def stage(
         self,
-        read: Callable[[Row, Entry, Mapping[int, Columns]], E],
-        values: Callable[[E], Mapping[K, V]],
-        author: Callable[[E], Hashable],
+        read: Callable[[Row, MatchedRow, Mapping[int, Columns]], R],
+        values: Callable[[R], Mapping[K, V]],
+        author: Callable[[R], Hashable],
         progress: Progress,
-    ) -> Iterator[Staged[E]]:
+    ) -> Iterator[Staged[R]]:
         """What `read` makes of every row that has `values`, provided that no row is bad."""
 
-        def entry_of(row: Row) -> E | None:
+        def matched(row: Row) -> R | None:
             if row.is_from_model:
                 self.from_model += 1
             elif columns := self.layout.in_row(row):
@@ -57,19 +57,19 @@ class Reading:
                 except RemovedImageError:
                     self._removed += 1
                 else:
-                    return read(row, Entry(row.number, image_id, file), columns)
+                    return read(row, MatchedRow(row.number, image_id, file), columns)
             return None
 
-        with Staged[E]() as staged:
-            for entry in filter(None, self.table.parse(entry_of, progress, self._limit)):
+        with Staged[R]() as staged:
+            for row in filter(None, self.table.parse(matched, progress, self._limit)):
                 if len(self.first_rows) < _FIRST_ROWS:
-                    self.first_rows.append(entry.shown(self.names))
-                if values(entry):
-                    staged.add(entry)
+                    self.first_rows.append(row.shown(self.names))
+                if values(row):
+                    staged.add(row)
                 else:
                     self._empty += 1
-            for entry, first_row in staged.repeats(values, author):
-                self.table.reject(entry.number, self.table.repeated(entry.file, first_row))
+            for row, first_row in staged.repeats(values, author):
+                self.table.reject(row.number, self.table.repeated(row.file, first_row))
             self.table.raise_faults()
             if not self.table.cut_short:
                 self.layout.check_found()
@@ -82,7 +82,7 @@ class Reading:
             by_scale.setdefault(self.layout.columns[key].scale, []).append(self.names[key])
         shape = "a row" if self.layout.is_long else "a column"
         return [
-            self.table.source.description,
+            self.table.grid.description,
             *(
                 f"On a scale from {scale}, with {shape} for each: {listed(names, len(names))}."
                 for scale, names in by_scale.items()
@@ -132,7 +132,7 @@ def open_reading(
                 'a table with a "rater" column holds ratings. Import it as ratings '
                 "(`fivefold add-ratings`), or delete that column if these labels are agreed."
             )
-        index = AddressIndex if table.source.from_label_studio else FileIndex
+        index = AddressIndex if table.grid.from_label_studio else FileIndex
         yield Reading(table, layout, index(project, prefix), names, dry_run=dry_run, limit=limit)
 
 

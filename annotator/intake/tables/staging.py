@@ -1,16 +1,14 @@
-"""A table's checked rows on their way in: gathered by image, reconciled, and taken in batches."""
+"""A table's checked rows on their way in: gathered by image, and taken in batches."""
 
 import pickle
 import sqlite3
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import groupby
 from operator import itemgetter
 from typing import Generic, Self, TypeVar
 
-from annotator.intake.tables.cells import listed
 from annotator.progress import Progress
-from annotator.text import abridged, counted
 
 BATCH_CELLS = 2000
 
@@ -18,7 +16,7 @@ Shown = dict[str, str | float | None]  # a row for a person to check, by heading
 
 
 @dataclass(frozen=True)
-class Entry:
+class MatchedRow:
     """A row that was understood, and whose image was found."""
 
     number: int
@@ -29,18 +27,18 @@ class Entry:
         return {"file": self.file}
 
 
-E = TypeVar("E", bound=Entry)
+R = TypeVar("R", bound=MatchedRow)
 K = TypeVar("K")
 V = TypeVar("V")
 
 
-class Staged(Generic[E]):
-    """Entries sorted by image in a temporary database, as millions would not fit in memory."""
+class Staged(Generic[R]):
+    """Rows sorted by image in a temporary database, as millions would not fit in memory."""
 
     def __init__(self) -> None:
-        self._spool = sqlite3.connect("")
-        self._spool.execute(
-            "CREATE TABLE entries (image, number, entry, PRIMARY KEY (image, number)) WITHOUT ROWID"
+        self._database = sqlite3.connect("")
+        self._database.execute(
+            "CREATE TABLE staged (image, number, data, PRIMARY KEY (image, number)) WITHOUT ROWID"
         )
         self.size = 0
 
@@ -48,28 +46,28 @@ class Staged(Generic[E]):
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._spool.close()
+        self._database.close()
 
-    def add(self, entry: E) -> None:
-        row = entry.image_id, entry.number, pickle.dumps(entry)
-        self._spool.execute("INSERT INTO entries VALUES (?, ?, ?)", row)
+    def add(self, row: R) -> None:
+        stored = row.image_id, row.number, pickle.dumps(row)
+        self._database.execute("INSERT INTO staged VALUES (?, ?, ?)", stored)
         self.size += 1
 
-    def by_image(self) -> Iterator[list[E]]:
-        rows = self._spool.execute("SELECT image, entry FROM entries ORDER BY image, number")
-        for _, of_image in groupby(rows, itemgetter(0)):
-            yield [pickle.loads(entry) for _, entry in of_image]
+    def by_image(self) -> Iterator[list[R]]:
+        stored = self._database.execute("SELECT image, data FROM staged ORDER BY image, number")
+        for _, of_image in groupby(stored, itemgetter(0)):
+            yield [pickle.loads(data) for _, data in of_image]
 
     def batches(
         self, attributes: int, step: str, progress: Progress, *, long: bool = False
-    ) -> Iterator[dict[int, list[E]]]:
-        """Entries by image id, for a short transaction. An image is never split over two."""
-        batch: dict[int, list[E]] = {}
+    ) -> Iterator[dict[int, list[R]]]:
+        """Rows by image id, for a short transaction. An image is never split over two."""
+        batch: dict[int, list[R]] = {}
         done = cells = 0
-        for entries in self.by_image():
-            batch[entries[0].image_id] = entries
-            done += len(entries)
-            cells += max(len(entries), attributes) if long else len(entries) * attributes
+        for rows in self.by_image():
+            batch[rows[0].image_id] = rows
+            done += len(rows)
+            cells += max(len(rows), attributes) if long else len(rows) * attributes
             if cells >= BATCH_CELLS or done == self.size:
                 yield batch
                 batch, cells = {}, 0
@@ -77,47 +75,16 @@ class Staged(Generic[E]):
 
     def repeats(
         self,
-        values: Callable[[E], Mapping[K, V]],
-        author: Callable[[E], Hashable] = lambda _: None,
-    ) -> Iterator[tuple[E, int]]:
-        """Each entry that contradicts an earlier one of its name and author, and that one's row."""
-        for entries in self.by_image():
+        values: Callable[[R], Mapping[K, V]],
+        author: Callable[[R], Hashable] = lambda _: None,
+    ) -> Iterator[tuple[R, int]]:
+        """Each row that contradicts one of the same name and author, and that one's number."""
+        for rows in self.by_image():
             said: dict[tuple[str, Hashable], dict[K, tuple[V, int]]] = {}
-            for entry in entries:
-                earlier = said.setdefault((entry.file, author(entry)), {})
-                for key, value in values(entry).items():
-                    first, number = earlier.setdefault(key, (value, entry.number))
+            for row in rows:
+                earlier = said.setdefault((row.file, author(row)), {})
+                for key, value in values(row).items():
+                    first, number = earlier.setdefault(key, (value, row.number))
                     if first != value:
-                        yield entry, number
+                        yield row, number
                         break
-
-
-def reconcile(claims: Sequence[Mapping[K, V]]) -> tuple[dict[K, V], set[K]]:
-    """What the names of one image agree on, and the keys on which they conflict."""
-    merged = {key: value for claim in claims for key, value in claim.items()}
-    conflicts = {key for claim in claims for key, value in claim.items() if value != merged[key]}
-    return {key: value for key, value in merged.items() if key not in conflicts}, conflicts
-
-
-class Conflicts:
-    """The images whose names disagree, for the report."""
-
-    _SHOWN = 10
-
-    def __init__(self) -> None:
-        self._count = 0
-        self._examples: list[str] = []
-
-    def add(self, entries: Sequence[Entry], columns: Sequence[str]) -> None:
-        self._count += 1
-        if len(self._examples) < self._SHOWN:
-            files = sorted({entry.file for entry in entries})
-            self._examples.append(f"{listed(files)} on {', '.join(columns)}")
-
-    def notes(self) -> list[str]:
-        if not self._count:
-            return []
-        return [
-            f"For {counted(self._count, 'image')} with several names the rows conflict, "
-            f"so those values stay unset: {abridged(self._examples, self._count, '; ')}."
-        ]

@@ -10,9 +10,9 @@ from typing import TypeVar
 from annotator.errors import FivefoldError
 from annotator.intake.tables import delimited, label_studio
 from annotator.intake.tables.cells import BadRowError, Row, quoted
+from annotator.intake.tables.grid import Grid, refusal
 from annotator.intake.tables.headers import Wanted
 from annotator.intake.tables.scale import Scales
-from annotator.intake.tables.source import Source, refusal
 from annotator.progress import Progress, unwatched
 from annotator.spreadsheet import unescape_text
 from annotator.text import counted, fold
@@ -28,9 +28,9 @@ T = TypeVar("T")
 class Table:
     """A table whose header is known. Its rows are read once, and its faults add up."""
 
-    def __init__(self, name: str, source: Source, wanted: Wanted) -> None:
-        self._name, self.source = name, source
-        self._header_number, self._header = source.header
+    def __init__(self, name: str, grid: Grid, wanted: Wanted) -> None:
+        self._name, self.grid = name, grid
+        self._header_number, self._header = grid.header
         self._columns = wanted.columns(self._header)
         # By column. One without a heading is the index that pandas and R write, or a margin.
         self.headings = {
@@ -54,14 +54,14 @@ class Table:
 
     def notes(self) -> list[str]:
         renamed = [f'{quoted(h)} as "{c}"' for c, h in self.headings.items() if fold(h) != c]
-        return [*self.source.notes, *([f"Read {', '.join(renamed)}."] if renamed else [])]
+        return [*self.grid.notes, *([f"Read {', '.join(renamed)}."] if renamed else [])]
 
     def parse(
         self, read_row: Callable[[Row], T], progress: Progress = unwatched, limit: int | None = None
     ) -> Iterator[T]:
         """What `read_row` makes of each row, up to `limit`. Follow it with `raise_faults`."""
-        width, size = len(self._columns), self.source.size
-        for done, (number, raw) in enumerate(self.source.records):
+        width, size = len(self._columns), self.grid.size
+        for done, (number, raw) in enumerate(self.grid.records):
             if done % _PROGRESS_EVERY == 0:
                 progress("Checking the table", min(done, size), size)
             cells = [cell.strip() for cell in raw]
@@ -79,7 +79,7 @@ class Table:
                         'Head every column, and put a value that holds the separator in "quotes".',
                     )
                 by_column = dict(zip_longest(self._columns, cells[:width], fillvalue=""))
-                yield read_row(Row(number, by_column, self.headings, self.source.decimal_commas))
+                yield read_row(Row(number, by_column, self.headings, self.grid.decimal_commas))
             except BadRowError as fault:
                 self.reject(number, fault)
 
@@ -90,10 +90,10 @@ class Table:
 
     def repeated(self, file: str, first_row: int) -> BadRowError:
         advice = "Keep the row that is right."
-        if self.source.from_label_studio and "rater" not in self.headings:
+        if self.grid.from_label_studio and "rater" not in self.headings:
             advice = "Annotations that differ are not agreed labels: import them as ratings."
         return BadRowError(
-            f"{quoted(file)} has other values in {self.source.place(first_row)}", advice
+            f"{quoted(file)} has other values in {self.grid.place(first_row)}", advice
         )
 
     def raise_faults(self) -> None:
@@ -110,7 +110,7 @@ class Table:
         return refusal(self._where(self._header_number), why)
 
     def _where(self, number: int) -> str:
-        return f"{self._name}, {self.source.place(number)}"
+        return f"{self._name}, {self.grid.place(number)}"
 
 
 @contextmanager
@@ -119,11 +119,11 @@ def open_table(path: Path, wanted: Wanted, scales: Scales) -> Iterator[Table]:
         path.open("rb").close()
     except OSError as error:
         raise refusal(str(path), f"it cannot be read: {error.strerror}. Check the path.") from None
-    with _read(path, wanted, scales) as source:
-        yield Table(path.name, source, wanted)
+    with _read(path, wanted, scales) as grid:
+        yield Table(path.name, grid, wanted)
 
 
-def _read(path: Path, wanted: Wanted, scales: Scales) -> AbstractContextManager[Source]:
+def _read(path: Path, wanted: Wanted, scales: Scales) -> AbstractContextManager[Grid]:
     suffix = path.suffix.casefold()
     if suffix in _WORKBOOKS:
         # Every command imports this module, and few need to wait for openpyxl.

@@ -16,8 +16,8 @@ from openpyxl.cell.read_only import EMPTY_CELL
 
 from annotator.errors import FivefoldError
 from annotator.intake.tables.cells import UNCALCULATED, listed, quoted
+from annotator.intake.tables.grid import Grid, Record, check_size, refusal
 from annotator.intake.tables.headers import Wanted
-from annotator.intake.tables.source import Record, Source, check_size, refusal
 
 MAX_RATIO = 100
 MAX_UNPACKED = 10**9  # bytes; a workbook's texts are held in memory
@@ -30,7 +30,7 @@ warnings.filterwarnings("ignore", category=UserWarning, module="openpyxl")
 
 
 @contextmanager
-def read(path: Path, wanted: Wanted) -> Iterator[Source]:
+def read(path: Path, wanted: Wanted) -> Iterator[Grid]:
     with ExitStack() as stack:
         with _explaining(path):
             book = _Book(path, stack)
@@ -41,10 +41,10 @@ def read(path: Path, wanted: Wanted) -> Iterator[Source]:
 
         def records() -> Generator[Record]:
             count, order = 0, wanted.columns(headings)
-            for sheet, (top, own) in headers.items():
+            for sheet, (own_top, own) in headers.items():
                 columns = wanted.columns(own)
                 places = [columns.index(column) if column else None for column in order]
-                for number, cells in book.records(sheet, top + 1, len(own)):
+                for number, cells in book.records(sheet, own_top + 1, len(own)):
                     count += 1
                     check_size(path.name, max(count, number))
                     yield (
@@ -63,7 +63,7 @@ def read(path: Path, wanted: Wanted) -> Iterator[Source]:
             notes.append(
                 f"Sheets passed over, as hidden or without such a table: {listed(others)}."
             )
-        yield Source(
+        yield Grid(
             (first * _SHEET_STEP + top, headings),
             stack.enter_context(closing(records())),
             size,

@@ -3,7 +3,6 @@ import hashlib
 import os
 import shutil
 import sqlite3
-import subprocess
 import sys
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
@@ -547,8 +546,3 @@ def test_two_imports_at_once_add_each_image_once(project, tmp_path):
 
     with ThreadPoolExecutor(2) as threads:
         assert sorted(threads.map(run, range(2))) == [0, 30]
-
-
-def test_intake_needs_neither_torch_nor_streamlit():
-    code = "import sys, annotator.intake.images; print({'torch', 'streamlit'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

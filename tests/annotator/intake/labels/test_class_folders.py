@@ -5,9 +5,9 @@ from sqlalchemy import func, select
 
 from annotator.crowd import decisions
 from annotator.errors import FivefoldError
-from annotator.intake.class_folders import ClassFolders
 from annotator.intake.images import add_images
 from annotator.intake.labels import add_labels
+from annotator.intake.labels.class_folders import ClassFolders
 from db.tables import Image, ImageName, ImportedLabel
 from tests.support.crowd import admin_of, consensus, images
 from tests.support.pictures import picture, write_named

@@ -11,7 +11,7 @@ Record = tuple[int, list[str]]  # a row's number, and its cells
 
 
 @dataclass(frozen=True)
-class Source:
+class Grid:
     header: Record
     records: Iterator[Record]  # those below the header
     size: int  # about how many there are

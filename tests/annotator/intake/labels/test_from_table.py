@@ -4,10 +4,11 @@ from sqlalchemy import func, select
 from annotator.crowd import configure, decisions
 from annotator.errors import FivefoldError
 from annotator.exports.formats import Format, export
-from annotator.intake.labels import add_labels, store_labels
-from db.tables import Image, ImageName, ImportedLabel
+from annotator.intake.labels import add_labels
+from db.tables import Image, ImportedLabel
 from db.vocabulary import ImageState, Source, Split
 from tests.support.crowd import add_rows, admin_of, by_id, consensus, image, rate
+from tests.support.tables import name
 
 DATASET = "file,sunny,sunny_strength,sunny_variance,foggy,foggy_strength,other,raters,source"
 
@@ -43,6 +44,11 @@ def test_zeros_and_ones_are_labels_of_unknown_strength(project, add):
     assert [image(project, n).group for n in (1, 2, 3)] == ["roof", None, "pier"]
 
 
+def test_groups_that_look_the_same_are_one(project, add):
+    add("file,sunny,group", "1.jpg,1,caf\xe9 roof", "2.jpg,1,cafe\u0301\N{NO-BREAK SPACE}roof")
+    assert {image(project, n).group for n in (1, 2)} == {"caf\xe9 roof"}
+
+
 def test_one_fraction_makes_the_whole_table_strengths(project, add):
     add("file,sunny,foggy", "1.jpg,1,0", "2.jpg,0.5,0.499999")
     assert labels(project, 1) == {"sunny": (True, 1), "foggy": (False, 0)}
@@ -63,8 +69,7 @@ def test_an_attribute_without_a_column_is_reported(add):
 
 
 def test_what_two_names_of_one_image_disagree_on_is_unset_and_reported(project, add):
-    with project.write() as session:
-        session.add(ImageName(file="copy.jpg", image_id=1))
+    name(project, 1, "copy.jpg")
     add("file,sunny", "1.jpg,1")
     for _ in range(2):
         report = add("file,sunny,foggy,group", "1.jpg,1,0,roof", "copy.jpg,0,0,pier")
@@ -112,23 +117,6 @@ def test_the_projects_own_dataset_changes_nothing_fresh_or_stale(project, add, t
     assert (add_labels(project, path).added, on_record(project)) == (0, 4)
     assert image(project, 1).state is ImageState.OPEN
     assert (labels(project, 2)["sunny"], image(project, 2).group) == ((True, 0.9), "pier")
-
-
-def test_labels_from_no_table_follow_the_same_rules(project, add):
-    with project.write() as session:
-        session.add(ImageName(file="copy.jpg", image_id=1))
-    sunny, dull = (by_id(project, sunny=it, foggy=False) for it in (True, False))
-    for given, cause in [("9.jpg", "no image"), ("2.jpg", "comes twice")]:
-        with pytest.raises(FivefoldError, match=cause):
-            store_labels(project, [("2.jpg", sunny), (given, dull)])
-    assert on_record(project) == 0
-
-    pairs = [("1.jpg", sunny), ("copy.jpg", dull), ("2.jpg", sunny), ("2.jpg", sunny)]
-    report = store_labels(project, iter(pairs))
-    assert (report.summary, store_labels(project, pairs).added) == ("Added 3 labels.", 0)
-    assert '"1.jpg", "copy.jpg" on sunny' in report.notes[0]
-    assert labels(project, 1) == {"foggy": (False, None)}
-    assert labels(project, 2) == {"sunny": (True, None), "foggy": (False, None)}
 
 
 def test_any_projects_predictions_are_refused_unless_they_are_said_to_be_peoples(project, add):

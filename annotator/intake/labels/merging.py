@@ -9,11 +9,12 @@ from sqlalchemy.orm import Session
 from annotator import clock
 from annotator.crowd import rules, state
 from annotator.crowd.history import History, Imported, load_histories
-from annotator.intake import folder_labels
-from annotator.intake.folder_labels import Said
+from annotator.intake.labels import folder_memory
+from annotator.intake.labels.folder_memory import Said
 from annotator.intake.tables import own_exports
+from annotator.intake.tables.conflicts import Conflicts, reconcile
 from annotator.intake.tables.report import TableReport
-from annotator.intake.tables.staging import Conflicts, Entry, Shown, reconcile
+from annotator.intake.tables.staging import MatchedRow, Shown
 from annotator.project import Project
 from annotator.text import counted
 from db.tables import Image, ImportedLabel
@@ -25,7 +26,7 @@ _Labels = dict[int, Imported | None]  # by attribute id; None unsets an earlier 
 
 
 @dataclass(frozen=True)
-class LabelRow(Entry):
+class LabelRow(MatchedRow):
     labels: dict[int, Imported]  # by attribute id
     group: str | None = None
     raters: float | None = None  # as a dataset export gives them
@@ -54,7 +55,7 @@ class _Changes:
 
 
 @dataclass
-class Labelling:
+class Merger:
     """Takes batches of rows, and keeps count."""
 
     project: Project
@@ -113,7 +114,7 @@ class Labelling:
         ids = list(images)
         histories = load_histories(session, ids)
         imported = own_exports.ever_imported(session, ids) if self.is_dataset else None
-        said = folder_labels.load(session, ids) if self.from_folders else None
+        said = folder_memory.load(session, ids) if self.from_folders else None
         stored = select(Image.id, Image.group, Image.split).where(Image.id.in_(ids))
         changes = _Changes()
         for image_id, group, split in session.execute(stored.order_by(Image.id)):
@@ -152,9 +153,10 @@ class Labelling:
         """The labels and the group that one image's rows agree on."""
         labels, unset = reconcile([row.labels for row in rows])
         groups = {row.group for row in rows if row.group}
-        if conflicting := [self.names[key] for key in sorted(unset)] + ["group"] * (
-            len(groups) > 1
-        ):
+        conflicting = [self.names[key] for key in sorted(unset)]
+        if len(groups) > 1:
+            conflicting.append("group")
+        if conflicting:
             self.conflicts.add(rows, conflicting)
         return {**labels, **dict.fromkeys(unset)}, groups.pop() if len(groups) == 1 else None
 
@@ -176,7 +178,7 @@ class Labelling:
             past = history.attributes[key]
             if past.imported and past.imported.label == now[key]:
                 self.unchanged += 1  # and so is the strength that a table gave it
-            elif folder_labels.is_news(key, now, before, past):
+            elif folder_memory.is_news(key, now, before, past):
                 kept[key] = label
             else:
                 self.corrected += 1
@@ -184,7 +186,7 @@ class Labelling:
 
 
 def _store(session: Session, changes: _Changes) -> None:
-    folder_labels.remember(session, changes.folders)
+    folder_memory.remember(session, changes.folders)
     if changes.groups:
         groups = [{"id": image_id, "group": group} for image_id, group in changes.groups.items()]
         session.execute(update(Image), groups)

@@ -1,28 +1,23 @@
 """Importing labels or strengths that are already agreed: `file,<attribute>...`, or a long table."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 from operator import attrgetter
 from pathlib import Path
 
-from sqlalchemy import select
-
 from annotator.crowd import rules
 from annotator.crowd.history import Imported
-from annotator.errors import FivefoldError
 from annotator.exports.predictions import WRITTEN_FORM, WrittenPredictions
-from annotator.intake.labelling import VOUCH, Labelling, LabelRow
+from annotator.intake.labels.merging import VOUCH, LabelRow, Merger
 from annotator.intake.tables import own_exports
-from annotator.intake.tables.cells import Row, listed, quoted
+from annotator.intake.tables.cells import Row, listed
 from annotator.intake.tables.layout import Columns
 from annotator.intake.tables.reading import Reading, is_dataset, open_reading
 from annotator.intake.tables.report import TableReport
-from annotator.intake.tables.staging import Entry, Staged
+from annotator.intake.tables.staging import MatchedRow
 from annotator.progress import Progress, unwatched
 from annotator.project import Project
-from db.batches import batches
-from db.tables import ImageName
 from db.vocabulary import Source
 
 _SAMPLE = 1000  # images that are compared with each model's predictions
@@ -55,7 +50,7 @@ def add_labels(
 
 def take_labels(project: Project, reading: Reading, progress: Progress) -> TableReport:
     reader, long = _Reader(reading), reading.layout.is_long
-    labelling = Labelling(project, reading.names, reader.is_dataset, dry_run=reading.dry_run)
+    merger = Merger(project, reading.names, reader.is_dataset, dry_run=reading.dry_run)
     step = "Comparing labels" if reading.dry_run else "Adding labels"
 
     with reading.stage(reader.read, attrgetter("values"), lambda _: None, progress) as staged:
@@ -75,39 +70,12 @@ def take_labels(project: Project, reading: Reading, progress: Progress) -> Table
                 reading.from_model += len(rows) - len(kept)
                 if kept:
                     images[image_id] = kept
-            labelling.take(images)
+            merger.take(images)
 
-    notes = reading.notes() + (reader.notes() if labelling.added else [])
-    if "split" in reading.table.headings and (
-        labelling.trains_on_held_out or not reader.is_dataset
-    ):
+    notes = reading.notes() + (reader.notes() if merger.added else [])
+    if "split" in reading.table.headings and (merger.trains_on_held_out or not reader.is_dataset):
         notes.append(_SPLIT_PASSED_OVER)
-    return labelling.report(notes)
-
-
-def store_labels(project: Project, labels: Iterable[tuple[str, Mapping[int, bool]]]) -> TableReport:
-    """Store what class folders say: labels by attribute id, each under an image's stored name."""
-    names = {attribute.id: attribute.name for attribute in project.require_attributes()}
-    labelling = Labelling(project, names, from_folders=True)
-    with Staged[LabelRow]() as staged:
-        for some in batches(labels):
-            named = ImageName.file.in_([file for file, _ in some])
-            with project.read() as session:
-                ids = dict(
-                    session.execute(select(ImageName.file, ImageName.image_id).where(named)).all()
-                )
-            for file, given in some:
-                if file not in ids:
-                    raise FivefoldError(f"The project has no image {quoted(file)} to label.")
-                imported = {key: Imported(label, None) for key, label in given.items()}
-                staged.add(LabelRow(staged.size, ids[file], file, imported))
-        if repeat := next(staged.repeats(attrgetter("labels")), None):
-            raise FivefoldError(
-                f"{quoted(repeat[0].file)} comes twice, with different labels. None were stored."
-            )
-        for batch in staged.batches(len(names), "Adding labels", unwatched):
-            labelling.take(batch)
-    return labelling.report([])
+    return merger.report(notes)
 
 
 def _unpredicted(rows: list[LabelRow], model: WrittenPredictions | None) -> list[LabelRow]:
@@ -137,14 +105,14 @@ class _Reader:
         self.has_fractions = False
         self.looks_predicted = True  # until a cell shows otherwise
 
-    def read(self, row: Row, found: Entry, columns: Mapping[int, Columns]) -> LabelRow:
+    def read(self, row: Row, matched: MatchedRow, columns: Mapping[int, Columns]) -> LabelRow:
         self.looks_predicted = self.looks_predicted and all(
             WRITTEN_FORM.fullmatch(row.cells[column])
             for column in row.headings
             if column != "file" and row.cells[column]
         )
         return LabelRow(
-            **vars(found),
+            **vars(matched),
             labels={key: label for key, it in columns.items() if (label := self._label(row, it))},
             group=row.text("group"),
             raters=row.amount("raters") if self.is_dataset else None,

@@ -1,0 +1,44 @@
+"""Importing the labels that class folders give."""
+
+from collections.abc import Iterable, Mapping
+from operator import attrgetter
+
+from sqlalchemy import select
+
+from annotator.crowd.history import Imported
+from annotator.errors import FivefoldError
+from annotator.intake.labels.merging import LabelRow, Merger
+from annotator.intake.tables.cells import quoted
+from annotator.intake.tables.report import TableReport
+from annotator.intake.tables.staging import Staged
+from annotator.progress import unwatched
+from annotator.project import Project
+from db.batches import batches
+from db.tables import ImageName
+
+
+def store_labels(project: Project, labels: Iterable[tuple[str, Mapping[int, bool]]]) -> TableReport:
+    """`labels` go by attribute id, each under an image's stored name."""
+    names = {attribute.id: attribute.name for attribute in project.require_attributes()}
+    merger = Merger(project, names, from_folders=True)
+    with Staged[LabelRow]() as staged:
+        for some in batches(labels):
+            ids = _image_ids(project, [file for file, _ in some])
+            for file, given in some:
+                if file not in ids:
+                    raise FivefoldError(f"The project has no image {quoted(file)} to label.")
+                imported = {key: Imported(label, None) for key, label in given.items()}
+                staged.add(LabelRow(staged.size, ids[file], file, imported))
+        if repeat := next(staged.repeats(attrgetter("labels")), None):
+            raise FivefoldError(
+                f"{quoted(repeat[0].file)} comes twice, with different labels. None were stored."
+            )
+        for batch in staged.batches(len(names), "Adding labels", unwatched):
+            merger.take(batch)
+    return merger.report([])
+
+
+def _image_ids(project: Project, files: list[str]) -> dict[str, int]:
+    named = select(ImageName.file, ImageName.image_id).where(ImageName.file.in_(files))
+    with project.read() as session:
+        return dict(session.execute(named).all())

@@ -1,0 +1,38 @@
+"""What to make of the rows of one image, where it has several names that disagree."""
+
+from collections.abc import Mapping, Sequence
+
+from annotator.intake.tables.cells import listed
+from annotator.intake.tables.staging import K, MatchedRow, V
+from annotator.text import abridged, counted
+
+
+def reconcile(claims: Sequence[Mapping[K, V]]) -> tuple[dict[K, V], set[K]]:
+    """What the names of one image agree on, and the keys on which they conflict."""
+    merged = {key: value for claim in claims for key, value in claim.items()}
+    conflicts = {key for claim in claims for key, value in claim.items() if value != merged[key]}
+    return {key: value for key, value in merged.items() if key not in conflicts}, conflicts
+
+
+class Conflicts:
+    """The images whose names disagree, for the report."""
+
+    _SHOWN = 10
+
+    def __init__(self) -> None:
+        self._count = 0
+        self._examples: list[str] = []
+
+    def add(self, rows: Sequence[MatchedRow], columns: Sequence[str]) -> None:
+        self._count += 1
+        if len(self._examples) < self._SHOWN:
+            files = sorted({row.file for row in rows})
+            self._examples.append(f"{listed(files)} on {', '.join(columns)}")
+
+    def notes(self) -> list[str]:
+        if not self._count:
+            return []
+        return [
+            f"For {counted(self._count, 'image')} with several names the rows conflict, "
+            f"so those values stay unset: {abridged(self._examples, self._count, '; ')}."
+        ]
