@@ -2,10 +2,11 @@
 
 import { explain, post } from "./api.js";
 import { Choices } from "./choices.js";
+import { dialog } from "./dialog.js";
 import { button, counted, el } from "./dom.js";
 import { dotPlot } from "./dotplot.js";
 import { Guide } from "./guide.js";
-import { dialog, keysDialog, listenToKeys, STRENGTH_KEYS } from "./keys.js";
+import { keysDialog, listenToKeys, STRENGTH_KEYS } from "./keys.js";
 import { legend, Scales } from "./scales.js";
 import { Viewer, ZOOM_KEYS } from "./viewer.js";
 

@@ -14,13 +14,14 @@ export function el(selector, ...rest) {
   return element;
 }
 
+/** The properties of a button that a click does not focus, or Enter would press it again. */
+export const UNFOCUSED = { type: "button", onmousedown: (event) => event.preventDefault() };
+
 /** A button that names its key. The second click of a double click does nothing. */
 export function button(label, key, act, kind = "plain") {
   const onclick = (event) => event.detail < 2 && act();
-  // A click must not take the focus, or Enter would press this button again.
-  const onmousedown = (event) => event.preventDefault();
   const hint = key && el("kbd", { "aria-hidden": "true" }, key);
-  return el(`button.${kind}`, { type: "button", onclick, onmousedown }, el("span", label), hint);
+  return el(`button.${kind}`, { ...UNFOCUSED, onclick }, el("span", label), hint);
 }
 
 export function counted(count, noun) {

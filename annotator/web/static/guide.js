@@ -1,8 +1,8 @@
 // The guide: consent, the admin's guidelines, the attributes and examples. It opens on a first visit.
 
 import { explain, post } from "./api.js";
+import { dialog } from "./dialog.js";
 import { button, counted, el } from "./dom.js";
-import { dialog } from "./keys.js";
 import { formatStrength } from "./scales.js";
 
 const HOW =

@@ -1,6 +1,7 @@
 // The keyboard, and the dialog that explains it.
 
-import { button, el } from "./dom.js";
+import { dialog } from "./dialog.js";
+import { el } from "./dom.js";
 
 /** Calls `handle(key)` with a lower-case key name. It returns whether the key meant something. */
 export function listenToKeys(screen, signal, handle) {
@@ -23,19 +24,6 @@ export function listenToKeys(screen, signal, handle) {
   };
   document.activeElement?.blur(); // the link that led here would take Enter for itself
   document.addEventListener("keydown", onKey, { signal });
-}
-
-export function dialog(title, ...content) {
-  const close = button("Close", "Esc", () => element.close());
-  const heading = el("header", el("h2", title), close);
-  // A key that closes the dialog must not go on to mean something to the desk behind it.
-  const onkeydown = (event) => {
-    if (!element.open) return;
-    event.stopPropagation();
-    if (event.repeat && event.key === "Enter") event.preventDefault();
-  };
-  const element = el("dialog", { "aria-label": title, onkeydown }, heading, ...content);
-  return element;
 }
 
 /** `keys` is a list of [keys, meaning]. */

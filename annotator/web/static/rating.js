@@ -8,7 +8,7 @@ import { keysDialog, listenToKeys, STRENGTH_KEYS } from "./keys.js";
 import { Outbox } from "./outbox.js";
 import { Practice } from "./practice.js";
 import { legend, Scales } from "./scales.js";
-import { Standing } from "./standing.js";
+import { Status } from "./status.js";
 import { Trail } from "./trail.js";
 import { unusableDialog } from "./unusable.js";
 import { Viewer, ZOOM_KEYS } from "./viewer.js";
@@ -69,7 +69,7 @@ export default class RatingDesk {
     const actions = el("div.rows", el("div.actions", back, skip, unusable), el("div.actions", zero, save));
     this.work = el("div.work", this.viewer.element, el("div.panel", legend(), this.slot, actions));
     this.message = el("p.message", { role: "alert" });
-    this.standing = new Standing(name, { onBack: press("b"), onGuide: press("g"), onKeys: press("?") });
+    this.status = new Status(name, { onBack: press("b"), onGuide: press("g"), onKeys: press("?") });
 
     this.help = keysDialog(KEYS);
     this.reasons = unusableDialog((reason) => this.#pass({ unusable: reason }));
@@ -80,7 +80,7 @@ export default class RatingDesk {
     });
     this.guide.element.addEventListener("close", () => this.#restartClock());
     const dialogs = [this.help, this.reasons, this.guide.element];
-    const { wait, footer } = this.standing;
+    const { wait, footer } = this.status;
     this.element = el("div.screen.rating", this.work, wait, this.message, footer, dialogs);
   }
 
@@ -203,9 +203,9 @@ export default class RatingDesk {
 
   #render() {
     this.work.hidden = Boolean(this.#practice) || !this.#image;
-    this.standing.wait.hidden = Boolean(this.#practice || this.#image);
+    this.status.wait.hidden = Boolean(this.#practice || this.#image);
     const { hand, trouble, unsaved } = this.courier;
-    this.standing.update({ hand, trouble, unsaved, trail: this.trail });
+    this.status.update({ hand, trouble, unsaved, trail: this.trail });
     this.#renderButtons();
   }
 

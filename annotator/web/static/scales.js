@@ -1,6 +1,6 @@
 // One scale from 0 to 1 per attribute. A scale has no value until someone gives it one.
 
-import { el } from "./dom.js";
+import { el, UNFOCUSED } from "./dom.js";
 
 const STEPS = 20;
 
@@ -20,9 +20,8 @@ class Scale {
       this.set(null);
       onTouch();
     };
-    const onmousedown = (event) => event.preventDefault();
-    const clears = { type: "button", tabindex: -1, title: `Clear ${attribute.name}` };
-    this.readout = el("button.readout", { ...clears, onmousedown, onclick: clear });
+    const title = `Clear ${attribute.name}`;
+    this.readout = el("button.readout", { ...UNFOCUSED, tabindex: -1, title, onclick: clear });
     this.track = el(
       "div.track",
       {

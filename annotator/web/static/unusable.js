@@ -1,7 +1,7 @@
 // Asks why nobody should rate an image.
 
+import { dialog } from "./dialog.js";
 import { button, el } from "./dom.js";
-import { dialog } from "./keys.js";
 
 const REASONS = [
   "Blank, damaged or does not load",

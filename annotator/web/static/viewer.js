@@ -1,6 +1,6 @@
 // Shows an image as large as it fits, and keeps the coming ones decoded and ready.
 
-import { el } from "./dom.js";
+import { el, UNFOCUSED } from "./dom.js";
 import { Zoom } from "./zoom.js";
 
 const RETRY_MS = 2000;
@@ -19,9 +19,8 @@ export class Viewer {
     this.signal = signal;
     this.stage = el("div.stage");
     const control = (sign, label, factor) => {
-      const properties = { type: "button", "aria-label": label };
-      const onmousedown = (event) => event.preventDefault(); // Enter stays with the desk
-      return el("button", { ...properties, onmousedown, onclick: () => this.zoom.by(factor) }, sign);
+      const onclick = () => this.zoom.by(factor);
+      return el("button", { ...UNFOCUSED, "aria-label": label, onclick }, sign);
     };
     const controls = el("div.zoom", control("+", "Zoom in", 2), control("−", "Zoom out", 0.5));
     this.element = el("div.viewer", this.stage, controls);
@@ -41,7 +40,8 @@ export class Viewer {
   /** Calls `onShown` once the image is on the screen, unless another has taken its place. */
   async show(image, onShown = () => {}, onFailed = () => {}) {
     this.#wanted = image;
-    this.zoom.reset((this.#picture = null));
+    this.#picture = null;
+    this.zoom.reset(null);
     this.stage.replaceChildren(el("p.loading", "Loading the image…"));
     const picture = await this.#load(image.url);
     if (this.#wanted !== image || this.signal.aborted) return;

@@ -14,7 +14,7 @@ function savedText(unsaved, trouble) {
   return `${counted(unsaved, "answer")} not saved yet, but kept in this browser. ${explain(trouble)}${next}`;
 }
 
-export class Standing {
+export class Status {
   constructor(name, { onBack, onGuide, onKeys }) {
     this.progress = el("span.progress");
     this.saved = el("span.saved", { role: "status" });
