@@ -33,11 +33,7 @@ _SPLITS = {
     Split.TEST: "A random sample of the held-out groups, never model-labelled",
     Split.RESERVE: "The rest of those groups. It resembles `test`: do not train or tune on it",
 }
-_CHOICES = {
-    "addl": "by active learning, so the rated images of `train` are not a random sample",
-    "addl-paper": "by active learning, so the rated images of `train` are not a random sample",
-    "random": "at random",
-}
+_ACTIVELY = "by active learning, so the rated images of `train` are not a random sample"
 
 
 def text(facts: Facts) -> str:
@@ -136,9 +132,10 @@ def _protocol(facts: Facts) -> Iterator[str]:
             "Whether those were blind, and how their images were chosen, is not known here."
         )
     if behind.imported_ratings < behind.ratings:
+        chosen = "at random" if settings.selector == "random" else _ACTIVELY
         steps.append(
             "Rating in Fivefold was blind: a rater saw neither other ratings nor a model's guess. "
-            f"Images were chosen {_CHOICES[settings.selector]}."
+            f"Images were chosen {chosen}."
         )
     steps.append(
         f"An image needed {counted(settings.raters, 'rater')}. The strength is the mean, and the "
