@@ -7,9 +7,6 @@ The images are rows alone, the model is a calibrated pretence, and one simulated
 
 import argparse
 import tempfile
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -24,27 +21,10 @@ from annotator.project import Project
 from annotator.quality.finishing_cost import estimate
 from annotator.settings import Settings
 from annotator.trained import Predictions
+from benchmarks.timed_project import HEADER, TimedProject
 from db.batches import batches
 from db.tables import FeatureSet, Image, TrainedModel
 from db.vocabulary import ImageState
-
-
-class TimedProject(Project):
-    longest_write = 0.0
-
-    @contextmanager
-    def write(self):
-        with super().write() as session:
-            start = time.perf_counter()
-            yield session
-        self.longest_write = max(self.longest_write, time.perf_counter() - start)
-
-    @contextmanager
-    def step(self, name: str) -> Iterator[None]:
-        self.longest_write, wall, cpu = 0.0, time.perf_counter(), time.process_time()
-        yield
-        wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
-        print(f"| {name} | {wall:.2f} | {cpu:.2f} | {self.longest_write:.2f} |", flush=True)
 
 
 def fill(project: Project, images: int, rng: np.random.Generator) -> np.ndarray:
@@ -77,7 +57,7 @@ def main() -> None:
     ):
         truth = fill(project, images, np.random.default_rng(0)) * rules.FULL
         rater = accounts.invite(project, "simulated").user
-        print("| Step | Seconds | CPU seconds | Longest write |\n|---|---|---|---|")
+        print(HEADER)
         with project.step("Estimate"):
             estimate(project, opening.DEFAULT_MAX_ERROR)
         with project.step("Open the audit"):

@@ -13,13 +13,13 @@ import tempfile
 from pathlib import Path
 
 from annotator.crowd import accounts, configure, decisions, exclusion
-from benchmarks.finishing_scale import TimedProject
+from benchmarks.timed_project import HEADER, TimedProject
 
 
 def measure(project: TimedProject, images: int) -> None:
     admin = accounts.invite(project, "Simulated admin", admin=True, simulated=True).user
     first = project.attributes()[0].id
-    print("| Step | Seconds | Of the CPU | Longest write |\n|---|---|---|---|")
+    print(HEADER)
     with project.step("Change the threshold"):
         configure.change_settings(project, variance_threshold=0.1)
     with project.step("Exclude a rater of a quarter of the images"):
@@ -33,7 +33,7 @@ def measure(project: TimedProject, images: int) -> None:
     print(f"Peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB")
 
 
-if __name__ == "__main__":
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--images", type=int, default=100_000)
     images = parser.parse_args().images
@@ -43,3 +43,7 @@ if __name__ == "__main__":
         subprocess.run([sys.executable, *build], check=True)  # apart, for the sake of the peak
         with TimedProject.open(folder) as project:
             measure(project, images)
+
+
+if __name__ == "__main__":
+    main()

@@ -39,12 +39,8 @@ class Fivefold:
     @contextmanager
     def site(self) -> Iterator[Site]:
         folder = shutil.copytree(self._template, Path(mkdtemp(dir=self._scratch), "project"))
-        server = Server(folder)
-        try:  # `with` would leave it running if its start were interrupted
-            server.start()
+        with Server(folder) as server:
             yield Site(partial(_enter, server), partial(_stored, folder))
-        finally:
-            server.kill()
 
 
 def _enter(server: Server, page: Page, rater: int) -> None:
