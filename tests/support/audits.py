@@ -70,7 +70,7 @@ def live(project):
 
 def sample(project):
     """The ids of the live audit's sample, from the most confident down."""
-    query = select(AuditImage.image_id).where(AuditImage.sampled, AuditImage.image_id > 0)
+    query = select(AuditImage.image_id).where(AuditImage.sampled)
     with project.read() as session:
         query = query.filter_by(audit_id=live(project).id).order_by(AuditImage.rank)
         return session.scalars(query).all()
