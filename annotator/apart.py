@@ -10,7 +10,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar, cast
 
-from annotator import full_disk
+from sqlalchemy.exc import OperationalError
+
+from annotator import databases, full_disk
 from annotator.background import lower_priority
 from annotator.errors import FivefoldError
 from annotator.progress import Progress, unwatched
@@ -61,6 +63,8 @@ def _main(folder: str, pickled: str) -> None:
             _send("result", work(project, progress=report))
     except FivefoldError as error:
         _send("refusal", str(error))
+    except OperationalError as error:
+        _send("refusal", databases.failure(error))
 
 
 if __name__ == "__main__":

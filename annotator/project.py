@@ -14,7 +14,7 @@ from annotator.attributes import checked_names, load_attributes
 from annotator.errors import FivefoldError
 from annotator.locks import Lock, LockHeldError
 from annotator.settings import NewerProjectError, Settings, load_settings, store_settings
-from db.migrate import revision_of
+from db.migrate import head, revision_of
 from db.tables import Attribute
 
 FOLDER_VARIABLE = "FIVEFOLD_PROJECT"
@@ -28,8 +28,6 @@ class Project:
         """Use `create` or `open`."""
         self.folder = folder.resolve()
         self.database = databases.open_in(self.folder)
-        with self.database.read() as session:
-            self._revision = revision_of(session)
 
     @staticmethod
     def exists(folder: Path) -> bool:
@@ -50,6 +48,7 @@ class Project:
             store_settings(session, settings or Settings())
             session.add_all(Attribute(name=name) for name in names)
 
+        _refuse_orphaned_files(folder)
         databases.create_in(folder, database_url, fill)
         return cls(folder)
 
@@ -130,9 +129,20 @@ class Project:
     @contextmanager
     def _checked(self, transaction: AbstractContextManager[Session]) -> Iterator[Session]:
         with full_disk.explained(), transaction as session:
-            if revision_of(session) != self._revision:  # a later version has opened it since
+            if revision_of(session) != head():  # a later version has opened it since
                 raise NewerProjectError
             yield session
+
+
+def _refuse_orphaned_files(folder: Path) -> None:
+    """A new database would know none of them, and its worker would clear the models away."""
+    found = [it for it in ("originals", "display", "features", "models") if (folder / it).exists()]
+    if found and not databases.exists(folder):
+        raise FivefoldError(
+            f'{folder} holds "{found[0]}", but no database. If it is a project, put back its '
+            f"{databases.DATABASE_FILE} or {databases.POINTER_FILE}, or restore a backup. "
+            "If not, choose another --project."
+        )
 
 
 def stored_path(folder: Path, path: Path) -> Path:

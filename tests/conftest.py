@@ -1,4 +1,5 @@
 from datetime import timedelta
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -35,6 +36,8 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    if moved := [it for it in ON_BOTH_DATABASES if not any(Path(__file__).parent.glob(it))]:
+        raise pytest.UsageError(f"ON_BOTH_DATABASES names tests that are not there: {moved}")
     config.addinivalue_line("markers", "both_databases: `database_url` is each kind in turn")
     config.addinivalue_line("markers", "sqlite_only: skipped under --postgresql")
 

@@ -20,6 +20,14 @@ def test_an_existing_project_is_never_overwritten(project):
         Project.create(project.folder, ["other name"])
 
 
+@pytest.mark.parametrize("name", ["originals", "display", "features", "models"])
+def test_no_project_starts_among_the_files_of_one_that_has_lost_its_database(tmp_path, name):
+    (tmp_path / name).mkdir()
+    with pytest.raises(FivefoldError, match=f'holds "{name}"'):
+        Project.create(tmp_path, ["sunny"])
+    assert not Project.exists(tmp_path)
+
+
 @pytest.mark.parametrize(
     ("names", "message"),
     [

@@ -50,6 +50,18 @@ def test_commands_refuse_it_and_change_no_byte(site, news):
     assert contents(site.folder) == before
 
 
+def test_an_answer_gets_no_receipt_while_a_later_versions_settings_are_stored(site):
+    site.serve()
+    rater = site.rater()
+    rater.answer()
+    execute(site, LATER["setting"])
+    before = dump(site)
+    reply = rater.post("answers", answers=rater.outbox).json()
+    assert reply.keys() == {"error"}
+    assert REFUSAL in reply["error"]
+    assert dump(site) == before
+
+
 def test_a_server_stops_writing_when_a_later_version_migrates_its_project(site):
     site.serve()
     rater, admin = site.rater(), site.admin()

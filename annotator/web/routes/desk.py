@@ -8,6 +8,7 @@ from annotator.attributes import load_attributes
 from annotator.crowd import disputes, queue, ratings
 from annotator.errors import FivefoldError
 from annotator.project import Project
+from annotator.settings import NewerProjectError
 from annotator.web.routes.api import Body, Id, Message, attribute_json, image_json, json_route
 from db.tables import User
 
@@ -74,6 +75,8 @@ def _save(session: Session, rater: User, answer: Answer) -> str | None:
                 key=answer.key,
                 seconds=answer.seconds,
             )
+    except NewerProjectError:  # no fault of the answer's, which must stay in the outbox
+        raise
     except FivefoldError as error:
         return str(error)
     return None
