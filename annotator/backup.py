@@ -11,9 +11,9 @@ from sqlalchemy import Row, func, select
 
 from annotator import clock, databases, full_disk, linked, scratch
 from annotator.catalogue import first_name
+from annotator.disk_threads import DiskThreads
 from annotator.durable import sync_file, sync_folder
 from annotator.errors import FivefoldError
-from annotator.intake.disk import Disk
 from annotator.jobs import feature_sets, ledger
 from annotator.locks import Lock
 from annotator.progress import Progress, unwatched
@@ -50,7 +50,7 @@ def back_up(project: Project, out: Path, progress: Progress = unwatched) -> Back
             folder = beside / target.name
             with project.lock(Lock.TABLES):  # a table comes in batches, and counts only whole
                 databases.save_copy(project.database, folder, progress)
-            with Project.open(folder) as copy, Disk() as disk:
+            with Project.open(folder) as copy, DiskThreads() as disk:
                 notes = [*_end_jobs(copy), *_left_out(copy)]
                 _copy_learning(project, copy, disk, progress)
                 problems = _copy_images(project, copy, disk, progress)
@@ -114,7 +114,7 @@ def _summary(copy: Project) -> str:
     )
 
 
-def _copy_learning(project: Project, copy: Project, disk: Disk, progress: Progress) -> None:
+def _copy_learning(project: Project, copy: Project, disk: DiskThreads, progress: Progress) -> None:
     with copy.read() as session:
         models = session.scalars(select(TrainedModel.folder)).all()
         sets = session.scalars(select(FeatureSet)).all()
@@ -128,7 +128,9 @@ def _copy_learning(project: Project, copy: Project, disk: Disk, progress: Progre
         disk.each(partial(_copy, project, copy), batch)
 
 
-def _copy_images(project: Project, copy: Project, disk: Disk, progress: Progress) -> list[str]:
+def _copy_images(
+    project: Project, copy: Project, disk: DiskThreads, progress: Progress
+) -> list[str]:
     def has_its_original(image: Row[str, str, int | None, str]) -> bool:
         sha256, suffix, link, _ = image
         _copy(project, copy, project.display_path(sha256))  # which can be made again

@@ -12,7 +12,8 @@ from sqlalchemy.orm import Session
 from annotator.crowd import audits
 from annotator.errors import FivefoldError
 from annotator.exports import packing
-from annotator.intake import removed_names, storage
+from annotator.intake import removed_names
+from annotator.intake.images import storage
 from annotator.intake.names import file_name
 from annotator.locks import Lock, LockHeldError
 from annotator.progress import Progress, unwatched

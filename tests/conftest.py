@@ -17,7 +17,7 @@ settings.load_profile("seeded")
 # The workflow. Of these tests, those that use `project` or `database_url` run on both databases.
 ON_BOTH_DATABASES = [
     "annotator/crowd/machine/*",
-    "annotator/crowd/test_attributes.py",
+    "annotator/crowd/test_configure.py",
     "annotator/crowd/test_decisions.py",
     "annotator/crowd/test_disputes.py",
     "annotator/crowd/test_gallery.py",
@@ -25,7 +25,7 @@ ON_BOTH_DATABASES = [
     "annotator/crowd/test_stuck.py",
     "annotator/crowd/audits/test_marking.py",
     "annotator/exports/test_formats.py",
-    "annotator/intake/test_add_ratings.py",
+    "annotator/intake/test_ratings.py",
     "annotator/quality/test_forecast.py",
     "annotator/quality/test_tally.py",
 ]

@@ -119,7 +119,7 @@ def remove_images(
 
 def check_originals(project: Folder = DEFAULT_FOLDER) -> None:
     """Look for the linked originals. If any is missing or changed, the exit status is 1."""
-    from annotator.intake import relinking
+    from annotator.intake.images import relinking
 
     with Project.open(project) as opened, progress_bar() as progress:
         report = relinking.check_originals(opened, progress)
@@ -132,7 +132,7 @@ def relink(
     project: Folder = DEFAULT_FOLDER,
 ) -> None:
     """Follow linked originals whose folder has moved."""
-    from annotator.intake import relinking
+    from annotator.intake.images import relinking
 
     with Project.open(project) as opened, progress_bar() as progress:
         report = relinking.relink(opened, old, new, progress)

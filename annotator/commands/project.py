@@ -7,6 +7,7 @@ from typing import Annotated
 
 from typer import Option
 
+from annotator.addresses import is_local_only, local_only_advice
 from annotator.attributes import DEFAULT_ATTRIBUTES
 from annotator.commands.options import (
     DATABASE_URL,
@@ -20,7 +21,6 @@ from annotator.commands.options import (
     checked_backbone,
 )
 from annotator.crowd import accounts
-from annotator.links import is_local_only, local_only_advice
 from annotator.project import DEFAULT_FOLDER, Project
 from annotator.quality.forecast import forecast
 from annotator.settings import Settings

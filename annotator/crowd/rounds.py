@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, delete, exists, func, select, update
@@ -12,8 +13,8 @@ from annotator.crowd import holdout, state
 from annotator.crowd.audits import record as audits
 from annotator.settings import Settings, load_settings
 from db.batches import batches
-from db.tables import Event, Image, Job, Lease, Pick, Round
-from db.vocabulary import PASSES, AuditState, ImageState, JobKind, JobState, Split
+from db.tables import Event, Image, Job, Lease, LinkedOriginal, Pick, Round
+from db.vocabulary import PASSES, AuditState, Fault, ImageState, JobKind, JobState, Split
 
 TEST_EVERY = 5
 FOR_AUDIT, AFTER_AUDIT = "audit", "rest"  # as reasons for opening an image
@@ -67,6 +68,11 @@ def is_started() -> ColumnElement[bool]:
     return (Image.ratings_given > 0) | exists().where(Event.image_id == Image.id, passed)
 
 
+def is_lost() -> ColumnElement[bool]:
+    """A condition on `Image`: its linked original could not be read at the last try."""
+    return Image.id.in_(select(LinkedOriginal.image_id).where(LinkedOriginal.fault.in_(Fault)))
+
+
 def open_round(
     session: Session, ranking: Sequence[Choice] = (), model_id: int | None = None
 ) -> tuple[int, int]:
@@ -103,7 +109,7 @@ def plan(session: Session, ranking: Sequence[Choice] = ()) -> None:
     if holdout.has_undrawn(session):
         holdout.draw(session)
     tests = deque(Choice(key, "hold-out") for key in _shuffled(session, size, Split.TEST))
-    others = deque(_in_order(session, ranking, size))
+    others = deque(islice(_in_order(session, ranking, size), size))
     session.execute(delete(Pick))
     for rank in range(1, min(size, len(tests) + len(others)) + 1):
         take_test = tests and (rank % TEST_EVERY == 0 or not others)
@@ -240,10 +246,10 @@ def _next_picks(session: Session, count: int) -> list[Choice]:
 
 
 def _in_order(session: Session, ranking: Sequence[Choice], size: int) -> Iterator[Choice]:
-    """Pool images outside the test sample, each once, in the order in which they are wanted."""
+    """Pool images for the places between test images, in the order in which they are wanted."""
     # People went on rating while the selector ran.
     look = func.coalesce(Image.near_duplicate_of, Image.id)
-    free = select(Image.id, look).where(_IN_POOL, Image.split == Split.TRAIN)
+    free = select(Image.id, look).where(_IN_POOL, Image.split == Split.TRAIN, ~is_lost())
     ranked = {
         image_id: first
         for batch in batches(choice.image_id for choice in ranking)
@@ -265,9 +271,15 @@ def _in_order(session: Session, ranking: Sequence[Choice], size: int) -> Iterato
     yield from (Choice(key, "random") for key in (*firsts, *near_duplicates) if key not in ranked)
     yield from (Choice(key, "reserve") for key in _shuffled(session, size, Split.RESERVE))
 
+    # A lost original may be back by now, and only handing it out would tell.
+    lost = select(Image.id, Image.split).where(_IN_POOL, is_lost()).order_by(Image.shuffle)
+    reasons = {Split.TRAIN: "random", Split.TEST: "hold-out", Split.RESERVE: "reserve"}
+    for image_id, split in session.execute(lost.limit(size)).all():
+        yield Choice(image_id, reasons[split])
+
 
 def _shuffled(
     session: Session, limit: int, split: Split, *conditions: ColumnElement[bool]
 ) -> Sequence[int]:
-    pool = select(Image.id).where(_IN_POOL, Image.split == split, *conditions)
+    pool = select(Image.id).where(_IN_POOL, Image.split == split, ~is_lost(), *conditions)
     return session.scalars(pool.order_by(Image.shuffle).limit(limit)).all()

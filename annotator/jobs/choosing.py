@@ -62,6 +62,7 @@ def _free_and_taken(project: Project) -> tuple[list[int], list[int]]:
     is_free = (Image.state == ImageState.POOL) | rounds.is_replaceable()
     usable = (Image.split == Split.TRAIN) & (Image.state != ImageState.UNUSABLE)
     usable &= ~is_model_labelled()  # nobody has seen those, so they cover nothing
+    usable &= ~(is_free & rounds.is_lost())
     with project.read() as session:
         rows = session.execute(
             select(Image.id, is_free).where(usable).order_by(Image.shuffle)

@@ -14,8 +14,7 @@ from sqlalchemy import select
 
 from annotator import clock, full_disk
 from annotator.errors import FivefoldError
-from annotator.intake import relinking
-from annotator.intake.images import add_images
+from annotator.intake.images import add_images, relinking
 from annotator.intake.labels import add_labels
 from annotator.intake.ratings import add_ratings
 from annotator.jobs import ledger

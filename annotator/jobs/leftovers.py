@@ -9,7 +9,7 @@ from sqlalchemy import select
 
 from annotator import scratch
 from annotator.exports import packing
-from annotator.intake import storage
+from annotator.intake.images import storage
 from annotator.jobs import feature_sets, ledger
 from annotator.locks import Lock, LockHeldError
 from annotator.project import Project

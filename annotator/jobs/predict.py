@@ -12,7 +12,7 @@ from annotator.crowd import rules
 from annotator.errors import FivefoldError
 from annotator.exports import destination
 from annotator.exports.predictions import WrittenPredictions, write_predictions
-from annotator.intake.pictures import Read, read_pictures
+from annotator.intake.images.pictures import Read, read_pictures
 from annotator.jobs import feature_sets
 from annotator.jobs.features import Extractor
 from annotator.progress import Progress, unwatched

@@ -166,9 +166,10 @@ def _share_out(
     rng = random.Random(f"kept out {project.settings().seed}")
     kept_out = set(rng.sample(groups, round(len(groups) / 3)))
 
+    numbers = {group: number for number, group in enumerate(groups)}  # a name may suit no folder
     for image in images:
         if (group := group_of[image.id]) not in kept_out:
-            folder = staging / (f"group-{group.encode().hex()}" if isinstance(group, str) else "")
+            folder = staging / (f"group-{numbers[group]}" if isinstance(group, str) else "")
             folder.mkdir(parents=True, exist_ok=True)
             shutil.copy(everything.original_path(image.sha256, image.suffix), folder)
     pattern = r"^group-(\w+)/" if any(staging.glob("group-*")) else None

@@ -15,7 +15,7 @@ from starlette.websockets import WebSocketClose
 from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ClientState_pb2 import ClientState
 
-from annotator import databases, links
+from annotator import addresses, databases
 from annotator.crowd import accounts, permissions, studies
 from annotator.errors import FivefoldError
 from annotator.web import messages
@@ -118,10 +118,10 @@ class Gate:
 
 async def _refusal(connection: HTTPConnection) -> Response | None:
     path, host = connection.scope["path"], connection.headers.get("host")
-    if host is not None and not links.is_own_host(host, _address()):
+    if host is not None and not addresses.is_own_host(host, _address()):
         return messages.unknown_host_page()
     origin = connection.headers.get("origin")
-    if origin is not None and not links.is_own_origin(origin, host or "", _address()):
+    if origin is not None and not addresses.is_own_origin(origin, host or "", _address()):
         return PlainTextResponse("Requests from other sites are refused.", 403)
     if _FOR_NOBODY.match(path):
         return PlainTextResponse("Not Found", 404)

@@ -16,7 +16,7 @@ from starlette.middleware import Middleware
 from starlette.routing import BaseRoute, Mount
 from starlette.staticfiles import StaticFiles
 
-from annotator import links
+from annotator import addresses
 from annotator.crowd import accounts, configure
 from annotator.databases import POINTER_FILE, URL_VARIABLE
 from annotator.errors import FivefoldError
@@ -52,10 +52,10 @@ async def lifespan(_app: object) -> AsyncIterator[None]:
     with_worker = not os.environ.get(NO_WORKER_VARIABLE)
     with served_project() as project, supervised_worker(project) if with_worker else nullcontext():
         if public_url := os.environ.get(PUBLIC_URL_VARIABLE):
-            address = links.checked_public_url(public_url)
+            address = addresses.checked_public_url(public_url)
         else:
             host, port = st.get_option("server.address"), st.get_option("server.port")
-            address = links.address_of(host or "", port)
+            address = addresses.address_of(host or "", port)
         configure.change_settings(project, address=address)
         with project.lock(Lock.WELCOME):
             print("", *_welcome(project, address, with_worker), "", sep="\n", flush=True)
@@ -71,7 +71,7 @@ def serve(
     if not worker:
         os.environ[NO_WORKER_VARIABLE] = "1"
     if public_url:
-        os.environ[PUBLIC_URL_VARIABLE] = links.checked_public_url(public_url)
+        os.environ[PUBLIC_URL_VARIABLE] = addresses.checked_public_url(public_url)
     if port:
         _require_free(host, port)
     served_project()  # if it cannot be opened, say so before anything starts

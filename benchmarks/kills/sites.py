@@ -17,7 +17,7 @@ from sqlalchemy import select
 
 from annotator.crowd import accounts
 from annotator.intake.images import add_images
-from annotator.intake.labels import store_labels
+from annotator.intake.labels import add_folder_labels
 from annotator.project import Project
 from annotator.settings import Settings
 from benchmarks.kills.forks import Command, wait_for
@@ -47,7 +47,7 @@ class Template:
             for copy in range(NAMES_EACH):  # which gives an export more to write
                 add_images(project, [photos], prefix=f"copy{copy}" if copy else "")
             labels = {n: {1: n % 2 == 1, 2: n < LABELLED / 3} for n in range(1, LABELLED + 1)}
-            store_labels(project, [(f"{n}.jpg", given) for n, given in labels.items()])
+            add_folder_labels(project, [(f"{n}.jpg", given) for n, given in labels.items()])
             invited = [accounts.invite(project, f"rater {n}") for n in range(RATERS)]
             invited.append(accounts.invite(project, "admin", admin=True))
         retrain = Command(forks, ["retrain", "--project", str(project.folder)], folder)

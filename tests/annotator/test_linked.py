@@ -7,12 +7,11 @@ from types import SimpleNamespace
 import pytest
 
 from annotator import linked
-from annotator.crowd import decisions, queue
+from annotator.crowd import configure, decisions, queue, rounds
 from annotator.errors import FivefoldError
 from annotator.image_files import open_display, read_display, read_original
-from annotator.intake import pipeline, relinking, sources
-from annotator.intake.images import ImageReport, add_images
-from annotator.intake.relinking import check_originals, relink
+from annotator.intake.images import ImageReport, add_images, pipeline, relinking, sources
+from annotator.intake.images.relinking import check_originals, relink
 from annotator.project import Project
 from tests.support.crowd import admin_of, image, team
 from tests.support.pictures import picture, write_pictures
@@ -107,6 +106,18 @@ def test_an_image_that_a_desk_cannot_show_leaves_every_hand_until_it_is_found(pr
     away.rename(pool / f"{lost}.jpg")
     assert check_originals(project).summary == "4 of 4 linked originals in place."
     assert image(project, lost).state == "open"
+
+
+def test_a_lost_original_comes_last_whatever_the_selector_says(project, pool):
+    configure.change_settings(project, round_size=3, hold_out_share=0)
+    (pool / "1.jpg").unlink()
+    check_originals(project)
+    with project.write() as session:
+        rounds.open_round(session, [rounds.Choice(1, "addl")])
+    assert [image(project, n).state for n in range(1, 5)] == ["pool", "open", "open", "open"]
+    with project.write() as session:
+        assert rounds.open_next_pick(session)
+    assert image(project, 1).state == "open"
 
 
 def test_finding_an_original_does_not_undo_the_admins_own_ruling(project, pool):

@@ -9,8 +9,7 @@ from annotator.crowd.groups import load_groups
 from annotator.errors import FivefoldError
 from annotator.exports import packing
 from annotator.exports.formats import Format, export
-from annotator.intake import storage
-from annotator.intake.images import ImageReport, add_images
+from annotator.intake.images import ImageReport, add_images, storage
 from annotator.intake.labels import add_labels
 from annotator.intake.ratings import add_ratings
 from annotator.locks import Lock

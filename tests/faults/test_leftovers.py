@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from annotator.intake import storage
+from annotator.intake.images import storage
 from annotator.jobs import imports, leftovers
 from annotator.locks import Lock
 from benchmarks.kills import checks

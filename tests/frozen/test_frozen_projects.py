@@ -14,7 +14,7 @@ from annotator.crowd.audits import acceptance
 from annotator.crowd.audits.report import report
 from annotator.exports import formats
 from annotator.insights import stored
-from annotator.intake import relinking
+from annotator.intake.images import relinking
 from annotator.jobs.features import Extractor
 from annotator.jobs.predict import Predictor
 from annotator.project import Project

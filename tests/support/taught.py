@@ -5,7 +5,7 @@ import shutil
 from PIL import ImageDraw
 
 from annotator.intake.images import add_images
-from annotator.intake.labels import store_labels
+from annotator.intake.labels import add_folder_labels
 from annotator.jobs.retrain import retrain
 from annotator.project import Project
 from annotator.settings import Settings
@@ -25,7 +25,7 @@ def photo(number):
 
 
 def label(project, numbers, striped=lambda number: bool(number % 2)):
-    store_labels(project, [(f"{n}.jpg", {STRIPED: striped(n), NEVER: False}) for n in numbers])
+    add_folder_labels(project, [(f"{n}.jpg", {STRIPED: striped(n), NEVER: False}) for n in numbers])
 
 
 def copy_of_project(tmp_path_factory, folder):

@@ -4,7 +4,7 @@ Both give their rows to `merging`, which stores what is new. `class_folders` rea
 folders say, and `folder_memory` keeps what they said last time.
 """
 
-from annotator.intake.labels.from_folders import store_labels
+from annotator.intake.labels.from_folders import add_folder_labels
 from annotator.intake.labels.from_table import add_labels, take_labels
 
-__all__ = ["add_labels", "store_labels", "take_labels"]
+__all__ = ["add_folder_labels", "add_labels", "take_labels"]

@@ -17,7 +17,9 @@ from db.batches import batches
 from db.tables import ImageName
 
 
-def store_labels(project: Project, labels: Iterable[tuple[str, Mapping[int, bool]]]) -> TableReport:
+def add_folder_labels(
+    project: Project, labels: Iterable[tuple[str, Mapping[int, bool]]]
+) -> TableReport:
     """`labels` go by attribute id, each under an image's stored name."""
     names = {attribute.id: attribute.name for attribute in project.require_attributes()}
     merger = Merger(project, names, from_folders=True)

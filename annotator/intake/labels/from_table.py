@@ -9,8 +9,8 @@ from pathlib import Path
 from annotator.crowd import rules
 from annotator.crowd.history import Imported
 from annotator.exports.predictions import WRITTEN_FORM, WrittenPredictions
+from annotator.intake.labels import own_exports
 from annotator.intake.labels.merging import VOUCH, LabelRow, Merger
-from annotator.intake.tables import own_exports
 from annotator.intake.tables.cells import Row, listed
 from annotator.intake.tables.layout import Columns
 from annotator.intake.tables.reading import Reading, is_dataset, open_reading

@@ -9,9 +9,8 @@ from sqlalchemy.orm import Session
 from annotator import clock
 from annotator.crowd import rules, state
 from annotator.crowd.history import History, Imported, load_histories
-from annotator.intake.labels import folder_memory
+from annotator.intake.labels import folder_memory, own_exports
 from annotator.intake.labels.folder_memory import Said
-from annotator.intake.tables import own_exports
 from annotator.intake.tables.conflicts import Conflicts, reconcile
 from annotator.intake.tables.report import TableReport
 from annotator.intake.tables.staging import MatchedRow, Shown

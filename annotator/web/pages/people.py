@@ -3,8 +3,8 @@
 import pandas as pd
 import streamlit as st
 
+from annotator.addresses import is_local_only, local_only_advice
 from annotator.crowd import accounts, exclusion, onboarding, permissions
-from annotator.links import is_local_only, local_only_advice
 from annotator.project import Project
 from annotator.web import widgets
 from annotator.web.pages import invitations, prolific

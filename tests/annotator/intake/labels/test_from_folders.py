@@ -1,7 +1,7 @@
 import pytest
 
 from annotator.errors import FivefoldError
-from annotator.intake.labels import store_labels
+from annotator.intake.labels import add_folder_labels
 from tests.support.crowd import add_rows, consensus
 from tests.support.tables import name
 
@@ -16,7 +16,7 @@ def labels(project, image_id):
 def test_one_bad_name_stores_no_label(project, file, cause):
     add_rows(project, 2)
     with pytest.raises(FivefoldError, match=cause):
-        store_labels(project, [("2.jpg", SUNNY), (file, DULL)])
+        add_folder_labels(project, [("2.jpg", SUNNY), (file, DULL)])
     assert labels(project, 2) == {}
 
 
@@ -24,8 +24,8 @@ def test_what_two_names_of_one_image_disagree_on_is_unset_and_reported(project):
     add_rows(project, 2)
     name(project, 1, "copy.jpg")
     pairs = [("1.jpg", SUNNY), ("copy.jpg", DULL), ("2.jpg", SUNNY), ("2.jpg", SUNNY)]
-    report = store_labels(project, iter(pairs))
-    assert (report.summary, store_labels(project, pairs).added) == ("Added 3 labels.", 0)
+    report = add_folder_labels(project, iter(pairs))
+    assert (report.summary, add_folder_labels(project, pairs).added) == ("Added 3 labels.", 0)
     assert '"1.jpg", "copy.jpg" on sunny' in report.notes[0]
     assert labels(project, 1) == {"foggy": (False, None)}
     assert labels(project, 2) == {"sunny": (True, None), "foggy": (False, None)}

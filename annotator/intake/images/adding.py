@@ -9,21 +9,19 @@ from sqlalchemy import func, select
 
 from annotator import linked
 from annotator.errors import FivefoldError
-from annotator.intake import grouping, relinking, storage
-from annotator.intake.image_report import MAX_PROBLEMS, ImageReport
-from annotator.intake.labels import store_labels
+from annotator.intake.images import grouping, relinking, storage
+from annotator.intake.images.pipeline import Pipeline, hashes_by_name
+from annotator.intake.images.report import MAX_PROBLEMS, ImageReport
+from annotator.intake.images.sources import MAX_IMAGES, Source, open_sources
+from annotator.intake.images.spool import Spool
+from annotator.intake.labels import add_folder_labels
 from annotator.intake.labels.class_folders import ClassFolders
 from annotator.intake.names import file_name
-from annotator.intake.pipeline import Pipeline, hashes_by_name
-from annotator.intake.sources import MAX_IMAGES, Source, open_sources
-from annotator.intake.spool import Spool
 from annotator.locks import Lock
 from annotator.progress import Progress, unwatched
 from annotator.project import Project
 from db.batches import batches
 from db.tables import Image, ImageName, LinkedOriginal
-
-__all__ = ["ImageReport", "add_images"]
 
 
 def add_images(
@@ -75,7 +73,7 @@ def add_images(
                     report.complain(linked.complaints(session, folder, MAX_PROBLEMS))
             if classes:
                 progress("Adding labels", 0, 0)
-                labelled = store_labels(project, classes.labels(named))
+                labelled = add_folder_labels(project, classes.labels(named))
                 report.notes += [labelled.summary, *labelled.notes, *classes.notes()]
     return report
 

@@ -8,11 +8,11 @@ from sqlalchemy import func, select, tuple_
 from sqlalchemy.orm import Session
 
 from annotator import linked
+from annotator.disk_threads import DiskThreads
 from annotator.errors import FivefoldError
-from annotator.intake import known_files
-from annotator.intake.disk import Disk
-from annotator.intake.image_report import MAX_PROBLEMS
-from annotator.intake.sources import is_unicode
+from annotator.intake.images import known_files
+from annotator.intake.images.report import MAX_PROBLEMS
+from annotator.intake.images.sources import is_unicode
 from annotator.linked import LostOriginalError, Place
 from annotator.progress import Progress, unwatched
 from annotator.project import Project
@@ -76,7 +76,7 @@ def examine(
 
     with project.read() as session:
         done, moved, total = 0, 0, _count(session, folder)
-    with Disk() as disk:
+    with DiskThreads() as disk:
         for links in _batches(project, folder):
             progress("Checking linked originals", done, total)
             changes = [

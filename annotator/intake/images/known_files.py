@@ -9,8 +9,8 @@ from sqlalchemy import delete, exists, insert, select
 from sqlalchemy.orm import Session
 
 from annotator.decoding import BadFileError
-from annotator.intake.disk import Disk
-from annotator.intake.sources import Entry, Source
+from annotator.disk_threads import DiskThreads
+from annotator.intake.images.sources import Entry, Source
 from annotator.project import Project
 from db.tables import Image, KnownFile, LinkedOriginal, RemovedImage
 
@@ -42,7 +42,7 @@ def identify(
     project: Project,
     source: Source,
     entries: Sequence[Entry],
-    disk: Disk,
+    disk: DiskThreads,
     *,
     copy: bool,
     restore: bool,

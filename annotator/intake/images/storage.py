@@ -13,9 +13,9 @@ from sqlalchemy import select
 
 from annotator import durable
 from annotator.decoding import FORMATS, decode
+from annotator.disk_threads import DiskThreads
 from annotator.image_files import read_display
-from annotator.intake.disk import Disk
-from annotator.intake.near_duplicates import miniature
+from annotator.intake.images.near_duplicates import miniature
 from annotator.project import Project
 from db.batches import batches
 from db.tables import Image
@@ -62,7 +62,7 @@ def copy_in(project: Project, sha256: str, suffix: str, content: bytes) -> Path:
     return path
 
 
-def sync(project: Project, files: list[Path], disk: Disk) -> None:
+def sync(project: Project, files: list[Path], disk: DiskThreads) -> None:
     """All at once, so that the disk can serve many with one flush."""
     disk.each(durable.sync_file, files)
     if files:

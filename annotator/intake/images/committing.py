@@ -10,12 +10,13 @@ from sqlalchemy import delete, func, insert, select, update
 from sqlalchemy.orm import Session
 
 from annotator import linked
-from annotator.intake import known_files, removed_names
-from annotator.intake.grouping import Grouping
-from annotator.intake.image_report import ImageReport
-from annotator.intake.near_duplicates import Leaders, signatures
-from annotator.intake.sources import Entry
-from annotator.intake.storage import Stored
+from annotator.intake import removed_names
+from annotator.intake.images import known_files
+from annotator.intake.images.grouping import Grouping
+from annotator.intake.images.near_duplicates import Leaders, signatures
+from annotator.intake.images.report import ImageReport
+from annotator.intake.images.sources import Entry
+from annotator.intake.images.storage import Stored
 from annotator.project import Project, shuffle_key
 from annotator.text import counted
 from db.columns import Base

@@ -16,8 +16,7 @@ from sqlalchemy import select
 from annotator.databases import DATABASE_FILE
 from annotator.errors import FivefoldError
 from annotator.image_files import open_display, read_original
-from annotator.intake import image_report, images, pipeline, sources, spool
-from annotator.intake.images import ImageReport, add_images
+from annotator.intake.images import ImageReport, add_images, pipeline, sources, spool
 from annotator.project import Project, shuffle_key
 from db.tables import Image, ImageName
 from tests.support.pictures import picture, write_named, write_pictures
@@ -174,7 +173,7 @@ def test_a_folder_without_images_stops_the_import(project, tmp_path):
 
 
 def test_the_limit_on_images_counts_those_in_the_project_once(project, photos, monkeypatch):
-    monkeypatch.setattr(images, "MAX_IMAGES", 2)
+    monkeypatch.setattr("annotator.intake.images.adding.MAX_IMAGES", 2)
     assert_refused(project, "2 images at most", [photos])
     add_images(project, [photos / "1.jpg", photos / "2.jpg"])
     assert add_images(project, [photos / "1.jpg"]).known == 1
@@ -196,7 +195,7 @@ def test_a_folder_larger_than_the_free_disk_can_only_be_linked(project, photos, 
 
 
 def test_a_flood_of_problems_is_cut_short_but_counted(project, photos, monkeypatch):
-    monkeypatch.setattr(image_report, "MAX_PROBLEMS", 2)
+    monkeypatch.setattr("annotator.intake.images.report.MAX_PROBLEMS", 2)
     for number in range(5):
         (photos / f"bad{number}.jpg").write_text(f"page {number}")
     report = add_images(project, [photos])

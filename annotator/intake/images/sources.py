@@ -15,9 +15,9 @@ from typing import IO, NamedTuple
 
 from annotator.decoding import FORMAT_NAMES, FORMATS, BadFileError, is_image
 from annotator.errors import FivefoldError
-from annotator.intake import zips
+from annotator.intake.images import zips
+from annotator.intake.images.spool import Spool
 from annotator.intake.names import bare_name, file_name
-from annotator.intake.spool import Spool
 from annotator.linked import stamp_of
 from annotator.project import Project
 from annotator.text import counted

@@ -5,9 +5,8 @@ import pytest
 from PIL import Image, ImageDraw, ImageEnhance
 
 from annotator import catalogue
-from annotator.intake import pipeline
-from annotator.intake.images import add_images
-from annotator.intake.near_duplicates import Leaders, miniature, signatures
+from annotator.intake.images import add_images, pipeline
+from annotator.intake.images.near_duplicates import Leaders, miniature, signatures
 from db.batches import batches
 from tests.support.crowd import image
 from tests.support.pictures import picture, write_pictures

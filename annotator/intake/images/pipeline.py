@@ -15,17 +15,17 @@ from sqlalchemy import BindParameter, bindparam, select
 from sqlalchemy.orm import Session
 
 from annotator.decoding import BadFileError
+from annotator.disk_threads import DiskThreads
 from annotator.errors import FivefoldError
-from annotator.intake import known_files, storage
-from annotator.intake.clashes import Clashes
-from annotator.intake.committing import Batch, Committer
-from annotator.intake.disk import Disk
-from annotator.intake.grouping import Grouping
-from annotator.intake.image_report import ImageReport
-from annotator.intake.known_files import Arrival, Fingerprint
-from annotator.intake.sources import Entry, Source
-from annotator.intake.spool import Spool
-from annotator.intake.storage import Stored
+from annotator.intake.images import known_files, storage
+from annotator.intake.images.clashes import Clashes
+from annotator.intake.images.committing import Batch, Committer
+from annotator.intake.images.grouping import Grouping
+from annotator.intake.images.known_files import Arrival, Fingerprint
+from annotator.intake.images.report import ImageReport
+from annotator.intake.images.sources import Entry, Source
+from annotator.intake.images.spool import Spool
+from annotator.intake.images.storage import Stored
 from annotator.progress import Progress
 from annotator.project import Project
 from db.tables import Image, ImageName, LinkedOriginal, RemovedImage
@@ -56,7 +56,7 @@ class Pipeline:
         restore: bool,
     ) -> None:
         self._project, self._progress, self._link, self._restore = project, progress, link, restore
-        self._cores, self._disk = ThreadPoolExecutor(CORES), Disk()
+        self._cores, self._disk = ThreadPoolExecutor(CORES), DiskThreads()
         self._report = ImageReport()
         self._committer = Committer(project, self._report, group_of, link=link)
         self._uncommitted: set[str] = set()

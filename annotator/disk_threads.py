@@ -13,7 +13,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 
-class Disk(ThreadPoolExecutor):
+class DiskThreads(ThreadPoolExecutor):
     def __init__(self) -> None:
         super().__init__(THREADS)
 

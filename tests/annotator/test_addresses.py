@@ -2,7 +2,7 @@ import socket
 
 import pytest
 
-from annotator import links
+from annotator import addresses
 from annotator.errors import FivefoldError
 
 PUBLIC = "https://labels.example.org"
@@ -12,7 +12,7 @@ PUBLIC = "https://labels.example.org"
     ("host", "local"), [("127.0.0.1", True), ("::1", True), ("localhost", True), ("lab-pc", False)]
 )
 def test_links_that_work_only_here_are_recognised(host, local):
-    assert links.is_local_only(links.address_of(host, 8501) + "/join/x") is local
+    assert addresses.is_local_only(addresses.address_of(host, 8501) + "/join/x") is local
 
 
 @pytest.mark.parametrize(
@@ -21,7 +21,7 @@ def test_links_that_work_only_here_are_recognised(host, local):
 )
 def test_a_public_url_needs_a_scheme_and_no_path(typed):
     with pytest.raises(FivefoldError, match="a scheme and a host"):
-        links.checked_public_url(typed)
+        addresses.checked_public_url(typed)
 
 
 @pytest.mark.parametrize(
@@ -33,15 +33,15 @@ def test_a_public_url_needs_a_scheme_and_no_path(typed):
     ],
 )
 def test_a_public_url_is_spelt_as_browsers_send_it(typed, sent):
-    assert links.checked_public_url(typed) == sent
+    assert addresses.checked_public_url(typed) == sent
 
 
 def test_numbers_the_machines_names_and_the_public_one_are_the_servers_own():
     machine = socket.gethostname()
     names = ["localhost", machine, f"{machine.partition('.')[0]}.local", "LABELS.example.org"]
     for name in [*names, "127.0.0.1", "192.168.1.20", "[::1]"]:
-        assert links.is_own_host(name, PUBLIC), name
-        assert links.is_own_host(f"{name}:8501", PUBLIC), name
+        assert addresses.is_own_host(name, PUBLIC), name
+        assert addresses.is_own_host(f"{name}:8501", PUBLIC), name
 
 
 @pytest.mark.parametrize(
@@ -56,7 +56,7 @@ def test_numbers_the_machines_names_and_the_public_one_are_the_servers_own():
     ],
 )
 def test_no_other_name_is(host):
-    assert not links.is_own_host(host, PUBLIC)
+    assert not addresses.is_own_host(host, PUBLIC)
 
 
 @pytest.mark.parametrize(
@@ -76,4 +76,4 @@ def test_no_other_name_is(host):
     ],
 )
 def test_only_our_own_pages_are_our_origin(origin, host, own):
-    assert links.is_own_origin(origin, host, PUBLIC) is own
+    assert addresses.is_own_origin(origin, host, PUBLIC) is own
