@@ -30,9 +30,7 @@ def next_steps(status: Status) -> list[Step]:
     steps = [Step("Add images", images, counts.images > 0, "import", "Add images")]
 
     if counts.raters_per_image > 1:
-        detail = (
-            f"Each image needs {counts.raters_per_image}. Links and study places: {counts.raters}."
-        )
+        detail = f"Each image needs {counts.raters_per_image}. Invited so far: {counts.raters}."
         if counts.raters + 1 == counts.raters_per_image and counts.idle_admins:
             detail = f"{counts.raters} have a link. You make {counts.raters_per_image} if you rate."
         enough = complete or counts.raters + counts.idle_admins >= counts.raters_per_image
