@@ -1,0 +1,141 @@
+"""Takes the manual's screenshots, by working through the demo. `make screenshots` runs it."""
+
+import io
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import PIL.Image
+from playwright.sync_api import Page, expect, sync_playwright
+from sqlalchemy import select
+
+sys.path.insert(0, str(Path(__file__).parents[1]))  # tests/ is not installed
+
+from annotator import status
+from annotator.catalogue import first_name, names_of
+from annotator.crowd import accounts, configure
+from annotator.crowd.queue import Card
+from annotator.intake.images import add_images
+from annotator.jobs.retrain import retrain
+from annotator.project import Project
+from annotator.simulation import demo
+from annotator.simulation.raters import SimulatedRater
+from annotator.simulation.scenes import render
+from db.tables import Image
+from db.vocabulary import ImageState
+from tests.support.browser import (
+    LAPTOP,
+    PHONE,
+    all_saved,
+    at_rest,
+    launch,
+    rate,
+    shown_image,
+    start,
+)
+from tests.support.server import FIVEFOLD, Server, eventually
+
+OUT = Path(__file__).with_suffix("")
+SCENES = 700  # the demo's own are too few for an audit to leave the model any
+ROUNDS = 3
+ROUND_SIZE = 50
+ADMIN_WINDOW = {"width": 1100, "height": 790}
+
+# An admin's page by its address, and what shows once it is drawn.
+PAGES = {
+    "overview": ("", "[data-testid=stDataFrame]"),
+    "gallery": ("gallery", ".ff-tile"),
+    "quality": ("quality", "[data-testid=stVegaLiteChart] svg"),
+    "model": ("model", "figure img"),
+    "finish": ("finish", "[data-testid=stTable]"),
+}
+
+
+def main() -> None:
+    OUT.mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
+        folder = Path(scratch, "demo")
+        demo.prepare(folder).database.close()
+        command = [*FIVEFOLD, "demo", "--project", folder, "--port"]
+        with Server(folder, command) as server, Project.open(folder) as project:
+            page = launch(playwright).new_page(viewport=LAPTOP)
+            page.goto(server.printed_link())
+            show_the_desk(page, server.url, project)
+            add_scenes(project, Path(scratch, "scenes"))
+            rate_rounds(project)
+            show_the_admins_pages(page, server.url)
+
+
+def show_the_desk(page: Page, url: str, project: Project) -> None:
+    """The demo's first scene is borderline, so rating it starts a discussion."""
+    page.goto(f"{url}/rate")
+    page.keyboard.type(true_keys(project, shown_image(start(page))))
+    save(page, "desk")
+    page.set_viewport_size(PHONE)
+    save(page, "desk-phone")
+    page.set_viewport_size(LAPTOP)
+    rate(page, "")
+    all_saved(page)
+
+    page.goto(f"{url}/discuss")
+    expect(page.locator(".comments li")).to_have_count(len(demo.CAMPS))
+    shown_image(page)
+    save(page, "discussion")
+    page.goto("about:blank")
+
+
+def show_the_admins_pages(page: Page, url: str) -> None:
+    page.set_viewport_size(ADMIN_WINDOW)
+    for name, (address, drawn) in PAGES.items():
+        page.goto(f"{url}/{address}")
+        expect(page.locator(drawn).first).to_be_visible()
+        save(page, name)
+
+
+def true_keys(project: Project, sha256: str) -> str:
+    with project.read() as session:
+        _, file = session.execute(select(Image.id, first_name()).filter_by(sha256=sha256)).one()
+    return "".join("0123456789f"[round(10 * strength)] for strength in demo.weather_of(file))
+
+
+def add_scenes(project: Project, folder: Path) -> None:
+    folder.mkdir()
+    for number in range(demo.SCENES, SCENES):
+        file = folder / f"scene-{number:03}.jpg"
+        render(demo.weather_of(file.name), number).save(file, quality=90)
+    add_images(project, [folder])
+
+
+def rate_rounds(project: Project) -> None:
+    """The admin is simulated too, as the fifth rater. The round after these is left open."""
+
+    def perceive(image: Card) -> list[float]:
+        weather = demo.weather_of(names_of(project, [image.id])[image.id])
+        return np.random.default_rng(image.id).normal(weather, demo.NOISE).tolist()
+
+    admin = next(user for user in accounts.admins(project) if not user.simulated)
+    rater = SimulatedRater(project, admin, perceive)
+
+    def is_rated() -> bool:
+        rater.rate_open_images()
+        rater.discuss()
+        return not status.count(project).states[ImageState.OPEN]
+
+    configure.change_settings(project, round_size=ROUND_SIZE)
+    for _ in range(ROUNDS):
+        eventually(is_rated)
+        retrain(project)
+
+
+def save(page: Page, name: str) -> None:
+    at_rest(page)
+    page.mouse.move(0, 0)
+    page.wait_for_timeout(1500)  # for thumbnails, and for charts to find their width
+    shot = page.screenshot(animations="disabled")
+    PIL.Image.open(io.BytesIO(shot)).save(OUT / f"{name}.webp", quality=85, method=6)
+    print(f"Wrote {name}.webp")
+
+
+if __name__ == "__main__":
+    main()
