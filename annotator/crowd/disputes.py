@@ -19,6 +19,7 @@ from db.tables import Attribute, Consensus, Event, Image, Rating, User
 from db.vocabulary import EventKind, ImageState, Stage, Standing
 
 MAX_COMMENT_LENGTH = 2000
+FEW = 100  # attributes under discussion
 
 _TAKES_PART = (
     select(Consensus.image_id)
@@ -26,6 +27,9 @@ _TAKES_PART = (
     .where(Consensus.standing == Standing.DISCUSSION, Image.state == ImageState.DISPUTED)
     .where(has_strength(RATER))
     .order_by(Image.due_at, Image.id)
+)
+_BEYOND_A_FEW = (
+    select(Consensus.standing).filter_by(standing=Standing.DISCUSSION).offset(FEW).limit(1)
 )
 _YET_TO_ANSWER = _TAKES_PART.where(
     ~has_strength(RATER, Rating.stage == Stage.REVISED, Rating.at >= Consensus.discussion_opened_at)
@@ -78,6 +82,11 @@ def inbox_in(session: Session, rater: User) -> list[int]:
     if rater.excluded or rater.prolific_id:
         return []
     return list(dict.fromkeys(session.connection().scalars(_YET_TO_ANSWER, {"rater": rater.id})))
+
+
+def are_few(session: Session) -> bool:
+    """Whether so few discussions are open that an inbox costs next to nothing."""
+    return session.connection().scalar(_BEYOND_A_FEW) is None
 
 
 def answered(project: Project, rater: User) -> list[int]:

@@ -13,7 +13,6 @@ from annotator.crowd import accounts, onboarding
 from annotator.project import Project
 
 PACE_SECONDS = 3
-COUNT_DISCUSSIONS_EVERY = 10  # turns, as the desk does at this pace
 NOISE = 0.15
 
 
@@ -67,8 +66,7 @@ def rate_until(stopping: threading.Event, rater: Visitor, log: Log) -> None:
                 _save(rater, hand["images"][0], rng, log)
             elif hand:
                 log.idle_turns.append(hand["wait"]["reason"])
-            counting = (turn + rater.user.id) % COUNT_DISCUSSIONS_EVERY == 0
-            hand = _timed(log.deals, rater, "/api/desk/hand", {"count_discussions": counting})
+            hand = _timed(log.deals, rater, "/api/desk/hand", {})
             for url in {image["url"] for image in hand["images"]} - loaded:
                 rater.fetch(url)
                 loaded.add(url)

@@ -8,7 +8,7 @@ import streamlit as st
 from annotator import status
 from annotator.counts import Counts
 from annotator.crowd.stuck import Stuck, doubtful_images, stuck_images
-from annotator.guide import Step, next_steps
+from annotator.next_steps import Step, next_steps
 from annotator.project import Project
 from annotator.quality.forecast import forecast
 from annotator.web import widgets

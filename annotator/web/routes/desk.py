@@ -12,6 +12,9 @@ from annotator.settings import NewerProjectError
 from annotator.web.routes.api import Body, Id, Message, attribute_json, image_json, json_route
 from db.tables import User
 
+# In ratings. Where many discussions are open, counting a rater's own takes longer than a deal.
+RECOUNT_EVERY = 10
+
 
 class Answer(Message):
     key: str = Field(min_length=8, max_length=64)
@@ -25,10 +28,6 @@ class Answers(Body):
     answers: tuple[Answer, ...]
 
 
-class Deal(Body):
-    count_discussions: bool = True  # which takes longer than a deal, where thousands are open
-
-
 def save(project: Project, rater: User, body: Answers) -> object:
     """One transaction, which is on the disk before any receipt leaves."""
     with project.write() as session:
@@ -39,11 +38,11 @@ def save(project: Project, rater: User, body: Answers) -> object:
     return {"receipts": receipts}
 
 
-def deal(project: Project, rater: User, body: Deal) -> object:
+def deal(project: Project, rater: User, _body: Body) -> object:
     hand = queue.deal(project, rater)
     with project.read() as session:
         attributes = [attribute_json(attribute) for attribute in load_attributes(session)]
-        counting = body.count_discussions or not hand.images
+        counting = not hand.images or not hand.rated % RECOUNT_EVERY or disputes.are_few(session)
         discussions = {"discussions": len(disputes.inbox_in(session, rater))} if counting else {}
     study = hand.study and {
         "rated": hand.study.rated,
@@ -86,5 +85,5 @@ def _save(session: Session, rater: User, answer: Answer) -> str | None:
 # it, and neither takes the threads that send images.
 ROUTES = [
     json_route("/api/desk/answers", Answers, save, limiter=CapacityLimiter(1)),
-    json_route("/api/desk/hand", Deal, deal, limiter=CapacityLimiter(1)),
+    json_route("/api/desk/hand", Body, deal, limiter=CapacityLimiter(1)),
 ]

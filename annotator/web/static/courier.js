@@ -4,7 +4,6 @@ import { post } from "./api.js";
 
 const ANSWERS_AT_ONCE = 20; // with 64 attributes, well inside a request's limit
 const RETRY_MS = 1500;
-const COUNT_DISCUSSIONS_EVERY_MS = 30_000;
 
 /** A task that never overlaps itself. Asked for while it runs, it runs once more afterwards. */
 class Errand {
@@ -37,7 +36,6 @@ class Errand {
 export class Courier {
   #answered = new Set(); // image ids that the latest hand may still hold, though they are done
   #failures = { save: null, deal: null };
-  #countedAt = -Infinity;
   hand = null; // the server's latest word
 
   /** `onReceipts(receipts)` and `onHand()` follow replies, and `onTrouble()` failures. */
@@ -101,10 +99,8 @@ export class Courier {
   async #deal() {
     const unsaved = this.#unsavedImages();
     const knownToServer = [...this.#answered].filter((image) => !unsaved.includes(image));
-    const due = performance.now() - this.#countedAt > COUNT_DISCUSSIONS_EVERY_MS;
-    const hand = await post("/api/desk/hand", this.sender, { count_discussions: due });
-    if (due) this.#countedAt = performance.now();
-    this.hand = { ...this.hand, ...hand };
+    // The number of discussions is not in every reply.
+    this.hand = { ...this.hand, ...(await post("/api/desk/hand", this.sender)) };
     for (const image of knownToServer) this.#answered.delete(image);
     this.#failures.deal = null;
     this.onHand();

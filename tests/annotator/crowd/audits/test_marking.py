@@ -9,8 +9,8 @@ from annotator.commands import project as project_commands
 from annotator.crowd import gallery, stuck, timeline
 from annotator.crowd.audits import acceptance
 from annotator.errors import FivefoldError
-from annotator.guide import next_steps
 from annotator.jobs import choosing, examples
+from annotator.next_steps import next_steps
 from annotator.quality.forecast import forecast
 from annotator.quality.labels import load_labels
 from annotator.status import status

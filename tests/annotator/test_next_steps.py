@@ -1,6 +1,6 @@
-from annotator import guide
+from annotator import next_steps as steps_module
 from annotator.crowd import configure, queue, ratings, rounds, stuck
-from annotator.guide import next_steps
+from annotator.next_steps import next_steps
 from annotator.status import status
 from tests.support.crowd import add_rows, admin_of, everything, rate, team
 
@@ -38,7 +38,7 @@ def test_a_retrain_that_opens_nothing_does_not_end_the_round(project):
 
 
 def test_stuck_images_beyond_the_list_do_not_pass_for_work_that_can_be_done(project, monkeypatch):
-    for module in (stuck, guide):
+    for module in (stuck, steps_module):
         monkeypatch.setattr(module, "LISTED", 2)
     add_rows(project, 3)
     with project.write() as session:
