@@ -76,10 +76,14 @@ _RATED = select(func.count(distinct(Rating.image_id))).where(Rating.user_id == R
 
 
 def deal(project: Project, rater: User, *, draw_ahead: bool = True) -> Hand:
-    """Renew the rater's leases and top them up. Asking twice gives the same hand."""
     with project.write() as session:
-        state.refresh_overdue(session)
-        return _Dealer(session, session.get_one(User, rater.id), draw_ahead).deal()
+        return deal_in(session, rater, draw_ahead=draw_ahead)
+
+
+def deal_in(session: Session, rater: User, *, draw_ahead: bool = True) -> Hand:
+    """Renew the rater's leases and top them up. Asking twice gives the same hand."""
+    state.refresh_overdue(session)
+    return _Dealer(session, session.get_one(User, rater.id), draw_ahead).deal()
 
 
 class _Dealer:

@@ -1,11 +1,13 @@
 """What every JSON route shares: a checked body of limited size, and errors as messages."""
 
+import asyncio
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import AsyncExitStack
 from typing import Annotated, TypeVar
 
-from anyio import CapacityLimiter, to_thread
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
@@ -42,9 +44,9 @@ def json_route(
     body: type[B],
     handle: Callable[[Project, User, B], object],
     *,
-    limiter: CapacityLimiter | None = None,
+    queues: Sequence[asyncio.Lock] = (),
 ) -> Route:
-    """With a `limiter`, requests queue for its threads and leave the shared ones to others."""
+    """A request waits its turn in each of the `queues`, and holds no thread while it does."""
 
     async def endpoint(request: Request) -> Response:
         # A form on another site cannot send this type.
@@ -65,9 +67,10 @@ def json_route(
         if parsed.sender != request.user.pseudonym:
             return _error(401, "Someone else's link is open in this browser.")
         try:
-            reply = await to_thread.run_sync(
-                handle, served_project(), request.user, parsed, limiter=limiter
-            )
+            async with AsyncExitStack() as turns:
+                for queue in queues:
+                    await turns.enter_async_context(queue)
+                reply = await run_in_threadpool(handle, served_project(), request.user, parsed)
         except FivefoldError as error:
             return _error(409, str(error))
         return JSONResponse(reply)

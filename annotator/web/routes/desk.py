@@ -1,6 +1,7 @@
 """The desk's routes: one takes answers and gives receipts, and one deals images."""
 
-from anyio import CapacityLimiter
+import asyncio
+
 from pydantic import Field
 from sqlalchemy.orm import Session
 
@@ -39,8 +40,8 @@ def save(project: Project, rater: User, body: Answers) -> object:
 
 
 def deal(project: Project, rater: User, _body: Body) -> object:
-    hand = queue.deal(project, rater)
-    with project.read() as session:
+    with project.write() as session:
+        hand = queue.deal_in(session, rater)
         attributes = [attribute_json(attribute) for attribute in load_attributes(session)]
         counting = not hand.images or not hand.rated % RECOUNT_EVERY or disputes.are_few(session)
         discussions = {"discussions": len(disputes.inbox_in(session, rater))} if counting else {}
@@ -81,9 +82,10 @@ def _save(session: Session, rater: User, answer: Answer) -> str | None:
     return None
 
 
-# Writers take turns anyway. With a thread for each route, a save finds at most one deal ahead of
-# it, and neither takes the threads that send images.
+# Writers take turns anyway. Deals pass a queue of their own first, so that a save finds at most one
+# of them ahead of it.
+_dealing, _writing = asyncio.Lock(), asyncio.Lock()
 ROUTES = [
-    json_route("/api/desk/answers", Answers, save, limiter=CapacityLimiter(1)),
-    json_route("/api/desk/hand", Body, deal, limiter=CapacityLimiter(1)),
+    json_route("/api/desk/answers", Answers, save, queues=[_writing]),
+    json_route("/api/desk/hand", Body, deal, queues=[_dealing, _writing]),
 ]
