@@ -1,9 +1,7 @@
 """What every JSON route shares: a checked body of limited size, and errors as messages."""
 
-import asyncio
 import re
-from collections.abc import Callable, Sequence
-from contextlib import AsyncExitStack
+from collections.abc import Awaitable, Callable
 from typing import Annotated, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -39,15 +37,16 @@ class Body(Message):
 B = TypeVar("B", bound=Body)
 
 
-def json_route(
-    path: str,
-    body: type[B],
-    handle: Callable[[Project, User, B], object],
-    *,
-    queues: Sequence[asyncio.Lock] = (),
-) -> Route:
-    """A request waits its turn in each of the `queues`, and holds no thread while it does."""
+def json_route(path: str, body: type[B], handle: Callable[[Project, User, B], object]) -> Route:
+    """`handle` runs in a thread."""
+    return awaiting_json_route(
+        path, body, lambda user, sent: run_in_threadpool(handle, served_project(), user, sent)
+    )
 
+
+def awaiting_json_route(
+    path: str, body: type[B], handle: Callable[[User, B], Awaitable[object]]
+) -> Route:
     async def endpoint(request: Request) -> Response:
         # A form on another site cannot send this type.
         if request.headers.get("content-type", "").partition(";")[0] != "application/json":
@@ -67,10 +66,7 @@ def json_route(
         if parsed.sender != request.user.pseudonym:
             return _error(401, "Someone else's link is open in this browser.")
         try:
-            async with AsyncExitStack() as turns:
-                for queue in queues:
-                    await turns.enter_async_context(queue)
-                reply = await run_in_threadpool(handle, served_project(), request.user, parsed)
+            reply = await handle(request.user, parsed)
         except FivefoldError as error:
             return _error(409, str(error))
         return JSONResponse(reply)

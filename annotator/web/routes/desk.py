@@ -1,6 +1,7 @@
 """The desk's routes: one takes answers and gives receipts, and one deals images."""
 
-import asyncio
+from asyncio import wrap_future
+from functools import cache, partial
 
 from pydantic import Field
 from sqlalchemy.orm import Session
@@ -8,9 +9,17 @@ from sqlalchemy.orm import Session
 from annotator.attributes import load_attributes
 from annotator.crowd import disputes, queue, ratings
 from annotator.errors import FivefoldError
-from annotator.project import Project
 from annotator.settings import NewerProjectError
-from annotator.web.routes.api import Body, Id, Message, attribute_json, image_json, json_route
+from annotator.shared_writes import SharedWrites
+from annotator.web.routes.api import (
+    Body,
+    Id,
+    Message,
+    attribute_json,
+    awaiting_json_route,
+    image_json,
+)
+from annotator.web.served import served_project
 from db.tables import User
 
 # In ratings. Where many discussions are open, counting a rater's own takes longer than a deal.
@@ -29,22 +38,34 @@ class Answers(Body):
     answers: tuple[Answer, ...]
 
 
-def save(project: Project, rater: User, body: Answers) -> object:
-    """One transaction, which is on the disk before any receipt leaves."""
-    with project.write() as session:
-        receipts = [
-            {"key": answer.key, "image": answer.image, "refusal": _save(session, rater, answer)}
-            for answer in body.answers
-        ]
+async def save(rater: User, body: Answers) -> object:
+    """The answers are on the disk before any receipt leaves."""
+    return await wrap_future(_writes().submit(partial(_receipts, rater, body)))
+
+
+async def deal(rater: User, _body: Body) -> object:
+    """It can wait for saves, since the desk has two more images at hand."""
+    return await wrap_future(_writes().submit(partial(_hand, rater), can_wait=True))
+
+
+@cache
+def _writes() -> SharedWrites:
+    return SharedWrites(served_project())
+
+
+def _receipts(rater: User, body: Answers, session: Session) -> object:
+    receipts = [
+        {"key": answer.key, "image": answer.image, "refusal": _save(session, rater, answer)}
+        for answer in body.answers
+    ]
     return {"receipts": receipts}
 
 
-def deal(project: Project, rater: User, _body: Body) -> object:
-    with project.write() as session:
-        hand = queue.deal_in(session, rater)
-        attributes = [attribute_json(attribute) for attribute in load_attributes(session)]
-        counting = not hand.images or not hand.rated % RECOUNT_EVERY or disputes.are_few(session)
-        discussions = {"discussions": len(disputes.inbox_in(session, rater))} if counting else {}
+def _hand(rater: User, session: Session) -> object:
+    hand = queue.deal_in(session, rater)
+    attributes = [attribute_json(attribute) for attribute in load_attributes(session)]
+    counting = not hand.images or not hand.rated % RECOUNT_EVERY or disputes.are_few(session)
+    discussions = {"discussions": len(disputes.inbox_in(session, rater))} if counting else {}
     study = hand.study and {
         "rated": hand.study.rated,
         "quota": hand.study.quota,
@@ -82,10 +103,7 @@ def _save(session: Session, rater: User, answer: Answer) -> str | None:
     return None
 
 
-# Writers take turns anyway. Deals pass a queue of their own first, so that a save finds at most one
-# of them ahead of it.
-_dealing, _writing = asyncio.Lock(), asyncio.Lock()
 ROUTES = [
-    json_route("/api/desk/answers", Answers, save, queues=[_writing]),
-    json_route("/api/desk/hand", Body, deal, queues=[_dealing, _writing]),
+    awaiting_json_route("/api/desk/answers", Answers, save),
+    awaiting_json_route("/api/desk/hand", Body, deal),
 ]
