@@ -4,51 +4,41 @@ Most of a small write's time goes on beginning and committing it. Those that arr
 database is busy therefore share the next transaction, and the busier it is the less each costs.
 """
 
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
-from dataclasses import dataclass, field
-from itertools import count
-from queue import Empty, PriorityQueue
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from sqlalchemy.orm import Session
 
 from annotator.project import Project
 
-AT_ONCE = 8  # which bounds how long an urgent write waits for others
+URGENT_AT_ONCE = 32
+OTHERS_AT_ONCE = 4  # which bounds how long an urgent write waits for them
 
 T = TypeVar("T")
 
 
-@dataclass(order=True)
-class _Write:
-    can_wait: bool
-    arrival: int
-    work: Callable[[Session], Any] = field(compare=False)
-    outcome: Future[Any] = field(compare=False, default_factory=Future)
+class _Write(NamedTuple):
+    work: Callable[[Session], Any]
+    outcome: Future[Any]
 
 
 class SharedWrites:
     def __init__(self, project: Project) -> None:
-        self._project, self._arrivals = project, count()
-        self._waiting = PriorityQueue[_Write]()
-        self._writer = ThreadPoolExecutor(1)
+        self._project, self._writer = project, ThreadPoolExecutor(1)
+        self._urgent, self._others = deque[_Write](), deque[_Write]()
 
     def submit(self, work: Callable[[Session], T], *, can_wait: bool = False) -> Future[T]:
-        """The result comes after the commit. `work` may run twice, the first time in vain."""
-        write = _Write(can_wait, next(self._arrivals), work)
-        write.outcome.set_running_or_notify_cancel()  # so that nobody can cancel it
-        self._waiting.put(write)
+        """The result comes after the commit. If another write fails, `work` is run again."""
+        outcome = Future[T]()
+        outcome.set_running_or_notify_cancel()  # so that nobody can cancel it
+        (self._others if can_wait else self._urgent).append(_Write(work, outcome))
         self._writer.submit(self._commit_next)
-        return write.outcome
+        return outcome
 
     def _commit_next(self) -> None:
-        writes: list[_Write] = []
-        with suppress(Empty):
-            while len(writes) < AT_ONCE:
-                writes.append(self._waiting.get_nowait())
-        if writes:
+        if writes := _take(self._urgent, URGENT_AT_ONCE) or _take(self._others, OTHERS_AT_ONCE):
             self._commit(writes)
 
     def _commit(self, writes: list[_Write]) -> None:
@@ -69,3 +59,7 @@ class SharedWrites:
         else:
             for write, result in zip(writes, results, strict=True):
                 write.outcome.set_result(result)
+
+
+def _take(waiting: deque[_Write], most: int) -> list[_Write]:
+    return [waiting.popleft() for _ in range(min(most, len(waiting)))]

@@ -3,7 +3,7 @@ import threading
 import pytest
 from sqlalchemy import select
 
-from annotator.shared_writes import AT_ONCE, SharedWrites
+from annotator.shared_writes import OTHERS_AT_ONCE, SharedWrites
 from db.tables import Attribute, Lease
 
 pytestmark = pytest.mark.both_databases
@@ -41,12 +41,13 @@ def together(project):
     return submit
 
 
-def test_writes_that_waited_share_a_transaction_with_the_urgent_ones_first(project, together):
-    names = [f"deal {number}" for number in range(AT_ONCE)]
+def test_writes_that_waited_share_a_transaction_and_the_urgent_ones_go_first(project, together):
+    names = [f"deal {number}" for number in range(OTHERS_AT_ONCE + 1)]
     outcomes = together(*((adding(name), True) for name in names), (adding("save"), False))
     assert added(project) == ["save", *names]
     *first, last, urgent = (outcome.result() for outcome in outcomes)
-    assert set(first) == {urgent} != {last}
+    assert len(set(first)) == 1
+    assert len({first[0], last, urgent}) == 3
 
 
 def test_a_write_that_fails_leaves_nothing_and_takes_no_other_with_it(project, together):
