@@ -19,6 +19,7 @@ import numpy as np
 import psutil
 
 from benchmarks.scale import material
+from benchmarks.scale.usage import cpu_seconds
 from tests.support.server import FIVEFOLD
 
 SAMPLE_SECONDS = 0.02
@@ -39,7 +40,7 @@ def run(project: Path, *arguments: object) -> Cost:
     process = psutil.Popen(command, stdout=subprocess.DEVNULL)
     while process.poll() is None:
         with suppress(psutil.Error):
-            cpu, peak = sum(process.cpu_times()[:2]), max(peak, process.memory_info().rss)
+            cpu, peak = cpu_seconds(process), max(peak, process.memory_info().rss)
         time.sleep(SAMPLE_SECONDS)
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, command)

@@ -26,6 +26,7 @@ from annotator.jobs import ledger
 from annotator.project import Project
 from benchmarks.scale.growth import grow
 from benchmarks.scale.raters import PACE_SECONDS, Log, Visitor, rate_until
+from benchmarks.scale.usage import cpu_seconds, peak_megabytes
 from db.tables import Image, Rating, Strength
 from db.vocabulary import ImageState, JobKind
 from tests.support.server import Server
@@ -93,17 +94,19 @@ def run(title: str, original: Path, raters: int, meanwhile: Meanwhile) -> None:
             thread.start()
         try:
             time.sleep(PACE_SECONDS)  # everyone gets a first hand
-            start, cpu = time.monotonic(), sum(server.process.cpu_times()[:2])
+            start, cpu = time.monotonic(), cpu_seconds(server.process)
             spans = meanwhile(project, server)
-            seconds, cpu = time.monotonic() - start, sum(server.process.cpu_times()[:2]) - cpu
+            seconds, cpu = time.monotonic() - start, cpu_seconds(server.process) - cpu
         finally:
             stopping.set()
             for thread in threads:
                 thread.join()
         for name, within in ({"in all": [(start, start + seconds)]} | spans).items():
             print(f"  {name}: save {_times(log.saves, within)}; next {_times(log.deals, within)}")
-        print(f"  {len(log.saves) / seconds:.1f} ratings a second, for {seconds:.0f} s")
-        print(f"  web process: {cpu / seconds:.0%} of a core, {_peak(server.process.pid):.0f} MB")
+        saves = sum(start <= at < start + seconds for at, _ in log.saves)
+        print(f"  {saves / seconds:.1f} ratings a second, for {seconds:.0f} s")
+        peak = peak_megabytes(server.process)
+        print(f"  web process: {cpu / seconds:.0%} of a core, {peak:.0f} MB")
         stored, acknowledged = _stored(project), Counter(log.acknowledged)
         lost, doubled = (acknowledged - stored).total(), (stored - acknowledged).total()
         print(f"  {acknowledged.total():,} acknowledged, {lost} lost, {doubled} doubled or unasked")
@@ -114,12 +117,6 @@ def _times(times: list[tuple[float, float]], within: list[Span]) -> str:
     kept = [1000 * took for at, took in times if any(start <= at < end for start, end in within)]
     median, p95, p99, most = np.percentile(kept, [50, 95, 99, 100])
     return f"median {median:.1f}, p95 {p95:.1f}, p99 {p99:.0f}, slowest {most:.0f} ms"
-
-
-def _peak(pid: int) -> float:
-    """Linux's high-water mark of resident megabytes."""
-    status = Path(f"/proc/{pid}/status").read_text()
-    return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
 
 
 def _stored(project: Project) -> Counter:

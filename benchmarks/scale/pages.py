@@ -8,7 +8,6 @@ that `growth` has left, and gets an admin. It runs on Linux.
 """
 
 import argparse
-import re
 import time
 from collections import defaultdict
 from collections.abc import Iterator
@@ -17,6 +16,7 @@ from statistics import median
 
 from playwright.sync_api import Locator, Page, sync_playwright
 
+from benchmarks.scale.usage import cpu_seconds, peak_megabytes
 from tests.support.browser import LAPTOP, launch
 from tests.support.server import Server
 
@@ -71,35 +71,26 @@ def seconds_to_draw(page: Page) -> float:
     return drawn / 1000
 
 
-def cpu_seconds(server: Server) -> float:
-    return sum(server.process.cpu_times()[:2])
-
-
-def peak_megabytes(server: Server) -> float:
-    status = Path(f"/proc/{server.process.pid}/status").read_text()
-    return int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) * 1024 / 1e6
-
-
 def measure(server: Server, page: Page, visits: int) -> dict[str, list[tuple[float, float]]]:
     """By page or tab, for each visit: the seconds until it is drawn, and the server's CPU time."""
     costs = defaultdict(list)
-    link, before = server.link("Benchmark admin", admin=True), cpu_seconds(server)
+    link, before = server.link("Benchmark admin", admin=True), cpu_seconds(server.process)
     page.add_init_script(STOPWATCH)
     page.goto(link)
-    costs["Opening the link"].append((seconds_to_draw(page), cpu_seconds(server) - before))
+    costs["Opening the link"].append((seconds_to_draw(page), cpu_seconds(server.process) - before))
     for _ in range(visits):
         for name, target in tour(page):
-            before = cpu_seconds(server)
+            before = cpu_seconds(server.process)
             target.click()
-            costs[name].append((seconds_to_draw(page), cpu_seconds(server) - before))
+            costs[name].append((seconds_to_draw(page), cpu_seconds(server.process) - before))
     return costs
 
 
 def share_of_a_core(server: Server, page: Page, seconds: int) -> float:
     """What the web process spends on a page that is left open."""
-    before, start = cpu_seconds(server), time.monotonic()
+    before, start = cpu_seconds(server.process), time.monotonic()
     page.wait_for_timeout(seconds * 1000)
-    return (cpu_seconds(server) - before) / (time.monotonic() - start)
+    return (cpu_seconds(server.process) - before) / (time.monotonic() - start)
 
 
 def main() -> None:
@@ -118,7 +109,7 @@ def main() -> None:
             print(f"| {' | '.join(cells)} |", flush=True)
         idle = share_of_a_core(server, page, options.watch)
         print(f"\nWith the overview left open, the web process takes {idle:.1%} of a core.")
-        print(f"Its memory peaked at {peak_megabytes(server):.0f} MB.")
+        print(f"Its memory peaked at {peak_megabytes(server.process):.0f} MB.")
 
 
 if __name__ == "__main__":
