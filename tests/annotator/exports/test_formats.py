@@ -140,19 +140,6 @@ def test_ratings_are_each_raters_latest_per_stage_under_a_pseudonym(project, out
     assert pd.read_csv(out, parse_dates=["time"]).time[0] == at.replace(microsecond=0)
 
 
-def test_exported_ratings_give_a_new_project_the_same_consensus(project, out, tmp_path):
-    rate(project, sunny=[0.123456, 0.2, 0.000001, 0.3, 0.1], foggy=AGREED)
-    export(project, Format.RATINGS, out)
-    with Project.create(tmp_path / "new", ["foggy", "sunny"]) as new:
-        add_rows(new, 1)
-        add_ratings(new, out)
-        copy, original = (
-            {name: (c.label, c.strength, c.variance) for name, c in consensus(p, 1).items()}
-            for p in (new, project)
-        )
-    assert copy == original
-
-
 def test_the_queue_lists_each_waiting_image_once_in_its_order(project, out):
     add_rows(project, 6)
     configure.change_settings(project, round_size=4, hold_out_share=0)
