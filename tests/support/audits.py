@@ -69,8 +69,8 @@ def live(project):
 
 
 def sample(project):
-    """The ids of the live audit's sample, from the most confident down."""
-    query = select(AuditImage.image_id).where(AuditImage.sampled)
+    """The ids of the live audit's sample, less removed images, from the most confident down."""
+    query = select(AuditImage.image_id).where(AuditImage.sampled, AuditImage.image_id.is_not(None))
     with project.read() as session:
         query = query.filter_by(audit_id=live(project).id).order_by(AuditImage.rank)
         return session.scalars(query).all()

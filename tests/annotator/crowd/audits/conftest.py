@@ -32,11 +32,11 @@ def stages(tmp_path_factory):
 
 
 @pytest.fixture
-def at_stage(stages, tmp_path, monkeypatch, database_url):
+def at_stage(stages, tmp_path, monkeypatch, database_url, request):
     def open_copy(stage):
         folder = shutil.copytree(stages / stage, tmp_path / stage)
-        if database_url:
-            move_to_postgresql(folder, database_url)
+        if database_url:  # a test may open several stages, and each needs a database
+            move_to_postgresql(folder, request.getfixturevalue("postgresql").new_url())
         return stack.enter_context(Project.open(folder))
 
     monkeypatch.setattr("annotator.project._GAP_SECONDS", 0)
