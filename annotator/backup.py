@@ -11,6 +11,7 @@ from sqlalchemy import Row, func, select
 
 from annotator import clock, databases, full_disk, linked, scratch
 from annotator.catalogue import first_name
+from annotator.counts import ratings_given
 from annotator.disk_threads import DiskThreads
 from annotator.durable import sync_file, sync_folder
 from annotator.errors import FivefoldError
@@ -20,7 +21,7 @@ from annotator.progress import Progress, unwatched
 from annotator.project import Project
 from annotator.text import abridged, counted
 from db.batches import batches
-from db.tables import FeatureSet, Image, Job, LinkedOriginal, Rating, TrainedModel
+from db.tables import FeatureSet, Image, Job, LinkedOriginal, TrainedModel
 from db.vocabulary import JobKind, JobState
 from learning.atomic import PARTIAL_FILES, put_in_place
 
@@ -57,7 +58,7 @@ def back_up(project: Project, out: Path, progress: Progress = unwatched) -> Back
                 report = BackupReport(_summary(copy), notes, problems)
             for each, _, _ in os.walk(folder):
                 sync_folder(Path(each))
-            put_in_place(folder, _destination(project, out))  # hours may have passed
+            put_in_place((folder, _destination(project, out)))  # hours may have passed
             sync_folder(target.parent)
     except full_disk.FullDiskError:
         raise FivefoldError(f"The disk that holds {out} is full. No backup was made.") from None
@@ -104,10 +105,11 @@ def _left_out(copy: Project) -> Iterator[str]:
 
 def _summary(copy: Project) -> str:
     with copy.read() as session:
-        images, ratings, models = (
+        images, models = (
             session.scalars(select(func.count()).select_from(table)).one()
-            for table in (Image, Rating, TrainedModel)
+            for table in (Image, TrainedModel)
         )
+        ratings = ratings_given(session)
     return (
         f"It has {counted(images, 'image')}, {counted(ratings, 'rating')} "
         f"and {counted(models, 'model')}."

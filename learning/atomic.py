@@ -3,7 +3,7 @@
 import os
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
@@ -25,17 +25,19 @@ def atomic_write(path: Path) -> Iterator[BinaryIO]:
         partial.unlink(missing_ok=True)
 
 
-def put_in_place(new: Path, path: Path) -> None:
-    """Move a finished file or folder to `path`. A folder that was there ends up beside `new`."""
-    if not path.is_dir():
-        new.replace(path)
-        return
-    earlier = path.rename(_beside(new))  # no system renames a folder over one that holds files
-    try:
-        new.rename(path)
-    except BaseException:
-        earlier.rename(path)
-        raise
+def put_in_place(*moves: tuple[Path, Path]) -> None:
+    """Give each finished file or folder its name, as (new, name), or on a failure none of them.
+
+    Even after a kill, none stands without those before it, or beside an older one. What had a name
+    ends up beside its successor, since no system renames a folder over one that holds files.
+    """
+    with ExitStack() as undo:
+        for new, path in reversed(moves):
+            if path.exists():
+                undo.callback(path.rename(_beside(new)).rename, path)
+        for new, path in moves:
+            undo.callback(new.rename(path).rename, new)
+        undo.pop_all()
 
 
 def _beside(path: Path) -> Path:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from annotator.databases import DATABASE_FILE, POINTER_FILE
 from annotator.errors import FivefoldError
+from annotator.exports import bundle, manifest
 from annotator.project import Project
 from db.sqlite import SIDE_FILES
 
@@ -28,13 +29,11 @@ def for_csv(project: Project, out: Path) -> Path:
     target = _for_file(out, "labels.csv")
     if target.parent == project.folder and target.name.casefold() in _DATABASE_FILES:
         raise FivefoldError(f"{out} is the project's own database. Export to another file.")
-    if target.exists() and not _is_text(target):
-        raise FivefoldError(f"{out} is no CSV file, and would be lost. Name another file.")
     return target
 
 
 def for_bundle(out: Path) -> Path:
-    """The zip or folder that `out` leads to. What a folder may hold is checked as it is written."""
+    """The zip or folder that `out` leads to."""
     if is_zip(out):
         return _for_file(out, "dataset.zip")
     target = out.resolve()
@@ -50,13 +49,19 @@ def for_bundle(out: Path) -> Path:
     return target
 
 
+def require_replaceable(target: Path) -> None:
+    """Only an untouched earlier export may be replaced, or an empty file or folder."""
+    if not target.is_file():
+        bundle.require_replaceable(target)
+    elif target.stat().st_size and not manifest.pins(target):
+        raise FivefoldError(
+            f"{target} is not as an export left it, with its manifest beside it, and would be "
+            "lost. Export under another name, or delete it first."
+        )
+
+
 def _for_file(out: Path, example: str) -> Path:
     target = out.resolve()
     if target.exists() and not target.is_file():
         raise FivefoldError(f"{out} is not a file. Name the file to write, such as {example}.")
     return target
-
-
-def _is_text(path: Path) -> bool:
-    with path.open("rb") as file:
-        return b"\0" not in file.read(4096)

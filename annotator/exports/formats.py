@@ -112,15 +112,12 @@ def snapshot(
 @contextmanager
 def _staged(target: Path) -> Iterator[Path]:
     """Where to write an export and its manifest, which take their places once both are whole."""
-    bundle.require_replaceable(target)
+    destination.require_replaceable(target)
     with scratch.folder(target.parent) as folder:
         new = folder / target.name
         yield new
-        bundle.require_replaceable(target)  # hours may have passed
-        # A kill at this point may leave an export without a manifest, but never with another's.
-        manifest.path_beside(target).unlink(missing_ok=True)
-        put_in_place(new, target)
-        put_in_place(manifest.path_beside(new), manifest.path_beside(target))
+        destination.require_replaceable(target)  # hours may have passed
+        put_in_place((manifest.path_beside(new), manifest.path_beside(target)), (new, target))
 
 
 def _write_table(sheet: Sheet, out: Path, progress: Progress) -> dict[str, str]:

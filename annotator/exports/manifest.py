@@ -9,6 +9,7 @@ from pathlib import Path
 from sqlalchemy.orm import Session
 
 from annotator.attributes import load_attributes
+from annotator.exports.bundle import sha256_of
 from annotator.exports.provenance import load_provenance
 from annotator.exports.sheet import ExportReport
 from annotator.settings import load_settings
@@ -27,6 +28,13 @@ _PUBLIC_SETTINGS = {
 
 def path_beside(export: Path) -> Path:
     return export.with_name(export.name + SUFFIX)
+
+
+def pins(file: Path) -> bool:
+    """Whether the manifest beside this file has its checksum."""
+    beside = path_beside(file)
+    with file.open("rb") as content:
+        return beside.is_file() and sha256_of(content).encode() in beside.read_bytes()
 
 
 def contents(

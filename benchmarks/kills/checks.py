@@ -52,17 +52,17 @@ def of_the_database(folder: Path) -> Iterator[str]:
 
 
 def of_an_export(out: Path) -> Iterator[str]:
-    """If a folder stands under its final name it is whole, and a manifest beside it is its own."""
+    """If a folder stands under its final name it is whole, with its own manifest beside it."""
+    if not out.exists():
+        return
     listing, beside = out / bundle.LISTING, manifest.path_beside(out)
-    if out.exists():
-        files = [file for file in out.rglob("*") if file.is_file() and file != listing]
-        lines = {f"{_sha256(file)}  {file.relative_to(out)}" for file in files}
-        if not listing.exists() or set(listing.read_text().splitlines()) != lines:
-            yield "A partial export stands under its final name."
-    if beside.exists():
-        pinned = json.loads(beside.read_bytes())["listing_sha256"]
-        if not listing.exists() or pinned != _sha256(listing):
-            yield "A manifest stands beside another export than its own."
+    files = [file for file in out.rglob("*") if file.is_file() and file != listing]
+    lines = {f"{_sha256(file)}  {file.relative_to(out)}" for file in files}
+    pinned = beside.exists() and json.loads(beside.read_bytes())["listing_sha256"]
+    if not listing.exists() or set(listing.read_text().splitlines()) != lines:
+        yield "A partial export stands under its final name."
+    elif pinned != _sha256(listing):
+        yield "An export stands without its own manifest."
 
 
 def leftovers(folder: Path, *others: Path) -> list[Path]:

@@ -20,10 +20,13 @@ def test_a_write_that_fails_leaves_the_old_file_and_nothing_else(tmp_path):
     assert path.read_bytes() == b"old"
 
 
-def test_a_folder_that_cannot_take_its_name_leaves_the_old_one(tmp_path, monkeypatch):
+def test_a_folder_that_cannot_take_its_name_leaves_the_old_one_and_its_pair(tmp_path, monkeypatch):
     path, new, rename = tmp_path / "export", tmp_path / "new", Path.rename
     (path / "old").mkdir(parents=True)
     new.mkdir()
+    manifest, new_manifest = tmp_path / "export.json", tmp_path / "new.json"
+    manifest.write_text("old")
+    new_manifest.write_text("new")
 
     def refuse_the_new(source, target):
         if source == new:
@@ -32,5 +35,6 @@ def test_a_folder_that_cannot_take_its_name_leaves_the_old_one(tmp_path, monkeyp
 
     monkeypatch.setattr(Path, "rename", refuse_the_new)
     with pytest.raises(PermissionError):
-        put_in_place(new, path)
-    assert sorted(tmp_path.rglob("*")) == [path, path / "old", new]
+        put_in_place((new_manifest, manifest), (new, path))
+    assert sorted(tmp_path.rglob("*")) == [path, path / "old", manifest, new, new_manifest]
+    assert manifest.read_text() == "old"

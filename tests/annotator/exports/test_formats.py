@@ -13,6 +13,7 @@ from annotator.exports import dataset
 from annotator.exports.formats import TABLES, Format, describe, export
 from annotator.exports.predictions import write_predictions
 from annotator.exports.readiness import empty_tables
+from annotator.intake.images import add_images
 from annotator.intake.labels import add_labels
 from annotator.intake.ratings import add_ratings
 from annotator.project import Project
@@ -21,7 +22,7 @@ from db.tables import Event, FeatureSet, Image, ImageName, TrainedModel
 from db.vocabulary import EventKind, Stage
 from learning.models.contract import Prediction
 from tests.support.crowd import add_rows, admin_of, by_id, consensus, image, images, rate, team
-from tests.support.pictures import picture
+from tests.support.pictures import picture, write_pictures
 
 AGREED = [0.3, 0.4, 0.7, 0.7, 0.4]
 SPLIT = [0, 0, 0.5, 1, 1]
@@ -292,6 +293,26 @@ def test_an_export_never_replaces_the_database_or_a_folder(project, target, caus
 def test_an_export_never_replaces_an_image(project, tmp_path, file):
     picture(1).save(tmp_path / file, "JPEG")
     before = (tmp_path / file).read_bytes()
-    with pytest.raises(FivefoldError, match="is no CSV file"):
+    with pytest.raises(FivefoldError, match=r"is no CSV file|would be lost"):
         export(project, Format.DATASET, tmp_path / file)
     assert (tmp_path / file).read_bytes() == before
+
+
+@pytest.mark.sqlite_only
+@pytest.mark.parametrize("exported_before", [False, True])
+@pytest.mark.parametrize(("format", "name"), [("ratings", "a.csv"), ("huggingface", "a.zip")])
+def test_an_export_never_replaces_a_file_that_somebody_else_wrote_or_changed(
+    project, tmp_path, format, name, exported_before
+):
+    add_images(project, write_pictures(tmp_path / "photos", 1))
+    rate(project, 1, sunny=AGREED)
+    out = tmp_path / name
+    if exported_before:
+        out.touch()  # as `mktemp` leaves it
+        export(project, Format(format), out)
+        export(project, Format(format), out)
+    with out.open("ab") as file:
+        file.write(b"a day's work")
+    with pytest.raises(FivefoldError, match="would be lost"):
+        export(project, Format(format), out)
+    assert out.read_bytes().endswith(b"a day's work")
