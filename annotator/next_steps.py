@@ -30,9 +30,9 @@ def next_steps(status: Status) -> list[Step]:
     steps = [Step("Add images", images, counts.images > 0, "import", "Add images")]
 
     if counts.raters_per_image > 1:
-        detail = f"Each image needs {counts.raters_per_image}. Invited so far: {counts.raters}."
+        detail = f"Each image needs {counts.raters_per_image}. So far, {counts.raters} can rate."
         if counts.raters + 1 == counts.raters_per_image and counts.idle_admins:
-            detail = f"{counts.raters} have a link. You make {counts.raters_per_image} if you rate."
+            detail = f"{counts.raters} can rate. You make {counts.raters_per_image} if you rate."
         enough = complete or counts.raters + counts.idle_admins >= counts.raters_per_image
         steps.append(Step("Invite raters", detail, enough, "people", "Invite"))
 
@@ -41,7 +41,7 @@ def next_steps(status: Status) -> list[Step]:
     elif counts.round is None:
         detail = "The first round opens when someone starts."
     elif unfinished:
-        detail = f"Round {counts.round} has {counted(unfinished, 'image')} to go."
+        detail = f"{counted(unfinished, 'image')} to go until round {counts.round} is done."
         if uncounted:
             detail += " Many images are stuck; see below."
     elif not round_rated:

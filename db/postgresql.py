@@ -55,7 +55,7 @@ class PostgreSQL(Database):
         if find_spec("psycopg") is None:
             raise UnusableDatabaseError(
                 "PostgreSQL needs a driver that is not installed. "
-                "In Fivefold's folder, run: pip install '.[postgres]'"
+                "In Fivefold's folder, run: pip install -e '.[postgres]'"
             )
         engine = create_engine(
             parsed.set(drivername="postgresql+psycopg", query=_CONNECTING | dict(parsed.query)),

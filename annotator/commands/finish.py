@@ -49,7 +49,10 @@ def finish(
         max_error = DEFAULT_MAX_ERROR if max_error is None else max_error
         opens = not (current or accept or estimate or undo or discard or resume)
         if opens or (estimate and not current):
-            _print_estimate(finishing_cost.estimate(opened, max_error))
+            ahead = finishing_cost.estimate(opened, max_error)
+            _print_estimate(ahead)
+            if opens and not ahead.options[0].model_labelled:
+                raise FivefoldError("No audit was opened. Raise --max-error, or rate the rest.")
         with progress_bar() as progress:
             if opens:
                 open_audit(opened, max_error, progress=progress)
@@ -62,7 +65,9 @@ def finish(
         if opens or accept or undo or discard:
             current = report(opened)
 
-    if current:
+    if undo:
+        out.print("The model's labels are withdrawn. `fivefold finish --accept` brings them back.")
+    elif current:
         _print_report(current)
     elif not estimate:
         out.print("The project has no audit now, and no labels of the model's.")

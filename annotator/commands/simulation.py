@@ -36,7 +36,7 @@ def simulate(
     weights: Weights = None,
     fine_tune: Annotated[
         bool | None,
-        Option(help="Fine-tune the CNN at each retrain. By default, only with a GPU."),
+        Option(help="Try fine-tuning from 300 rated images on. By default, only with a GPU."),
     ] = None,
     seed: int = 0,
     as_json: Annotated[bool, Option("--json", help="For programs.")] = False,
@@ -78,6 +78,10 @@ def simulate(
     )
     out.print("The raters are simulated. F1 is macro-F1: on the project's hold-out against their")
     out.print("labels, and against the true labels on a third that was kept out of the project.")
+    if tuned := [str(point.round) for point in curve if point.fine_tuned]:
+        out.print(f"Rounds with a fine-tuned CNN: {', '.join(tuned)}.")
+    elif fine_tune:
+        out.print("No round has a fine-tuned CNN: that takes 300 rated images, and a better score.")
 
 
 def demo(

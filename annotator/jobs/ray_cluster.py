@@ -33,7 +33,7 @@ _SHORT_TEMPORARY_FOLDER = "/tmp" if os.name == "posix" else None
 def connected(address: str, progress: Progress = unwatched) -> Iterator[None]:
     """`address` is HOST:PORT, "auto" or "local". Import nothing of Ray before this."""
     if find_spec("ray") is None:
-        raise FivefoldError("--ray needs Ray. In Fivefold's folder, run: pip install '.[ray]'")
+        raise FivefoldError("--ray needs Ray. In Fivefold's folder, run: pip install -e '.[ray]'")
     progress("Starting a local cluster" if address == LOCAL else "Joining the cluster", 0, 0)
     with patch.dict(os.environ, _ENVIRONMENT), _start() if address == LOCAL else _join(address):
         yield

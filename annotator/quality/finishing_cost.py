@@ -50,15 +50,22 @@ class Estimate:
         return self.trained_on < FEWEST_TRAINED_ON
 
     @property
-    def cheapest(self) -> Option:
-        """The fewest rounds that come close to the least work."""
+    def advised(self) -> Option | None:
+        """The fewest rounds that come close to the least work. None if no audit would save any."""
+        if not any(option.model_labelled for option in self.options):
+            return None
         options = (self.is_early and self.options[1:]) or self.options
         least = min(option.work.ratings for option in options)
         return next(o for o in options if o.work.ratings <= least * (1 + WORTH_A_WAIT))
 
     @property
     def summary(self) -> str:
-        now, best = self.options[0], self.cheapest
+        now, best = self.options[0], self.advised
+        if best is None:
+            return (
+                f"People have to rate every image, which takes about {self.without_the_model}. "
+                "More rounds are unlikely to change that, but a larger share of errors might."
+            )
         words = (
             f"Finishing now takes about {now.work}, against {self.without_the_model} without the "
             f"model. People would have rated {now.people_share:.0%} of the images."

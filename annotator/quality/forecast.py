@@ -48,7 +48,7 @@ class Forecast:
     @property
     def summary(self) -> str:
         if not self.whole_pool.ratings:
-            return "No more ratings are needed."
+            return "No image needs a rating."
         if self.open_now.ratings in (0, self.whole_pool.ratings):
             work = f"It takes about {self.whole_pool} to finish every image."
         else:

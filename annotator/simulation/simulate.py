@@ -50,6 +50,7 @@ class Point:
     ratings: int
     discussed: int
     trained_on: int
+    fine_tuned: bool  # whether a fine-tuned CNN was tried, and won
     hold_out_f1: float | None  # as the admin sees it: against the simulated crowd's labels
     kept_out_f1: float | None  # against the true labels
     retrain_seconds: float
@@ -104,6 +105,7 @@ def simulate(
                 ratings=counts.ratings,
                 discussed=_discussed(project),
                 trained_on=model.trained_on if model else 0,
+                fine_tuned=model is not None and _is_fine_tuned(project, model),
                 hold_out_f1=model.details["scores"]["macro_f1"] if model else None,
                 kept_out_f1=examiner.macro_f1(model, progress) if model else None,
                 retrain_seconds=round(seconds, 1),
@@ -175,6 +177,11 @@ def _share_out(
     pattern = r"^group-(\w+)/" if any(staging.glob("group-*")) else None
     add_images(project, [staging], group_pattern=pattern, progress=progress)
     return [image.sha256 for image in images if group_of[image.id] in kept_out]
+
+
+def _is_fine_tuned(project: Project, model: TrainedModel) -> bool:
+    with project.read() as session:
+        return session.get_one(FeatureSet, model.feature_set_id).tuned_from_id is not None
 
 
 def _discussed(project: Project) -> int:

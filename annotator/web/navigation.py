@@ -6,7 +6,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from annotator.crowd import disputes, permissions
+from annotator.crowd import permissions
 from annotator.project import Project
 from annotator.web import widgets
 from annotator.web.pages import desk, export, finish, overview, people, settings, setup
@@ -27,6 +27,7 @@ def show() -> None:
     icon = (_HERE / "static" / "icon.svg").read_text(encoding="utf-8")
     st.set_page_config(page_title="Fivefold", page_icon=icon, layout="wide")
     st.html(_HERE / "pages.css")
+    st.html(_HERE / "menu.html", unsafe_allow_javascript=True)
     project, user = served_project(), current_user()
     if user is None:
         st.navigation([st.Page(_signed_out)], position="hidden").run()
@@ -48,10 +49,9 @@ def _pages_for(project: Project, user: User) -> dict[str, tuple[str, Show]]:
     admin = permissions.is_admin(user)
     if not project.attributes():
         return {"setup": ("Set up", setup.show if admin else setup.show_waiting)}
-    waiting = len(disputes.inbox(project, user))
     for_everyone: dict[str, tuple[str, Show]] = {
         "rate": ("Rate", desk.show_rating),
-        "discuss": (f"Discuss ({waiting})" if waiting else "Discuss", desk.show_discussion),
+        "discuss": ("Discuss", desk.show_discussion),
     }
     if user.prolific_id:
         return {"rate": for_everyone["rate"]}

@@ -106,7 +106,7 @@ def test_a_bad_url_is_not_repeated_and_creates_nothing(tmp_path, url):
 def test_without_the_driver_the_extra_is_named(tmp_path, postgresql, monkeypatch):
     monkeypatch.setattr("db.postgresql.find_spec", lambda _: None)
     why = refusal(Project.create, tmp_path / "new", ["sunny"], None, postgresql.new_url())
-    assert "pip install '.[postgres]'" in why
+    assert "pip install -e '.[postgres]'" in why
 
 
 def test_a_database_that_is_absent_or_lacks_most_letters_is_refused(tmp_path, postgresql):

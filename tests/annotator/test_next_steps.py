@@ -20,7 +20,7 @@ def test_an_empty_project_leads_from_images_to_the_first_retrain(project):
     assert next_step(project)[0] == "Rate"
     for left in (4, 3, 2, 1):
         queue.deal(project, admin)
-        assert next_step(project)[1].startswith(f"Round 1 has {left} image")
+        assert next_step(project)[1].startswith(f"{left} image")
         for rater in people:
             card = queue.deal(project, rater).images[0]
             ratings.rate(project, rater, card.id, everything(project, 1))
@@ -34,7 +34,7 @@ def test_a_retrain_that_opens_nothing_does_not_end_the_round(project):
     queue.deal(project, admin_of(project))
     with project.write() as session:
         assert rounds.open_round(session) == (1, 0)
-    assert next_step(project) == ("Rate", "Round 1 has 2 images to go.")
+    assert next_step(project) == ("Rate", "2 images to go until round 1 is done.")
 
 
 def test_stuck_images_beyond_the_list_do_not_pass_for_work_that_can_be_done(project, monkeypatch):
@@ -46,4 +46,4 @@ def test_stuck_images_beyond_the_list_do_not_pass_for_work_that_can_be_done(proj
     for image_id in (1, 2, 3):
         rate(project, image_id, sunny=[1])
     (detail,) = (step.detail for step in next_steps(status(project)) if step.title == "Rate")
-    assert detail == "Round 1 has 3 images to go. Many images are stuck; see below."
+    assert detail == "3 images to go until round 1 is done. Many images are stuck; see below."

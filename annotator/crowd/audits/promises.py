@@ -38,8 +38,8 @@ class Promise:
         if self.finished >= self.images:
             return words
         return (
-            f"{words} Of these, {self.finished:,} are finished, and the same count is "
-            f"{self.bound / self.finished:.1%} of those."
+            f"{words} Only {self.finished:,} are finished so far, so among those the bound is "
+            f"{self.bound / self.finished:.1%}."
         )
 
 

@@ -125,12 +125,12 @@ def open_reading(
         if ratings and "rater" not in table.headings:
             raise table.refusal(
                 'there is no "rater" column. Add one, or if these are already agreed, '
-                "import them as labels (`fivefold add-labels`)."
+                "import them as labels: choose Labels in the app, or run `fivefold add-labels`."
             )
         if not ratings and "rater" in table.headings:
             raise table.refusal(
-                'a table with a "rater" column holds ratings. Import it as ratings '
-                "(`fivefold add-ratings`), or delete that column if these labels are agreed."
+                'a table with a "rater" column holds ratings. Choose Ratings in the app, or run '
+                "`fivefold add-ratings`. If these labels are agreed, delete that column."
             )
         index = AddressIndex if table.grid.from_label_studio else FileIndex
         yield Reading(table, layout, index(project, prefix), names, dry_run=dry_run, limit=limit)

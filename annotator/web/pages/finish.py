@@ -83,7 +83,7 @@ def _before(project: Project, admin: User) -> None:
         widgets.notice("warning", warning)
     _options(ahead)
     size = counted(ahead.options[0].audit, "image")
-    now_is_best = ahead.cheapest is ahead.options[0]
+    now_is_best = ahead.advised is ahead.options[0]
     # Without a key, a click that overtakes a change of its label would be lost.
     if st.button(
         f"Open an audit of {size}", key="open-audit", type="primary" if now_is_best else "secondary"
@@ -100,7 +100,7 @@ def _options(ahead: Estimate) -> None:
         pd.DataFrame(
             {
                 "Finish": (f"After {counted(option.rounds, 'round')}" if option.rounds else "Now")
-                + (" (advised)" if option is ahead.cheapest else ""),
+                + (" (advised)" if option is ahead.advised else ""),
                 "Ratings to go": f"{option.work.ratings:,}",
                 "Rated by people": f"{option.people_share:.0%}",
                 "Audit": f"{option.audit:,}",
@@ -179,12 +179,12 @@ def _misses(outcome: Outcome) -> None:
             "attribute": "Attribute",
             "positives": "Yes",
             "missed": "Missed",
-            "limit": st.column_config.NumberColumn("Limit", format="localized"),
+            "limit": st.column_config.NumberColumn("Missed in all, at most", format="localized"),
             "false_alarms": "False yes",
         },
     )
     st.caption(
         "Yes, Missed and False yes count images of the audit. A miss is a yes that the model calls "
-        "no, on an image that it is sure enough to label. Limit is the most misses among all that "
-        "it labels, with 95% confidence for each attribute on its own."
+        "no, on an image that it is sure enough to label. The most misses among all that it "
+        "labels hold with 95% confidence, for each attribute on its own."
     )

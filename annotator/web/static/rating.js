@@ -117,6 +117,7 @@ export default class RatingDesk {
       this.#questions = JSON.stringify(attributes);
       this.scales = new Scales(attributes, () => this.#renderButtons());
       this.slot.replaceChildren(this.scales.element);
+      this.element.style.setProperty("--letters", Math.max(...attributes.map(({ name }) => name.length)));
     }
     this.scales.reset(earlier?.strengths);
     const onShown = () => {

@@ -9,7 +9,7 @@ from annotator.jobs.ray_cluster import connected
 
 def test_without_ray_the_message_says_how_to_install_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "ray", None)
-    with pytest.raises(FivefoldError, match=r"pip install '\.\[ray\]'"), connected("local"):
+    with pytest.raises(FivefoldError, match=r"pip install -e '\.\[ray\]'"), connected("local"):
         pass
 
 

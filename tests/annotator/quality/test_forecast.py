@@ -27,7 +27,7 @@ def rate_in(project, image_id, seconds, prefix="timed", imported=False, simulate
 
 
 def test_an_empty_project_needs_nothing(project):
-    assert forecast(project).summary == "No more ratings are needed."
+    assert forecast(project).summary == "No image needs a rating."
 
 
 def test_hours_are_unknown_until_people_have_rated_at_the_desk(project):

@@ -110,7 +110,7 @@ def test_one_person_tries_everything_in_the_demo(visit, tmp_path):
     with Server(tmp_path / "real", command, cwd=tmp_path) as server:
         page = visit(server.printed_link())
         expect(page.get_by_text("four colleagues are simulated")).to_be_visible()
-        expect(page.get_by_text("Round 1 has 20 images to go")).to_be_visible()
+        expect(page.get_by_text("20 images to go until round 1 is done")).to_be_visible()
         go_to(page, "Rate")
         rate(start(page), "5z")
         page.get_by_role("link", name="1 to discuss").first.click()

@@ -22,9 +22,10 @@ def show(project: Project, model: TrainedModel) -> None:
         )
         return
     st.caption(
-        "The outlined parts speak for the attribute, in the images that the model is surest of and "
-        "some that it is unsure of. Point at one to see it plain. Take it as a hint: the map is "
-        "the recurrent head's, and each of its few cells sees far beyond its own patch."
+        "The bright, sharp parts speak for the attribute, and the rest is dimmed. These are the "
+        "images that the model is surest of, and some that it is unsure of. Point at one to see it "
+        "plain. Take it as a hint: the map is the recurrent head's, and each of its few cells sees "
+        "far beyond its own patch."
     )
     parts.grid(
         (

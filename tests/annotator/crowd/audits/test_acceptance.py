@@ -66,7 +66,7 @@ def test_the_promise_says_what_holds_before_and_after_the_rest_is_rated(rated):
     assert promised(rated) is None
     acceptance.accept(rated)
     early, rest = promised(rated), open_ids(rated)
-    assert f"Of these, {500 - len(rest)} are finished" in early.sentence
+    assert f"Only {500 - len(rest)} are finished so far" in early.sentence
     audits.rate_all(rated, rest)
     kept = promised(rated)
     assert json.loads(json.dumps(asdict(kept))) == {

@@ -74,6 +74,19 @@ def test_a_phone_rates_by_touch_without_scrolling(project, server, visit):
     assert eventually(lambda: stored(project)) == [("rater", first, [0.75, 0])]
 
 
+def test_a_phone_shows_whole_names_and_closes_its_menu_after_a_choice(project, server, visit):
+    for name in ("mountains", "a very long name of many words"):
+        configure.add_attribute(project, name)
+    page = visit(server.link("rater"), viewport=PHONE, has_touch=True, is_mobile=True)
+    shown_image(page)
+    cut = page.locator(".name").evaluate_all("all => all.map(e => e.scrollWidth > e.clientWidth)")
+    assert cut == [False] * 4
+    page.get_by_test_id("stExpandSidebarButton").tap()
+    page.get_by_role("link", name="Discuss").tap()
+    expect(page.get_by_text("No discussion is waiting")).to_be_visible()
+    expect(page.get_by_test_id("stSidebar")).to_have_attribute("data-collapsed", "true")
+
+
 def test_an_unusable_image_is_reported_with_a_reason(project, server, visit):
     page = visit(server.link("rater"))
     shown_image(page)
