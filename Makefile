@@ -15,7 +15,7 @@ demo: .venv/.installed
 	$(BIN)/fivefold demo $(LISTEN)
 
 test: .venv/.installed-dev browser
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 3 --dist loadfile
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check

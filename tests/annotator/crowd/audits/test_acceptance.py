@@ -80,7 +80,7 @@ def test_the_promise_says_what_holds_before_and_after_the_rest_is_rated(rated):
         "bound": early.bound,
     }
     assert f"With 95% confidence, at most {kept.bound} of the 500 images" in kept.sentence
-    assert "Of these" not in kept.sentence
+    assert "finished so far" not in kept.sentence
 
 
 def test_undo_withdraws_the_labels_keeps_peoples_work_and_never_draws_again(accepted):
