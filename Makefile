@@ -14,8 +14,9 @@ run: .venv/.installed
 demo: .venv/.installed
 	$(BIN)/fivefold demo $(LISTEN)
 
+# Two tests share the cores, so a thread that spins while it waits only slows the other.
 test: .venv/.installed-dev browser
-	$(BIN)/pytest --numprocesses 3 --dist loadfile
+	OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check
@@ -32,9 +33,9 @@ gpu:
 
 # The tests drive the Chromium on PATH, or else Playwright's own.
 browser: .venv/.installed-dev
-	@command -v chromium >/dev/null \
+	@command -v chromium-headless-shell >/dev/null || command -v chromium >/dev/null \
 		|| { [ "$$(id -u)" = 0 ] && grep -qs '^ID=debian' /etc/os-release \
-			&& apt-get update -qq && apt-get install -y -qq chromium; } \
+			&& apt-get update -qq && apt-get install -y -qq chromium-headless-shell; } \
 		|| $(BIN)/playwright install --with-deps chromium
 
 .venv/.installed: pyproject.toml requirements.txt | $(BIN)/pip

@@ -61,6 +61,7 @@ def test_a_partial_export_and_a_stray_manifest_do_not_pass(site):
     with site.open() as project:
         export(project, Format.HUGGINGFACE, out)
     assert list(checks.of_an_export(out)) == []
-    min(out.rglob("*.jpg")).unlink()
     manifest.path_beside(out).write_text('{"listing_sha256": "of another export"}')
-    assert len(list(checks.of_an_export(out))) == 2
+    assert list(checks.of_an_export(out)) == ["An export stands without its own manifest."]
+    min(out.rglob("*.jpg")).unlink()
+    assert list(checks.of_an_export(out)) == ["A partial export stands under its final name."]

@@ -11,7 +11,9 @@ expect.set_options(timeout=30_000)
 
 
 def launch(playwright):
-    return playwright.chromium.launch(executable_path=shutil.which("chromium"))
+    """The headless shell draws no window, which saves seconds for each visitor."""
+    path = shutil.which("chromium-headless-shell") or shutil.which("chromium")
+    return playwright.chromium.launch(executable_path=path)
 
 
 def go_to(page, title):
