@@ -34,6 +34,7 @@ def clear(project: Project) -> None:
     with suppress(LockHeldError), project.lock(Lock.UPLOADS, wait=0):
         awaited = {Path(job.arguments.get("uploads") or "").name for job in ledger.active(project)}
         _delete(it for it in project.uploads_folder.glob(_UPLOADS) if it.name not in awaited)
+    scratch.clear_abandoned(project.folder / packing.DOWNLOADS_FOLDER)
     scratch.clear_abandoned(packing.packer_of(project).path.parent)
     with suppress(FileNotFoundError):  # on a full disk, no folder passes for the temporary one
         scratch.clear_abandoned()

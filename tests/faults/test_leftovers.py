@@ -52,6 +52,14 @@ def test_all_that_killed_work_left_is_cleared_and_nothing_else(site):
     assert checks.leftovers(site.folder) == []
 
 
+def test_what_a_killed_download_left_in_the_project_is_cleared(site):
+    abandoned = site.folder / "downloads" / ".fivefold-scratch-1"
+    plant(abandoned / "dataset.csv.manifest.json", abandoned.with_suffix(".lock"))
+    with site.open() as project:
+        leftovers.clear(project)
+    assert checks.leftovers(site.folder) == []
+
+
 def test_nothing_is_cleared_while_its_work_may_go_on(site):
     with site.open() as project:
         plant_one_of_each(project)

@@ -1,5 +1,6 @@
 """Exports. They go through here, as Streamlit's own media addresses have no owner."""
 
+import shutil
 import threading
 from contextlib import ExitStack, suppress
 from functools import partial
@@ -19,7 +20,6 @@ from annotator.exports.formats import TABLES, Format, export
 from annotator.exports.packing import DOWNLOADS_FOLDER, ZIP_NAME, packer_of
 from annotator.web.messages import message_page
 from annotator.web.served import served_project
-from learning.atomic import atomic_write
 
 _NAMES = {ZIP_NAME, *(f"{table}.csv" for table in TABLES)}
 _NO_STORE = {"Cache-Control": "no-store"}
@@ -72,8 +72,9 @@ def _download(
     kept = _kept_manifest(request, path.name)
     kept.unlink(missing_ok=True)
     # A full disk must not stop a download, which is how an admin rescues the data.
-    with suppress(OSError), atomic_write(kept) as file:
-        file.write(manifest.path_beside(path).read_bytes())
+    with suppress(OSError), scratch.folder(served_project().folder / DOWNLOADS_FOLDER) as folder:
+        kept.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(manifest.path_beside(path), folder / kept.name).replace(kept)
     return FileResponse(path, 200, _NO_STORE, media_type, then, filename=path.name)
 
 
