@@ -1,7 +1,6 @@
 """A scripted rater in a browser context of their own. `pages/rater.js` is their other half."""
 
 import random
-import shutil
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -13,6 +12,7 @@ from playwright.sync_api import Browser, Page, Playwright
 
 from benchmarks.desk_speed.tool import ATTRIBUTES, Site, Tenths, Tool
 from tests.support.browser import LAPTOP
+from tests.support.browser import launch as launch_chromium
 
 PAGES = Path(__file__).with_name("pages")
 # Blocking by Playwright's routes would slow every local request, and turn off the cache.
@@ -64,7 +64,7 @@ class Rater:
 
 
 def launch(playwright: Playwright) -> Browser:
-    return playwright.chromium.launch(executable_path=shutil.which("chromium"), args=LOOPBACK_ONLY)
+    return launch_chromium(playwright, full=True, args=LOOPBACK_ONLY)
 
 
 @contextmanager

@@ -100,7 +100,7 @@ def main() -> None:
     parser.add_argument("--watch", type=int, default=WATCHED_SECONDS, help="the overview, seconds")
     options = parser.parse_args()
     with Server(options.project.resolve()) as server, sync_playwright() as playwright:
-        page = launch(playwright).new_page(viewport=LAPTOP)
+        page = launch(playwright, full=True).new_page(viewport=LAPTOP)
         print("| Page | First visit | Later | Server's CPU, first | Later |\n|---|---|---|---|---|")
         for name, visits in measure(server, page, options.visits).items():
             cells = [name]

@@ -10,10 +10,11 @@ PHONE = {"width": 375, "height": 667}
 expect.set_options(timeout=30_000)
 
 
-def launch(playwright):
-    """The headless shell draws no window, which saves seconds for each visitor."""
-    path = shutil.which("chromium-headless-shell") or shutil.which("chromium")
-    return playwright.chromium.launch(executable_path=path)
+def launch(playwright, *, full=False, args=()):
+    """The headless shell saves seconds for each visitor. Timings prefer the `full` browser."""
+    shell, browser = shutil.which("chromium-headless-shell"), shutil.which("chromium")
+    path = (browser or shell) if full else (shell or browser)
+    return playwright.chromium.launch(executable_path=path, args=args)
 
 
 def go_to(page, title):
