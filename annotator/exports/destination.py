@@ -51,6 +51,8 @@ def for_bundle(out: Path) -> Path:
 
 def require_replaceable(target: Path) -> None:
     """Only an untouched earlier export may be replaced, or an empty file or folder."""
+    if (beside := manifest.path_beside(target)).is_dir():
+        raise FivefoldError(f"{beside} is a folder, and would be lost. Export under another name.")
     if not target.is_file():
         bundle.require_replaceable(target)
     elif target.stat().st_size and not manifest.pins(target):

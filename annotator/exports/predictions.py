@@ -1,8 +1,10 @@
 """The `predictions` export: the latest model's probabilities, one row per name of every image."""
 
+import csv
 import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -52,6 +54,8 @@ def write_predictions(
     out: Path, attributes: Sequence[str], predicted: Iterable[tuple[str, Iterable[float]]]
 ) -> None:
     """Write any files' probabilities in this format, whole or not at all. NaN is left empty."""
+    if out.exists() and out.stat().st_size and not _holds_predictions(out):
+        raise FivefoldError(f"{out} holds no predictions, and would be lost. Name another file.")
     rows = (
         [file, *(None if math.isnan(p) else _millionths(p) / rules.FULL for p in probabilities)]
         for file, probabilities in predicted
@@ -60,6 +64,16 @@ def write_predictions(
         with atomic_write(folder / out.name) as file:
             write_csv(file, _columns(attributes), rows)
         (folder / out.name).replace(out)
+
+
+def _holds_predictions(file: Path) -> bool:
+    """By the form of its values, as a table of labels has the same columns."""
+    with file.open(encoding="utf-8", newline="") as text:
+        try:
+            cells = (cell for row in islice(csv.reader(text), 1, None) for cell in row[1:] if cell)
+            return {bool(WRITTEN_FORM.fullmatch(cell)) for cell in cells} == {True}
+        except (UnicodeDecodeError, csv.Error):
+            return False
 
 
 def sheet(project: Project, session: Session) -> Sheet:

@@ -20,7 +20,8 @@ def test_an_empty_project_leads_from_images_to_the_first_retrain(project):
     assert next_step(project)[0] == "Rate"
     for left in (4, 3, 2, 1):
         queue.deal(project, admin)
-        assert next_step(project)[1].startswith(f"{left} image")
+        images = "1 image" if left == 1 else f"{left} images"
+        assert next_step(project)[1].startswith(f"{images} to go until round 1 is done.")
         for rater in people:
             card = queue.deal(project, rater).images[0]
             ratings.rate(project, rater, card.id, everything(project, 1))

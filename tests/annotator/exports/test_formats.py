@@ -289,11 +289,31 @@ def test_an_export_never_replaces_the_database_or_a_folder(project, target, caus
         export(project, Format.DATASET, project.folder / "models" / ".." / target)
 
 
-@pytest.mark.parametrize("file", ["1.JPG", "photo", "photo.cr2"])
-def test_an_export_never_replaces_an_image(project, tmp_path, file):
+@pytest.mark.parametrize("content", [b"file,sunny\n1.jpg,1\n", b"Notes\n", b"\xff\xd8\0"])
+def test_predictions_replace_only_earlier_predictions(tmp_path, content):
+    out = tmp_path / "table.csv"
+    for _ in range(2):
+        write_predictions(out, ["sunny"], [("1.jpg", [0.7])])
+    out.write_bytes(content)
+    with pytest.raises(FivefoldError, match="holds no predictions"):
+        write_predictions(out, ["sunny"], [("1.jpg", [0.7])])
+    assert out.read_bytes() == content
+
+
+def test_a_manifest_never_replaces_a_folder(project, tmp_path):
+    (tmp_path / "a.csv.manifest.json").mkdir()
+    with pytest.raises(FivefoldError, match="is a folder"):
+        export(project, Format.DATASET, tmp_path / "a.csv")
+
+
+@pytest.mark.parametrize(
+    ("file", "cause"),
+    [("1.JPG", "is no CSV file"), ("photo", "would be lost"), ("photo.cr2", "would be lost")],
+)
+def test_an_export_never_replaces_an_image(project, tmp_path, file, cause):
     picture(1).save(tmp_path / file, "JPEG")
     before = (tmp_path / file).read_bytes()
-    with pytest.raises(FivefoldError, match=r"is no CSV file|would be lost"):
+    with pytest.raises(FivefoldError, match=cause):
         export(project, Format.DATASET, tmp_path / file)
     assert (tmp_path / file).read_bytes() == before
 

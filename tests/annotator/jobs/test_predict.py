@@ -99,11 +99,12 @@ def test_a_forgotten_out_costs_no_image(project, photos):
 
 def test_with_no_readable_image_an_earlier_file_stays(project, tmp_path):
     (tmp_path / "bad.jpg").write_text("no image")
-    (tmp_path / "out.csv").write_text("earlier")
+    earlier = "file,sunny\nearlier.jpg,0.700000\n"
+    (tmp_path / "out.csv").write_text(earlier)
     result = predict(project, tmp_path / "bad.jpg", tmp_path / "out.csv")
     assert '"bad.jpg" in' in result.stderr
     assert "None of the images" in str(result.exception)
-    assert (tmp_path / "out.csv").read_text() == "earlier"
+    assert (tmp_path / "out.csv").read_text() == earlier
 
 
 @pytest.mark.parametrize(
