@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 import psutil
 
-from annotator.errors import FivefoldError
+from annotator.base.errors import FivefoldError
 
 _EVERY_INTERFACE = ("", "0.0.0.0", "::")
 _DEFAULT_PORTS = {"http": 80, "https": 443}

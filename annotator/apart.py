@@ -12,10 +12,11 @@ from typing import TypeVar, cast
 
 from sqlalchemy.exc import OperationalError
 
-from annotator import databases, full_disk
-from annotator.background import lower_priority
-from annotator.errors import FivefoldError
-from annotator.progress import Progress, unwatched
+from annotator import databases
+from annotator.base import full_disk
+from annotator.base.background import lower_priority
+from annotator.base.errors import FivefoldError
+from annotator.base.progress import Progress, unwatched
 from annotator.project import Project
 
 REPORT_SECONDS = 0.25

@@ -11,8 +11,9 @@ import pandas as pd
 
 from annotator.attributes import DEFAULT_ATTRIBUTES
 from annotator.backup import BackupReport, back_up
+from annotator.base.errors import FivefoldError
+from annotator.base.terminal import progress_bar
 from annotator.crowd import configure
-from annotator.errors import FivefoldError
 from annotator.exports import formats, frames
 from annotator.exports.formats import ExportReport, Format
 from annotator.intake import images, labels, ratings
@@ -22,7 +23,6 @@ from annotator.jobs.predict import Predictor
 from annotator.project import Project
 from annotator.settings import Settings
 from annotator.status import Status, status
-from annotator.terminal import progress_bar
 from annotator.weights import checked_weights
 
 __all__ = ["Fivefold", "FivefoldError"]

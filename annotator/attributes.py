@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from annotator.errors import FivefoldError
-from annotator.text import clean_name, fold
+from annotator.base.errors import FivefoldError
+from annotator.base.text import clean_name, fold
 from db.tables import Attribute
 
 DEFAULT_ATTRIBUTES = ("sunny", "cloudy", "foggy", "rainy", "snowy")

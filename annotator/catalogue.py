@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from sqlalchemy import ScalarSelect, func, select
 from sqlalchemy.orm import Session
 
-from annotator.errors import FivefoldError
+from annotator.base.errors import FivefoldError
 from annotator.project import Project
 from db.batches import batches
 from db.tables import Image, ImageName

@@ -16,10 +16,10 @@ from sqlalchemy import Column, MetaData, Table, Text, func, insert, inspect, sel
 from sqlalchemy.exc import DatabaseError
 from sqlalchemy.orm import Session
 
-from annotator import full_disk
-from annotator.durable import sync_file, sync_folder
-from annotator.errors import FivefoldError
-from annotator.progress import Progress, unwatched
+from annotator.base import full_disk
+from annotator.base.durable import sync_file, sync_folder
+from annotator.base.errors import FivefoldError
+from annotator.base.progress import Progress, unwatched
 from annotator.settings import NewerProjectError, load_settings
 from db.copying import copy_rows
 from db.engine import Database, UnusableDatabaseError

@@ -10,11 +10,11 @@ from typing import NamedTuple
 from sqlalchemy import ColumnElement, exists, func, select, update
 from sqlalchemy.orm import Session, aliased
 
-from annotator import clock
+from annotator.base import clock
+from annotator.base.text import counted
 from annotator.catalogue import first_name
 from annotator.crowd import rounds, state
 from annotator.project import Project
-from annotator.text import counted
 from db.tables import Event, Image, Lease, LinkedOriginal, User
 from db.vocabulary import EventKind, Fault, ImageState
 

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
+from annotator.base.text import counted
 from annotator.crowd.audits.report import work_left
 from annotator.crowd.stuck import LISTED
 from annotator.status import AuditStatus, Status
-from annotator.text import counted
 from db.vocabulary import ImageState, Standing
 
 

@@ -12,17 +12,17 @@ from dataclasses import dataclass
 from sqlalchemy import ColumnElement, Table, delete, func, insert, select, tuple_, update
 from sqlalchemy.orm import Session
 
+from annotator.base.errors import FivefoldError
+from annotator.base.progress import Progress, unwatched
+from annotator.base.text import counted
 from annotator.crowd import audits
 from annotator.crowd.work import keep_work_on
-from annotator.errors import FivefoldError
 from annotator.exports import packing
 from annotator.intake import removed_names
 from annotator.intake.images import storage
 from annotator.intake.names import file_name
 from annotator.locks import Lock, LockHeldError
-from annotator.progress import Progress, unwatched
 from annotator.project import Project
-from annotator.text import counted
 from db.batches import batches
 from db.tables import Event, Image, ImageName, Rating, RemovedImage
 from db.vocabulary import EventKind

@@ -12,7 +12,7 @@ from pydantic_core import PydanticCustomError
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from annotator.errors import FivefoldError
+from annotator.base.errors import FivefoldError
 from db.tables import StoredSettings
 
 

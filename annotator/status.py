@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from annotator import full_disk, linked
+from annotator import linked
 from annotator.attributes import load_attributes
+from annotator.base import full_disk
+from annotator.base.errors import FivefoldError
 from annotator.counts import Counts, load_counts
 from annotator.crowd import backlog, holdout, state, stuck
 from annotator.crowd.audits import record as audits
@@ -16,7 +18,6 @@ from annotator.crowd.audits.report import UNBACKED
 from annotator.crowd.audits.unchecked import Unchecked, count_unchecked
 from annotator.crowd.exclusion import reopened_notice
 from annotator.crowd.groups import ignored_groups_notice
-from annotator.errors import FivefoldError
 from annotator.jobs import feature_failures, ledger, round_news
 from annotator.project import Project
 from annotator.quality.tally import load_tallies

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from annotator.errors import FivefoldError
+from annotator.base.errors import FivefoldError
+from annotator.base.text import abridged, counted
 from annotator.project import Project
-from annotator.text import abridged, counted
 from db.tables import TrainedModel
 from learning import array_files, metrics
 from learning.models.contract import Prediction

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from annotator.errors import FivefoldError
+from annotator.base.errors import FivefoldError
 from annotator.project import stored_path
 from learning.features.contract import BackboneError
 from learning.features.presets import preset_of

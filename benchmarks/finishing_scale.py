@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 from sqlalchemy import insert, select
 
-from annotator import clock
 from annotator.attributes import DEFAULT_ATTRIBUTES
+from annotator.base import clock
 from annotator.crowd import accounts, holdout, queue, ratings, rules
 from annotator.crowd.audits import acceptance, opening
 from annotator.crowd.audits.report import report

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from annotator import clock
+from annotator.base import clock
 from annotator.databases import URL_VARIABLE
 from annotator.project import Project
 from annotator.settings import Settings

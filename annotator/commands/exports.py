@@ -5,12 +5,12 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from annotator.base.terminal import out, progress_bar
 from annotator.commands.options import Folder
 from annotator.crowd import configure
 from annotator.exports import formats, manifest
 from annotator.exports.formats import Format
 from annotator.project import DEFAULT_FOLDER, Project
-from annotator.terminal import out, progress_bar
 
 ForTheCard = Annotated[str | None, Option(help="For the dataset card. The project remembers it.")]
 

@@ -4,14 +4,14 @@ from typing import Annotated
 
 from typer import Option
 
+from annotator.base.errors import FivefoldError
+from annotator.base.terminal import out, print_table, progress_bar
 from annotator.commands.options import Folder
 from annotator.crowd.audits import acceptance
 from annotator.crowd.audits.opening import DEFAULT_MAX_ERROR, open_audit
 from annotator.crowd.audits.report import Report, report
-from annotator.errors import FivefoldError
 from annotator.project import DEFAULT_FOLDER, Project
 from annotator.quality import finishing_cost
-from annotator.terminal import out, print_table, progress_bar
 
 
 def finish(

@@ -8,11 +8,11 @@ import typer
 from typer import Argument, Option
 
 from annotator import catalogue, linked
+from annotator.base.errors import FivefoldError
+from annotator.base.terminal import err, out, progress_bar
+from annotator.base.text import counted
 from annotator.commands.options import Folder, Prefix, ZipEncoding
-from annotator.errors import FivefoldError
 from annotator.project import DEFAULT_FOLDER, Project
-from annotator.terminal import err, out, progress_bar
-from annotator.text import counted
 
 _NAMES_SHOWN = 20
 

@@ -6,10 +6,10 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from annotator.base.terminal import err, out, progress_bar
+from annotator.base.text import counted
 from annotator.commands.options import Folder, ZipEncoding
 from annotator.project import DEFAULT_FOLDER, Project
-from annotator.terminal import err, out, progress_bar
-from annotator.text import counted
 
 
 def features(

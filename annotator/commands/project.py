@@ -9,6 +9,7 @@ from typer import Option
 
 from annotator.addresses import is_local_only, local_only_advice
 from annotator.attributes import DEFAULT_ATTRIBUTES
+from annotator.base.terminal import out
 from annotator.commands.options import (
     DATABASE_URL,
     Backbone,
@@ -20,12 +21,12 @@ from annotator.commands.options import (
     Weights,
     checked_backbone,
 )
+from annotator.commands.status_report import print_status
 from annotator.crowd import accounts
 from annotator.project import DEFAULT_FOLDER, Project
 from annotator.quality.forecast import forecast
 from annotator.settings import Settings
 from annotator.status import status as status_of
-from annotator.terminal import out, print_status
 
 
 def init(

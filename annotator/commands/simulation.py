@@ -7,6 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from annotator.base.terminal import out, print_table, progress_bar
 from annotator.commands.options import (
     Backbone,
     Host,
@@ -17,7 +18,6 @@ from annotator.commands.options import (
     checked_backbone,
 )
 from annotator.settings import Settings
-from annotator.terminal import out, print_table, progress_bar
 
 
 def simulate(

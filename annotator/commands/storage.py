@@ -7,9 +7,9 @@ import typer
 from typer import Argument
 
 from annotator import databases
+from annotator.base.terminal import err, out, progress_bar
 from annotator.commands.options import DATABASE_URL, Folder
 from annotator.project import DEFAULT_FOLDER, Project
-from annotator.terminal import err, out, progress_bar
 
 
 def backup(

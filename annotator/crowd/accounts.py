@@ -9,12 +9,12 @@ from datetime import timedelta
 from sqlalchemy import bindparam, delete, distinct, func, select, update
 from sqlalchemy.orm import Session
 
-from annotator import clock
+from annotator.base import clock
+from annotator.base.errors import FivefoldError
+from annotator.base.text import clean_name, fold
 from annotator.crowd import state
-from annotator.errors import FivefoldError
 from annotator.project import Project
 from annotator.settings import load_settings
-from annotator.text import clean_name, fold
 from db.tables import Login, Participation, Rating, User
 from db.vocabulary import Role
 

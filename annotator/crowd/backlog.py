@@ -7,11 +7,11 @@ point, and any process can take it up. People rate meanwhile: a save judges its 
 from sqlalchemy import delete, exists, func, select
 from sqlalchemy.orm import Session
 
+from annotator.base.errors import FivefoldError
+from annotator.base.progress import Progress, unwatched
+from annotator.base.text import counted
 from annotator.crowd import rounds, state
-from annotator.errors import FivefoldError
-from annotator.progress import Progress, unwatched
 from annotator.project import Project
-from annotator.text import counted
 from db.tables import StaleImage
 
 _NEXT = select(StaleImage.image_id).order_by(StaleImage.image_id)

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from annotator.base.errors import FivefoldError
 from annotator.crowd import permissions, rules
 from annotator.crowd.eligibility import is_standing_pass
-from annotator.errors import FivefoldError
 from db.parameters import IMAGE, RATER
 from db.tables import Event, Rating, Strength, User
 from db.vocabulary import UNDONE_PASSES, EventKind, Stage

@@ -7,13 +7,13 @@ from datetime import datetime
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from annotator import clock
+from annotator.base import clock
+from annotator.base.errors import FivefoldError
 from annotator.catalogue import require_image
 from annotator.crowd import permissions, ratings, rules, state
 from annotator.crowd.changes import MAX_CHANGES, TOO_MANY_CHANGES
 from annotator.crowd.eligibility import has_strength
 from annotator.crowd.history import AttributeHistory, History, load_history
-from annotator.errors import FivefoldError
 from annotator.project import Project
 from db.parameters import RATER
 from db.tables import Attribute, Consensus, Event, Image, Rating, User

@@ -6,10 +6,10 @@ from datetime import datetime
 
 from sqlalchemy import select
 
-from annotator import clock
+from annotator.base import clock
+from annotator.base.errors import FivefoldError
 from annotator.crowd import permissions, references
 from annotator.crowd.references import ReferenceImage
-from annotator.errors import FivefoldError
 from annotator.project import Project
 from annotator.settings import load_settings
 from db.parameters import RATER

@@ -5,9 +5,9 @@ from collections.abc import Collection
 from sqlalchemy import bindparam, exists, select
 from sqlalchemy.orm import Session
 
+from annotator.base.errors import FivefoldError
 from annotator.crowd.eligibility import has_event, has_passed, has_rated
 from annotator.crowd.history import History
-from annotator.errors import FivefoldError
 from annotator.project import Project
 from annotator.settings import load_settings
 from db.parameters import IMAGES, RATER

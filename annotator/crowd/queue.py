@@ -8,8 +8,8 @@ from datetime import datetime, timedelta
 from sqlalchemy import Row, Select, bindparam, delete, distinct, func, insert, select, update
 from sqlalchemy.orm import Session
 
-from annotator import clock
 from annotator.attributes import load_attribute_ids
+from annotator.base import clock
 from annotator.crowd import permissions, references, rounds, state, studies, waiting
 from annotator.crowd.eligibility import could_help, has_rated, is_fresh, wants_ratings
 from annotator.crowd.waiting import Wait

@@ -7,12 +7,12 @@ from datetime import datetime
 from sqlalchemy import bindparam, delete, exists, insert, select, update
 from sqlalchemy.orm import Session
 
-from annotator import clock
+from annotator.base import clock
+from annotator.base.errors import FivefoldError
 from annotator.crowd import rounds, rules, state, studies
 from annotator.crowd.changes import DeskAnswer, SavedAnswers
 from annotator.crowd.eligibility import has_event, has_passed, has_rated
 from annotator.crowd.history import load_history
-from annotator.errors import FivefoldError
 from annotator.project import Project
 from db.parameters import IMAGE, NOW, RATER
 from db.tables import Attribute, Event, Image, Lease, Rating, Strength, User

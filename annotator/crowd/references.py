@@ -10,11 +10,11 @@ from sqlalchemy import delete, exists, select
 from sqlalchemy.orm import Session
 
 from annotator.attributes import load_attribute_ids
+from annotator.base.errors import FivefoldError
 from annotator.catalogue import require_image
 from annotator.crowd import permissions, rules, state
 from annotator.crowd.audits.guard import carry_out
 from annotator.crowd.eligibility import has_event, has_passed, has_rated, is_fresh, wants_ratings
-from annotator.errors import FivefoldError
 from annotator.project import Project
 from annotator.settings import Settings
 from db.parameters import IMAGES, RATER

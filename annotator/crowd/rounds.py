@@ -8,7 +8,7 @@ from typing import NamedTuple
 from sqlalchemy import ColumnElement, delete, exists, func, select, update
 from sqlalchemy.orm import Session
 
-from annotator import clock
+from annotator.base import clock
 from annotator.crowd import holdout, state
 from annotator.crowd.audits import record as audits
 from annotator.settings import Settings, load_settings

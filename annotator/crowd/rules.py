@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from annotator.errors import FivefoldError
+from annotator.base.errors import FivefoldError
 
 FULL = 1_000_000
 HALF = FULL // 2

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from sqlalchemy import ColumnElement, delete, exists, insert, select, update
 from sqlalchemy.orm import Session
 
-from annotator import clock
 from annotator.attributes import load_attribute_ids
+from annotator.base import clock
 from annotator.crowd.audits.record import check_acceptance
 from annotator.crowd.consensus import Outcome, resolve
 from annotator.crowd.escalation import Team, next_steps

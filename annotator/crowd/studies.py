@@ -15,11 +15,11 @@ from urllib.parse import urlencode
 from sqlalchemy import delete, exists, func, select, update
 from sqlalchemy.orm import Session
 
-from annotator import clock
+from annotator.base import clock
+from annotator.base.errors import FivefoldError
 from annotator.crowd import accounts, permissions, state
 from annotator.crowd.eligibility import is_under_way
 from annotator.crowd.work import count_work
-from annotator.errors import FivefoldError
 from annotator.project import Project
 from annotator.settings import load_settings
 from db.parameters import RATER

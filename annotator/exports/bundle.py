@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO, cast
 
-from annotator.errors import FivefoldError
+from annotator.base.errors import FivefoldError
 from learning.atomic import atomic_write
 
 LISTING = "fivefold.sha256"  # as `sha256sum --check` reads it

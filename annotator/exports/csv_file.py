@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, BinaryIO
 
+from annotator.base.spreadsheet import escape_file, escape_text
 from annotator.exports.sheet import Column, Kind, Row
-from annotator.spreadsheet import escape_file, escape_text
 
 
 def write_csv(file: BinaryIO, columns: Sequence[Column], rows: Iterable[Row]) -> None:

@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
+from annotator.base.errors import FivefoldError
 from annotator.databases import DATABASE_FILE, POINTER_FILE
-from annotator.errors import FivefoldError
 from annotator.exports import bundle, manifest
 from annotator.project import Project
 from db.sqlite import SIDE_FILES

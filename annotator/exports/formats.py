@@ -7,9 +7,11 @@ from pathlib import Path
 
 from sqlalchemy.orm import Session
 
-from annotator import scratch
+from annotator.base import scratch
+from annotator.base.errors import FivefoldError
+from annotator.base.full_disk import FullDiskError
+from annotator.base.progress import Progress, unwatched
 from annotator.crowd import backlog, holdout
-from annotator.errors import FivefoldError
 from annotator.exports import (
     bundle,
     dataset,
@@ -22,8 +24,6 @@ from annotator.exports import (
 )
 from annotator.exports.csv_file import write_csv
 from annotator.exports.sheet import ROWS_AT_ONCE, ExportReport, Row, Sheet
-from annotator.full_disk import FullDiskError
-from annotator.progress import Progress, unwatched
 from annotator.project import Project
 from learning.atomic import atomic_write, put_in_place
 

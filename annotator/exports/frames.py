@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pandas as pd
 
+from annotator.base.spreadsheet import escape_file, escape_text
 from annotator.exports.formats import Format, snapshot
 from annotator.exports.sheet import ROWS_AT_ONCE, Column, Kind, Row
 from annotator.project import Project
-from annotator.spreadsheet import escape_file, escape_text
 from db.batches import batches
 
 # Each can hold a missing value, and none depends on what a column happens to contain.

@@ -13,8 +13,8 @@ from sqlalchemy.exc import OperationalError
 
 from annotator import databases
 from annotator.apart import run_apart
+from annotator.base.errors import FivefoldError
 from annotator.crowd.audits.record import acceptance_in_force
-from annotator.errors import FivefoldError
 from annotator.exports import manifest
 from annotator.exports.formats import Format, export
 from annotator.locks import Lock, LockHeldError

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from annotator.base.text import counted
 from annotator.crowd.work import count_work
 from annotator.exports.sheet import Column, ExportReport, Kind, Row, Sheet
 from annotator.project import Project
-from annotator.text import counted
 from db.tables import Participation, User
 
 HAS_WORKED = (User.last_rated_at.is_not(None) | User.prolific_id.is_not(None)) & ~User.simulated

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from annotator.base.text import counted
 from annotator.catalogue import first_name
 from annotator.crowd.eligibility import wants_ratings
 from annotator.exports.sheet import ROWS_AT_ONCE, Column, ExportReport, Kind, Row, Sheet
 from annotator.project import Project
-from annotator.text import counted
 from db.tables import Image
 
 _COLUMNS = [

@@ -12,11 +12,14 @@ from typing import NamedTuple, Unpack
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from annotator.base.errors import FivefoldError
+from annotator.base.progress import Progress, unwatched
+from annotator.base.spreadsheet import unescape_text
+from annotator.base.text import clean_name, fold
 from annotator.crowd import accounts, ratings, rules
 from annotator.crowd.audits import acceptance
 from annotator.crowd.audits.guard import WouldWithdrawError, refuse_withdrawal
 from annotator.crowd.audits.record import is_in_force
-from annotator.errors import FivefoldError
 from annotator.intake.tables.cells import Row
 from annotator.intake.tables.conflicts import Conflicts, reconcile
 from annotator.intake.tables.layout import Columns
@@ -24,10 +27,7 @@ from annotator.intake.tables.options import TableOptions
 from annotator.intake.tables.reading import Reading, open_reading
 from annotator.intake.tables.report import TableReport
 from annotator.intake.tables.staging import MatchedRow, Shown
-from annotator.progress import Progress, unwatched
 from annotator.project import Project
-from annotator.spreadsheet import unescape_text
-from annotator.text import clean_name, fold
 from db.tables import Rating, Strength, User
 from db.vocabulary import Stage
 

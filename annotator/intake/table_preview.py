@@ -5,9 +5,11 @@ from functools import partial
 from pathlib import Path
 from typing import Unpack
 
-from annotator import full_disk, scratch
 from annotator.apart import run_apart
-from annotator.errors import FivefoldError
+from annotator.base import full_disk, scratch
+from annotator.base.errors import FivefoldError
+from annotator.base.progress import Progress, unwatched
+from annotator.base.text import counted
 from annotator.intake.labels import take_labels
 from annotator.intake.ratings import take_ratings
 from annotator.intake.tables.cells import listed
@@ -15,9 +17,7 @@ from annotator.intake.tables.options import TableOptions
 from annotator.intake.tables.reading import open_reading
 from annotator.intake.tables.report import TableReport
 from annotator.intake.tables.staging import Shown
-from annotator.progress import Progress, unwatched
 from annotator.project import Project
-from annotator.text import counted
 
 ROWS = 10_000  # somebody waits for a preview
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import select
 
-from annotator.errors import FivefoldError
+from annotator.base.errors import FivefoldError
 from annotator.insights.showing import hidden_ids
 from annotator.insights.stored import Activations, CrossValidated, Layout, Stored
 from annotator.jobs.examples import Examples

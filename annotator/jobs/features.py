@@ -10,12 +10,12 @@ from PIL import Image as Picture
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from annotator.errors import FivefoldError
+from annotator.base.errors import FivefoldError
+from annotator.base.progress import Progress, unwatched
 from annotator.image_files import open_display
 from annotator.jobs import feature_sets
 from annotator.jobs.inventory import Inventory
 from annotator.locks import Lock
-from annotator.progress import Progress, unwatched
 from annotator.project import Project
 from db.tables import FeatureSet, Image
 from db.vocabulary import Split

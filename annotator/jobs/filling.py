@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from contextlib import ExitStack
 
-from annotator.errors import FivefoldError
+from annotator.base.errors import FivefoldError
+from annotator.base.progress import Progress, unwatched
+from annotator.base.text import counted
 from annotator.jobs import feature_failures, ledger
 from annotator.jobs.features import Extractor, explained
 from annotator.jobs.inventory import Inventory
 from annotator.locks import Lock, LockHeldError
-from annotator.progress import Progress, unwatched
 from annotator.project import Project
-from annotator.text import counted
 from db.tables import Job
 from db.vocabulary import JobKind, JobState
 

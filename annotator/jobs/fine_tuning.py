@@ -6,13 +6,13 @@ from itertools import compress
 
 import numpy as np
 
+from annotator.base.progress import Progress
+from annotator.base.text import counted
 from annotator.image_files import open_display
 from annotator.jobs.examples import Examples
 from annotator.jobs.features import explained
 from annotator.jobs.material import Material
-from annotator.progress import Progress
 from annotator.project import Project
-from annotator.text import counted
 from db.tables import FeatureSet
 from learning.device_choice import first_sentence
 from learning.features.contract import BackboneError

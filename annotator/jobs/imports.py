@@ -12,17 +12,17 @@ from typing import Literal, NamedTuple, Self, Unpack
 from pydantic import BaseModel
 from sqlalchemy import select
 
-from annotator import clock, full_disk
-from annotator.errors import FivefoldError
+from annotator.base import clock, full_disk
+from annotator.base.errors import FivefoldError
+from annotator.base.progress import Progress
+from annotator.base.text import abridged, fold
 from annotator.intake.images import add_images, relinking
 from annotator.intake.labels import add_labels
 from annotator.intake.ratings import add_ratings
 from annotator.intake.tables import TableOptions
 from annotator.jobs import ledger
 from annotator.locks import Lock
-from annotator.progress import Progress
 from annotator.project import Project, stored_path
-from annotator.text import abridged, fold
 from db.tables import Job
 from db.vocabulary import JobKind, JobState
 

@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 import numpy as np
 
-from annotator import clock
+from annotator.base import clock
 from annotator.jobs import explaining
 from annotator.jobs.examples import Examples
 from annotator.jobs.material import Material

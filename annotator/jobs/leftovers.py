@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sqlalchemy import select
 
-from annotator import scratch
+from annotator.base import scratch
 from annotator.exports import packing
 from annotator.intake.images import storage
 from annotator.jobs import feature_sets, ledger

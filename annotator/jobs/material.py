@@ -8,12 +8,12 @@ import numpy as np
 from sqlalchemy import select
 
 from annotator.attributes import load_attribute_ids
+from annotator.base.errors import FivefoldError
+from annotator.base.progress import Progress
 from annotator.crowd import backlog, holdout
-from annotator.errors import FivefoldError
 from annotator.jobs import examples, ledger
 from annotator.jobs.examples import Examples
 from annotator.jobs.features import Extractor
-from annotator.progress import Progress
 from annotator.project import Project
 from annotator.settings import Settings
 from db.tables import Attribute, FeatureSet, Image

@@ -8,14 +8,14 @@ import numpy as np
 from PIL import Image as Picture
 from sqlalchemy import select
 
+from annotator.base.errors import FivefoldError
+from annotator.base.progress import Progress, unwatched
 from annotator.crowd import rules
-from annotator.errors import FivefoldError
 from annotator.exports import destination
 from annotator.exports.predictions import WrittenPredictions, write_predictions
 from annotator.intake.images.pictures import Read, read_pictures
 from annotator.jobs import feature_sets
 from annotator.jobs.features import Extractor
-from annotator.progress import Progress, unwatched
 from annotator.project import Project
 from annotator.trained import WEIGHTS_FILE, Predictions, latest_model
 from db.batches import batches

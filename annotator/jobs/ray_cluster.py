@@ -10,8 +10,8 @@ from importlib.util import find_spec
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
-from annotator.errors import FivefoldError
-from annotator.progress import Progress, unwatched
+from annotator.base.errors import FivefoldError
+from annotator.base.progress import Progress, unwatched
 
 LOCAL = "local"
 # Ray reads these when it is imported, and hands them to the processes that it starts.

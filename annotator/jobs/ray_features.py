@@ -22,8 +22,8 @@ from ray.exceptions import RayError, RayTaskError
 from sqlalchemy import select
 
 from annotator import linked
+from annotator.base.errors import FivefoldError
 from annotator.decoding import BadFileError, decode
-from annotator.errors import FivefoldError
 from annotator.jobs import feature_sets
 from annotator.jobs.features import Chunks, Extractor
 from db.batches import batches

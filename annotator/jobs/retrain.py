@@ -9,17 +9,17 @@ from dataclasses import dataclass
 from functools import partial
 
 from annotator.apart import run_apart
+from annotator.base.errors import FivefoldError
+from annotator.base.progress import Progress, unwatched
+from annotator.base.text import counted
 from annotator.crowd import holdout, rounds
 from annotator.crowd.groups import ignored_groups_notice
-from annotator.errors import FivefoldError
 from annotator.jobs import choosing, fine_tuning, ledger, leftovers, round_news
 from annotator.jobs.features import explained
 from annotator.jobs.keeping import keep
 from annotator.jobs.material import Material, gather
 from annotator.jobs.survey import Survey
-from annotator.progress import Progress, unwatched
 from annotator.project import Project
-from annotator.text import counted
 from annotator.trained import hold_out_scores, macro_f1_coverage
 from db.tables import FeatureSet, Job, TrainedModel
 from db.vocabulary import JobKind

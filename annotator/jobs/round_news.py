@@ -5,8 +5,8 @@ import re
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from annotator.base.text import counted
 from annotator.crowd.rounds import AUDIT_REASONS
-from annotator.text import counted
 from db.tables import Image
 from db.vocabulary import ImageState
 

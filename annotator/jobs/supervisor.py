@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
 
-from annotator.background import in_background
+from annotator.base.background import in_background
 from annotator.project import Project
 
 RESTART_SECONDS = 1

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from annotator.progress import Progress
+from annotator.base.progress import Progress
 from learning.features.cache import FeatureCache
 from learning.models.contract import Prediction
 from learning.models.model import Model

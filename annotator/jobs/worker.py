@@ -19,11 +19,12 @@ import psutil
 from sqlalchemy import exists, select
 from sqlalchemy.exc import OperationalError
 
-from annotator import databases, full_disk
-from annotator.background import lower_priority
+from annotator import databases
+from annotator.base import full_disk
+from annotator.base.background import lower_priority
+from annotator.base.errors import FivefoldError
 from annotator.crowd import rounds, state
 from annotator.crowd.audits import acceptance
-from annotator.errors import FivefoldError
 from annotator.jobs import feature_failures, filling, imports, ledger, leftovers, supervisor
 from annotator.jobs.features import Extractor
 from annotator.jobs.inventory import Inventory

@@ -7,12 +7,12 @@ import numpy as np
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from annotator.base.text import counted
 from annotator.crowd import rounds
 from annotator.crowd.audits.opening import Candidates, load_candidates
 from annotator.project import Project
 from annotator.quality.forecast import Work, forecast
 from annotator.settings import load_settings
-from annotator.text import counted
 from annotator.trained import DamagedModelError, Predictions
 from db.tables import Image, TrainedModel
 from db.vocabulary import ImageState, Split

@@ -9,12 +9,12 @@ import pandas as pd
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from annotator.base.text import counted
 from annotator.crowd.references import load_references
 from annotator.project import Project
 from annotator.quality import screening
 from annotator.quality.screening import Flag
 from annotator.quality.strengths import CELL, load_strengths, load_table
-from annotator.text import counted
 from db.tables import Event, Rating, User
 from db.vocabulary import EventKind, ReferenceUse, Stage
 

@@ -13,14 +13,14 @@ from pathlib import Path
 import numpy as np
 from sqlalchemy import select
 
-from annotator.background import in_background
+from annotator.base.background import in_background
+from annotator.base.errors import FivefoldError
+from annotator.base.progress import Progress, unwatched
 from annotator.catalogue import first_name, names_of
 from annotator.crowd import accounts, configure, references, rounds
 from annotator.crowd.queue import Card
-from annotator.errors import FivefoldError
 from annotator.intake.images import add_images
 from annotator.intake.labels import add_labels
-from annotator.progress import Progress, unwatched
 from annotator.project import Project
 from annotator.settings import Settings
 from annotator.simulation.raters import SimulatedRater

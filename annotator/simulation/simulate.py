@@ -14,16 +14,16 @@ from PIL import Image as Picture
 from sqlalchemy import distinct, func, select
 
 from annotator import status
+from annotator.base.errors import FivefoldError
+from annotator.base.progress import Progress, unwatched
 from annotator.crowd import accounts, decisions, disputes
 from annotator.crowd.groups import load_groups
 from annotator.crowd.queue import Card
-from annotator.errors import FivefoldError
 from annotator.intake.images import add_images
 from annotator.intake.labels import add_labels
 from annotator.intake.tables import read_attributes
 from annotator.jobs.features import Extractor
 from annotator.jobs.retrain import retrain
-from annotator.progress import Progress, unwatched
 from annotator.project import Project
 from annotator.settings import Settings
 from annotator.simulation.raters import SimulatedRater

@@ -20,7 +20,7 @@ import streamlit as st
 from streamlit.runtime.state import get_session_state
 from streamlit.runtime.state.common import user_key_from_element_id
 
-from annotator.errors import FivefoldError
+from annotator.base.errors import FivefoldError
 from annotator.web import widgets
 
 Values = Mapping[str, Any]  # by the name of the field

@@ -13,8 +13,8 @@ import streamlit as st
 from sqlalchemy.exc import OperationalError
 from streamlit.navigation.page import StreamlitPage
 
-from annotator import full_disk
-from annotator.errors import FivefoldError
+from annotator.base import full_disk
+from annotator.base.errors import FivefoldError
 from annotator.jobs import ledger
 from annotator.project import Project
 from annotator.web.messages import DATABASE_DOWN

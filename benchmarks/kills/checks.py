@@ -12,9 +12,9 @@ from PIL import Image as Picture
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from annotator.base.errors import FivefoldError
 from annotator.crowd import rules, state
 from annotator.databases import DATABASE_FILE
-from annotator.errors import FivefoldError
 from annotator.exports import bundle, manifest
 from annotator.project import Project
 from annotator.trained import PREDICTIONS_FILE, WEIGHTS_FILE, latest_model, load_arrays

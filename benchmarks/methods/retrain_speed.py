@@ -15,9 +15,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from annotator.base.progress import unwatched
 from annotator.jobs.inventory import Inventory
 from annotator.jobs.survey import Survey
-from annotator.progress import unwatched
 from annotator.project import Project
 from annotator.trained import WEIGHTS_FILE, latest_model
 from learning.models.embedding import WIDTH, unit

@@ -3,7 +3,7 @@ import socket
 import pytest
 
 from annotator import addresses
-from annotator.errors import FivefoldError
+from annotator.base.errors import FivefoldError
 
 PUBLIC = "https://labels.example.org"
 

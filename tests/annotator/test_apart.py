@@ -3,7 +3,7 @@ import os
 import pytest
 
 from annotator.apart import run_apart
-from annotator.errors import FivefoldError
+from annotator.base.errors import FivefoldError
 
 
 def die(project, progress):

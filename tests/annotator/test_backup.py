@@ -8,9 +8,9 @@ import pytest
 
 from annotator import backup
 from annotator.backup import back_up
+from annotator.base.errors import FivefoldError
 from annotator.crowd import accounts, configure, queue, ratings
 from annotator.databases import DATABASE_FILE, move_to_postgresql
-from annotator.errors import FivefoldError
 from annotator.intake.images import add_images
 from annotator.jobs import imports, ledger, pruning
 from annotator.jobs.inventory import Inventory

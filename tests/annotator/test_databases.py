@@ -11,9 +11,9 @@ from sqlalchemy import text
 from sqlalchemy.exc import OperationalError
 
 from annotator import databases
+from annotator.base.errors import FivefoldError
 from annotator.crowd import accounts
 from annotator.databases import DATABASE_FILE, MOVED_FILE, POINTER_FILE, move_to_postgresql
-from annotator.errors import FivefoldError
 from annotator.project import Project
 from tests.support.crowd import consensus, rate
 from tests.support.lived_in import exports, live_in, rows

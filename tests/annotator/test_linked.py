@@ -7,8 +7,8 @@ from types import SimpleNamespace
 import pytest
 
 from annotator import linked
+from annotator.base.errors import FivefoldError
 from annotator.crowd import configure, decisions, queue, rounds
-from annotator.errors import FivefoldError
 from annotator.image_files import open_display, read_display, read_original
 from annotator.intake.images import ImageReport, add_images, pipeline, relinking, sources
 from annotator.intake.images.relinking import check_originals, relink

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from annotator.errors import FivefoldError
+from annotator.base.errors import FivefoldError
 from annotator.project import Project
 from tests.support.crowd import consensus, rate
 

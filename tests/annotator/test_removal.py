@@ -4,9 +4,9 @@ import pytest
 from sqlalchemy import func, select
 
 from annotator import catalogue, removal
+from annotator.base.errors import FivefoldError
 from annotator.crowd import decisions, queue, ratings, references
 from annotator.crowd.groups import load_groups
-from annotator.errors import FivefoldError
 from annotator.exports import packing
 from annotator.exports.formats import Format, export
 from annotator.intake.images import ImageReport, add_images, best_copies, storage

@@ -3,7 +3,7 @@ import sqlite3
 import pytest
 from sqlalchemy import text
 
-from annotator.errors import FivefoldError
+from annotator.base.errors import FivefoldError
 from annotator.project import Project
 
 

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from annotator import full_disk
+from annotator.base import full_disk
 from annotator.intake.images import add_images
 from annotator.jobs import ledger
 from benchmarks.kills import checks

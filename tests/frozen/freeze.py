@@ -23,7 +23,8 @@ from alembic.script import ScriptDirectory
 from PIL import Image as Picture
 from sqlalchemy import func, select
 
-from annotator import clock, removal
+from annotator import removal
+from annotator.base import clock
 from annotator.catalogue import names_of
 from annotator.crowd import (
     accounts,

@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 from sqlalchemy import func, select
 
-from annotator import clock, image_files
+from annotator import image_files
+from annotator.base import clock
 from annotator.crowd import accounts, disputes, queue, ratings
 from annotator.crowd.audits import acceptance
 from annotator.crowd.audits.report import report

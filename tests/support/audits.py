@@ -3,7 +3,7 @@
 import numpy as np
 from sqlalchemy import func, select
 
-from annotator import clock
+from annotator.base import clock
 from annotator.crowd import accounts, ratings, rules, state
 from annotator.crowd.audits import promises, record
 from annotator.trained import Predictions

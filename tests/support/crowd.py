@@ -4,7 +4,7 @@ import hashlib
 
 from sqlalchemy import func, select
 
-from annotator import clock
+from annotator.base import clock
 from annotator.crowd import accounts, ratings, rules
 from annotator.project import shuffle_key
 from db.tables import (

@@ -11,7 +11,7 @@ import psycopg
 import pytest
 
 from annotator import databases
-from annotator.progress import unwatched
+from annotator.base.progress import unwatched
 from db.copying import copy_rows
 
 PASSWORD = "correct-horse"

@@ -6,12 +6,12 @@ import pandas as pd
 from sqlalchemy import select
 
 from annotator import removal
+from annotator.base.errors import FivefoldError
 from annotator.crowd import decisions, queue, ratings
 from annotator.crowd.audits import acceptance, opening
 from annotator.crowd.audits.guard import WouldWithdrawError
 from annotator.crowd.audits.report import report
 from annotator.crowd.splitting import sample_size
-from annotator.errors import FivefoldError
 from annotator.exports.formats import Format, export
 from annotator.intake.images import add_images
 from annotator.intake.labels import add_labels

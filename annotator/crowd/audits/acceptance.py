@@ -7,14 +7,14 @@ any point, and is taken up by whoever calls `catch_up` next.
 from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
+from annotator.base.errors import FivefoldError
+from annotator.base.progress import Progress, unwatched
+from annotator.base.text import counted
 from annotator.crowd import backlog, permissions, rounds, state
 from annotator.crowd.audits import record
 from annotator.crowd.audits.findings import count_lost, load_findings
-from annotator.errors import FivefoldError
-from annotator.progress import Progress, unwatched
 from annotator.project import Project
 from annotator.settings import load_settings
-from annotator.text import counted
 from db.batches import batches
 from db.tables import Audit, AuditImage, Image, User
 from db.vocabulary import AuditState, ImageState

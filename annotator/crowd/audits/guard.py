@@ -5,12 +5,12 @@ from collections.abc import Callable, Collection
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from annotator.base.errors import FivefoldError
+from annotator.base.text import counted
 from annotator.crowd import state
 from annotator.crowd.audits import acceptance, record
 from annotator.crowd.audits.promises import count_model_labelled
-from annotator.errors import FivefoldError
 from annotator.project import Project
-from annotator.text import counted
 from db.tables import Image
 
 RuleOn = Callable[[Session, list[int]], int]  # takes a batch of images, and counts those changed

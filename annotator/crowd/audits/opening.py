@@ -9,15 +9,15 @@ from sqlalchemy import bindparam, delete, func, insert, select
 from sqlalchemy.orm import Session
 
 from annotator.attributes import load_attribute_ids, load_attributes
+from annotator.base.errors import FivefoldError
+from annotator.base.progress import Progress, unwatched
+from annotator.base.text import counted
 from annotator.crowd import backlog, holdout, permissions, rounds
 from annotator.crowd.audits import acceptance, frozen, record
 from annotator.crowd.audits.promises import require_whole
 from annotator.crowd.audits.unchecked import count_unchecked
-from annotator.errors import FivefoldError
-from annotator.progress import Progress, unwatched
 from annotator.project import Project
 from annotator.settings import load_settings
-from annotator.text import counted
 from annotator.trained import Predictions, latest_model
 from db.arrays import load_ids, load_integers
 from db.parameters import IMAGE

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
+from annotator.base.errors import FivefoldError
+from annotator.base.text import counted
 from annotator.crowd.audits.findings import load_findings, terms_of
 from annotator.crowd.audits.record import audit_behind, live_audit
 from annotator.crowd.audits.unchecked import count_unchecked
-from annotator.errors import FivefoldError
-from annotator.text import counted
 from db.tables import Audit, Consensus, Image
 from db.vocabulary import AuditState, ImageState, Source
 from learning.finishing.audit import TOTAL_RISK, allowance

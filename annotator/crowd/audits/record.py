@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from sqlalchemy import ColumnElement, exists, insert, select, update
 from sqlalchemy.orm import Session
 
-from annotator import clock
+from annotator.base import clock
 from annotator.crowd.audits.findings import load_findings
 from db.batches import batches
 from db.tables import Audit, AuditImage, AuditStep, Image, ImportedLabel, StaleImage, User

@@ -6,6 +6,7 @@ from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
 from annotator.attributes import load_attributes
+from annotator.base.text import counted
 from annotator.crowd import rounds, state, stuck
 from annotator.crowd.audits import record
 from annotator.crowd.audits.findings import Findings, Misses, count_lost, load_findings
@@ -21,7 +22,6 @@ from annotator.crowd.audits.promises import (
 from annotator.crowd.audits.unchecked import Unchecked, count_unchecked
 from annotator.project import Project
 from annotator.settings import load_settings
-from annotator.text import counted
 from db.tables import Audit, AuditImage, Image
 from db.vocabulary import AuditState, ImageState, Split
 

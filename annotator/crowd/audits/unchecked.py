@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from sqlalchemy import ColumnElement, distinct, func, select
 from sqlalchemy.orm import Session
 
+from annotator.base.text import counted
 from annotator.crowd import rules
 from annotator.settings import load_settings
-from annotator.text import counted
 from db.tables import Consensus, Image, Rating, Strength, User
 from db.vocabulary import Source, Stage
 

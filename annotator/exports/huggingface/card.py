@@ -6,12 +6,12 @@ from importlib.metadata import version
 
 import yaml
 
+from annotator.base.text import counted
 from annotator.exports import dataset
 from annotator.exports.bundle import LISTING
 from annotator.exports.huggingface import protocol
 from annotator.exports.huggingface.facts import Facts
 from annotator.exports.huggingface.layout import FOLDERS, column_name
-from annotator.text import counted
 from db.vocabulary import Source, Split
 
 # The Hub refuses a card whose `license` is not on its list. Any other goes in as "other".

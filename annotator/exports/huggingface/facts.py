@@ -8,8 +8,8 @@ import numpy as np
 from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
-from annotator import clock
 from annotator.attributes import load_attributes
+from annotator.base import clock
 from annotator.crowd import rules
 from annotator.exports import dataset
 from annotator.exports.provenance import Provenance, load_provenance

@@ -12,10 +12,11 @@ from pyarrow import parquet
 from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
 
+from annotator.base.errors import FivefoldError
+from annotator.base.progress import Progress
 from annotator.catalogue import first_name
 from annotator.crowd import holdout
 from annotator.decoding import BadFileError
-from annotator.errors import FivefoldError
 from annotator.exports import dataset
 from annotator.exports.huggingface import card, croissant
 from annotator.exports.huggingface.facts import gather_facts
@@ -23,7 +24,6 @@ from annotator.exports.huggingface.layout import CARD, FILE_NAME, FOLDERS, METAD
 from annotator.exports.huggingface.scrubbing import scrubbed
 from annotator.exports.sheet import ROWS_AT_ONCE, Column, Kind, Row, Sheet
 from annotator.image_files import read_original
-from annotator.progress import Progress
 from annotator.project import Project
 from db.batches import batches
 from db.tables import Image, ImageName

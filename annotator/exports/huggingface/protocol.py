@@ -3,10 +3,10 @@
 import json
 from collections.abc import Iterator
 
+from annotator.base.text import counted
 from annotator.exports.gathering import Gathering
 from annotator.exports.provenance import Provenance
 from annotator.settings import Settings
-from annotator.text import counted
 
 _ACTIVELY = "by active learning"
 _LEFT_BY_AN_AUDIT = "as what an audit left to people"

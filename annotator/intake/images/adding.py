@@ -8,7 +8,8 @@ from pathlib import Path
 from sqlalchemy import func, select
 
 from annotator import linked
-from annotator.errors import FivefoldError
+from annotator.base.errors import FivefoldError
+from annotator.base.progress import Progress, unwatched
 from annotator.intake.images import grouping, redrawing, relinking, storage
 from annotator.intake.images.pipeline import Pipeline, hashes_by_name
 from annotator.intake.images.report import MAX_PROBLEMS, ImageReport
@@ -18,7 +19,6 @@ from annotator.intake.labels import add_folder_labels
 from annotator.intake.labels.class_folders import ClassFolders
 from annotator.intake.names import file_name
 from annotator.locks import Lock
-from annotator.progress import Progress, unwatched
 from annotator.project import Project
 from db.batches import batches
 from db.tables import Image, ImageName, LinkedOriginal

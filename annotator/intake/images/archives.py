@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO, NamedTuple, Protocol
 
-from annotator.errors import FivefoldError
+from annotator.base.errors import FivefoldError
 
 MAX_RATIO = 100
 MAX_MEMBERS = 3_000_000  # a full project, with room for the companions that macOS packs

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from annotator.text import abridged, counted
+from annotator.base.text import abridged, counted
 
 EXAMPLES = 3
 

@@ -10,6 +10,7 @@ from sqlalchemy import delete, func, insert, select, update
 from sqlalchemy.orm import Session
 
 from annotator import linked
+from annotator.base.text import counted
 from annotator.crowd import holdout
 from annotator.intake import removed_names
 from annotator.intake.images import known_files
@@ -19,7 +20,6 @@ from annotator.intake.images.report import Examples, ImageReport
 from annotator.intake.images.sources import Entry
 from annotator.intake.images.storage import Stored
 from annotator.project import Project, shuffle_key
-from annotator.text import counted
 from db.columns import Base
 from db.tables import Image, ImageName, LinkedOriginal, RemovedImage
 

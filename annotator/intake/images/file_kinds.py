@@ -3,9 +3,9 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
+from annotator.base.text import counted
 from annotator.decoding import FORMATS
 from annotator.intake.names import bare_name, file_name
-from annotator.text import counted
 
 IMAGES = {suffix for suffixes in FORMATS.values() for suffix in suffixes}
 # Pictures that we cannot read. Unlike other files, their owner would miss them.

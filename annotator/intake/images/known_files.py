@@ -8,8 +8,8 @@ from typing import NamedTuple
 from sqlalchemy import delete, exists, insert, select
 from sqlalchemy.orm import Session
 
+from annotator.base.disk_threads import DiskThreads
 from annotator.decoding import BadFileError
-from annotator.disk_threads import DiskThreads
 from annotator.intake.images.sources import Entry, Source
 from annotator.project import Project
 from db.tables import Image, KnownFile, LinkedOriginal, RemovedImage

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 from PIL import Image as Picture
 
+from annotator.base.progress import Progress, unwatched
 from annotator.decoding import BadFileError, decode
 from annotator.intake.images.sources import Entry, Source, open_sources
-from annotator.progress import Progress, unwatched
 from db.batches import batches
 from learning.features.pictures import in_rgb
 

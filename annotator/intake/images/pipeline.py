@@ -14,9 +14,10 @@ from typing import Self
 from sqlalchemy import BindParameter, bindparam, select
 from sqlalchemy.orm import Session
 
+from annotator.base.disk_threads import DiskThreads
+from annotator.base.errors import FivefoldError
+from annotator.base.progress import Progress
 from annotator.decoding import BadFileError
-from annotator.disk_threads import DiskThreads
-from annotator.errors import FivefoldError
 from annotator.intake.images import known_files, storage
 from annotator.intake.images.clashes import Clashes
 from annotator.intake.images.committing import Batch, Committer
@@ -26,7 +27,6 @@ from annotator.intake.images.report import ImageReport
 from annotator.intake.images.sources import Entry, Source
 from annotator.intake.images.spool import Spool
 from annotator.intake.images.storage import Stored
-from annotator.progress import Progress
 from annotator.project import Project
 from db.tables import Image, ImageName, LinkedOriginal, RemovedImage
 

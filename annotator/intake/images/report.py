@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from annotator.text import abridged, counted
+from annotator.base.text import abridged, counted
 
 MAX_PROBLEMS = 1000
 _CUT_SHORT = f"There are more problems than these {MAX_PROBLEMS:,}. Import again to see the next."

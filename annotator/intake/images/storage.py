@@ -12,9 +12,9 @@ from pathlib import Path
 import numpy as np
 from sqlalchemy import select
 
-from annotator import durable
+from annotator.base import durable
+from annotator.base.disk_threads import DiskThreads
 from annotator.decoding import FORMATS, Decoded, decode
-from annotator.disk_threads import DiskThreads
 from annotator.image_files import read_display
 from annotator.intake.images.near_duplicates import miniature
 from annotator.project import Project

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from zipfile import ZipInfo
 
-from annotator.errors import FivefoldError
+from annotator.base.errors import FivefoldError
 from annotator.intake.tables.cells import quoted
 
 _UTF8_FLAG = 0x800

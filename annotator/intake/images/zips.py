@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import IO
 
-from annotator.errors import FivefoldError
+from annotator.base.errors import FivefoldError
 from annotator.intake.images import archives, zip_names
 from annotator.intake.images.archives import Member
 

@@ -5,9 +5,9 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
-from annotator.errors import FivefoldError
+from annotator.base.errors import FivefoldError
+from annotator.base.text import abridged, counted, fold
 from annotator.intake.names import folder_of
-from annotator.text import abridged, counted, fold
 
 NONE_OF_THEM = "other"  # as in the dataset export
 _SHOWN = 5

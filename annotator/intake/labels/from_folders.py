@@ -5,13 +5,13 @@ from operator import attrgetter
 
 from sqlalchemy import select
 
+from annotator.base.errors import FivefoldError
+from annotator.base.progress import unwatched
 from annotator.crowd.history import Imported
-from annotator.errors import FivefoldError
 from annotator.intake.labels.merging import LabelRow, Merger
 from annotator.intake.tables.cells import quoted
 from annotator.intake.tables.report import TableReport
 from annotator.intake.tables.staging import Staged
-from annotator.progress import unwatched
 from annotator.project import Project
 from db.batches import batches
 from db.tables import ImageName

@@ -7,6 +7,8 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Unpack
 
+from annotator.base.progress import Progress, unwatched
+from annotator.base.text import counted
 from annotator.crowd import rules
 from annotator.crowd.history import Imported
 from annotator.exports.predictions import WRITTEN_FORM
@@ -18,9 +20,7 @@ from annotator.intake.tables.options import TableOptions
 from annotator.intake.tables.reading import Reading, is_dataset, open_reading
 from annotator.intake.tables.report import TableReport
 from annotator.intake.tables.staging import MatchedRow
-from annotator.progress import Progress, unwatched
 from annotator.project import Project
-from annotator.text import counted
 from db.vocabulary import Source
 
 _SAMPLE = 1000  # images that are compared with each model's predictions

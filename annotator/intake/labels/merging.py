@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from sqlalchemy import insert, select, update
 from sqlalchemy.orm import Session
 
-from annotator import clock
+from annotator.base import clock
+from annotator.base.text import counted
 from annotator.crowd import holdout, rules, state
 from annotator.crowd.consensus import outranks_imports
 from annotator.crowd.history import History, Imported, load_histories
@@ -18,7 +19,6 @@ from annotator.intake.tables.report import TableReport
 from annotator.intake.tables.staging import MatchedRow, Shown
 from annotator.project import Project
 from annotator.settings import Settings, load_settings
-from annotator.text import counted
 from db.tables import Image, ImportedLabel
 from db.vocabulary import Split
 

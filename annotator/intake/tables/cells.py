@@ -8,10 +8,10 @@ from datetime import UTC, datetime
 from decimal import Decimal
 from functools import lru_cache
 
+from annotator.base.spreadsheet import unescape_text
+from annotator.base.text import abridged
 from annotator.crowd.rules import FULL
 from annotator.intake.tables.scale import PERCENT, UNIT, Scale
-from annotator.spreadsheet import unescape_text
-from annotator.text import abridged
 
 UNCALCULATED = "#UNCALCULATED!"  # stands for a formula that was saved without its result
 NOT_UNDERSTOOD = "#NOT UNDERSTOOD!"  # stands for an answer that is missing, and never 0

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
+from annotator.base.text import abridged, counted
 from annotator.intake.tables.cells import listed
 from annotator.intake.tables.staging import K, MatchedRow, V
-from annotator.text import abridged, counted
 
 
 def reconcile(claims: Sequence[Mapping[K, V]]) -> tuple[dict[K, V], set[K]]:

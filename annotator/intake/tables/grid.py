@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from annotator.errors import FivefoldError
+from annotator.base.errors import FivefoldError
 from annotator.intake.tables.unheaded import Unheaded
 
 MAX_ROWS = 5_000_000

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from itertools import islice, zip_longest
 from typing import NamedTuple
 
+from annotator.base.spreadsheet import unescape_text
+from annotator.base.text import fold
 from annotator.intake.tables.grid import Record
-from annotator.spreadsheet import unescape_text
-from annotator.text import fold
 
 HEADER_WITHIN = 50  # rows from the top
 

@@ -5,6 +5,8 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from annotator.attributes import DATASET_COLUMNS, RATINGS_COLUMNS
+from annotator.base.progress import Progress
+from annotator.base.text import counted, fold
 from annotator.intake.tables.addresses import AddressIndex
 from annotator.intake.tables.cells import Row, listed
 from annotator.intake.tables.headers import Wanted
@@ -17,9 +19,7 @@ from annotator.intake.tables.staging import K, MatchedRow, R, Shown, Staged, V
 from annotator.intake.tables.table import Table, open_table
 from annotator.intake.tables.values import Values
 from annotator.locks import Lock
-from annotator.progress import Progress
 from annotator.project import Project
-from annotator.text import counted, fold
 
 _FIRST_ROWS = 8
 

@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
 from functools import lru_cache
 
+from annotator.base.text import counted, fold
 from annotator.intake.tables.cells import Row, listed, quoted
-from annotator.text import counted, fold
 
 _REJECTED, _WITHDRAWN = "rejected", "withdrawn or unfinished"  # kinds of work
 _NAMED = 10  # statuses that are not understood

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from annotator.text import counted
+from annotator.base.text import counted
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import NamedTuple
 
+from annotator.base.errors import FivefoldError
+from annotator.base.text import fold
 from annotator.crowd.rules import FULL
-from annotator.errors import FivefoldError
-from annotator.text import fold
 
 _END = r"\s*([+-]?\d{1,9}(?:\.\d{1,9})?)\s*"
 _ITEM = re.compile(rf"(?:(.+?)=)??{_END}:{_END}(?:[,;]|\Z)")

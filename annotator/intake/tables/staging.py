@@ -8,7 +8,7 @@ from itertools import groupby
 from operator import itemgetter
 from typing import Generic, Self, TypeVar
 
-from annotator.progress import Progress
+from annotator.base.progress import Progress
 
 BATCH_CELLS = 2000
 

@@ -7,15 +7,15 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import TypeVar
 
-from annotator.errors import FivefoldError
+from annotator.base.errors import FivefoldError
+from annotator.base.progress import Progress, unwatched
+from annotator.base.spreadsheet import unescape_text
+from annotator.base.text import counted, fold
 from annotator.intake.tables import delimited, label_studio
 from annotator.intake.tables.cells import BadRowError, Row, quoted
 from annotator.intake.tables.grid import Grid, refusal
 from annotator.intake.tables.headers import Wanted
 from annotator.intake.tables.scale import Scales
-from annotator.progress import Progress, unwatched
-from annotator.spreadsheet import unescape_text
-from annotator.text import counted, fold
 
 _FAULTS_SHOWN = 5
 _PROGRESS_EVERY = 5000  # rows

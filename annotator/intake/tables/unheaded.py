@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 
+from annotator.base.text import abridged, counted
 from annotator.intake.tables.cells import quoted
-from annotator.text import abridged, counted
 
 _NAMED = 5  # columns
 

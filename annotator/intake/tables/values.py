@@ -6,13 +6,13 @@ from dataclasses import replace
 from enum import Enum, auto
 from functools import lru_cache
 
+from annotator.base.text import counted
 from annotator.crowd import rules
 from annotator.intake.tables import cells
 from annotator.intake.tables.cells import NOT_UNDERSTOOD, BadRowError, Row, listed, quoted
 from annotator.intake.tables.layout import Columns
 from annotator.intake.tables.options import TableOptions
 from annotator.intake.tables.scale import Scale
-from annotator.text import counted
 
 
 class _Kind(Enum):

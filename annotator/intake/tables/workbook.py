@@ -16,7 +16,7 @@ from openpyxl import Workbook, load_workbook
 from openpyxl.cell.read_only import EMPTY_CELL
 from openpyxl.worksheet.cell_range import CellRange
 
-from annotator.errors import FivefoldError
+from annotator.base.errors import FivefoldError
 from annotator.intake.tables import merged_cells
 from annotator.intake.tables.cells import UNCALCULATED, listed, quoted
 from annotator.intake.tables.grid import Grid, Record, check_size, refusal

@@ -2,8 +2,8 @@
 
 import streamlit as st
 
+from annotator.base.errors import FivefoldError
 from annotator.crowd import configure
-from annotator.errors import FivefoldError
 from annotator.exports import manifest
 from annotator.exports.formats import Format, describe
 from annotator.exports.packing import WITHDRAWN, ZIP_NAME, Packer, packer_of

@@ -5,13 +5,13 @@ from collections.abc import Callable
 import pandas as pd
 import streamlit as st
 
+from annotator.base.errors import FivefoldError
+from annotator.base.progress import Progress
+from annotator.base.text import counted
 from annotator.crowd.audits import acceptance, opening
 from annotator.crowd.audits.report import Outcome, Report, report
-from annotator.errors import FivefoldError
-from annotator.progress import Progress
 from annotator.project import Project
 from annotator.quality.finishing_cost import Estimate, estimate
-from annotator.text import counted
 from annotator.web import widgets
 from annotator.web.live import paced
 from db.tables import User

@@ -4,9 +4,9 @@ import pandas as pd
 import segno
 import streamlit as st
 
+from annotator.base.spreadsheet import escape_text
 from annotator.crowd import accounts, permissions
 from annotator.project import Project
-from annotator.spreadsheet import escape_text
 from annotator.web import widgets
 from annotator.web.shown_once import NewLinks
 from db.tables import User

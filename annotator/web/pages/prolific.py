@@ -2,9 +2,9 @@
 
 import streamlit as st
 
+from annotator.base.text import counted
 from annotator.crowd import configure, studies
 from annotator.project import Project
-from annotator.text import counted
 from annotator.web import widgets
 from annotator.web.pages.words import JUDGING
 from annotator.web.shown_once import NewLinks, new_links

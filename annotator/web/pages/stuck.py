@@ -8,10 +8,10 @@ from typing import Self
 import pandas as pd
 import streamlit as st
 
+from annotator.base.text import counted
 from annotator.crowd import decisions, stuck
 from annotator.crowd.stuck import LISTED, Doubtful, Stuck
 from annotator.project import Project
-from annotator.text import counted
 from annotator.web import widgets
 from annotator.web.pages import withdrawal
 from annotator.web.pages.words import how_many

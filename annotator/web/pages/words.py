@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from annotator.text import counted
+from annotator.base.text import counted
 from db.vocabulary import ImageState, ReferenceUse, Source, Standing
 
 JUDGING = "Judging the images again…"

@@ -6,9 +6,9 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 
+from annotator.base.errors import FivefoldError
+from annotator.base.text import counted
 from annotator.crowd import accounts, permissions, studies
-from annotator.errors import FivefoldError
-from annotator.text import counted
 from annotator.web.messages import message_page, no_link_page
 from annotator.web.served import cookie_name, served_project
 

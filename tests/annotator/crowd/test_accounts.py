@@ -1,7 +1,7 @@
 import pytest
 
+from annotator.base.errors import FivefoldError
 from annotator.crowd import accounts
-from annotator.errors import FivefoldError
 
 
 def sign_in(project, invitation):

@@ -1,6 +1,7 @@
 import pytest
 from sqlalchemy import func, select
 
+from annotator.base.errors import FivefoldError
 from annotator.crowd import (
     accounts,
     backlog,
@@ -13,7 +14,6 @@ from annotator.crowd import (
 )
 from annotator.crowd.audits import acceptance
 from annotator.crowd.references import set_reference
-from annotator.errors import FivefoldError
 from annotator.exports import dataset, formats
 from annotator.jobs import worker
 from db.tables import Event, Image

@@ -2,6 +2,7 @@
 
 import pytest
 
+from annotator.base.errors import FivefoldError
 from annotator.crowd import (
     changes,
     configure,
@@ -17,7 +18,6 @@ from annotator.crowd import (
 from annotator.crowd.changes import ConflictError, DeskAnswer
 from annotator.crowd.history import load_history
 from annotator.crowd.permissions import ConsentNeededError
-from annotator.errors import FivefoldError
 from annotator.removal import remove_images
 from db.vocabulary import ImageState
 from tests.support import crowd, record

@@ -1,8 +1,8 @@
 import pandas as pd
 import pytest
 
+from annotator.base.errors import FivefoldError
 from annotator.crowd import configure, decisions, queue, ratings
-from annotator.errors import FivefoldError
 from annotator.exports.formats import Format, export
 from tests.support.crowd import add_rows, admin_of, by_id, consensus, image, rate, team
 

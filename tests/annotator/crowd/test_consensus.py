@@ -1,8 +1,8 @@
 import pytest
 from sqlalchemy import func, select
 
+from annotator.base.errors import FivefoldError
 from annotator.crowd import configure, decisions
-from annotator.errors import FivefoldError
 from db.tables import Rating
 from tests.support.crowd import (
     admin_of,

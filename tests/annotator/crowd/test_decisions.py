@@ -1,5 +1,6 @@
 import pytest
 
+from annotator.base.errors import FivefoldError
 from annotator.crowd import (
     configure,
     decisions,
@@ -11,7 +12,6 @@ from annotator.crowd import (
     timeline,
 )
 from annotator.crowd.waiting import Wait
-from annotator.errors import FivefoldError
 from annotator.exports.formats import Format, describe
 from annotator.intake.labels import add_labels
 from annotator.status import status

@@ -1,7 +1,7 @@
 import pytest
 
+from annotator.base.errors import FivefoldError
 from annotator.crowd import accounts, configure, decisions, disputes, queue, ratings, state
-from annotator.errors import FivefoldError
 from db.vocabulary import Standing
 from tests.support.crowd import add_rows, admin_of, by_id, consensus, everything, image, rate, team
 

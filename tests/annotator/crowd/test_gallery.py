@@ -1,8 +1,8 @@
 import pytest
 
+from annotator.base.errors import FivefoldError
 from annotator.crowd import configure, decisions, gallery, references
 from annotator.crowd.gallery import PAGE_SIZE, Label, Search, StrengthRange
-from annotator.errors import FivefoldError
 from db.tables import ImageName
 from db.vocabulary import ImageState, ReferenceUse, Source
 from tests.support import crowd

@@ -4,9 +4,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from sqlalchemy import func, select
 
+from annotator.base.errors import FivefoldError
 from annotator.crowd import accounts, configure, decisions, queue, ratings, rounds, stuck
 from annotator.crowd.waiting import Wait
-from annotator.errors import FivefoldError
 from db.tables import Image, Rating
 from tests.support.crowd import (
     add_rows,

@@ -1,6 +1,7 @@
 import pandas as pd
 import pytest
 
+from annotator.base.errors import FivefoldError
 from annotator.crowd import (
     configure,
     decisions,
@@ -11,7 +12,6 @@ from annotator.crowd import (
     references,
 )
 from annotator.crowd.waiting import Wait
-from annotator.errors import FivefoldError
 from annotator.exports.formats import Format, export
 from db.vocabulary import ReferenceUse
 from tests.support.crowd import add_rows, admin_of, consensus, everything, image, rate, team

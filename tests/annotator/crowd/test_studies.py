@@ -3,9 +3,9 @@ from urllib.parse import urlsplit
 import pandas as pd
 import pytest
 
+from annotator.base.errors import FivefoldError
 from annotator.crowd import accounts, configure, disputes, exclusion, queue, ratings, stuck, studies
 from annotator.crowd.waiting import Wait
-from annotator.errors import FivefoldError
 from annotator.exports.formats import Format, export
 from annotator.removal import remove_images
 from tests.support.crowd import add_rows, admin_of, consensus, everything, rate, team

@@ -1,6 +1,7 @@
 import pytest
 
-from annotator import clock
+from annotator.base import clock
+from annotator.base.errors import FivefoldError
 from annotator.crowd import (
     configure,
     decisions,
@@ -12,7 +13,6 @@ from annotator.crowd import (
     state,
     timeline,
 )
-from annotator.errors import FivefoldError
 from annotator.intake.labels import add_labels
 from annotator.intake.ratings import add_ratings
 from db.tables import Event

@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 from sqlalchemy import update
 
-from annotator import clock
+from annotator.base import clock
+from annotator.base.errors import FivefoldError
 from annotator.crowd import configure, decisions, disputes, queue, ratings, rounds, state
 from annotator.databases import DATABASE_FILE
-from annotator.errors import FivefoldError
 from annotator.exports import dataset
 from annotator.exports.formats import TABLES, Format, describe, export
 from annotator.exports.predictions import write_predictions

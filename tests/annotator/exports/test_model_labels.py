@@ -9,11 +9,11 @@ import pytest
 from sqlalchemy import update
 from typer.testing import CliRunner
 
+from annotator.base.errors import FivefoldError
 from annotator.cli import app
 from annotator.crowd import audits, ratings
 from annotator.crowd.audits.acceptance import accept, discard, undo
 from annotator.crowd.audits.opening import open_audit
-from annotator.errors import FivefoldError
 from annotator.exports.formats import Format, describe, export
 from annotator.exports.frames import frame
 from annotator.exports.packing import Packer

@@ -3,8 +3,8 @@ from datetime import UTC, datetime
 import pytest
 from sqlalchemy import select
 
+from annotator.base.errors import FivefoldError
 from annotator.crowd import accounts
-from annotator.errors import FivefoldError
 from annotator.exports.formats import Format, export
 from annotator.intake.ratings import add_ratings
 from annotator.intake.tables import staging

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from annotator import status
+from annotator.base.errors import FivefoldError
 from annotator.crowd import configure, queue, ratings
-from annotator.errors import FivefoldError
 from annotator.intake.images import add_images
 from annotator.jobs import ledger, worker
 from annotator.jobs.features import Extractor

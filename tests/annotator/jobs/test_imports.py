@@ -3,7 +3,7 @@ import shutil
 import pytest
 from sqlalchemy.exc import OperationalError
 
-from annotator.errors import FivefoldError
+from annotator.base.errors import FivefoldError
 from annotator.intake.images import pipeline
 from annotator.jobs import imports, ledger
 from annotator.jobs.worker import run_next

@@ -7,9 +7,9 @@ from pandas.testing import assert_frame_equal
 from typer.testing import CliRunner
 
 from annotator.api import Fivefold
+from annotator.base.errors import FivefoldError
 from annotator.cli import app
 from annotator.crowd import configure
-from annotator.errors import FivefoldError
 from annotator.exports import formats
 from annotator.intake.labels import add_labels
 from annotator.jobs.predict import Predictor

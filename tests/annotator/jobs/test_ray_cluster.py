@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from annotator.errors import FivefoldError
+from annotator.base.errors import FivefoldError
 from annotator.jobs.ray_cluster import connected
 
 

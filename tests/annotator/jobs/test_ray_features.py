@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from annotator import linked
-from annotator.errors import FivefoldError
+from annotator.base.errors import FivefoldError
 from annotator.intake.images import add_images
 from annotator.jobs import ledger
 from annotator.jobs.features import Extractor

@@ -5,9 +5,9 @@ import pytest
 from sqlalchemy import select
 
 from annotator import status
+from annotator.base.errors import FivefoldError
 from annotator.crowd import configure, queue, ratings
 from annotator.crowd.waiting import Wait
-from annotator.errors import FivefoldError
 from annotator.intake.images import add_images
 from annotator.jobs import ledger, worker
 from annotator.jobs.features import Extractor

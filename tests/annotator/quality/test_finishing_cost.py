@@ -1,9 +1,9 @@
 import pytest
 
+from annotator.base.errors import FivefoldError
 from annotator.commands.finish import finish
 from annotator.crowd import configure, holdout
 from annotator.crowd.audits.report import report
-from annotator.errors import FivefoldError
 from annotator.quality.finishing_cost import estimate
 from tests.support import audits, crowd
 

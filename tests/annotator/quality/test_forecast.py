@@ -4,7 +4,7 @@ from dataclasses import asdict
 import pytest
 from sqlalchemy import update
 
-from annotator import clock
+from annotator.base import clock
 from annotator.crowd import accounts, configure, ratings, rounds
 from annotator.quality.forecast import Work, forecast
 from db.tables import User

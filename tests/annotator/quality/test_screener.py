@@ -3,8 +3,8 @@ from dataclasses import asdict
 import numpy as np
 import pytest
 
+from annotator.base.errors import FivefoldError
 from annotator.crowd import exclusion
-from annotator.errors import FivefoldError
 from annotator.quality import sampling, screener
 from annotator.quality.screener import Screener
 from tests.support import crowd

@@ -5,7 +5,7 @@ import sys
 import pytest
 from streamlit.testing.v1 import AppTest
 
-from annotator.errors import FivefoldError
+from annotator.base.errors import FivefoldError
 from annotator.web.widgets import checked_number
 
 

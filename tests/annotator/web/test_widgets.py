@@ -1,7 +1,7 @@
 import pytest
 from sqlalchemy.exc import OperationalError
 
-from annotator.errors import FivefoldError
+from annotator.base.errors import FivefoldError
 from annotator.web import widgets
 
 

@@ -4,12 +4,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 
+from annotator.base.text import abridged, counted, fold
 from annotator.intake.tables.cells import NOT_UNDERSTOOD, is_value, listed, quoted
 from annotator.intake.tables.grid import refusal
 from annotator.intake.tables.label_studio.targets import Answered
 from annotator.intake.tables.label_studio.tasks import Annotation, Result, Task
 from annotator.intake.tables.scale import Scales
-from annotator.text import abridged, counted, fold
 
 _NO_ATTRIBUTE = {"neither", "none", "none of the above", "none of these", "none of them"}
 _NAMED = 20  # controls or choices, in a note

@@ -9,8 +9,8 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
+from annotator.base.text import counted
 from annotator.intake.tables.grid import refusal
-from annotator.text import counted
 
 MAX_BYTES = 200 * 10**6  # it is parsed in memory
 

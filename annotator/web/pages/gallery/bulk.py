@@ -6,9 +6,9 @@ from functools import partial
 
 import streamlit as st
 
+from annotator.base.text import counted
 from annotator.crowd import decisions, gallery
 from annotator.project import Project
-from annotator.text import counted
 from annotator.web import widgets
 from annotator.web.pages import withdrawal
 from annotator.web.pages.words import how_many

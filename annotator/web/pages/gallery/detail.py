@@ -6,10 +6,10 @@ from html import escape
 
 import streamlit as st
 
+from annotator.base.text import counted
 from annotator.crowd import decisions, timeline
 from annotator.crowd.timeline import AttributeState, RaterStrengths, Timeline
 from annotator.project import Project
-from annotator.text import counted
 from annotator.web import widgets
 from annotator.web.pages import withdrawal
 from annotator.web.pages.gallery import reference_form

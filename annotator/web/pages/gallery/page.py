@@ -5,9 +5,9 @@ from pathlib import Path
 
 import streamlit as st
 
+from annotator.base.text import counted
 from annotator.crowd import gallery
 from annotator.project import Project
-from annotator.text import counted
 from annotator.web import widgets
 from annotator.web.pages.gallery import bulk, detail, filters
 from annotator.web.pages.words import STATES

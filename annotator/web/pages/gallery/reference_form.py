@@ -6,10 +6,10 @@ from typing import Any
 
 import streamlit as st
 
+from annotator.base.errors import FivefoldError
 from annotator.crowd import references, timeline
 from annotator.crowd.audits.guard import WouldWithdrawError
 from annotator.crowd.timeline import Timeline
-from annotator.errors import FivefoldError
 from annotator.project import Project
 from annotator.web import widgets
 from annotator.web.pages import withdrawal

@@ -5,8 +5,8 @@ from collections.abc import Set
 import streamlit as st
 
 from annotator import removal
+from annotator.base.text import counted
 from annotator.project import Project
-from annotator.text import counted
 from annotator.web import widgets
 
 

@@ -4,9 +4,9 @@ import pandas as pd
 import streamlit as st
 
 from annotator import linked
+from annotator.base.text import counted
 from annotator.jobs import imports
 from annotator.project import Project
-from annotator.text import counted
 from annotator.web import widgets
 from annotator.web.live import live
 from annotator.web.pages.imports import confirm

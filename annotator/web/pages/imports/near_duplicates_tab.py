@@ -6,9 +6,9 @@ from html import escape
 import streamlit as st
 
 from annotator import catalogue
+from annotator.base.text import counted
 from annotator.intake.images import best_copies
 from annotator.project import Project
-from annotator.text import counted
 from annotator.web import widgets
 from annotator.web.pages.imports import confirm
 from db.tables import Image

@@ -3,8 +3,8 @@
 import streamlit as st
 
 from annotator import catalogue, removal
+from annotator.base.text import counted
 from annotator.project import Project
-from annotator.text import counted
 from annotator.web import widgets
 from annotator.web.pages.imports import confirm
 

@@ -2,9 +2,9 @@
 
 import streamlit as st
 
+from annotator.base.text import counted
 from annotator.insights import reasons
 from annotator.project import Project
-from annotator.text import counted
 from annotator.web.pages.model import parts
 from annotator.web.pages.words import REASONS
 

@@ -2,10 +2,10 @@
 
 import streamlit as st
 
+from annotator.base.text import counted
 from annotator.insights import doubts
 from annotator.insights.showing import percent
 from annotator.project import Project
-from annotator.text import counted
 from annotator.web.pages.model import parts
 from db.tables import TrainedModel
 

@@ -3,10 +3,10 @@
 import pandas as pd
 import streamlit as st
 
+from annotator.base.text import counted
 from annotator.insights import pool_map
 from annotator.insights.showing import learnt
 from annotator.project import Project
-from annotator.text import counted
 from annotator.web.pages.model import charts, parts
 from db.tables import TrainedModel
 

@@ -6,12 +6,12 @@ from functools import partial
 import pandas as pd
 import streamlit as st
 
+from annotator.base.text import counted
 from annotator.crowd import exclusion
 from annotator.project import Project
 from annotator.quality import raters, screening
 from annotator.quality.raters import Figures, RaterReport
 from annotator.quality.screener import Screened, Screener, screener_of
-from annotator.text import counted
 from annotator.web import widgets
 from annotator.web.live import live
 from annotator.web.pages import withdrawal

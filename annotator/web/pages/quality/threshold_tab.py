@@ -5,13 +5,13 @@ from typing import Any
 
 import streamlit as st
 
+from annotator.base.text import counted
 from annotator.crowd import configure
 from annotator.crowd.rules import VarianceRule
 from annotator.project import Project
 from annotator.quality import sampling
 from annotator.quality.preview import MAX_THRESHOLD, STEP, preview
 from annotator.quality.strengths import load_strengths
-from annotator.text import counted
 from annotator.web import widgets
 from annotator.web.pages.quality import charts
 from annotator.web.pages.words import JUDGING

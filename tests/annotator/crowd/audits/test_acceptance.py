@@ -4,14 +4,14 @@ from dataclasses import asdict
 import pytest
 from sqlalchemy import update
 
-from annotator import clock
+from annotator.base import clock
+from annotator.base.errors import FivefoldError
 from annotator.crowd import accounts, configure, decisions, exclusion, holdout, queue, state
 from annotator.crowd.audits import acceptance
 from annotator.crowd.audits.guard import WouldWithdrawError
 from annotator.crowd.audits.opening import open_audit
 from annotator.crowd.audits.report import report
 from annotator.crowd.waiting import Wait
-from annotator.errors import FivefoldError
 from annotator.jobs import worker
 from annotator.status import status
 from db.tables import Image, ImportedLabel

@@ -1,11 +1,11 @@
 import pytest
 
+from annotator.base.errors import FivefoldError
 from annotator.crowd import decisions, references
 from annotator.crowd.audits import acceptance
 from annotator.crowd.audits.findings import load_findings
 from annotator.crowd.audits.opening import open_audit
 from annotator.crowd.audits.report import report
-from annotator.errors import FivefoldError
 from annotator.intake.images import add_images
 from annotator.removal import remove_images
 from db.vocabulary import ReferenceUse

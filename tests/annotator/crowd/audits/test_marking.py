@@ -4,11 +4,11 @@ import json
 
 import pytest
 
+from annotator.base.errors import FivefoldError
 from annotator.commands import finish as command
 from annotator.commands import project as project_commands
 from annotator.crowd import gallery, stuck, timeline
 from annotator.crowd.audits import acceptance
-from annotator.errors import FivefoldError
 from annotator.jobs import choosing, examples
 from annotator.next_steps import next_steps
 from annotator.quality.forecast import forecast

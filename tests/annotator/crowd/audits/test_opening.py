@@ -1,12 +1,12 @@
 import pytest
 from sqlalchemy import select
 
+from annotator.base.errors import FivefoldError
 from annotator.crowd import configure, decisions, queue, ratings, rounds
 from annotator.crowd.audits import acceptance, opening
 from annotator.crowd.audits.opening import open_audit
 from annotator.crowd.audits.report import report
 from annotator.crowd.waiting import Wait
-from annotator.errors import FivefoldError
 from db.tables import AuditImage, Image
 from db.vocabulary import Source, Split
 from tests.support import audits, crowd

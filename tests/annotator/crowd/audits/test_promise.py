@@ -2,11 +2,11 @@
 
 import pytest
 
+from annotator.base.errors import FivefoldError
 from annotator.crowd import decisions, ratings
 from annotator.crowd.audits import acceptance
 from annotator.crowd.audits.opening import open_audit
 from annotator.crowd.audits.report import report
-from annotator.errors import FivefoldError
 from annotator.next_steps import next_steps
 from annotator.status import status
 from db.vocabulary import Stage

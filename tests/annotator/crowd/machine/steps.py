@@ -16,7 +16,8 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 from sqlalchemy import delete, select, update
 
-from annotator import clock
+from annotator.base import clock
+from annotator.base.errors import FivefoldError
 from annotator.crowd import (
     accounts,
     configure,
@@ -31,7 +32,6 @@ from annotator.crowd import (
     state,
 )
 from annotator.crowd.audits import acceptance, opening
-from annotator.errors import FivefoldError
 from annotator.intake.labels import add_labels
 from annotator.intake.ratings import add_ratings
 from annotator.settings import Settings, store_settings

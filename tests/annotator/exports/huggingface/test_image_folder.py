@@ -17,10 +17,10 @@ from PIL import ExifTags, ImageOps
 from PIL import Image as Picture
 from sqlalchemy import select, update
 
-from annotator import clock
+from annotator.base import clock
+from annotator.base.errors import FivefoldError
 from annotator.crowd import accounts, configure, disputes, exclusion, rounds
 from annotator.crowd.rounds import Choice
-from annotator.errors import FivefoldError
 from annotator.exports.formats import Format, export
 from annotator.exports.frames import frame
 from annotator.intake.images import add_images

@@ -13,8 +13,8 @@ from PIL import ExifTags
 from PIL import Image as Pillow
 from sqlalchemy import select
 
+from annotator.base.errors import FivefoldError
 from annotator.databases import DATABASE_FILE
-from annotator.errors import FivefoldError
 from annotator.image_files import open_display, read_original
 from annotator.intake.images import ImageReport, add_images, pipeline, sources, spool
 from annotator.project import Project, shuffle_key

@@ -14,8 +14,8 @@ from sqlalchemy import select
 from typer.testing import CliRunner
 
 from annotator.api import Fivefold
+from annotator.base.errors import FivefoldError
 from annotator.cli import app
-from annotator.errors import FivefoldError
 from annotator.intake.images import ImageReport, add_images, archives
 from annotator.intake.images.pictures import read_pictures
 from db.tables import ImageName

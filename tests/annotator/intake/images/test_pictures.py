@@ -3,7 +3,7 @@ import shutil
 import pytest
 from PIL import ExifTags, Image
 
-from annotator.errors import FivefoldError
+from annotator.base.errors import FivefoldError
 from annotator.image_files import open_display
 from annotator.intake.images import add_images
 from annotator.intake.images.pictures import read_pictures

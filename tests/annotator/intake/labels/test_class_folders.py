@@ -3,8 +3,8 @@ import shutil
 import pytest
 from sqlalchemy import func, select
 
+from annotator.base.errors import FivefoldError
 from annotator.crowd import decisions
-from annotator.errors import FivefoldError
 from annotator.intake.images import add_images
 from annotator.intake.labels import add_labels
 from annotator.intake.labels.class_folders import ClassFolders

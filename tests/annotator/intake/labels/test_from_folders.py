@@ -1,6 +1,6 @@
 import pytest
 
-from annotator.errors import FivefoldError
+from annotator.base.errors import FivefoldError
 from annotator.intake.labels import add_folder_labels
 from tests.support.crowd import add_rows, consensus
 from tests.support.tables import name

@@ -1,6 +1,6 @@
 import pytest
 
-from annotator.errors import FivefoldError
+from annotator.base.errors import FivefoldError
 from annotator.intake.ratings import add_ratings
 from tests.support.crowd import add_rows
 from tests.support.tables import given

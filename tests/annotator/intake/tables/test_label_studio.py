@@ -3,8 +3,8 @@ from datetime import UTC, datetime
 import pytest
 from sqlalchemy import select
 
+from annotator.base.errors import FivefoldError
 from annotator.crowd import configure
-from annotator.errors import FivefoldError
 from annotator.intake.labels import add_labels
 from annotator.intake.ratings import add_ratings
 from annotator.intake.tables import label_studio

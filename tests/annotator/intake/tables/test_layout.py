@@ -1,6 +1,6 @@
 import pytest
 
-from annotator.errors import FivefoldError
+from annotator.base.errors import FivefoldError
 from annotator.intake.labels import add_labels
 from annotator.intake.ratings import add_ratings
 from annotator.intake.tables import read_attributes

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given as for_any
 from hypothesis import strategies as st
 
+from annotator.base.errors import FivefoldError
 from annotator.crowd import rules
-from annotator.errors import FivefoldError
 from annotator.intake.labels import add_labels
 from annotator.intake.ratings import add_ratings
 from annotator.intake.tables.scale import read_scales

@@ -5,8 +5,8 @@ import pytest
 from typer.testing import CliRunner
 
 from annotator.api import Fivefold
+from annotator.base.errors import FivefoldError
 from annotator.cli import app
-from annotator.errors import FivefoldError
 from annotator.intake.labels import add_labels
 from annotator.intake.ratings import add_ratings
 from tests.support.crowd import consensus

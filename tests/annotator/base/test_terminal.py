@@ -2,7 +2,7 @@ import shlex
 
 import pytest
 
-from annotator.terminal import command_line
+from annotator.base.terminal import command_line
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from annotator.base.spreadsheet import escape_file, escape_text, unescape_text
 from annotator.intake.names import file_name
-from annotator.spreadsheet import escape_file, escape_text, unescape_text
 
 
 @given(st.text("'=+-@\t a1"))

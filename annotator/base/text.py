@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Sequence
 
-from annotator.errors import FivefoldError
+from annotator.base.errors import FivefoldError
 
 MAX_NAME_LENGTH = 80
 

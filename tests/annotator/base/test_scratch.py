@@ -1,7 +1,7 @@
 import subprocess
 import sys
 
-from annotator import scratch
+from annotator.base import scratch
 
 DIES_AT_WORK = """
 import os, pathlib, sys

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from sqlalchemy.exc import DBAPIError
 
-from annotator.errors import FivefoldError
+from annotator.base.errors import FivefoldError
 
 # Raters read it too, so it names no path.
 MESSAGE = (

@@ -1,0 +1,58 @@
+"""What `fivefold status` prints."""
+
+from annotator.base.terminal import format_cell, out, print_table
+from annotator.base.text import counted
+from annotator.crowd.stuck import LISTED
+from annotator.status import Status
+from annotator.trained import macro_f1_coverage
+
+
+def print_status(status: Status) -> None:
+    counts = status.counts
+    out.print(f"Images    {counts.images:,}: {_listed(counts.states)}")
+    if counts.model_labelled:
+        out.print(
+            f"Finished  {counts.finished_by_people:,} by people, "
+            f"{counts.model_labelled:,} labelled by the model"
+        )
+    out.print(f"Split     {_listed(counts.splits)}")
+    out.print(f"Disputes  {_listed(counts.disputes)}")
+    budget = "" if counts.budget is None else f", of a budget of {counts.budget:,}"
+    out.print(f"Ratings   {counts.ratings:,} given, {counts.ratings_needed:,} needed now{budget}")
+    free = f" (with {counted(counts.free_places, 'free paid place')})" if counts.free_places else ""
+    out.print(
+        f"Raters    {counts.raters} at hand{free}, and each image needs {counts.raters_per_image}"
+    )
+    out.print(f"Round     {counts.round or 'none yet'}")
+    print_table(
+        ["Attribute", "Settled by people", "Labelled 1", "Agreement (alpha)"],
+        [(a.name, a.settled, a.positive, a.alpha) for a in status.attributes],
+    )
+    if model := status.model:
+        out.print(
+            f"Model     trained on {counted(model.trained_on, 'image')} ({model.device}); "
+            f"macro-F1 {format_cell(model.macro_f1)} on {counted(model.scored_on, 'hold-out image')}"
+        )
+        if model.macro_f1 is not None:
+            out.print(f"          {macro_f1_coverage([(a.name, a.f1) for a in model.attributes])}")
+        print_table(
+            ["Attribute", "Precision", "Recall", "F1", "Positives"],
+            [(a.name, a.precision, a.recall, a.f1, a.positives) for a in model.attributes],
+        )
+    else:
+        out.print("Model     none yet")
+    if audit := status.audit:
+        step = "accepted" if audit.accepted else "open"
+        out.print(f"Audit     {step}: {counted(audit.sample, 'image')}, {audit.unrated:,} to go")
+        if audit.promise:
+            out.print(f"  {audit.promise.sentence}")
+    more = " or more" if len(status.stuck) == LISTED else ""
+    out.print(f"Stuck     {counted(len(status.stuck), 'image')}{more}")
+    for file, why in list(status.stuck.items())[:10]:
+        out.print(f"  {file}: {why}")
+    for notice in status.notices:
+        out.print(notice)
+
+
+def _listed(counts: dict[str, int]) -> str:
+    return ", ".join(f"{count:,} {word.replace('_', ' ')}" for word, count in counts.items())
