@@ -12,12 +12,11 @@ from typing import TypeVar, cast
 
 from sqlalchemy.exc import OperationalError
 
-from annotator import databases
 from annotator.base import full_disk
 from annotator.base.background import lower_priority
 from annotator.base.errors import FivefoldError
 from annotator.base.progress import Progress, unwatched
-from annotator.project import Project
+from annotator.project import Project, databases
 
 REPORT_SECONDS = 0.25
 

@@ -9,7 +9,6 @@ from typing import Self
 
 import pandas as pd
 
-from annotator.attributes import DEFAULT_ATTRIBUTES
 from annotator.backup import BackupReport, back_up
 from annotator.base.errors import FivefoldError
 from annotator.base.terminal import progress_bar
@@ -21,9 +20,10 @@ from annotator.intake.images import ImageReport
 from annotator.intake.tables import TableReport
 from annotator.jobs.predict import Predictor
 from annotator.project import Project
-from annotator.settings import Settings
+from annotator.project.attributes import DEFAULT_ATTRIBUTES
+from annotator.project.settings import Settings
+from annotator.project.weights import checked_weights
 from annotator.status import Status, status
-from annotator.weights import checked_weights
 
 __all__ = ["Fivefold", "FivefoldError"]
 

@@ -9,18 +9,18 @@ from pathlib import Path
 
 from sqlalchemy import Row, func, select
 
-from annotator import databases, linked
+from annotator import linked
 from annotator.base import clock, full_disk, scratch
 from annotator.base.disk_threads import DiskThreads
 from annotator.base.durable import sync_file, sync_folder
 from annotator.base.errors import FivefoldError
 from annotator.base.progress import Progress, unwatched
 from annotator.base.text import abridged, counted
-from annotator.catalogue import first_name
 from annotator.counts import ratings_given
 from annotator.jobs import feature_sets, ledger
-from annotator.locks import Lock
-from annotator.project import Project
+from annotator.project import Project, databases
+from annotator.project.catalogue import first_name
+from annotator.project.locks import Lock
 from db.batches import batches
 from db.tables import FeatureSet, Image, Job, LinkedOriginal, TrainedModel
 from db.vocabulary import JobKind, JobState

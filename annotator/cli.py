@@ -8,11 +8,11 @@ import typer
 from sqlalchemy.exc import OperationalError
 from typer import Option
 
-from annotator import databases
 from annotator.base import full_disk
 from annotator.base.errors import FivefoldError
 from annotator.base.terminal import err, out, write_utf8
 from annotator.commands import exports, finish, images, model, project, simulation, storage, tables
+from annotator.project import databases
 
 app = typer.Typer(
     help="Take a folder of images to a labelled dataset, with five raters and active learning.",

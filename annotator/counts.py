@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 
 from annotator.crowd import holdout, rounds, stuck, studies
 from annotator.crowd.audits.promises import count_model_labelled
-from annotator.settings import load_settings
+from annotator.project.settings import load_settings
 from db.tables import Consensus, Image, User
 from db.vocabulary import DISPUTED, ImageState, Role, Split
 

@@ -12,9 +12,9 @@ from sqlalchemy.orm import Session, aliased
 
 from annotator.base import clock
 from annotator.base.text import counted
-from annotator.catalogue import first_name
 from annotator.crowd import rounds, state
 from annotator.project import Project
+from annotator.project.catalogue import first_name
 from db.tables import Event, Image, Lease, LinkedOriginal, User
 from db.vocabulary import EventKind, Fault, ImageState
 

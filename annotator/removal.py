@@ -21,8 +21,8 @@ from annotator.exports import packing
 from annotator.intake import removed_names
 from annotator.intake.images import storage
 from annotator.intake.names import file_name
-from annotator.locks import Lock, LockHeldError
 from annotator.project import Project
+from annotator.project.locks import Lock, LockHeldError
 from db.batches import batches
 from db.tables import Event, Image, ImageName, Rating, RemovedImage
 from db.vocabulary import EventKind

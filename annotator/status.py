@@ -7,7 +7,6 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from annotator import linked
-from annotator.attributes import load_attributes
 from annotator.base import full_disk
 from annotator.base.errors import FivefoldError
 from annotator.counts import Counts, load_counts
@@ -20,8 +19,9 @@ from annotator.crowd.exclusion import reopened_notice
 from annotator.crowd.groups import ignored_groups_notice
 from annotator.jobs import feature_failures, ledger, round_news
 from annotator.project import Project
+from annotator.project.attributes import load_attributes
+from annotator.project.trained_models import hold_out_scores, latest_model
 from annotator.quality.tally import load_tallies
-from annotator.trained import hold_out_scores, latest_model
 from db.tables import Attribute, Image, TrainedModel
 from db.vocabulary import AuditState, ImageState, JobKind, JobState
 

@@ -12,15 +12,15 @@ from pathlib import Path
 import numpy as np
 from sqlalchemy import insert, select
 
-from annotator.attributes import DEFAULT_ATTRIBUTES
 from annotator.base import clock
 from annotator.crowd import accounts, holdout, queue, ratings, rules
 from annotator.crowd.audits import acceptance, opening
 from annotator.crowd.audits.report import report
 from annotator.project import Project
+from annotator.project.attributes import DEFAULT_ATTRIBUTES
+from annotator.project.settings import Settings
+from annotator.project.trained_models import Predictions
 from annotator.quality.finishing_cost import estimate
-from annotator.settings import Settings
-from annotator.trained import Predictions
 from benchmarks.timed_project import HEADER, TimedProject
 from db.batches import batches
 from db.tables import FeatureSet, Image, TrainedModel

@@ -13,10 +13,10 @@ from pathlib import Path
 import numpy as np
 from sqlalchemy.orm import Session
 
-from annotator.attributes import DEFAULT_ATTRIBUTES, load_attribute_ids
 from annotator.crowd import accounts, rules
 from annotator.project import Project, shuffle_key
-from annotator.settings import Settings
+from annotator.project.attributes import DEFAULT_ATTRIBUTES, load_attribute_ids
+from annotator.project.settings import Settings
 from db.batches import batches
 from db.columns import Base
 from db.tables import Consensus, Image, ImageName, Rating, Strength

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from annotator.settings import Settings
+from annotator.project.settings import Settings
 from annotator.simulation.simulate import simulate
 
 

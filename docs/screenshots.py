@@ -13,12 +13,12 @@ from sqlalchemy import select
 sys.path.insert(0, str(Path(__file__).parents[1]))  # tests/ is not installed
 
 from annotator import status
-from annotator.catalogue import first_name, names_of
 from annotator.crowd import accounts, configure
 from annotator.crowd.queue import Card
 from annotator.intake.images import add_images
 from annotator.jobs.retrain import retrain
 from annotator.project import Project
+from annotator.project.catalogue import first_name, names_of
 from annotator.simulation import demo
 from annotator.simulation.raters import SimulatedRater
 from annotator.simulation.scenes import render

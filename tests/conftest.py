@@ -5,9 +5,9 @@ import pytest
 from hypothesis import settings
 
 from annotator.base import clock
-from annotator.databases import URL_VARIABLE
 from annotator.project import Project
-from annotator.settings import Settings
+from annotator.project.databases import URL_VARIABLE
+from annotator.project.settings import Settings
 from tests.support.postgresql import Cluster, put_every_project_on
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)

@@ -7,12 +7,12 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from annotator import catalogue, linked
+from annotator import linked
 from annotator.base.errors import FivefoldError
 from annotator.base.terminal import err, out, progress_bar
 from annotator.base.text import counted
 from annotator.commands.options import Folder, Prefix, ZipEncoding
-from annotator.project import DEFAULT_FOLDER, Project
+from annotator.project import DEFAULT_FOLDER, Project, catalogue
 
 _NAMES_SHOWN = 20
 

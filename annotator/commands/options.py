@@ -5,8 +5,8 @@ from typing import Annotated
 
 from typer import Option
 
-from annotator.databases import URL_VARIABLE
 from annotator.project import FOLDER_VARIABLE
+from annotator.project.databases import URL_VARIABLE
 from learning.features.presets import PRESETS
 
 Folder = Annotated[Path, Option("--project", envvar=FOLDER_VARIABLE, help="The project's folder.")]
@@ -41,7 +41,7 @@ def checked_backbone(
     name: str, weights: Path | None, project: Path | None = None
 ) -> dict[str, str | None]:
     from annotator.jobs.features import check_backbone
-    from annotator.weights import checked_weights
+    from annotator.project.weights import checked_weights
 
     check_backbone(name)
     return {

@@ -7,8 +7,6 @@ from typing import Annotated
 
 from typer import Option
 
-from annotator.addresses import is_local_only, local_only_advice
-from annotator.attributes import DEFAULT_ATTRIBUTES
 from annotator.base.terminal import out
 from annotator.commands.options import (
     DATABASE_URL,
@@ -24,8 +22,10 @@ from annotator.commands.options import (
 from annotator.commands.status_report import print_status
 from annotator.crowd import accounts
 from annotator.project import DEFAULT_FOLDER, Project
+from annotator.project.addresses import is_local_only, local_only_advice
+from annotator.project.attributes import DEFAULT_ATTRIBUTES
+from annotator.project.settings import Settings
 from annotator.quality.forecast import forecast
-from annotator.settings import Settings
 from annotator.status import status as status_of
 
 

@@ -17,7 +17,7 @@ from annotator.commands.options import (
     Weights,
     checked_backbone,
 )
-from annotator.settings import Settings
+from annotator.project.settings import Settings
 
 
 def simulate(

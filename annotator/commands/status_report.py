@@ -3,8 +3,8 @@
 from annotator.base.terminal import format_cell, out, print_table
 from annotator.base.text import counted
 from annotator.crowd.stuck import LISTED
+from annotator.project.trained_models import macro_f1_coverage
 from annotator.status import Status
-from annotator.trained import macro_f1_coverage
 
 
 def print_status(status: Status) -> None:

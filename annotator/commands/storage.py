@@ -6,10 +6,9 @@ from typing import Annotated
 import typer
 from typer import Argument
 
-from annotator import databases
 from annotator.base.terminal import err, out, progress_bar
 from annotator.commands.options import DATABASE_URL, Folder
-from annotator.project import DEFAULT_FOLDER, Project
+from annotator.project import DEFAULT_FOLDER, Project, databases
 
 
 def backup(

@@ -14,7 +14,7 @@ from annotator.base.errors import FivefoldError
 from annotator.base.text import clean_name, fold
 from annotator.crowd import state
 from annotator.project import Project
-from annotator.settings import load_settings
+from annotator.project.settings import load_settings
 from db.tables import Login, Participation, Rating, User
 from db.vocabulary import Role
 

@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from sqlalchemy import ColumnElement, exists, func, insert, literal, select
 from sqlalchemy.orm import Session
 
-from annotator.attributes import checked_description, checked_names, load_attributes
 from annotator.base import clock
 from annotator.base.errors import FivefoldError
 from annotator.crowd import rounds, state
@@ -15,7 +14,8 @@ from annotator.crowd.audits.promises import is_model_labelled
 from annotator.crowd.consensus import is_wanted
 from annotator.crowd.history import load_histories
 from annotator.project import Project
-from annotator.settings import load_settings, store_settings
+from annotator.project.attributes import checked_description, checked_names, load_attributes
+from annotator.project.settings import load_settings, store_settings
 from db.tables import Attribute, Consensus, Event, Image, ImportedLabel
 from db.vocabulary import EventKind, ImageState
 

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from annotator.crowd import rules
 from annotator.crowd.history import AttributeHistory, History, Imported
-from annotator.settings import Settings
+from annotator.project.settings import Settings
 from db.vocabulary import DISPUTED, ImageState, Source, Standing
 
 EXTRA_RATERS_WAIT = timedelta(days=1)

@@ -13,13 +13,13 @@ from typing import NamedTuple
 from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
-from annotator.attributes import load_attribute_ids
 from annotator.base.errors import FivefoldError
-from annotator.catalogue import require_image
 from annotator.crowd import backlog, disputes, permissions, rounds, rules, state
 from annotator.crowd.audits.guard import RuleOn, carry_out
 from annotator.crowd.history import load_histories
 from annotator.project import Project
+from annotator.project.attributes import load_attribute_ids
+from annotator.project.catalogue import require_image
 from db.tables import Consensus, Event, Image, ReferenceStrength, User
 from db.vocabulary import DISPUTED, EventKind, ImageState, Standing
 

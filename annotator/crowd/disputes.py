@@ -9,12 +9,12 @@ from sqlalchemy.orm import Session
 
 from annotator.base import clock
 from annotator.base.errors import FivefoldError
-from annotator.catalogue import require_image
 from annotator.crowd import permissions, ratings, rules, state
 from annotator.crowd.changes import MAX_CHANGES, TOO_MANY_CHANGES
 from annotator.crowd.eligibility import has_strength
 from annotator.crowd.history import AttributeHistory, History, load_history
 from annotator.project import Project
+from annotator.project.catalogue import require_image
 from db.parameters import RATER
 from db.tables import Attribute, Consensus, Event, Image, Rating, User
 from db.vocabulary import EventKind, ImageState, Stage, Standing

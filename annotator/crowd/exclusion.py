@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from annotator.attributes import load_attribute_ids
 from annotator.base import clock
 from annotator.base.text import counted
 from annotator.crowd import permissions, rounds, state
 from annotator.crowd.audits import acceptance
 from annotator.crowd.audits.guard import refuse_withdrawal
 from annotator.project import Project
+from annotator.project.attributes import load_attribute_ids
 from db.batches import batches
 from db.parameters import IMAGES
 from db.tables import Consensus, Event, Image, Rating, User

@@ -16,9 +16,9 @@ from numpy.typing import NDArray
 from sqlalchemy import ColumnElement, Select, exists, func, select
 from sqlalchemy.orm import Session
 
-from annotator.attributes import load_attribute_ids
 from annotator.crowd import permissions, rules, state
 from annotator.project import Project
+from annotator.project.attributes import load_attribute_ids
 from db.arrays import load_ids
 from db.tables import Attribute, Consensus, Image, ImageName, Rating, Reference, User
 from db.vocabulary import ImageState, ReferenceUse, Source, Standing

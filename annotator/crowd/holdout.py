@@ -11,7 +11,7 @@ from annotator.crowd.audits.record import live_audit
 from annotator.crowd.groups import Group, load_groups
 from annotator.crowd.splitting import MIN_GROUPS, draw_splits, sample_size
 from annotator.project import Project
-from annotator.settings import load_settings
+from annotator.project.settings import load_settings
 from db.batches import batches
 from db.tables import Consensus, Image, TrainedModel
 from db.vocabulary import Source, Split

@@ -10,9 +10,9 @@ from typing import NamedTuple
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from annotator.attributes import load_attributes
 from annotator.crowd import rules
 from annotator.crowd.audits.frozen import thaw
+from annotator.project.attributes import load_attributes
 from db.tables import (
     Audit,
     AuditImage,

@@ -11,7 +11,7 @@ from annotator.base.errors import FivefoldError
 from annotator.crowd import permissions, references
 from annotator.crowd.references import ReferenceImage
 from annotator.project import Project
-from annotator.settings import load_settings
+from annotator.project.settings import load_settings
 from db.parameters import RATER
 from db.tables import Event, User
 from db.vocabulary import EventKind, ReferenceUse

@@ -9,7 +9,7 @@ from annotator.base.errors import FivefoldError
 from annotator.crowd.eligibility import has_event, has_passed, has_rated
 from annotator.crowd.history import History
 from annotator.project import Project
-from annotator.settings import load_settings
+from annotator.project.settings import load_settings
 from db.parameters import IMAGES, RATER
 from db.tables import Event, Image, Lease, Reference, User
 from db.vocabulary import DISPUTED, EventKind, ImageState, ReferenceUse, Role, Standing

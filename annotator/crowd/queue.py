@@ -8,13 +8,13 @@ from datetime import datetime, timedelta
 from sqlalchemy import Row, Select, bindparam, delete, distinct, func, insert, select, update
 from sqlalchemy.orm import Session
 
-from annotator.attributes import load_attribute_ids
 from annotator.base import clock
 from annotator.crowd import permissions, references, rounds, state, studies, waiting
 from annotator.crowd.eligibility import could_help, has_rated, is_fresh, wants_ratings
 from annotator.crowd.waiting import Wait
 from annotator.project import Project
-from annotator.settings import load_settings
+from annotator.project.attributes import load_attribute_ids
+from annotator.project.settings import load_settings
 from db.parameters import IMAGES, NOW, RATER
 from db.tables import Consensus, Image, Lease, Rating, Reference, User
 from db.vocabulary import ImageState, ReferenceUse, Standing

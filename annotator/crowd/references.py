@@ -9,14 +9,14 @@ from dataclasses import dataclass
 from sqlalchemy import delete, exists, select
 from sqlalchemy.orm import Session
 
-from annotator.attributes import load_attribute_ids
 from annotator.base.errors import FivefoldError
-from annotator.catalogue import require_image
 from annotator.crowd import permissions, rules, state
 from annotator.crowd.audits.guard import carry_out
 from annotator.crowd.eligibility import has_event, has_passed, has_rated, is_fresh, wants_ratings
 from annotator.project import Project
-from annotator.settings import Settings
+from annotator.project.attributes import load_attribute_ids
+from annotator.project.catalogue import require_image
+from annotator.project.settings import Settings
 from db.parameters import IMAGES, RATER
 from db.tables import Attribute, Consensus, Event, Image, Lease, Reference, ReferenceStrength, User
 from db.vocabulary import EventKind, ImageState, ReferenceUse

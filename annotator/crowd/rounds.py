@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 from annotator.base import clock
 from annotator.crowd import holdout, state
 from annotator.crowd.audits import record as audits
-from annotator.settings import Settings, load_settings
+from annotator.project.settings import Settings, load_settings
 from db.batches import batches
 from db.tables import Event, Image, Job, Lease, LinkedOriginal, Pick, Round
 from db.vocabulary import PASSES, AuditState, Fault, ImageState, JobKind, JobState, Split

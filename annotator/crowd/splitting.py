@@ -14,7 +14,7 @@ from itertools import chain
 from typing import TypeVar
 
 from annotator.crowd.groups import Group
-from annotator.settings import Settings
+from annotator.project.settings import Settings
 from db.vocabulary import Split
 
 MIN_GROUPS = 5

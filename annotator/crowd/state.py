@@ -5,14 +5,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from sqlalchemy import ColumnElement, delete, exists, insert, select, update
 from sqlalchemy.orm import Session
 
-from annotator.attributes import load_attribute_ids
 from annotator.base import clock
 from annotator.crowd.audits.record import check_acceptance
 from annotator.crowd.consensus import Outcome, resolve
 from annotator.crowd.escalation import Team, next_steps
 from annotator.crowd.history import History, load_histories
 from annotator.project import Project
-from annotator.settings import load_settings
+from annotator.project.attributes import load_attribute_ids
+from annotator.project.settings import load_settings
 from db.batches import batches
 from db.parameters import IMAGE, IMAGES, NOW
 from db.tables import Consensus, Event, Image, StaleImage

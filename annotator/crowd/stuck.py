@@ -19,11 +19,11 @@ from sqlalchemy.orm import Session, aliased
 
 from annotator.base import clock
 from annotator.base.text import counted
-from annotator.catalogue import first_name
 from annotator.crowd import rounds, state, studies
 from annotator.crowd.eligibility import could_help, is_enrolled, is_standing_pass
 from annotator.project import Project
-from annotator.settings import load_settings
+from annotator.project.catalogue import first_name
+from annotator.project.settings import load_settings
 from db.tables import Event, Image, Rating, User
 from db.vocabulary import PASSES, EventKind, ImageState, Role
 

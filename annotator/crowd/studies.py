@@ -21,7 +21,7 @@ from annotator.crowd import accounts, permissions, state
 from annotator.crowd.eligibility import is_under_way
 from annotator.crowd.work import count_work
 from annotator.project import Project
-from annotator.settings import load_settings
+from annotator.project.settings import load_settings
 from db.parameters import RATER
 from db.tables import Lease, Login, Participation, Study, User
 

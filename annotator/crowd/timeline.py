@@ -7,14 +7,14 @@ from itertools import groupby
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from annotator.attributes import load_attributes
 from annotator.base.text import counted
-from annotator.catalogue import require_image
 from annotator.crowd import disputes, permissions, rules, state
 from annotator.crowd.history import History, load_history
 from annotator.crowd.narration import Answer, Entry, joined, narrate
 from annotator.project import Project
-from annotator.settings import load_settings
+from annotator.project.attributes import load_attributes
+from annotator.project.catalogue import require_image
+from annotator.project.settings import load_settings
 from db.tables import (
     Attribute,
     Consensus,

@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 
 from annotator.crowd import rounds
 from annotator.crowd.eligibility import could_help, has_passed, wants_ratings
-from annotator.settings import Settings
+from annotator.project.settings import Settings
 from db.parameters import RATER
 from db.tables import Image, User
 from db.vocabulary import ImageState

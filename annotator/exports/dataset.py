@@ -8,11 +8,11 @@ from operator import itemgetter
 from sqlalchemy import ColumnElement, Float, case, cast, func, select
 from sqlalchemy.orm import Session
 
-from annotator.attributes import load_attributes
 from annotator.base.text import counted
 from annotator.crowd import audits, backlog, holdout, rules
 from annotator.crowd.audits.promises import count_model_labelled, is_model_labelled
 from annotator.exports.sheet import ROWS_AT_ONCE, Column, ExportReport, Kind, Row, Sheet
+from annotator.project.attributes import load_attributes
 from db.tables import Consensus, Image, ImageName, ReferenceStrength
 from db.vocabulary import ImageState, Source
 

@@ -4,9 +4,9 @@ import os
 from pathlib import Path
 
 from annotator.base.errors import FivefoldError
-from annotator.databases import DATABASE_FILE, POINTER_FILE
 from annotator.exports import bundle, manifest
 from annotator.project import Project
+from annotator.project.databases import DATABASE_FILE, POINTER_FILE
 from db.sqlite import SIDE_FILES
 
 _FILE_TYPES = {".csv", ".gz", ".json", ".ods", ".parquet", ".tar", ".xls", ".xlsx", ".zip"}

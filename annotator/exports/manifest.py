@@ -8,11 +8,11 @@ from pathlib import Path
 
 from sqlalchemy.orm import Session
 
-from annotator.attributes import load_attributes
 from annotator.exports.bundle import sha256_of
 from annotator.exports.provenance import load_provenance
 from annotator.exports.sheet import ExportReport
-from annotator.settings import load_settings
+from annotator.project.attributes import load_attributes
+from annotator.project.settings import load_settings
 
 SUFFIX = ".manifest.json"
 

@@ -11,14 +11,13 @@ from pathlib import Path
 
 from sqlalchemy.exc import OperationalError
 
-from annotator import databases
 from annotator.apart import run_apart
 from annotator.base.errors import FivefoldError
 from annotator.crowd.audits.record import acceptance_in_force
 from annotator.exports import manifest
 from annotator.exports.formats import Format, export
-from annotator.locks import Lock, LockHeldError
-from annotator.project import Project
+from annotator.project import Project, databases
+from annotator.project.locks import Lock, LockHeldError
 
 DOWNLOADS_FOLDER = "downloads"  # in the project. Nothing in it is needed again
 ZIP_NAME = f"{Format.HUGGINGFACE}.zip"

@@ -11,7 +11,6 @@ import numpy as np
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from annotator.attributes import load_attributes
 from annotator.base import scratch
 from annotator.base.errors import FivefoldError
 from annotator.base.text import counted
@@ -19,7 +18,8 @@ from annotator.crowd import rules
 from annotator.exports.csv_file import write_csv
 from annotator.exports.sheet import ROWS_AT_ONCE, Column, ExportReport, Kind, Row, Sheet
 from annotator.project import Project
-from annotator.trained import Predictions, latest_model
+from annotator.project.attributes import load_attributes
+from annotator.project.trained_models import Predictions, latest_model
 from db.tables import ImageName
 from learning.atomic import atomic_write
 

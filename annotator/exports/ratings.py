@@ -7,11 +7,11 @@ from operator import itemgetter
 from sqlalchemy import exists, func, select
 from sqlalchemy.orm import Session
 
-from annotator.attributes import load_attributes
 from annotator.base.text import counted
 from annotator.crowd import rules
 from annotator.exports.sheet import ROWS_AT_ONCE, Column, ExportReport, Kind, Row, Sheet
 from annotator.project import Project
+from annotator.project.attributes import load_attributes
 from db.tables import Attribute, ImageName, Rating, Strength, User
 
 

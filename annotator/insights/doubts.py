@@ -10,8 +10,8 @@ from sqlalchemy.orm import Session
 from annotator.insights.showing import hidden_ids, learnt, showable
 from annotator.insights.stored import CrossValidated
 from annotator.project import Project
+from annotator.project.trained_models import Predictions
 from annotator.quality.labels import labelled_ids
-from annotator.trained import Predictions
 from db.tables import Consensus, Event, Image, TrainedModel
 from db.vocabulary import EventKind, Source
 from learning.insights.label_doubts import doubted

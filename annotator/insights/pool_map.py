@@ -11,7 +11,7 @@ from annotator.crowd.audits.promises import is_model_labelled
 from annotator.insights.showing import is_showable, percent, showable
 from annotator.insights.stored import Layout
 from annotator.project import Project
-from annotator.trained import Predictions
+from annotator.project.trained_models import Predictions
 from db.batches import batches
 from db.tables import Image, TrainedModel
 from db.vocabulary import ImageState

@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 from sqlalchemy import exists, func, select
 from sqlalchemy.orm import Session
 
-from annotator.attributes import load_attributes
-from annotator.catalogue import first_name
 from annotator.insights.showing import is_showable, percent
 from annotator.project import Project
-from annotator.trained import DamagedModelError, Predictions
+from annotator.project.attributes import load_attributes
+from annotator.project.catalogue import first_name
+from annotator.project.trained_models import DamagedModelError, Predictions
 from db.tables import Image, Rating, Round, TrainedModel
 from db.vocabulary import ImageState
 from learning.selectors.criteria import doubt, scarcity

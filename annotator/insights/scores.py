@@ -7,7 +7,7 @@ from annotator.crowd import rounds
 from annotator.insights.advice import Advice, Comparison, advise
 from annotator.insights.showing import learnt
 from annotator.project import Project
-from annotator.trained import hold_out_scores, latest_model, macro_f1_coverage
+from annotator.project.trained_models import hold_out_scores, latest_model, macro_f1_coverage
 from db.tables import Image, TrainedModel
 from db.vocabulary import ImageState
 from learning.insights.gain import Gain

@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
-from annotator.catalogue import first_name
 from annotator.crowd.audits import record as audits
 from annotator.project import Project
+from annotator.project.catalogue import first_name
 from db.arrays import load_ids
 from db.batches import batches
 from db.tables import Image, TrainedModel

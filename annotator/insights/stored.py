@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from annotator.project import Project
-from annotator.trained import load_arrays
+from annotator.project.trained_models import load_arrays
 from db.tables import TrainedModel
 from learning import array_files
 

@@ -12,7 +12,7 @@ from annotator.crowd.audits.promises import is_model_labelled
 from annotator.jobs.examples import Examples
 from annotator.jobs.survey import Survey
 from annotator.project import Project
-from annotator.settings import Settings
+from annotator.project.settings import Settings
 from db.tables import Image
 from db.vocabulary import ImageState, Split
 from learning.features.cache import FeatureCache

@@ -9,7 +9,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from annotator.crowd.groups import Group, load_groups
-from annotator.settings import load_settings
+from annotator.project.settings import load_settings
 from db.tables import Consensus, Image
 from db.vocabulary import ImageState, Source, Split, Standing
 from learning.models.targets import Targets

@@ -14,7 +14,7 @@ from annotator.insights.stored import Activations, CrossValidated, Layout, Store
 from annotator.jobs.examples import Examples
 from annotator.jobs.survey import Survey
 from annotator.project import Project
-from annotator.trained import Predictions
+from annotator.project.trained_models import Predictions
 from db.tables import Image, TrainedModel
 from learning.features.cache import FeatureCache
 from learning.insights.gain import macro_f1_gain

@@ -6,7 +6,7 @@ from sqlalchemy import func, select
 
 from annotator.jobs import ledger
 from annotator.project import Project
-from annotator.settings import load_settings
+from annotator.project.settings import load_settings
 from db.tables import Image, Job, RemovedImage
 from db.vocabulary import JobKind, JobState
 

@@ -12,9 +12,9 @@ from pathlib import Path
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
-from annotator.locks import Lock, LockHeldError
 from annotator.project import Project
-from annotator.trained import latest_model
+from annotator.project.locks import Lock, LockHeldError
+from annotator.project.trained_models import latest_model
 from db.tables import FeatureSet
 from learning.features.encoder import has_its_projection
 

@@ -15,8 +15,8 @@ from annotator.base.progress import Progress, unwatched
 from annotator.image_files import open_display
 from annotator.jobs import feature_sets
 from annotator.jobs.inventory import Inventory
-from annotator.locks import Lock
 from annotator.project import Project
+from annotator.project.locks import Lock
 from db.tables import FeatureSet, Image
 from db.vocabulary import Split
 from learning.array_files import UnreadableFileError

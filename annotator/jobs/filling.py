@@ -9,8 +9,8 @@ from annotator.base.text import counted
 from annotator.jobs import feature_failures, ledger
 from annotator.jobs.features import Extractor, explained
 from annotator.jobs.inventory import Inventory
-from annotator.locks import Lock, LockHeldError
 from annotator.project import Project
+from annotator.project.locks import Lock, LockHeldError
 from db.tables import Job
 from db.vocabulary import JobKind, JobState
 

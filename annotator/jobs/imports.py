@@ -21,8 +21,8 @@ from annotator.intake.labels import add_labels
 from annotator.intake.ratings import add_ratings
 from annotator.intake.tables import TableOptions
 from annotator.jobs import ledger
-from annotator.locks import Lock
 from annotator.project import Project, stored_path
+from annotator.project.locks import Lock
 from db.tables import Job
 from db.vocabulary import JobKind, JobState
 

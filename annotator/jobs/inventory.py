@@ -8,10 +8,10 @@ from pathlib import Path
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from annotator.attributes import load_attributes
 from annotator.jobs import feature_sets
 from annotator.project import Project
-from annotator.settings import load_settings
+from annotator.project.attributes import load_attributes
+from annotator.project.settings import load_settings
 from db.tables import FeatureSet, Image
 from learning.features.cache import FeatureCache
 from learning.features.choice import Choice

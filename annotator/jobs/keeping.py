@@ -12,7 +12,7 @@ from annotator.jobs.material import Material
 from annotator.jobs.pruning import prune
 from annotator.jobs.survey import Survey
 from annotator.project import Project
-from annotator.trained import WEIGHTS_FILE, Predictions
+from annotator.project.trained_models import WEIGHTS_FILE, Predictions
 from db.tables import TrainedModel
 from learning import metrics
 from learning.models.model import Model

@@ -14,13 +14,12 @@ from sqlalchemy import exists, select, update
 from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
-from annotator import databases
 from annotator.base import clock, full_disk
 from annotator.base.errors import FivefoldError
 from annotator.base.full_disk import FullDiskError
 from annotator.base.progress import Progress, unwatched
-from annotator.locks import Lock, LockHeldError
-from annotator.project import Project
+from annotator.project import Project, databases
+from annotator.project.locks import Lock, LockHeldError
 from db.tables import Job
 from db.vocabulary import JobKind, JobState
 

@@ -11,8 +11,8 @@ from annotator.base import scratch
 from annotator.exports import packing
 from annotator.intake.images import storage
 from annotator.jobs import feature_sets, ledger
-from annotator.locks import Lock, LockHeldError
 from annotator.project import Project
+from annotator.project.locks import Lock, LockHeldError
 from db.tables import FeatureSet, TrainedModel
 from db.vocabulary import JobKind
 from learning.atomic import PARTIAL_FILES

@@ -7,7 +7,6 @@ from itertools import islice
 import numpy as np
 from sqlalchemy import select
 
-from annotator.attributes import load_attribute_ids
 from annotator.base.errors import FivefoldError
 from annotator.base.progress import Progress
 from annotator.crowd import backlog, holdout
@@ -15,7 +14,8 @@ from annotator.jobs import examples, ledger
 from annotator.jobs.examples import Examples
 from annotator.jobs.features import Extractor
 from annotator.project import Project
-from annotator.settings import Settings
+from annotator.project.attributes import load_attribute_ids
+from annotator.project.settings import Settings
 from db.tables import Attribute, FeatureSet, Image
 from db.vocabulary import JobKind, Split
 from learning.features.cache import FeatureCache

@@ -17,7 +17,7 @@ from annotator.intake.images.pictures import Read, read_pictures
 from annotator.jobs import feature_sets
 from annotator.jobs.features import Extractor
 from annotator.project import Project
-from annotator.trained import WEIGHTS_FILE, Predictions, latest_model
+from annotator.project.trained_models import WEIGHTS_FILE, Predictions, latest_model
 from db.batches import batches
 from db.tables import FeatureSet, Image
 from learning.features.encoder import LostEncoderError

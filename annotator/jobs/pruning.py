@@ -5,9 +5,9 @@ from contextlib import suppress
 from sqlalchemy import select
 
 from annotator.insights import stored
-from annotator.locks import Lock, LockHeldError
 from annotator.project import Project
-from annotator.trained import WEIGHTS_FILE
+from annotator.project.locks import Lock, LockHeldError
+from annotator.project.trained_models import WEIGHTS_FILE
 from db.tables import Audit, TrainedModel
 
 KEPT_WHOLE = 2  # beside the one that is being trained

@@ -20,7 +20,7 @@ from annotator.jobs.keeping import keep
 from annotator.jobs.material import Material, gather
 from annotator.jobs.survey import Survey
 from annotator.project import Project
-from annotator.trained import hold_out_scores, macro_f1_coverage
+from annotator.project.trained_models import hold_out_scores, macro_f1_coverage
 from db.tables import FeatureSet, Job, TrainedModel
 from db.vocabulary import JobKind
 from learning.device_choice import DeviceChoice

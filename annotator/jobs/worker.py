@@ -19,7 +19,6 @@ import psutil
 from sqlalchemy import exists, select
 from sqlalchemy.exc import OperationalError
 
-from annotator import databases
 from annotator.base import full_disk
 from annotator.base.background import lower_priority
 from annotator.base.errors import FivefoldError
@@ -28,9 +27,9 @@ from annotator.crowd.audits import acceptance
 from annotator.jobs import feature_failures, filling, imports, ledger, leftovers, supervisor
 from annotator.jobs.features import Extractor
 from annotator.jobs.inventory import Inventory
-from annotator.locks import Lock, LockHeldError
-from annotator.project import Project
-from annotator.settings import load_settings
+from annotator.project import Project, databases
+from annotator.project.locks import Lock, LockHeldError
+from annotator.project.settings import load_settings
 from db.tables import Image, Job
 from db.vocabulary import ImageState, JobKind, JobState
 from learning import device_choice

@@ -11,9 +11,9 @@ from annotator.base.text import counted
 from annotator.crowd import rounds
 from annotator.crowd.audits.opening import Candidates, load_candidates
 from annotator.project import Project
+from annotator.project.settings import load_settings
+from annotator.project.trained_models import DamagedModelError, Predictions
 from annotator.quality.forecast import Work, forecast
-from annotator.settings import load_settings
-from annotator.trained import DamagedModelError, Predictions
 from db.tables import Image, TrainedModel
 from db.vocabulary import ImageState, Split
 from learning.finishing.extrapolation import after_training, pace

@@ -11,7 +11,7 @@ from annotator.base.text import counted
 from annotator.counts import ratings_given, ratings_needed
 from annotator.crowd.escalation import EXTRA_RATERS
 from annotator.project import Project
-from annotator.settings import load_settings
+from annotator.project.settings import load_settings
 from db.tables import Consensus, Event, Image, Rating, Reference, User
 from db.vocabulary import EventKind, ImageState, Stage, Standing
 

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from annotator.attributes import load_attribute_ids
-from annotator.settings import load_settings
+from annotator.project.attributes import load_attribute_ids
+from annotator.project.settings import load_settings
 from db.arrays import load_ids
 from db.tables import Image, Rating
 from db.vocabulary import ImageState

@@ -16,13 +16,13 @@ from sqlalchemy import select
 from annotator.base.background import in_background
 from annotator.base.errors import FivefoldError
 from annotator.base.progress import Progress, unwatched
-from annotator.catalogue import first_name, names_of
 from annotator.crowd import accounts, configure, references, rounds
 from annotator.crowd.queue import Card
 from annotator.intake.images import add_images
 from annotator.intake.labels import add_labels
 from annotator.project import Project
-from annotator.settings import Settings
+from annotator.project.catalogue import first_name, names_of
+from annotator.project.settings import Settings
 from annotator.simulation.raters import SimulatedRater
 from annotator.simulation.scenes import Weather, random_weather, render
 from db.tables import Image

@@ -25,9 +25,9 @@ from annotator.intake.tables import read_attributes
 from annotator.jobs.features import Extractor
 from annotator.jobs.retrain import retrain
 from annotator.project import Project
-from annotator.settings import Settings
+from annotator.project.settings import Settings
+from annotator.project.trained_models import WEIGHTS_FILE, hold_out_scores
 from annotator.simulation.raters import SimulatedRater
-from annotator.trained import WEIGHTS_FILE, hold_out_scores
 from db.tables import Consensus, Event, FeatureSet, Image, TrainedModel
 from db.vocabulary import EventKind, ImageState, Standing
 from learning import metrics

@@ -6,8 +6,7 @@ from typing import ParamSpec, TypeVar
 
 import streamlit as st
 
-from annotator import catalogue
-from annotator.project import Project
+from annotator.project import Project, catalogue
 
 REFRESH_SECONDS = 2
 IMAGES_A_SECOND = 3000  # of waiting, at which tallying a project takes about 1% of a core

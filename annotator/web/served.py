@@ -5,8 +5,8 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from annotator.databases import URL_VARIABLE, ProjectExistsError
 from annotator.project import DEFAULT_FOLDER, FOLDER_VARIABLE, Project
+from annotator.project.databases import URL_VARIABLE, ProjectExistsError
 
 
 @cache

@@ -17,14 +17,13 @@ from starlette.routing import BaseRoute, Mount
 from starlette.staticfiles import StaticFiles
 from threadpoolctl import threadpool_limits
 
-from annotator import addresses
 from annotator.base.errors import FivefoldError
 from annotator.base.terminal import command_line, write_utf8
 from annotator.crowd import accounts, configure
-from annotator.databases import POINTER_FILE, URL_VARIABLE
 from annotator.jobs.supervisor import supervised_worker
-from annotator.locks import Lock
-from annotator.project import FOLDER_VARIABLE, Project
+from annotator.project import FOLDER_VARIABLE, Project, addresses
+from annotator.project.databases import POINTER_FILE, URL_VARIABLE
+from annotator.project.locks import Lock
 from annotator.web import navigation, not_found, widgets
 from annotator.web.gate import Gate
 from annotator.web.routes import desk, discussion, downloads, files, guide, join

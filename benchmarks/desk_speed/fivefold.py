@@ -15,7 +15,7 @@ from sqlalchemy import select
 from annotator.intake.images import add_images
 from annotator.jobs.features import Extractor
 from annotator.project import Project
-from annotator.settings import Settings
+from annotator.project.settings import Settings
 from benchmarks.desk_speed.tool import ATTRIBUTES, RATERS, Site, StoredRating
 from db.tables import Rating, Strength, User
 from tests.support.server import Server

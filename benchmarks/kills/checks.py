@@ -14,10 +14,15 @@ from sqlalchemy.orm import Session
 
 from annotator.base.errors import FivefoldError
 from annotator.crowd import rules, state
-from annotator.databases import DATABASE_FILE
 from annotator.exports import bundle, manifest
 from annotator.project import Project
-from annotator.trained import PREDICTIONS_FILE, WEIGHTS_FILE, latest_model, load_arrays
+from annotator.project.databases import DATABASE_FILE
+from annotator.project.trained_models import (
+    PREDICTIONS_FILE,
+    WEIGHTS_FILE,
+    latest_model,
+    load_arrays,
+)
 from benchmarks.kills.raters import Answer
 from db.tables import Consensus, Event, FeatureSet, Image, ImageName, Rating, Strength, TrainedModel
 

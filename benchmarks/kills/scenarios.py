@@ -15,11 +15,11 @@ import psutil
 from sqlalchemy import Select, func, select
 
 from annotator import status
-from annotator.databases import DATABASE_FILE
 from annotator.exports import manifest
 from annotator.intake.images import add_images
 from annotator.jobs import feature_sets, imports, ledger
-from annotator.trained import Predictions, latest_model
+from annotator.project.databases import DATABASE_FILE
+from annotator.project.trained_models import Predictions, latest_model
 from benchmarks.kills import checks, first_schema
 from benchmarks.kills.forks import wait_for
 from benchmarks.kills.sites import IMAGES, RATERS, Site

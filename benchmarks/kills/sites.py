@@ -19,7 +19,7 @@ from annotator.crowd import accounts
 from annotator.intake.images import add_images
 from annotator.intake.labels import add_folder_labels
 from annotator.project import Project
-from annotator.settings import Settings
+from annotator.project.settings import Settings
 from benchmarks.kills.forks import Command, wait_for
 from benchmarks.kills.raters import Answer, Rater, visitor
 from db.tables import Job

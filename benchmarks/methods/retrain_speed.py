@@ -19,7 +19,7 @@ from annotator.base.progress import unwatched
 from annotator.jobs.inventory import Inventory
 from annotator.jobs.survey import Survey
 from annotator.project import Project
-from annotator.trained import WEIGHTS_FILE, latest_model
+from annotator.project.trained_models import WEIGHTS_FILE, latest_model
 from learning.models.embedding import WIDTH, unit
 from learning.models.model import Model
 from learning.models.targets import Targets

@@ -21,9 +21,9 @@ import numpy as np
 from sqlalchemy import select
 
 from annotator.crowd import configure, rounds
-from annotator.databases import DATABASE_FILE
 from annotator.jobs import ledger
 from annotator.project import Project
+from annotator.project.databases import DATABASE_FILE
 from benchmarks.scale.growth import grow
 from benchmarks.scale.raters import PACE_SECONDS, Log, Visitor, rate_until
 from benchmarks.scale.usage import cpu_seconds, peak_megabytes

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from PIL import Image as Picture
 
-from annotator.attributes import DEFAULT_ATTRIBUTES
 from annotator.base import clock
+from annotator.project.attributes import DEFAULT_ATTRIBUTES
 
 SIZE = (160, 120)
 CAMERAS = 200

@@ -10,15 +10,15 @@ from annotator import backup
 from annotator.backup import back_up
 from annotator.base.errors import FivefoldError
 from annotator.crowd import accounts, configure, queue, ratings
-from annotator.databases import DATABASE_FILE, move_to_postgresql
 from annotator.intake.images import add_images
 from annotator.jobs import imports, ledger, pruning
 from annotator.jobs.inventory import Inventory
 from annotator.jobs.retrain import retrain
-from annotator.locks import Lock
 from annotator.project import Project
+from annotator.project.databases import DATABASE_FILE, move_to_postgresql
+from annotator.project.locks import Lock
+from annotator.project.trained_models import WEIGHTS_FILE, Predictions, latest_model
 from annotator.removal import remove_images
-from annotator.trained import WEIGHTS_FILE, Predictions, latest_model
 from db.tables import Job
 from db.vocabulary import JobKind, JobState
 from tests.support import crowd, taught

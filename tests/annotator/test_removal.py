@@ -3,7 +3,7 @@ import shutil
 import pytest
 from sqlalchemy import func, select
 
-from annotator import catalogue, removal
+from annotator import removal
 from annotator.base.errors import FivefoldError
 from annotator.crowd import decisions, queue, ratings, references
 from annotator.crowd.groups import load_groups
@@ -12,7 +12,8 @@ from annotator.exports.formats import Format, export
 from annotator.intake.images import ImageReport, add_images, best_copies, storage
 from annotator.intake.labels import add_labels
 from annotator.intake.ratings import add_ratings
-from annotator.locks import Lock
+from annotator.project import catalogue
+from annotator.project.locks import Lock
 from annotator.removal import find_named, remove_images
 from db.tables import Image, ImageName, Strength
 from db.vocabulary import ReferenceUse

@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 from typer.main import get_command
 
 from annotator.cli import app
-from annotator.settings import Settings
+from annotator.project.settings import Settings
 
 ROOT = Path(__file__).parents[2].resolve()
 README, DOCS = ROOT / "README.md", ROOT / "docs"

@@ -6,9 +6,9 @@ from contextlib import closing
 import pytest
 
 from annotator.crowd import queue, ratings
-from annotator.databases import DATABASE_FILE
 from annotator.exports import manifest
 from annotator.exports.formats import Format, export
+from annotator.project.databases import DATABASE_FILE
 from benchmarks.kills import checks
 from db.tables import User
 from tests.support.damage import cut_short, flip_a_bit

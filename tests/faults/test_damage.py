@@ -13,7 +13,7 @@ from annotator.intake.labels import add_labels
 from annotator.jobs.inventory import Inventory
 from annotator.jobs.predict import Predictor
 from annotator.jobs.retrain import retrain
-from annotator.trained import PREDICTIONS_FILE, WEIGHTS_FILE, Predictions
+from annotator.project.trained_models import PREDICTIONS_FILE, WEIGHTS_FILE, Predictions
 from benchmarks.kills.sites import IMAGES
 from learning.features.encoder import PROJECTION_FILE
 from tests.support.damage import DAMAGES, cut_short, flip_a_bit, overwrite, unopenable

@@ -4,7 +4,7 @@ import pytest
 
 from annotator.intake.images import storage
 from annotator.jobs import imports, leftovers
-from annotator.locks import Lock
+from annotator.project.locks import Lock
 from benchmarks.kills import checks
 
 UNKNOWN = "ab" * 32

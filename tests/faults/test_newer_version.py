@@ -5,8 +5,8 @@ from contextlib import closing
 
 import pytest
 
-from annotator.databases import DATABASE_FILE
-from annotator.locks import Lock
+from annotator.project.databases import DATABASE_FILE
+from annotator.project.locks import Lock
 from benchmarks.kills import checks
 from tests.support.server import eventually
 

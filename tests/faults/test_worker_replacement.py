@@ -9,7 +9,7 @@ from annotator import status
 from annotator.crowd import configure
 from annotator.intake.images import add_images
 from annotator.jobs import feature_failures, ledger, worker
-from annotator.locks import Lock
+from annotator.project.locks import Lock
 from benchmarks.kills.forks import wait_for
 from benchmarks.kills.sites import WORKER
 from db.vocabulary import JobKind, JobState

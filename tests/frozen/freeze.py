@@ -25,7 +25,6 @@ from sqlalchemy import func, select
 
 from annotator import removal
 from annotator.base import clock
-from annotator.catalogue import names_of
 from annotator.crowd import (
     accounts,
     configure,
@@ -39,14 +38,15 @@ from annotator.crowd import (
     studies,
 )
 from annotator.crowd.audits import acceptance, opening
-from annotator.databases import DATABASE_FILE
 from annotator.exports import formats
 from annotator.intake.images import add_images
 from annotator.intake.labels import add_labels
 from annotator.intake.ratings import add_ratings
 from annotator.project import Project
+from annotator.project.catalogue import names_of
+from annotator.project.databases import DATABASE_FILE
+from annotator.project.settings import Settings
 from annotator.quality.screener import screen_everyone
-from annotator.settings import Settings
 from annotator.simulation.raters import SimulatedRater
 from db.columns import Base
 from db.migrate import alembic_config

@@ -11,9 +11,9 @@ from annotator.crowd import decisions, ratings, rules
 from annotator.crowd.audits import acceptance
 from annotator.crowd.audits.guard import WouldWithdrawError
 from annotator.crowd.audits.report import UNBACKED, report
-from annotator.databases import DATABASE_FILE
 from annotator.exports.formats import Format, export
 from annotator.project import Project
+from annotator.project.databases import DATABASE_FILE
 from annotator.status import status
 from tests.frozen import freeze
 from tests.support import audits, crowd

@@ -19,8 +19,8 @@ from annotator.intake.images import relinking
 from annotator.jobs.features import Extractor
 from annotator.jobs.predict import Predictor
 from annotator.project import Project
+from annotator.project.trained_models import latest_model
 from annotator.status import status
-from annotator.trained import latest_model
 from db.columns import Base
 from tests.frozen import freeze
 from tests.support import audits, crowd, record

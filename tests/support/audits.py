@@ -6,7 +6,7 @@ from sqlalchemy import func, select
 from annotator.base import clock
 from annotator.crowd import accounts, ratings, rules, state
 from annotator.crowd.audits import promises, record
-from annotator.trained import Predictions
+from annotator.project.trained_models import Predictions
 from db.tables import AuditImage, Consensus, FeatureSet, Image, ImportedLabel, TrainedModel
 from db.vocabulary import ImageState, Source
 from tests.support import crowd

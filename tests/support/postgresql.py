@@ -10,8 +10,8 @@ from pathlib import Path
 import psycopg
 import pytest
 
-from annotator import databases
 from annotator.base.progress import unwatched
+from annotator.project import databases
 from db.copying import copy_rows
 
 PASSWORD = "correct-horse"

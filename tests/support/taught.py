@@ -8,7 +8,7 @@ from annotator.intake.images import add_images
 from annotator.intake.labels import add_folder_labels
 from annotator.jobs.retrain import retrain
 from annotator.project import Project
-from annotator.settings import Settings
+from annotator.project.settings import Settings
 from tests.support.pictures import picture
 
 IMAGES, LABELLED = 72, 56

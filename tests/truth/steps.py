@@ -17,7 +17,7 @@ from annotator.intake.images import add_images
 from annotator.intake.labels import add_labels
 from annotator.intake.ratings import add_ratings
 from annotator.jobs.retrain import retrain
-from annotator.settings import Settings
+from annotator.project.settings import Settings
 from annotator.status import retrain_news
 from db.tables import Image, ImageName
 from tests.frozen.freeze import write_images

@@ -19,7 +19,7 @@ def test_every_count_equals_a_recount_and_no_label_of_the_models_passes_for_peop
     tmp_path, monkeypatch
 ):
     monkeypatch.setattr(planning, "MIN_SAMPLE", 15)
-    monkeypatch.setattr("annotator.project._GAP_SECONDS", 0)
+    monkeypatch.setattr("annotator.project.project._GAP_SECONDS", 0)
     reached = set()
     for seed in range(WALKS):
         rng, folder = random.Random(seed), tmp_path / str(seed)

@@ -14,7 +14,7 @@ from annotator.crowd import backlog, permissions, rounds, state
 from annotator.crowd.audits import record
 from annotator.crowd.audits.findings import count_lost, load_findings
 from annotator.project import Project
-from annotator.settings import load_settings
+from annotator.project.settings import load_settings
 from db.batches import batches
 from db.tables import Audit, AuditImage, Image, User
 from db.vocabulary import AuditState, ImageState

@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from sqlalchemy import bindparam, delete, func, insert, select
 from sqlalchemy.orm import Session
 
-from annotator.attributes import load_attribute_ids, load_attributes
 from annotator.base.errors import FivefoldError
 from annotator.base.progress import Progress, unwatched
 from annotator.base.text import counted
@@ -17,8 +16,9 @@ from annotator.crowd.audits import acceptance, frozen, record
 from annotator.crowd.audits.promises import require_whole
 from annotator.crowd.audits.unchecked import count_unchecked
 from annotator.project import Project
-from annotator.settings import load_settings
-from annotator.trained import Predictions, latest_model
+from annotator.project.attributes import load_attribute_ids, load_attributes
+from annotator.project.settings import load_settings
+from annotator.project.trained_models import Predictions, latest_model
 from db.arrays import load_ids, load_integers
 from db.parameters import IMAGE
 from db.tables import Audit, AuditImage, Consensus, Image, TrainedModel, User

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
-from annotator.attributes import load_attributes
 from annotator.base.text import counted
 from annotator.crowd import rounds, state, stuck
 from annotator.crowd.audits import record
@@ -21,7 +20,8 @@ from annotator.crowd.audits.promises import (
 )
 from annotator.crowd.audits.unchecked import Unchecked, count_unchecked
 from annotator.project import Project
-from annotator.settings import load_settings
+from annotator.project.attributes import load_attributes
+from annotator.project.settings import load_settings
 from db.tables import Audit, AuditImage, Image
 from db.vocabulary import AuditState, ImageState, Split
 

@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 
 from annotator.base.text import counted
 from annotator.crowd import rules
-from annotator.settings import load_settings
+from annotator.project.settings import load_settings
 from db.tables import Consensus, Image, Rating, Strength, User
 from db.vocabulary import Source, Stage
 

@@ -8,15 +8,15 @@ import numpy as np
 from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
-from annotator.attributes import load_attributes
 from annotator.base import clock
 from annotator.crowd import rules
 from annotator.exports import dataset
 from annotator.exports.provenance import Provenance, load_provenance
 from annotator.exports.sheet import ExportReport
+from annotator.project.attributes import load_attributes
+from annotator.project.settings import Settings, load_settings
 from annotator.quality import agreement
 from annotator.quality.tally import load_tallies
-from annotator.settings import Settings, load_settings
 from db.tables import (
     Attribute,
     AuditStep,

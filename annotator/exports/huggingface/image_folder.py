@@ -14,7 +14,6 @@ from sqlalchemy.orm import Session
 
 from annotator.base.errors import FivefoldError
 from annotator.base.progress import Progress
-from annotator.catalogue import first_name
 from annotator.crowd import holdout
 from annotator.decoding import BadFileError
 from annotator.exports import dataset
@@ -25,6 +24,7 @@ from annotator.exports.huggingface.scrubbing import scrubbed
 from annotator.exports.sheet import ROWS_AT_ONCE, Column, Kind, Row, Sheet
 from annotator.image_files import read_original
 from annotator.project import Project
+from annotator.project.catalogue import first_name
 from db.batches import batches
 from db.tables import Image, ImageName
 from db.vocabulary import Split

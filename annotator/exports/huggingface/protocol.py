@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from annotator.base.text import counted
 from annotator.exports.gathering import Gathering
 from annotator.exports.provenance import Provenance
-from annotator.settings import Settings
+from annotator.project.settings import Settings
 
 _ACTIVELY = "by active learning"
 _LEFT_BY_AN_AUDIT = "as what an audit left to people"

@@ -18,8 +18,8 @@ from annotator.intake.images.spool import Spool
 from annotator.intake.labels import add_folder_labels
 from annotator.intake.labels.class_folders import ClassFolders
 from annotator.intake.names import file_name
-from annotator.locks import Lock
 from annotator.project import Project
+from annotator.project.locks import Lock
 from db.batches import batches
 from db.tables import Image, ImageName, LinkedOriginal
 

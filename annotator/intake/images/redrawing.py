@@ -14,13 +14,13 @@ from sqlalchemy import select, update
 
 from annotator.base.progress import Progress
 from annotator.base.text import counted
-from annotator.catalogue import first_name
 from annotator.decoding import BadFileError, decode, needs_conversion
 from annotator.image_files import read_original
 from annotator.intake.images import known_files
 from annotator.intake.images.near_duplicates import Leaders, miniature, signatures
 from annotator.intake.images.report import Examples
 from annotator.project import Project
+from annotator.project.catalogue import first_name
 from db.batches import batches
 from db.tables import FeatureSet, Image, KnownFile
 from learning.atomic import atomic_write

@@ -18,7 +18,7 @@ from annotator.intake.tables.conflicts import Conflicts, reconcile
 from annotator.intake.tables.report import TableReport
 from annotator.intake.tables.staging import MatchedRow, Shown
 from annotator.project import Project
-from annotator.settings import Settings, load_settings
+from annotator.project.settings import Settings, load_settings
 from db.tables import Image, ImportedLabel
 from db.vocabulary import Split
 

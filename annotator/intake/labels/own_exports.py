@@ -14,7 +14,7 @@ from annotator.crowd.audits.frozen import thaw
 from annotator.crowd.history import Imported
 from annotator.exports.predictions import WrittenPredictions
 from annotator.project import Project
-from annotator.trained import DamagedModelError, Predictions
+from annotator.project.trained_models import DamagedModelError, Predictions
 from db.tables import (
     Audit,
     AuditImage,

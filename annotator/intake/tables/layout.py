@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
-from annotator.attributes import QUEUE_COLUMNS
 from annotator.base.spreadsheet import unescape_text
 from annotator.base.text import counted, fold
 from annotator.intake.tables.cells import Row, listed, quoted
 from annotator.intake.tables.scale import Scale, Scales
 from annotator.intake.tables.table import Table
+from annotator.project.attributes import QUEUE_COLUMNS
 
 _VALUE_COLUMNS = ("label", "strength")  # of a long table
 _NAMED = 20  # columns or attributes that are passed over

@@ -4,7 +4,6 @@ from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
-from annotator.attributes import DATASET_COLUMNS, RATINGS_COLUMNS
 from annotator.base.progress import Progress
 from annotator.base.text import counted, fold
 from annotator.intake.tables.addresses import AddressIndex
@@ -18,8 +17,9 @@ from annotator.intake.tables.scale import Scale, read_scales
 from annotator.intake.tables.staging import K, MatchedRow, R, Shown, Staged, V
 from annotator.intake.tables.table import Table, open_table
 from annotator.intake.tables.values import Values
-from annotator.locks import Lock
 from annotator.project import Project
+from annotator.project.attributes import DATASET_COLUMNS, RATINGS_COLUMNS
+from annotator.project.locks import Lock
 
 _FIRST_ROWS = 8
 

@@ -4,10 +4,10 @@ from functools import partial
 
 import streamlit as st
 
-from annotator.attributes import MAX_DESCRIPTION_LENGTH
 from annotator.base.text import counted
 from annotator.crowd import configure
 from annotator.project import Project
+from annotator.project.attributes import MAX_DESCRIPTION_LENGTH
 from annotator.web import widgets
 from annotator.web.pages.words import JUDGING
 from annotator.web.stored_form import StoredForm

@@ -5,9 +5,9 @@ from functools import partial
 import pandas as pd
 import streamlit as st
 
-from annotator.addresses import is_local_only, local_only_advice
 from annotator.crowd import accounts, exclusion, onboarding, permissions
 from annotator.project import Project
+from annotator.project.addresses import is_local_only, local_only_advice
 from annotator.web import widgets
 from annotator.web.pages import invitations, prolific, withdrawal
 from annotator.web.shown_once import NewLinks, new_links

@@ -7,11 +7,11 @@ import streamlit as st
 
 from annotator.crowd import configure
 from annotator.project import Project
+from annotator.project.weights import checked_weights
 from annotator.web import widgets
 from annotator.web.pages import attributes
 from annotator.web.pages.words import JUDGING
 from annotator.web.stored_form import StoredForm
-from annotator.weights import checked_weights
 from db.tables import User
 from learning.features.presets import PRESETS, preset_of
 

@@ -4,9 +4,9 @@ import re
 
 import streamlit as st
 
-from annotator.attributes import DEFAULT_ATTRIBUTES
 from annotator.crowd import configure
 from annotator.project import Project
+from annotator.project.attributes import DEFAULT_ATTRIBUTES
 from annotator.web import widgets
 from db.tables import User
 

@@ -6,14 +6,14 @@ from functools import cache, partial
 from pydantic import Field
 from sqlalchemy.orm import Session
 
-from annotator.attributes import load_attributes
 from annotator.base.errors import FivefoldError
 from annotator.crowd import disputes, permissions, queue, ratings
 from annotator.crowd.changes import ConflictError, DeskAnswer
 from annotator.crowd.permissions import ConsentNeededError
 from annotator.project import Project
-from annotator.settings import NewerProjectError
-from annotator.shared_writes import SharedWrites
+from annotator.project.attributes import load_attributes
+from annotator.project.settings import NewerProjectError
+from annotator.project.shared_writes import SharedWrites
 from annotator.web.routes.api import (
     Body,
     Id,

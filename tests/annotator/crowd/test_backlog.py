@@ -28,7 +28,7 @@ IMAGES, BATCH = 12, 4
 @pytest.fixture
 def rated(project, monkeypatch):
     """Three batches of images, each finished by the same two raters."""
-    monkeypatch.setattr("annotator.project._GAP_SECONDS", 0)
+    monkeypatch.setattr("annotator.project.project._GAP_SECONDS", 0)
     configure.change_settings(project, raters=2)
     rate_all(project, crowd.add_rows(project, IMAGES), sunny=lambda image_id: True)
     monkeypatch.setattr(state, "BATCH_IMAGES", BATCH)

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from annotator.crowd.splitting import draw_splits, sample_size
-from annotator.settings import Settings
+from annotator.project.settings import Settings
 
 SETTINGS = Settings(hold_out_limit=40)
 

@@ -8,7 +8,6 @@ from sqlalchemy import update
 from annotator.base import clock
 from annotator.base.errors import FivefoldError
 from annotator.crowd import configure, decisions, disputes, queue, ratings, rounds, state
-from annotator.databases import DATABASE_FILE
 from annotator.exports import dataset
 from annotator.exports.formats import TABLES, Format, describe, export
 from annotator.exports.predictions import write_predictions
@@ -17,7 +16,8 @@ from annotator.intake.images import add_images
 from annotator.intake.labels import add_labels
 from annotator.intake.ratings import add_ratings
 from annotator.project import Project
-from annotator.trained import Predictions
+from annotator.project.databases import DATABASE_FILE
+from annotator.project.trained_models import Predictions
 from db.tables import Event, FeatureSet, Image, ImageName, TrainedModel
 from db.vocabulary import EventKind, Stage
 from learning.models.contract import Prediction

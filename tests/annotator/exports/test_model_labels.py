@@ -20,8 +20,8 @@ from annotator.exports.packing import Packer
 from annotator.intake.images import add_images
 from annotator.intake.labels import add_labels
 from annotator.project import Project
-from annotator.settings import Settings
-from annotator.trained import Predictions
+from annotator.project.settings import Settings
+from annotator.project.trained_models import Predictions
 from db.tables import Audit, Image
 from db.vocabulary import ImageState
 from tests.support.crowd import images, pretend_a_model, team

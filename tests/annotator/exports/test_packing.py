@@ -1,5 +1,5 @@
 from annotator.exports.packing import Packer
-from annotator.locks import Lock
+from annotator.project.locks import Lock
 
 
 def test_one_server_does_not_delete_the_zip_that_another_is_packing(project):

@@ -7,7 +7,7 @@ from annotator.crowd.audits import acceptance, opening
 from annotator.insights import doubts, scores
 from annotator.insights.stored import CrossValidated
 from annotator.project import Project
-from annotator.settings import Settings
+from annotator.project.settings import Settings
 from db.tables import Image
 from db.vocabulary import Split
 from tests.support import audits, crowd

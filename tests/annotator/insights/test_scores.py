@@ -2,7 +2,7 @@ import pytest
 
 from annotator.insights import scores
 from annotator.jobs import ledger
-from annotator.trained import latest_model
+from annotator.project.trained_models import latest_model
 from db.vocabulary import JobKind
 from tests.support import taught
 

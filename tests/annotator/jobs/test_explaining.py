@@ -8,7 +8,7 @@ from annotator.insights.stored import Activations, CrossValidated, Layout
 from annotator.jobs import explaining
 from annotator.jobs.features import Extractor
 from annotator.jobs.retrain import retrain
-from annotator.trained import WEIGHTS_FILE, Predictions
+from annotator.project.trained_models import WEIGHTS_FILE, Predictions
 from db.tables import Image
 from db.vocabulary import ImageState, Split
 from learning.models.model import Model

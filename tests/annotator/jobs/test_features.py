@@ -8,7 +8,7 @@ from annotator.intake.images import add_images
 from annotator.jobs import ledger, worker
 from annotator.jobs.features import Extractor
 from annotator.jobs.retrain import retrain
-from annotator.weights import checked_weights
+from annotator.project.weights import checked_weights
 from db.vocabulary import JobKind
 from learning.features import text_tower
 from learning.features.names import texts_for

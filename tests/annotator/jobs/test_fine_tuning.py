@@ -15,7 +15,7 @@ from annotator.jobs import fine_tuning
 from annotator.jobs.features import Extractor
 from annotator.jobs.retrain import retrain
 from annotator.project import Project
-from annotator.settings import Settings
+from annotator.project.settings import Settings
 from db.tables import FeatureSet, Image
 from learning.fine_tuning.guard import Verdict
 from learning.fine_tuning.recipes import Gentle

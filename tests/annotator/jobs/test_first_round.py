@@ -1,12 +1,12 @@
 import numpy as np
 from PIL import Image as Picture
 
-from annotator.catalogue import names_of
 from annotator.crowd import queue, ratings
 from annotator.intake.images import add_images
 from annotator.jobs import ledger, worker
 from annotator.project import Project
-from annotator.settings import Settings
+from annotator.project.catalogue import names_of
+from annotator.project.settings import Settings
 from annotator.status import status
 from db.tables import Image
 from db.vocabulary import JobKind

@@ -14,7 +14,7 @@ from annotator.exports import formats
 from annotator.intake.labels import add_labels
 from annotator.jobs.predict import Predictor
 from annotator.project import Project
-from annotator.trained import WEIGHTS_FILE
+from annotator.project.trained_models import WEIGHTS_FILE
 from tests.support import taught
 
 

@@ -1,7 +1,7 @@
 from annotator.crowd.audits import opening
 from annotator.insights import stored
 from annotator.jobs.pruning import prune
-from annotator.trained import PREDICTIONS_FILE, WEIGHTS_FILE
+from annotator.project.trained_models import PREDICTIONS_FILE, WEIGHTS_FILE
 from tests.support import audits, crowd
 
 

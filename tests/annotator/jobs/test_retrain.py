@@ -13,8 +13,8 @@ from annotator.jobs import ledger, worker
 from annotator.jobs.features import Extractor
 from annotator.jobs.retrain import retrain
 from annotator.project import Project
-from annotator.settings import Settings
-from annotator.trained import Predictions
+from annotator.project.settings import Settings
+from annotator.project.trained_models import Predictions
 from db.tables import Image, Pick, Round, TrainedModel
 from db.vocabulary import JobKind
 from learning.selectors.registry import SELECTORS

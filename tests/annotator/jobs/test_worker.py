@@ -2,7 +2,7 @@ from contextlib import ExitStack
 
 from annotator.crowd import configure
 from annotator.jobs import imports, ledger, worker
-from annotator.locks import Lock
+from annotator.project.locks import Lock
 from db.vocabulary import JobKind, JobState
 from tests.support.pictures import write_pictures
 from tests.support.server import eventually, worker_alone

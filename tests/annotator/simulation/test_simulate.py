@@ -3,7 +3,7 @@ import pandas as pd
 from sqlalchemy import select
 
 from annotator.project import Project
-from annotator.settings import Settings
+from annotator.project.settings import Settings
 from annotator.simulation.scenes import Weather, random_weather, render
 from annotator.simulation.simulate import simulate
 from db.tables import Image, User

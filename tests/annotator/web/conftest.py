@@ -6,7 +6,7 @@ from playwright.sync_api import sync_playwright
 from annotator.intake.images import add_images
 from annotator.jobs.features import Extractor
 from annotator.project import Project
-from annotator.settings import Settings
+from annotator.project.settings import Settings
 from tests.support.browser import LAPTOP, launch
 from tests.support.pictures import write_pictures
 from tests.support.server import Server

@@ -5,7 +5,7 @@ import sys
 import pytest
 from playwright.sync_api import expect
 
-from annotator.trained import PREDICTIONS_FILE
+from annotator.project.trained_models import PREDICTIONS_FILE
 from tests.support import taught
 from tests.support.browser import all_saved, rate, shown_image
 from tests.support.crowd import stored

@@ -8,7 +8,7 @@ import pytest
 from annotator.intake.images import add_images
 from annotator.jobs import ledger
 from annotator.project import Project
-from annotator.settings import Settings
+from annotator.project.settings import Settings
 from db.vocabulary import JobKind
 from tests.support.pictures import write_pictures
 from tests.support.server import Server, eventually

@@ -9,10 +9,10 @@ import httpx
 import pandas as pd
 
 from annotator.crowd import accounts, configure
-from annotator.databases import URL_VARIABLE
 from annotator.jobs import imports, ledger
 from annotator.jobs.worker import READY
 from annotator.project import Project
+from annotator.project.databases import URL_VARIABLE
 from db.vocabulary import JobKind, JobState
 from tests.support.crowd import stored
 from tests.support.pictures import write_pictures

@@ -5,10 +5,9 @@ from html import escape
 
 import streamlit as st
 
-from annotator import catalogue
 from annotator.base.text import counted
 from annotator.intake.images import best_copies
-from annotator.project import Project
+from annotator.project import Project, catalogue
 from annotator.web import widgets
 from annotator.web.pages.imports import confirm
 from db.tables import Image

@@ -4,10 +4,9 @@ from html import escape
 
 import streamlit as st
 
-from annotator import catalogue
 from annotator.base.text import counted
 from annotator.jobs import imports, ledger
-from annotator.project import Project
+from annotator.project import Project, catalogue
 from annotator.web import widgets
 from annotator.web.live import live
 from annotator.web.pages.imports.flags import without_flags

@@ -9,7 +9,7 @@ import streamlit as st
 from annotator.insights import scores
 from annotator.insights.advice import Verdict
 from annotator.project import Project
-from annotator.trained import hold_out_scores
+from annotator.project.trained_models import hold_out_scores
 from annotator.web import widgets
 from annotator.web.pages.model import (
     activations_tab,

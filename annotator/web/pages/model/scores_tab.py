@@ -4,7 +4,7 @@ import streamlit as st
 
 from annotator.insights import scores
 from annotator.project import Project
-from annotator.trained import hold_out_scores
+from annotator.project.trained_models import hold_out_scores
 from annotator.web.pages.model import charts
 from db.tables import TrainedModel
 

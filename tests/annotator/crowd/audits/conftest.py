@@ -5,9 +5,9 @@ import pytest
 
 from annotator.crowd import holdout
 from annotator.crowd.audits import acceptance, opening
-from annotator.databases import move_to_postgresql
 from annotator.project import Project
-from annotator.settings import Settings
+from annotator.project.databases import move_to_postgresql
+from annotator.project.settings import Settings
 from tests.support import audits, crowd
 
 
@@ -39,7 +39,7 @@ def at_stage(stages, tmp_path, monkeypatch, database_url, request):
             move_to_postgresql(folder, request.getfixturevalue("postgresql").new_url())
         return stack.enter_context(Project.open(folder))
 
-    monkeypatch.setattr("annotator.project._GAP_SECONDS", 0)
+    monkeypatch.setattr("annotator.project.project._GAP_SECONDS", 0)
     with ExitStack() as stack:
         yield open_copy
 

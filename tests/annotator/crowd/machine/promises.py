@@ -9,12 +9,12 @@ from statistics import mean, variance
 import pytest
 from sqlalchemy import func, select
 
-from annotator.attributes import load_attribute_ids
 from annotator.base.errors import FivefoldError
 from annotator.crowd.audits.record import audit_behind
 from annotator.crowd.eligibility import is_standing_pass
 from annotator.exports import dataset
-from annotator.settings import load_settings
+from annotator.project.attributes import load_attribute_ids
+from annotator.project.settings import load_settings
 from db.tables import (
     AuditStep,
     Consensus,

@@ -34,7 +34,7 @@ from annotator.crowd import (
 from annotator.crowd.audits import acceptance, opening
 from annotator.intake.labels import add_labels
 from annotator.intake.ratings import add_ratings
-from annotator.settings import Settings, store_settings
+from annotator.project.settings import Settings, store_settings
 from db.columns import Base
 from db.tables import Attribute, Consensus, Image, User
 from db.vocabulary import DISPUTED, ImageState, ReferenceUse, Standing
@@ -95,7 +95,7 @@ class Steps(RuleBasedStateMachine):
         self.diary, self.hands, self.now = promises.Diary(), {}, datetime(2026, 1, 1, tzinfo=UTC)
         self.patches = pytest.MonkeyPatch()
         self.patches.setattr(clock, "now", self.tick)
-        self.patches.setattr("annotator.project._GAP_SECONDS", 0)
+        self.patches.setattr("annotator.project.project._GAP_SECONDS", 0)
         self.patches.setattr(state, "BATCH_IMAGES", 6)
         self.patches.setattr(planning, "MIN_SAMPLE", 4)
         with project.write() as session:

@@ -14,10 +14,10 @@ from PIL import Image as Pillow
 from sqlalchemy import select
 
 from annotator.base.errors import FivefoldError
-from annotator.databases import DATABASE_FILE
 from annotator.image_files import open_display, read_original
 from annotator.intake.images import ImageReport, add_images, pipeline, sources, spool
 from annotator.project import Project, shuffle_key
+from annotator.project.databases import DATABASE_FILE
 from db.tables import Image, ImageName
 from tests.support.pictures import picture, write_named, write_pictures
 

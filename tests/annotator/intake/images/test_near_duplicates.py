@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageEnhance
 
-from annotator import catalogue
 from annotator.intake.images import add_images, pipeline
 from annotator.intake.images.near_duplicates import Leaders, miniature, signatures
+from annotator.project import catalogue
 from db.batches import batches
 from tests.support.crowd import image
 from tests.support.pictures import picture, write_pictures

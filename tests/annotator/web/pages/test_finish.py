@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 from annotator.crowd import accounts, decisions
 from annotator.jobs import ledger
 from annotator.project import Project
-from annotator.settings import Settings
+from annotator.project.settings import Settings
 from db.vocabulary import JobKind
 from tests.support import audits, crowd
 from tests.support.browser import PHONE, at_rest, go_to, press

@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 
 from annotator.crowd import accounts, configure, stuck
 from annotator.project import Project
-from annotator.settings import Settings
+from annotator.project.settings import Settings
 from tests.support import crowd
 from tests.support.browser import at_rest, go_to, press, rate, shown_image, start
 from tests.support.pictures import write_pictures

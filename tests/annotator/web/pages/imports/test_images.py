@@ -3,11 +3,10 @@ import io
 from PIL import ExifTags, Image
 from playwright.sync_api import expect
 
-from annotator import catalogue
 from annotator.intake.images import add_images
 from annotator.jobs import ledger
-from annotator.project import Project
-from annotator.settings import Settings
+from annotator.project import Project, catalogue
+from annotator.project.settings import Settings
 from db.vocabulary import JobKind
 from tests.support import crowd
 from tests.support.browser import at_rest, go_to, press, shown_image

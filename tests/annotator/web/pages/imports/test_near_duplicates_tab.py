@@ -1,8 +1,7 @@
 from playwright.sync_api import expect
 
-from annotator import catalogue
 from annotator.intake.images import add_images
-from annotator.project import Project
+from annotator.project import Project, catalogue
 from tests.support import crowd
 from tests.support.browser import at_rest, phone_beside, press, tap
 from tests.support.pictures import picture

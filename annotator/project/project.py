@@ -9,12 +9,12 @@ from typing import Self
 
 from sqlalchemy.orm import Session
 
-from annotator import databases
-from annotator.attributes import checked_names, load_attributes
 from annotator.base import full_disk
 from annotator.base.errors import FivefoldError
-from annotator.locks import Lock, LockHeldError
-from annotator.settings import NewerProjectError, Settings, load_settings, store_settings
+from annotator.project import databases
+from annotator.project.attributes import checked_names, load_attributes
+from annotator.project.locks import Lock, LockHeldError
+from annotator.project.settings import NewerProjectError, Settings, load_settings, store_settings
 from db.migrate import head, revision_of
 from db.tables import Attribute
 

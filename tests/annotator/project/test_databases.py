@@ -10,11 +10,10 @@ import pytest
 from sqlalchemy import text
 from sqlalchemy.exc import OperationalError
 
-from annotator import databases
 from annotator.base.errors import FivefoldError
 from annotator.crowd import accounts
-from annotator.databases import DATABASE_FILE, MOVED_FILE, POINTER_FILE, move_to_postgresql
-from annotator.project import Project
+from annotator.project import Project, databases
+from annotator.project.databases import DATABASE_FILE, MOVED_FILE, POINTER_FILE, move_to_postgresql
 from tests.support.crowd import consensus, rate
 from tests.support.lived_in import exports, live_in, rows
 from tests.support.postgresql import PASSWORD

@@ -6,7 +6,7 @@ from sqlalchemy import ScalarSelect, func, select
 from sqlalchemy.orm import Session
 
 from annotator.base.errors import FivefoldError
-from annotator.project import Project
+from annotator.project.project import Project
 from db.batches import batches
 from db.tables import Image, ImageName
 

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from annotator.base.errors import FivefoldError
-from annotator.project import stored_path
+from annotator.project.project import stored_path
 from learning.features.contract import BackboneError
 from learning.features.presets import preset_of
 from learning.features.weight_files import tensor_names

@@ -3,7 +3,7 @@ import threading
 import pytest
 from sqlalchemy import select
 
-from annotator.shared_writes import OTHERS_AT_ONCE, SharedWrites
+from annotator.project.shared_writes import OTHERS_AT_ONCE, SharedWrites
 from db.tables import Attribute, Lease
 
 pytestmark = pytest.mark.both_databases

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from sqlalchemy.orm import Session
 
-from annotator.project import Project
+from annotator.project.project import Project
 
 URGENT_AT_ONCE = 32
 OTHERS_AT_ONCE = 4  # which bounds how long an urgent write waits for them

@@ -20,7 +20,7 @@ from annotator.base import full_disk
 from annotator.base.durable import sync_file, sync_folder
 from annotator.base.errors import FivefoldError
 from annotator.base.progress import Progress, unwatched
-from annotator.settings import NewerProjectError, load_settings
+from annotator.project.settings import NewerProjectError, load_settings
 from db.copying import copy_rows
 from db.engine import Database, UnusableDatabaseError
 from db.migrate import NewerSchemaError, NoSchemaError, migrate, upgrade

@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session
 
 from annotator.base.errors import FivefoldError
 from annotator.base.text import abridged, counted
-from annotator.project import Project
+from annotator.project.project import Project
 from db.tables import TrainedModel
 from learning import array_files, metrics
 from learning.models.contract import Prediction

@@ -2,8 +2,8 @@ import socket
 
 import pytest
 
-from annotator import addresses
 from annotator.base.errors import FivefoldError
+from annotator.project import addresses
 
 PUBLIC = "https://labels.example.org"
 
