@@ -12,7 +12,7 @@ import pandas as pd
 from annotator.backup import BackupReport, back_up
 from annotator.base.errors import FivefoldError
 from annotator.base.terminal import progress_bar
-from annotator.crowd import configure
+from annotator.crowd.admin import configure
 from annotator.exports import formats, frames
 from annotator.exports.formats import ExportReport, Format
 from annotator.intake import images, labels, ratings

@@ -12,7 +12,8 @@ from sqlalchemy.orm import Session, aliased
 
 from annotator.base import clock
 from annotator.base.text import counted
-from annotator.crowd import rounds, state
+from annotator.crowd.queue import rounds
+from annotator.crowd.record import state
 from annotator.project import Project
 from annotator.project.catalogue import first_name
 from db.tables import Event, Image, Lease, LinkedOriginal, User

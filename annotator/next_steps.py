@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from annotator.base.text import counted
-from annotator.crowd.audits.report import work_left
-from annotator.crowd.stuck import LISTED
+from annotator.crowd.finishing.report import work_left
+from annotator.crowd.queue.stuck import LISTED
 from annotator.status import AuditStatus, Status
 from db.vocabulary import ImageState, Standing
 

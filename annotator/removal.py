@@ -15,8 +15,8 @@ from sqlalchemy.orm import Session
 from annotator.base.errors import FivefoldError
 from annotator.base.progress import Progress, unwatched
 from annotator.base.text import counted
-from annotator.crowd import audits
-from annotator.crowd.work import keep_work_on
+from annotator.crowd.people.work import keep_work_on
+from annotator.crowd.record import audits
 from annotator.exports import packing
 from annotator.intake import removed_names
 from annotator.intake.images import storage

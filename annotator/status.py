@@ -10,13 +10,13 @@ from annotator import linked
 from annotator.base import full_disk
 from annotator.base.errors import FivefoldError
 from annotator.counts import Counts, load_counts
-from annotator.crowd import backlog, holdout, state, stuck
-from annotator.crowd.audits import record as audits
-from annotator.crowd.audits.promises import Promise, promise, require_whole
-from annotator.crowd.audits.report import UNBACKED
-from annotator.crowd.audits.unchecked import Unchecked, count_unchecked
-from annotator.crowd.exclusion import reopened_notice
-from annotator.crowd.groups import ignored_groups_notice
+from annotator.crowd.admin.exclusion import reopened_notice
+from annotator.crowd.finishing.promises import Promise, promise, require_whole
+from annotator.crowd.finishing.report import UNBACKED
+from annotator.crowd.queue import backlog, holdout, stuck
+from annotator.crowd.queue.groups import ignored_groups_notice
+from annotator.crowd.record import audits, state
+from annotator.crowd.record.unchecked_labels import Unchecked, count_unchecked
 from annotator.jobs import feature_failures, ledger, round_news
 from annotator.project import Project
 from annotator.project.attributes import load_attributes

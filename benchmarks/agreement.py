@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from annotator.crowd.rules import FULL
+from annotator.crowd.record.consensus import FULL
 from annotator.intake.images import add_images
 from annotator.intake.ratings import add_ratings
 from annotator.project import Project

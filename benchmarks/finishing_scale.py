@@ -13,9 +13,12 @@ import numpy as np
 from sqlalchemy import insert, select
 
 from annotator.base import clock
-from annotator.crowd import accounts, holdout, queue, ratings, rules
-from annotator.crowd.audits import acceptance, opening
-from annotator.crowd.audits.report import report
+from annotator.crowd.desk import dealing, ratings
+from annotator.crowd.finishing import acceptance, opening
+from annotator.crowd.finishing.report import report
+from annotator.crowd.people import accounts
+from annotator.crowd.queue import holdout
+from annotator.crowd.record import consensus
 from annotator.project import Project
 from annotator.project.attributes import DEFAULT_ATTRIBUTES
 from annotator.project.settings import Settings
@@ -55,7 +58,7 @@ def main() -> None:
         tempfile.TemporaryDirectory() as folder,
         TimedProject.create(Path(folder), DEFAULT_ATTRIBUTES, Settings(raters=1)) as project,
     ):
-        truth = fill(project, images, np.random.default_rng(0)) * rules.FULL
+        truth = fill(project, images, np.random.default_rng(0)) * consensus.FULL
         rater = accounts.invite(project, "simulated").user
         print(HEADER)
         with project.step("Estimate"):
@@ -71,7 +74,7 @@ def main() -> None:
         with project.step("Accept"):
             acceptance.accept(project)
         with project.step("Deal a hand"):
-            queue.deal(project, rater)
+            dealing.deal(project, rater)
         with project.step("Report, once accepted"):
             accepted = report(project)
         with project.step("Undo"):

@@ -13,7 +13,8 @@ from pathlib import Path
 import numpy as np
 from sqlalchemy.orm import Session
 
-from annotator.crowd import accounts, rules
+from annotator.crowd.people import accounts
+from annotator.crowd.record import consensus
 from annotator.project import Project, shuffle_key
 from annotator.project.attributes import DEFAULT_ATTRIBUTES, load_attribute_ids
 from annotator.project.settings import Settings
@@ -74,7 +75,7 @@ def _add_ratings(
     attribute_ids = load_attribute_ids(session)
     truth = rng.random((len(ids), 1, len(attribute_ids)))
     noise = rng.uniform(-NOISE, NOISE, (len(ids), RATERS_PER_IMAGE, len(attribute_ids)))
-    votes = ((truth + noise).clip(0, 1) * 100).round().astype(np.int64) * (rules.FULL // 100)
+    votes = ((truth + noise).clip(0, 1) * 100).round().astype(np.int64) * (consensus.FULL // 100)
 
     ratings = [
         (key * RATERS_PER_IMAGE + turn, key, team[(key + turn) % TEAM])
@@ -89,7 +90,13 @@ def _add_ratings(
 
     by_attribute = votes.transpose(0, 2, 1).tolist()
     verdicts = (
-        (key, attribute_id, rules.mean(given), rules.variance(given), rules.is_label(given))
+        (
+            key,
+            attribute_id,
+            consensus.mean(given),
+            consensus.variance(given),
+            consensus.is_label(given),
+        )
         for key, of_image in zip(ids, by_attribute, strict=True)
         for attribute_id, given in zip(attribute_ids, of_image, strict=True)
     )

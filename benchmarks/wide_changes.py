@@ -12,7 +12,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from annotator.crowd import accounts, configure, decisions, exclusion
+from annotator.crowd.admin import configure, decisions, exclusion
+from annotator.crowd.people import accounts
 from benchmarks.timed_project import HEADER, TimedProject
 
 

@@ -13,8 +13,9 @@ from sqlalchemy import select
 sys.path.insert(0, str(Path(__file__).parents[1]))  # tests/ is not installed
 
 from annotator import status
-from annotator.crowd import accounts, configure
-from annotator.crowd.queue import Card
+from annotator.crowd.admin import configure
+from annotator.crowd.desk.dealing import Card
+from annotator.crowd.people import accounts
 from annotator.intake.images import add_images
 from annotator.jobs.retrain import retrain
 from annotator.project import Project

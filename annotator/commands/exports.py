@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from annotator.base.terminal import out, progress_bar
 from annotator.commands.options import Folder
-from annotator.crowd import configure
+from annotator.crowd.admin import configure
 from annotator.exports import formats, manifest
 from annotator.exports.formats import Format
 from annotator.project import DEFAULT_FOLDER, Project

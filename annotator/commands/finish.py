@@ -7,9 +7,9 @@ from typer import Option
 from annotator.base.errors import FivefoldError
 from annotator.base.terminal import out, print_table, progress_bar
 from annotator.commands.options import Folder
-from annotator.crowd.audits import acceptance
-from annotator.crowd.audits.opening import DEFAULT_MAX_ERROR, open_audit
-from annotator.crowd.audits.report import Report, report
+from annotator.crowd.finishing import acceptance
+from annotator.crowd.finishing.opening import DEFAULT_MAX_ERROR, open_audit
+from annotator.crowd.finishing.report import Report, report
 from annotator.project import DEFAULT_FOLDER, Project
 from annotator.quality import finishing_cost
 

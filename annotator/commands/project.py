@@ -20,7 +20,7 @@ from annotator.commands.options import (
     checked_backbone,
 )
 from annotator.commands.status_report import print_status
-from annotator.crowd import accounts
+from annotator.crowd.people import accounts
 from annotator.project import DEFAULT_FOLDER, Project
 from annotator.project.addresses import is_local_only, local_only_advice
 from annotator.project.attributes import DEFAULT_ATTRIBUTES

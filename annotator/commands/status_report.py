@@ -2,7 +2,7 @@
 
 from annotator.base.terminal import format_cell, out, print_table
 from annotator.base.text import counted
-from annotator.crowd.stuck import LISTED
+from annotator.crowd.queue.stuck import LISTED
 from annotator.project.trained_models import macro_f1_coverage
 from annotator.status import Status
 

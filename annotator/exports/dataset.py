@@ -9,8 +9,10 @@ from sqlalchemy import ColumnElement, Float, case, cast, func, select
 from sqlalchemy.orm import Session
 
 from annotator.base.text import counted
-from annotator.crowd import audits, backlog, holdout, rules
-from annotator.crowd.audits.promises import count_model_labelled, is_model_labelled
+from annotator.crowd.finishing import promises
+from annotator.crowd.finishing.promises import count_model_labelled, is_model_labelled
+from annotator.crowd.queue import backlog, holdout
+from annotator.crowd.record import consensus
 from annotator.exports.sheet import ROWS_AT_ONCE, Column, ExportReport, Kind, Row, Sheet
 from annotator.project.attributes import load_attributes
 from db.tables import Consensus, Image, ImageName, ReferenceStrength
@@ -43,7 +45,7 @@ _OF_THE_CELL = (ReferenceStrength.image_id == Consensus.image_id) & (
     ReferenceStrength.attribute_id == Consensus.attribute_id
 )
 _STRENGTH = func.coalesce(
-    cast(ReferenceStrength.millionths, Float) / rules.FULL, Consensus.strength
+    cast(ReferenceStrength.millionths, Float) / consensus.FULL, Consensus.strength
 )
 _VARIANCE = case((ReferenceStrength.millionths.is_(None), Consensus.variance))
 
@@ -56,7 +58,7 @@ def is_included(people_only: bool) -> ColumnElement[bool]:
 def sheet(session: Session, people_only: bool) -> Sheet:
     backlog.require_none(session)
     if not people_only:
-        audits.require_whole(session)
+        promises.require_whole(session)
     attributes = load_attributes(session)
     per_attribute = [
         Column(attribute.name + column.name, column.kind, column.about)

@@ -11,7 +11,7 @@ from annotator.base import scratch
 from annotator.base.errors import FivefoldError
 from annotator.base.full_disk import FullDiskError
 from annotator.base.progress import Progress, unwatched
-from annotator.crowd import backlog, holdout
+from annotator.crowd.queue import backlog, holdout
 from annotator.exports import (
     bundle,
     dataset,

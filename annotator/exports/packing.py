@@ -13,7 +13,7 @@ from sqlalchemy.exc import OperationalError
 
 from annotator.apart import run_apart
 from annotator.base.errors import FivefoldError
-from annotator.crowd.audits.record import acceptance_in_force
+from annotator.crowd.record.audits import acceptance_in_force
 from annotator.exports import manifest
 from annotator.exports.formats import Format, export
 from annotator.project import Project, databases

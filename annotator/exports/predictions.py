@@ -14,7 +14,7 @@ from sqlalchemy.orm import Session
 from annotator.base import scratch
 from annotator.base.errors import FivefoldError
 from annotator.base.text import counted
-from annotator.crowd import rules
+from annotator.crowd.record import consensus
 from annotator.exports.csv_file import write_csv
 from annotator.exports.sheet import ROWS_AT_ONCE, Column, ExportReport, Kind, Row, Sheet
 from annotator.project import Project
@@ -57,7 +57,7 @@ def write_predictions(
     if out.exists() and out.stat().st_size and not _holds_predictions(out):
         raise FivefoldError(f"{out} holds no predictions, and would be lost. Name another file.")
     rows = (
-        [file, *(None if math.isnan(p) else _millionths(p) / rules.FULL for p in probabilities)]
+        [file, *(None if math.isnan(p) else _millionths(p) / consensus.FULL for p in probabilities)]
         for file, probabilities in predicted
     )
     with scratch.folder(out.parent) as folder:
@@ -92,7 +92,7 @@ def sheet(project: Project, session: Session) -> Sheet:
 
 def _millionths(probability: float) -> int:
     """Never quite 0 or 1, so that no probability passes for a label."""
-    return min(max(rules.to_millionths(float(probability)), 1), rules.FULL - 1)
+    return min(max(consensus.to_millionths(float(probability)), 1), consensus.FULL - 1)
 
 
 def _columns(attributes: Sequence[str]) -> list[Column]:
@@ -105,7 +105,7 @@ def _rows(
     names = select(ImageName.file, ImageName.image_id).order_by(ImageName.file)
     for file, image_id in session.execute(names.execution_options(yield_per=ROWS_AT_ONCE)):
         known = written.millionths(image_id)
-        yield [file, *(known[a] / rules.FULL if a in known else None for a in attribute_ids)]
+        yield [file, *(known[a] / consensus.FULL if a in known else None for a in attribute_ids)]
 
 
 def _report(session: Session, written: WrittenPredictions) -> ExportReport:

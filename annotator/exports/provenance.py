@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from sqlalchemy import distinct, func, select
 from sqlalchemy.orm import Session
 
-from annotator.crowd import audits
-from annotator.crowd.audits import record
-from annotator.crowd.audits.unchecked import Unchecked, count_unchecked
+from annotator.crowd.finishing import promises
+from annotator.crowd.record import audits
+from annotator.crowd.record.unchecked_labels import Unchecked, count_unchecked
 from annotator.exports.dataset import is_included
 from annotator.exports.gathering import Gathering, load_gathering
 from annotator.exports.sheet import ExportReport
@@ -31,7 +31,7 @@ class Provenance:
     excluded_raters: list[str]  # pseudonyms
     gathering: Gathering
     unchecked: Unchecked  # among the dataset's labels
-    audit: audits.Promise | None  # if the export holds labels of the model's, as are the next two
+    audit: promises.Promise | None  # if the export holds labels of the model's, as are the next two
     acceptance: int | None  # which ruling on the audit those labels stand by
     model: AuditedModel | None
 
@@ -56,14 +56,14 @@ def load_provenance(session: Session, report: ExportReport, people_only: bool) -
         list(session.scalars(excluded)),
         load_gathering(session),
         count_unchecked(session, is_included(people_only)),
-        audits.promise(session) if by_model else None,
-        record.acceptance_in_force(session) if by_model else None,
+        promises.promise(session) if by_model else None,
+        audits.acceptance_in_force(session) if by_model else None,
         _audited_model(session) if by_model else None,
     )
 
 
 def _audited_model(session: Session) -> AuditedModel | None:
-    if (audit := record.live_audit(session)) is None:
+    if (audit := audits.live_audit(session)) is None:
         return None
     model = session.get_one(TrainedModel, audit.model_id)
     features = session.get_one(FeatureSet, model.feature_set_id)

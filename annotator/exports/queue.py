@@ -6,7 +6,7 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from annotator.base.text import counted
-from annotator.crowd.eligibility import wants_ratings
+from annotator.crowd.record.eligibility import wants_ratings
 from annotator.exports.sheet import ROWS_AT_ONCE, Column, ExportReport, Kind, Row, Sheet
 from annotator.project import Project
 from annotator.project.catalogue import first_name

@@ -8,7 +8,7 @@ from sqlalchemy import exists, func, select
 from sqlalchemy.orm import Session
 
 from annotator.base.text import counted
-from annotator.crowd import rules
+from annotator.crowd.record import consensus
 from annotator.exports.sheet import ROWS_AT_ONCE, Column, ExportReport, Kind, Row, Sheet
 from annotator.project import Project
 from annotator.project.attributes import load_attributes
@@ -49,7 +49,7 @@ def _rows(session: Session, attribute_ids: Sequence[int]) -> Iterator[Row]:
     for (file, rater, stage), answers in groupby(session.execute(query), itemgetter(0, 1, 2)):
         *_, rated, millionths, times, seconds = zip(*answers, strict=True)
         latest = dict(zip(rated, millionths, strict=True))
-        cells = [latest[a] / rules.FULL if a in latest else None for a in attribute_ids]
+        cells = [latest[a] / consensus.FULL if a in latest else None for a in attribute_ids]
         time = times[-1] and times[-1].replace(microsecond=0)
         yield [file, rater, *cells, stage.value, time, seconds[-1]]
 

@@ -2,7 +2,7 @@
 
 from sqlalchemy import select
 
-from annotator.crowd.eligibility import wants_ratings
+from annotator.crowd.record.eligibility import wants_ratings
 from annotator.exports import payments
 from annotator.exports.formats import Format
 from annotator.project import Project

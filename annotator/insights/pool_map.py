@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from sqlalchemy import case, select
 
-from annotator.crowd.audits.promises import is_model_labelled
+from annotator.crowd.finishing.promises import is_model_labelled
 from annotator.insights.showing import is_showable, percent, showable
 from annotator.insights.stored import Layout
 from annotator.project import Project

@@ -3,7 +3,7 @@
 import pandas as pd
 from sqlalchemy import exists, select
 
-from annotator.crowd import rounds
+from annotator.crowd.queue import rounds
 from annotator.insights.advice import Advice, Comparison, advise
 from annotator.insights.showing import learnt
 from annotator.project import Project

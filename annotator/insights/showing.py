@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
-from annotator.crowd.audits import record as audits
+from annotator.crowd.record import audits
 from annotator.project import Project
 from annotator.project.catalogue import first_name
 from db.arrays import load_ids

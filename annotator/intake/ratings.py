@@ -16,10 +16,12 @@ from annotator.base.errors import FivefoldError
 from annotator.base.progress import Progress, unwatched
 from annotator.base.spreadsheet import unescape_text
 from annotator.base.text import clean_name, fold
-from annotator.crowd import accounts, ratings, rules
-from annotator.crowd.audits import acceptance
-from annotator.crowd.audits.guard import WouldWithdrawError, refuse_withdrawal
-from annotator.crowd.audits.record import is_in_force
+from annotator.crowd.desk import ratings
+from annotator.crowd.finishing import acceptance
+from annotator.crowd.finishing.withdrawal_guard import WouldWithdrawError, refuse_withdrawal
+from annotator.crowd.people import accounts
+from annotator.crowd.record import consensus
+from annotator.crowd.record.audits import is_in_force
 from annotator.intake.tables.cells import Row
 from annotator.intake.tables.conflicts import Conflicts, reconcile
 from annotator.intake.tables.layout import Columns
@@ -56,7 +58,7 @@ class _RatingRow(MatchedRow):
     def shown(self, names: Mapping[int, str]) -> Shown:
         shown = super().shown(names) | {"rater": self.rater.name}
         for key, name in names.items():
-            shown[name] = self.strengths[key] / rules.FULL if key in self.strengths else None
+            shown[name] = self.strengths[key] / consensus.FULL if key in self.strengths else None
         return shown | {"stage": self.stage.value}
 
 

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import select
 
-from annotator.crowd import rounds
-from annotator.crowd.audits.promises import is_model_labelled
+from annotator.crowd.finishing.promises import is_model_labelled
+from annotator.crowd.queue import rounds
 from annotator.jobs.examples import Examples
 from annotator.jobs.survey import Survey
 from annotator.project import Project

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from annotator.crowd.groups import Group, load_groups
+from annotator.crowd.queue.groups import Group, load_groups
 from annotator.project.settings import load_settings
 from db.tables import Consensus, Image
 from db.vocabulary import ImageState, Source, Split, Standing

@@ -9,7 +9,7 @@ from sqlalchemy import select
 
 from annotator.base.errors import FivefoldError
 from annotator.base.progress import Progress
-from annotator.crowd import backlog, holdout
+from annotator.crowd.queue import backlog, holdout
 from annotator.jobs import examples, ledger
 from annotator.jobs.examples import Examples
 from annotator.jobs.features import Extractor

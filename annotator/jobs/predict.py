@@ -10,7 +10,7 @@ from sqlalchemy import select
 
 from annotator.base.errors import FivefoldError
 from annotator.base.progress import Progress, unwatched
-from annotator.crowd import rules
+from annotator.crowd.record import consensus
 from annotator.exports import destination
 from annotator.exports.predictions import WrittenPredictions, write_predictions
 from annotator.intake.images.pictures import Read, read_pictures
@@ -78,7 +78,10 @@ class Predictor:
             fresh = self._apply([read.picture for read in batch if read.sha256 not in own])
             for file, sha256, _ in batch:
                 known = self._exported.millionths(own[sha256]) if sha256 in own else next(fresh)
-                yield file, [known.get(key, math.nan) / rules.FULL for key in self._attribute_ids]
+                yield (
+                    file,
+                    [known.get(key, math.nan) / consensus.FULL for key in self._attribute_ids],
+                )
             readable = True
         if not readable:
             raise FivefoldError("None of the images can be read, so there is nothing to predict.")

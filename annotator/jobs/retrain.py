@@ -12,8 +12,8 @@ from annotator.apart import run_apart
 from annotator.base.errors import FivefoldError
 from annotator.base.progress import Progress, unwatched
 from annotator.base.text import counted
-from annotator.crowd import holdout, rounds
-from annotator.crowd.groups import ignored_groups_notice
+from annotator.crowd.queue import holdout, rounds
+from annotator.crowd.queue.groups import ignored_groups_notice
 from annotator.jobs import choosing, fine_tuning, ledger, leftovers, round_news
 from annotator.jobs.features import explained
 from annotator.jobs.keeping import keep

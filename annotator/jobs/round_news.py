@@ -6,7 +6,7 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from annotator.base.text import counted
-from annotator.crowd.rounds import AUDIT_REASONS
+from annotator.crowd.queue.rounds import AUDIT_REASONS
 from db.tables import Image
 from db.vocabulary import ImageState
 

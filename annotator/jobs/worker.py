@@ -22,8 +22,9 @@ from sqlalchemy.exc import OperationalError
 from annotator.base import full_disk
 from annotator.base.background import lower_priority
 from annotator.base.errors import FivefoldError
-from annotator.crowd import rounds, state
-from annotator.crowd.audits import acceptance
+from annotator.crowd.finishing import acceptance
+from annotator.crowd.queue import rounds
+from annotator.crowd.record import state
 from annotator.jobs import feature_failures, filling, imports, ledger, leftovers, supervisor
 from annotator.jobs.features import Extractor
 from annotator.jobs.inventory import Inventory

@@ -8,8 +8,8 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from annotator.base.text import counted
-from annotator.crowd import rounds
-from annotator.crowd.audits.opening import Candidates, load_candidates
+from annotator.crowd.finishing.opening import Candidates, load_candidates
+from annotator.crowd.queue import rounds
 from annotator.project import Project
 from annotator.project.settings import load_settings
 from annotator.project.trained_models import DamagedModelError, Predictions

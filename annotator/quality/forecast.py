@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from annotator.base.text import counted
 from annotator.counts import ratings_given, ratings_needed
-from annotator.crowd.escalation import EXTRA_RATERS
+from annotator.crowd.record.escalation import EXTRA_RATERS
 from annotator.project import Project
 from annotator.project.settings import load_settings
 from db.tables import Consensus, Event, Image, Rating, Reference, User

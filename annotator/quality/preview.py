@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from annotator.crowd.rules import FULL, HALF, VarianceRule
+from annotator.crowd.record.consensus import FULL, HALF, VarianceRule
 from annotator.quality.strengths import CELL, blind
 
 MAX_THRESHOLD = 0.5

@@ -16,8 +16,11 @@ from sqlalchemy import select
 from annotator.base.background import in_background
 from annotator.base.errors import FivefoldError
 from annotator.base.progress import Progress, unwatched
-from annotator.crowd import accounts, configure, references, rounds
-from annotator.crowd.queue import Card
+from annotator.crowd.admin import configure
+from annotator.crowd.desk import references
+from annotator.crowd.desk.dealing import Card
+from annotator.crowd.people import accounts
+from annotator.crowd.queue import rounds
 from annotator.intake.images import add_images
 from annotator.intake.labels import add_labels
 from annotator.project import Project

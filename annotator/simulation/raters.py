@@ -6,12 +6,14 @@ from statistics import fmean
 
 import numpy as np
 
-from annotator.crowd import accounts, disputes, queue, ratings, rules
+from annotator.crowd.desk import dealing, disputes, ratings
+from annotator.crowd.people import accounts
+from annotator.crowd.record import consensus
 from annotator.project import Project
 from db.tables import User
 
 # The strengths that a rater sees in an image, in the attributes' order; None for "no idea".
-Perception = Callable[[queue.Card], Sequence[float] | None]
+Perception = Callable[[dealing.Card], Sequence[float] | None]
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class SimulatedRater:
         """Rate what is open, without drawing on later rounds; returns how many images that was."""
         attribute_ids = [attribute.id for attribute in self.project.attributes(retired_too=True)]
         count = 0
-        while images := queue.deal(self.project, self.user, draw_ahead=False).images:
+        while images := dealing.deal(self.project, self.user, draw_ahead=False).images:
             for image in images:
                 if (seen := self.perceive(image)) is None:
                     ratings.skip(self.project, self.user, image.id)
@@ -49,8 +51,8 @@ class SimulatedRater:
             revised, remarks = {}, []
             for disputed in disputes.view(self.project, self.user, image_id).attributes:
                 if own := disputed.revisable:
-                    old = own.current / rules.FULL
-                    mean = fmean(vote.current for vote in disputed.votes) / rules.FULL
+                    old = own.current / consensus.FULL
+                    mean = fmean(vote.current for vote in disputed.votes) / consensus.FULL
                     revised[disputed.attribute.id] = new = round((old + mean) / 2, 2)
                     remarks.append(f"I move {disputed.attribute.name} from {old:g} to {new:g}.")
             if revised:

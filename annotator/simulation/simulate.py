@@ -16,9 +16,11 @@ from sqlalchemy import distinct, func, select
 from annotator import status
 from annotator.base.errors import FivefoldError
 from annotator.base.progress import Progress, unwatched
-from annotator.crowd import accounts, decisions, disputes
-from annotator.crowd.groups import load_groups
-from annotator.crowd.queue import Card
+from annotator.crowd.admin import decisions
+from annotator.crowd.desk import disputes
+from annotator.crowd.desk.dealing import Card
+from annotator.crowd.people import accounts
+from annotator.crowd.queue.groups import load_groups
 from annotator.intake.images import add_images
 from annotator.intake.labels import add_labels
 from annotator.intake.tables import read_attributes

@@ -16,7 +16,7 @@ from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ClientState_pb2 import ClientState
 
 from annotator.base.errors import FivefoldError
-from annotator.crowd import accounts, permissions, studies
+from annotator.crowd.people import accounts, permissions, studies
 from annotator.project import addresses, databases
 from annotator.web import messages
 from annotator.web.served import cookie_name, served_project

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from annotator.crowd import permissions
+from annotator.crowd.people import permissions
 from annotator.project import Project
 from annotator.web import widgets
 from annotator.web.pages import desk, export, finish, overview, people, settings, setup

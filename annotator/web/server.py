@@ -19,7 +19,8 @@ from threadpoolctl import threadpool_limits
 
 from annotator.base.errors import FivefoldError
 from annotator.base.terminal import command_line, write_utf8
-from annotator.crowd import accounts, configure
+from annotator.crowd.admin import configure
+from annotator.crowd.people import accounts
 from annotator.jobs.supervisor import supervised_worker
 from annotator.project import FOLDER_VARIABLE, Project, addresses
 from annotator.project.databases import POINTER_FILE, URL_VARIABLE

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from annotator.crowd import accounts
+from annotator.crowd.people import accounts
 from annotator.web.served import cookie_name, served_project
 from db.tables import User
 

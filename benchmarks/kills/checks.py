@@ -13,7 +13,7 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from annotator.base.errors import FivefoldError
-from annotator.crowd import rules, state
+from annotator.crowd.record import consensus, state
 from annotator.exports import bundle, manifest
 from annotator.project import Project
 from annotator.project.databases import DATABASE_FILE
@@ -100,7 +100,7 @@ def _of_ratings(project: Project, acknowledged: Sequence[Answer]) -> Iterator[st
         (key, image, frozenset(it.items())) for (_, key, image), it in strengths.items()
     )
     for answer in acknowledged:
-        given = frozenset(rules.checked_millionths(answer["strengths"]).items())
+        given = frozenset(consensus.checked_millionths(answer["strengths"]).items())
         if (times := stored[answer["key"], answer["image"], given]) != 1:
             yield f"The acknowledged rating {answer['key']} is stored {times} times."
 

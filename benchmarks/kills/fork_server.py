@@ -20,7 +20,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
-from annotator.crowd import changes
+from annotator.crowd.desk import changes
 
 SLOW_TO_IMPORT = (
     "annotator.cli",

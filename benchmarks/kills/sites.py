@@ -15,7 +15,7 @@ import httpx
 import psutil
 from sqlalchemy import select
 
-from annotator.crowd import accounts
+from annotator.crowd.people import accounts
 from annotator.intake.images import add_images
 from annotator.intake.labels import add_folder_labels
 from annotator.project import Project

@@ -20,7 +20,8 @@ from pathlib import Path
 import numpy as np
 from sqlalchemy import select
 
-from annotator.crowd import configure, rounds
+from annotator.crowd.admin import configure
+from annotator.crowd.queue import rounds
 from annotator.jobs import ledger
 from annotator.project import Project
 from annotator.project.databases import DATABASE_FILE

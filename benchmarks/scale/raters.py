@@ -9,7 +9,8 @@ from http.client import HTTPConnection, HTTPException
 from itertools import count
 from random import Random
 
-from annotator.crowd import accounts, onboarding
+from annotator.crowd.desk import onboarding
+from annotator.crowd.people import accounts
 from annotator.project import Project
 
 PACE_SECONDS = 3

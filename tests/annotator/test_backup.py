@@ -9,7 +9,9 @@ import pytest
 from annotator import backup
 from annotator.backup import back_up
 from annotator.base.errors import FivefoldError
-from annotator.crowd import accounts, configure, queue, ratings
+from annotator.crowd.admin import configure
+from annotator.crowd.desk import dealing, ratings
+from annotator.crowd.people import accounts
 from annotator.intake.images import add_images
 from annotator.jobs import imports, ledger, pruning
 from annotator.jobs.inventory import Inventory
@@ -29,7 +31,7 @@ from tests.support.server import eventually
 
 
 def rate_one(project, rater, key=None):
-    card = queue.deal(project, rater).images[0]
+    card = dealing.deal(project, rater).images[0]
     ratings.rate(project, rater, card.id, crowd.everything(project, 0.75), key=key)
 
 

@@ -17,7 +17,7 @@ from PIL import Image as Picture
 from sqlalchemy import String, cast, insert, literal, select
 
 from annotator.base.errors import FivefoldError
-from annotator.crowd import configure
+from annotator.crowd.admin import configure
 from annotator.intake.images import add_images
 from annotator.intake.labels import add_labels
 from annotator.intake.ratings import add_ratings

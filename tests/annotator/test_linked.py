@@ -8,7 +8,9 @@ import pytest
 
 from annotator import linked
 from annotator.base.errors import FivefoldError
-from annotator.crowd import configure, decisions, queue, rounds
+from annotator.crowd.admin import configure, decisions
+from annotator.crowd.desk import dealing
+from annotator.crowd.queue import rounds
 from annotator.image_files import open_display, read_display, read_original
 from annotator.intake.images import ImageReport, add_images, pipeline, relinking, sources
 from annotator.intake.images.relinking import check_originals, relink
@@ -94,15 +96,15 @@ def test_a_lost_original_is_never_used_and_is_on_record_until_it_is_back(
 
 def test_an_image_that_a_desk_cannot_show_leaves_every_hand_until_it_is_found(project, pool):
     first, second = team(project, 2)
-    lost = queue.deal(project, first).images[0].id
-    assert queue.deal(project, second).images[0].id == lost
+    lost = dealing.deal(project, first).images[0].id
+    assert dealing.deal(project, second).images[0].id == lost
     away = (pool / f"{lost}.jpg").rename(pool.with_name("away"))
     check_originals(project)
 
     linked.withhold(project, lost, first)
 
     for rater in (first, second):
-        assert {card.id for card in queue.deal(project, rater).images} == {1, 2, 3, 4} - {lost}
+        assert {card.id for card in dealing.deal(project, rater).images} == {1, 2, 3, 4} - {lost}
     away.rename(pool / f"{lost}.jpg")
     assert check_originals(project).summary == "4 of 4 linked originals in place."
     assert image(project, lost).state == "open"
@@ -122,7 +124,7 @@ def test_a_lost_original_comes_last_whatever_the_selector_says(project, pool):
 
 def test_finding_an_original_does_not_undo_the_admins_own_ruling(project, pool):
     [rater] = team(project, 1)
-    lost = queue.deal(project, rater).images[0].id
+    lost = dealing.deal(project, rater).images[0].id
     linked.withhold(project, lost, rater)
     decisions.set_aside(project, admin_of(project), [lost])
     relink(project, pool, pool.rename(pool.with_name("moved")))

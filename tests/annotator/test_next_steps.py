@@ -1,5 +1,7 @@
 from annotator import next_steps as steps_module
-from annotator.crowd import configure, queue, ratings, rounds, stuck
+from annotator.crowd.admin import configure
+from annotator.crowd.desk import dealing, ratings
+from annotator.crowd.queue import rounds, stuck
 from annotator.next_steps import next_steps
 from annotator.status import status
 from tests.support.crowd import add_rows, admin_of, everything, rate, team
@@ -19,20 +21,20 @@ def test_an_empty_project_leads_from_images_to_the_first_retrain(project):
     people = [admin, *team(project, 2)]
     assert next_step(project)[0] == "Rate"
     for left in (4, 3, 2, 1):
-        queue.deal(project, admin)
+        dealing.deal(project, admin)
         images = "1 image" if left == 1 else f"{left} images"
         assert next_step(project)[1].startswith(f"{images} to go until round 1 is done.")
         for rater in people:
-            card = queue.deal(project, rater).images[0]
+            card = dealing.deal(project, rater).images[0]
             ratings.rate(project, rater, card.id, everything(project, 1))
-    assert queue.deal(project, admin).images  # drawn ahead, and no part of round 1
+    assert dealing.deal(project, admin).images  # drawn ahead, and no part of round 1
     assert next_step(project)[0] == "Retrain"
 
 
 def test_a_retrain_that_opens_nothing_does_not_end_the_round(project):
     configure.change_settings(project, raters=1)
     add_rows(project, 2)
-    queue.deal(project, admin_of(project))
+    dealing.deal(project, admin_of(project))
     with project.write() as session:
         assert rounds.open_round(session) == (1, 0)
     assert next_step(project) == ("Rate", "2 images to go until round 1 is done.")

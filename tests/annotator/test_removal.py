@@ -5,8 +5,9 @@ from sqlalchemy import func, select
 
 from annotator import removal
 from annotator.base.errors import FivefoldError
-from annotator.crowd import decisions, queue, ratings, references
-from annotator.crowd.groups import load_groups
+from annotator.crowd.admin import decisions
+from annotator.crowd.desk import dealing, ratings, references
+from annotator.crowd.queue.groups import load_groups
 from annotator.exports import packing
 from annotator.exports.formats import Format, export
 from annotator.intake.images import ImageReport, add_images, best_copies, storage
@@ -42,7 +43,7 @@ def files_of(project, sha256):
 def test_an_image_goes_with_its_files_and_its_record_and_the_others_keep_theirs(project, photos):
     add_images(project, [photos / "1.jpg"], prefix="again")
     admin, [rater], gone = crowd.admin_of(project), crowd.team(project, 1), crowd.image(project, 1)
-    queue.deal(project, rater)
+    dealing.deal(project, rater)
     for image_id in (1, 2):
         crowd.rate(project, image_id, sunny=[1] * 5)
     references.set_reference(project, admin, 1, ReferenceUse.GOLD, crowd.everything(project, 1))
@@ -57,7 +58,7 @@ def test_an_image_goes_with_its_files_and_its_record_and_the_others_keep_theirs(
         assert session.scalar(select(func.count()).select_from(Strength)) == 5 * 2
     with pytest.raises(FivefoldError, match="not handed to you"):
         ratings.rate(project, rater, 1, crowd.everything(project, 1))
-    assert [card.id for card in queue.deal(project, rater).images] == [3]
+    assert [card.id for card in dealing.deal(project, rater).images] == [3]
 
 
 def test_ratings_and_decisions_are_not_deleted_unless_that_is_confirmed(project, photos):

@@ -1,8 +1,10 @@
 import pytest
 
 from annotator import status
-from annotator.crowd import configure, decisions, queue, ratings, rounds
-from annotator.crowd.audits import opening
+from annotator.crowd.admin import configure, decisions
+from annotator.crowd.desk import dealing, ratings
+from annotator.crowd.finishing import opening
+from annotator.crowd.queue import rounds
 from annotator.jobs import ledger, round_news
 from db.vocabulary import JobKind
 from tests.support import audits, crowd
@@ -43,6 +45,6 @@ def test_nor_once_a_budget_or_an_admin_has_withdrawn_it(retrained):
 
 def test_a_retrain_is_no_news_once_its_round_is_rated(retrained):
     (rater,) = crowd.team(retrained, 1)
-    (card,) = queue.deal(retrained, rater).images
+    (card,) = dealing.deal(retrained, rater).images
     ratings.rate(retrained, rater, card.id, crowd.everything(retrained, 0))
     assert status.retrain_news(retrained) is None

@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from annotator.crowd import queue, ratings
+from annotator.crowd.desk import dealing, ratings
 from annotator.exports import manifest
 from annotator.exports.formats import Format, export
 from annotator.project.databases import DATABASE_FILE
@@ -48,7 +48,7 @@ def test_a_harmed_project_does_not_pass(site, complaint):
     with site.open() as project:
         with project.read() as session:
             rater = session.get_one(User, 1)
-        image, strengths = queue.deal(project, rater).images[0].id, {1: 0.2, 2: 0.9}
+        image, strengths = dealing.deal(project, rater).images[0].id, {1: 0.2, 2: 0.9}
         ratings.rate(project, rater, image, strengths, key="key")
     acknowledged = [{"key": "key", "image": image, "strengths": strengths}]
     assert checks.violations(site.folder, acknowledged) == []

@@ -5,7 +5,7 @@ import pytest
 
 from annotator import status
 from annotator.base.errors import FivefoldError
-from annotator.crowd.audits import opening
+from annotator.crowd.finishing import opening
 from annotator.exports.formats import Format, export
 from annotator.insights import activations, doubts, pool_map, reasons, scores
 from annotator.insights.stored import Activations, CrossValidated, Layout

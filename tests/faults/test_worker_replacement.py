@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from annotator import status
-from annotator.crowd import configure
+from annotator.crowd.admin import configure
 from annotator.intake.images import add_images
 from annotator.jobs import feature_failures, ledger, worker
 from annotator.project.locks import Lock

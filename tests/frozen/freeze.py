@@ -25,19 +25,10 @@ from sqlalchemy import func, select
 
 from annotator import removal
 from annotator.base import clock
-from annotator.crowd import (
-    accounts,
-    configure,
-    decisions,
-    disputes,
-    exclusion,
-    onboarding,
-    queue,
-    ratings,
-    references,
-    studies,
-)
-from annotator.crowd.audits import acceptance, opening
+from annotator.crowd.admin import configure, decisions, exclusion
+from annotator.crowd.desk import dealing, disputes, onboarding, ratings, references
+from annotator.crowd.finishing import acceptance, opening
+from annotator.crowd.people import accounts, studies
 from annotator.exports import formats
 from annotator.intake.images import add_images
 from annotator.intake.labels import add_labels
@@ -141,9 +132,9 @@ def finish(project, admin, team):
 
 def dispute(project, team):
     """The next open image, on which the team falls into two camps."""
-    image_id = queue.deal(project, team[0].user).images[0].id
+    image_id = dealing.deal(project, team[0].user).images[0].id
     for rater, strength in zip(team, (0.1, 0.5, 0.9), strict=True):
-        queue.deal(project, rater.user)
+        dealing.deal(project, rater.user)
         ratings.rate(project, rater.user, image_id, {SKY: strength, GROUND: 0.9})
     return image_id
 
@@ -157,7 +148,7 @@ def disagree(project, admin, team):
     decisions.decide(project, admin, decided, {SKY: False}, 'Call it "light", <b>not</b> dark.')
     disputes.answer(project, team[0].user, running, {SKY: 0.2}, "=1+1 stays text.")
     for reason in (None, "Too small to judge"):
-        image_id = queue.deal(project, team[0].user).images[0].id
+        image_id = dealing.deal(project, team[0].user).images[0].id
         ratings.skip(project, team[0].user, image_id, reason)
     decisions.set_aside(project, admin, [image_id])
 
@@ -167,9 +158,9 @@ def recruit(project, admin):
     link = studies.create(project, admin, places=2, quota=1, completion_code="FROZEN")
     secret = link.partition("?")[0].rpartition("/")[2]
     paid = accounts.signed_in(project, studies.enter(project, secret, "simulated1", "one", None))
-    image_id = queue.deal(project, paid).images[0].id
+    image_id = dealing.deal(project, paid).images[0].id
     ratings.rate(project, paid, image_id, {SKY: 0.5, GROUND: 0.5}, key="frozen", seconds=4.5)
-    queue.deal(project, paid)
+    dealing.deal(project, paid)
     exclusion.set_excluded(project, admin, paid.id, True)
 
 

@@ -7,10 +7,12 @@ from contextlib import closing
 
 import pytest
 
-from annotator.crowd import decisions, ratings, rules
-from annotator.crowd.audits import acceptance
-from annotator.crowd.audits.guard import WouldWithdrawError
-from annotator.crowd.audits.report import UNBACKED, report
+from annotator.crowd.admin import decisions
+from annotator.crowd.desk import ratings
+from annotator.crowd.finishing import acceptance
+from annotator.crowd.finishing.report import UNBACKED, report
+from annotator.crowd.finishing.withdrawal_guard import WouldWithdrawError
+from annotator.crowd.record import consensus
 from annotator.exports.formats import Format, export
 from annotator.project import Project
 from annotator.project.databases import DATABASE_FILE
@@ -74,7 +76,7 @@ def test_labels_that_it_no_longer_backs_stay_without_a_guarantee_until_it_is_rat
         team = crowd.team(project, 3)
         with project.write() as session:
             for image_id, cells in labels.items():
-                given = {cell.attribute_id: rules.FULL * cell.label for cell in cells.values()}
+                given = {cell.attribute_id: consensus.FULL * cell.label for cell in cells.values()}
                 ratings.store(session, [ratings.NewRating(image_id, it.id, given) for it in team])
         acceptance.accept(project)
         assert audits.model_labelled(project) == labelled

@@ -10,9 +10,10 @@ from sqlalchemy import func, select
 
 from annotator import image_files
 from annotator.base import clock
-from annotator.crowd import accounts, disputes, queue, ratings
-from annotator.crowd.audits import acceptance
-from annotator.crowd.audits.report import report
+from annotator.crowd.desk import dealing, disputes, ratings
+from annotator.crowd.finishing import acceptance
+from annotator.crowd.finishing.report import report
+from annotator.crowd.people import accounts
 from annotator.exports import formats
 from annotator.insights import stored
 from annotator.intake.images import relinking
@@ -72,7 +73,7 @@ def test_its_links_and_cookies_work_and_people_go_on_where_they_were(project, ab
     assert rater.name == accounts.signed_in(project, about["cookie"]).name == about["rater"]
 
     before = status(project).counts.ratings
-    ratings.rate(project, rater, queue.deal(project, rater).images[0].id, {1: 0.2, 2: 0.7})
+    ratings.rate(project, rater, dealing.deal(project, rater).images[0].id, {1: 0.2, 2: 0.7})
     assert status(project).counts.ratings == before + 1
 
     (image_id,) = disputes.inbox(project, rater)

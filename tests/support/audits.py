@@ -4,8 +4,10 @@ import numpy as np
 from sqlalchemy import func, select
 
 from annotator.base import clock
-from annotator.crowd import accounts, ratings, rules, state
-from annotator.crowd.audits import promises, record
+from annotator.crowd.desk import ratings
+from annotator.crowd.finishing import promises
+from annotator.crowd.people import accounts
+from annotator.crowd.record import audits, consensus, state
 from annotator.project.trained_models import Predictions
 from db.tables import AuditImage, Consensus, FeatureSet, Image, ImportedLabel, TrainedModel
 from db.vocabulary import ImageState, Source
@@ -59,13 +61,13 @@ def rate_all(project, image_ids, sunny=truth, raters=(0, 1)):
     with project.write() as session:
         for name in (f"imported {number}" for number in raters):
             user = accounts.find_user(session, name) or accounts.add_user(session, name)
-            given = {key: zeros | {SUNNY: rules.FULL * sunny(key)} for key in image_ids}
+            given = {key: zeros | {SUNNY: consensus.FULL * sunny(key)} for key in image_ids}
             ratings.store(session, [ratings.NewRating(k, user.id, v) for k, v in given.items()])
 
 
 def live(project):
     with project.read() as session:
-        return record.live_audit(session)
+        return audits.live_audit(session)
 
 
 def sample(project):

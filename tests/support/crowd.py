@@ -5,7 +5,9 @@ import hashlib
 from sqlalchemy import func, select
 
 from annotator.base import clock
-from annotator.crowd import accounts, ratings, rules
+from annotator.crowd.desk import ratings
+from annotator.crowd.people import accounts
+from annotator.crowd.record import consensus as rules
 from annotator.project import shuffle_key
 from db.tables import (
     Attribute,

@@ -2,7 +2,8 @@
 
 from sqlalchemy import select
 
-from annotator.crowd import accounts, disputes, queue, ratings
+from annotator.crowd.desk import dealing, disputes, ratings
+from annotator.crowd.people import accounts
 from annotator.exports.formats import Format, export
 from annotator.intake.images import add_images
 from db.tables import Image
@@ -21,7 +22,7 @@ def live_in(project, photos):
     rate(project, 6, sunny=[0, 0, 1, 1, 0.5])
     disputes.comment(project, admin_of(project), 6, "A NUL \0 and a \1, pasted by mistake")
     rater = accounts.invite(project, "rater")
-    card = queue.deal(project, rater.user).images[0]
+    card = dealing.deal(project, rater.user).images[0]
     ratings.rate(project, rater.user, card.id, everything(project, 1 / 3), key="k", seconds=0.1)
     return rater.link
 

@@ -5,7 +5,7 @@ from unittest.mock import patch
 from sqlalchemy import delete, select, update
 
 from annotator.base import clock
-from annotator.crowd import escalation, state
+from annotator.crowd.record import escalation, state
 from db.tables import Audit, Consensus, Image
 from db.vocabulary import EventKind, ImageState
 

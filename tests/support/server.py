@@ -11,7 +11,8 @@ from contextlib import contextmanager, suppress
 import httpx
 import psutil
 
-from annotator.crowd import accounts, onboarding
+from annotator.crowd.desk import onboarding
+from annotator.crowd.people import accounts
 from annotator.project import Project
 
 FIVEFOLD = [sys.executable, "-m", "annotator"]

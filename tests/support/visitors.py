@@ -13,7 +13,7 @@ from streamlit.proto.WidgetStates_pb2 import WidgetStates
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
-from annotator.crowd import accounts
+from annotator.crowd.people import accounts
 
 
 class Visitor(httpx.Client):

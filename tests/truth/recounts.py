@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 
 from sqlalchemy import select
 
-from annotator.crowd.audits.report import report
+from annotator.crowd.finishing.report import report
 from annotator.exports.formats import Format, describe
 from annotator.exports.frames import frame
 from annotator.jobs import examples

@@ -7,11 +7,12 @@ from sqlalchemy import select
 
 from annotator import removal
 from annotator.base.errors import FivefoldError
-from annotator.crowd import decisions, queue, ratings
-from annotator.crowd.audits import acceptance, opening
-from annotator.crowd.audits.guard import WouldWithdrawError
-from annotator.crowd.audits.report import report
-from annotator.crowd.splitting import sample_size
+from annotator.crowd.admin import decisions
+from annotator.crowd.desk import dealing, ratings
+from annotator.crowd.finishing import acceptance, opening
+from annotator.crowd.finishing.report import report
+from annotator.crowd.finishing.withdrawal_guard import WouldWithdrawError
+from annotator.crowd.queue.splitting import sample_size
 from annotator.exports.formats import Format, export
 from annotator.intake.images import add_images
 from annotator.intake.labels import add_labels
@@ -147,7 +148,7 @@ class Steps:
     def rate_at_the_desk(self):
         numbers = {key: number for number, key in self.diary.ids.items()}
         for rater in self.team * self.rng.randint(1, 4):
-            for card in queue.deal(self.project, rater).images[:1]:
+            for card in dealing.deal(self.project, rater).images[:1]:
                 given = {name: float(label) for name, label in truth(numbers[card.id]).items()}
                 ratings.rate(self.project, rater, card.id, crowd.by_id(self.project, **given))
                 self.note_rating(numbers[card.id], rater.name, given)

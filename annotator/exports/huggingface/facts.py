@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
 from annotator.base import clock
-from annotator.crowd import rules
+from annotator.crowd.record import consensus
 from annotator.exports import dataset
 from annotator.exports.provenance import Provenance, load_provenance
 from annotator.exports.sheet import ExportReport
@@ -117,7 +117,7 @@ def _blind_alpha(session: Session, attribute_id: int) -> float | None:
         .group_by(Rating.image_id, Rating.user_id)
         .subquery()
     )
-    strength = Strength.millionths / rules.FULL
+    strength = Strength.millionths / consensus.FULL
     moments = session.execute(
         select(func.count(), func.avg(strength), func.avg(strength * strength))
         .join_from(latest, Strength, (Strength.rating_id == latest.c.rating_id) & of_attribute)

@@ -14,7 +14,7 @@ from sqlalchemy.orm import Session
 
 from annotator.base.errors import FivefoldError
 from annotator.base.progress import Progress
-from annotator.crowd import holdout
+from annotator.crowd.queue import holdout
 from annotator.decoding import BadFileError
 from annotator.exports import dataset
 from annotator.exports.huggingface import card, croissant

@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 
 from annotator import linked
 from annotator.base.text import counted
-from annotator.crowd import holdout
+from annotator.crowd.queue import holdout
 from annotator.intake import removed_names
 from annotator.intake.images import known_files
 from annotator.intake.images.grouping import Grouping

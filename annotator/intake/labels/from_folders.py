@@ -7,7 +7,7 @@ from sqlalchemy import select
 
 from annotator.base.errors import FivefoldError
 from annotator.base.progress import unwatched
-from annotator.crowd.history import Imported
+from annotator.crowd.record.history import Imported
 from annotator.intake.labels.merging import LabelRow, Merger
 from annotator.intake.tables.cells import quoted
 from annotator.intake.tables.report import TableReport

@@ -9,8 +9,8 @@ from typing import Unpack
 
 from annotator.base.progress import Progress, unwatched
 from annotator.base.text import counted
-from annotator.crowd import rules
-from annotator.crowd.history import Imported
+from annotator.crowd.record import consensus
+from annotator.crowd.record.history import Imported
 from annotator.exports.predictions import WRITTEN_FORM
 from annotator.intake.labels import own_exports
 from annotator.intake.labels.merging import VOUCH, LabelRow, Merger
@@ -24,7 +24,7 @@ from annotator.project import Project
 from db.vocabulary import Source
 
 _SAMPLE = 1000  # images that are compared with each model's predictions
-_NO_OR_YES = (0, rules.FULL)
+_NO_OR_YES = (0, consensus.FULL)
 _PEOPLE = {"people", *Source} - {Source.MODEL}
 _SPLIT_PASSED_OVER = (
     'Passed over the "split" column: the project draws its own hold-out, and trains on the rest. '
@@ -161,4 +161,4 @@ class _Reader:
         else:
             strength = row.millionths(columns.value, columns.scale)
             self.has_fractions |= strength not in (None, *_NO_OR_YES)
-        return None if strength is None else Imported(rules.is_label([strength]), strength)
+        return None if strength is None else Imported(consensus.is_label([strength]), strength)

@@ -8,9 +8,10 @@ from sqlalchemy.orm import Session
 
 from annotator.base import clock
 from annotator.base.text import counted
-from annotator.crowd import holdout, rules, state
-from annotator.crowd.consensus import outranks_imports
-from annotator.crowd.history import History, Imported, load_histories
+from annotator.crowd.queue import holdout
+from annotator.crowd.record import consensus, state
+from annotator.crowd.record.history import History, Imported, load_histories
+from annotator.crowd.record.resolution import outranks_imports
 from annotator.intake.labels import folder_memory, own_exports
 from annotator.intake.labels.folder_memory import Said
 from annotator.intake.labels.own_exports import Cell, PastLabels
@@ -43,7 +44,7 @@ class LabelRow(MatchedRow):
     def shown(self, names: Mapping[int, str]) -> Shown:
         shown = super().shown(names) | dict.fromkeys(names.values())
         for key, (label, millionths) in self.labels.items():
-            shown[names[key]] = float(label) if millionths is None else millionths / rules.FULL
+            shown[names[key]] = float(label) if millionths is None else millionths / consensus.FULL
         return shown | {"group": self.group}
 
 

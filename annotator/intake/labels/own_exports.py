@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from annotator.crowd import rules
-from annotator.crowd.audits.frozen import thaw
-from annotator.crowd.history import Imported
+from annotator.crowd.record import consensus
+from annotator.crowd.record.frozen_strengths import thaw
+from annotator.crowd.record.history import Imported
 from annotator.exports.predictions import WrittenPredictions
 from annotator.project import Project
 from annotator.project.trained_models import DamagedModelError, Predictions
@@ -31,7 +31,7 @@ from db.vocabulary import EventKind
 Labels = Mapping[int, Imported]  # by attribute id
 Cell = tuple[int, int]  # the ids of an image and an attribute
 
-_HUNDREDTH = rules.FULL // 100  # the coarsest rounding that is recognised
+_HUNDREDTH = consensus.FULL // 100  # the coarsest rounding that is recognised
 # A few rounded rows can equal a model's by chance. So many, and this share of the table, cannot.
 _ROUNDED_ROWS, _ROUNDED_SHARE = 10, 0.8
 
@@ -56,7 +56,7 @@ def model_behind(project: Project, sample: Mapping[int, Labels]) -> TablesModel 
     telling = {
         image_id: labels
         for image_id, labels in sample.items()
-        if any(given not in (None, 0, rules.FULL) for _, given in labels.values())
+        if any(given not in (None, 0, consensus.FULL) for _, given in labels.values())
     }
     step = math.gcd(_HUNDREDTH, *(it or 0 for row in telling.values() for _, it in row.values()))
     tolerance = step // 2 if step % 10 == 0 else 0
@@ -88,7 +88,7 @@ def labels_of_the_model(session: Session, image_ids: Collection[int]) -> set[tup
         return set()
     frozen = select(AuditImage).where(AuditImage.image_id.in_(list(image_ids)))
     return {
-        ((row.image_id, key), rules.is_label([millionths]))
+        ((row.image_id, key), consensus.is_label([millionths]))
         for row in session.scalars(frozen)
         if row.image_id and not row.sampled and row.audit_id in accepted
         if row.rank < accepted[row.audit_id][0]
@@ -144,4 +144,4 @@ def _is_mean(given: Imported, votes: list[int]) -> bool:
     """A spreadsheet may have rounded the strength."""
     mean = sum(votes) / len(votes)
     near = given.millionths is None or abs(given.millionths - mean) <= _HUNDREDTH / 2
-    return near and given.label == rules.is_label(votes)
+    return near and given.label == consensus.is_label(votes)

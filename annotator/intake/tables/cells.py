@@ -10,7 +10,7 @@ from functools import lru_cache
 
 from annotator.base.spreadsheet import unescape_text
 from annotator.base.text import abridged
-from annotator.crowd.rules import FULL
+from annotator.crowd.record.consensus import FULL
 from annotator.intake.tables.scale import PERCENT, UNIT, Scale
 
 UNCALCULATED = "#UNCALCULATED!"  # stands for a formula that was saved without its result

@@ -7,7 +7,7 @@ from enum import Enum, auto
 from functools import lru_cache
 
 from annotator.base.text import counted
-from annotator.crowd import rules
+from annotator.crowd.record import consensus
 from annotator.intake.tables import cells
 from annotator.intake.tables.cells import NOT_UNDERSTOOD, BadRowError, Row, listed, quoted
 from annotator.intake.tables.layout import Columns
@@ -134,11 +134,11 @@ class Values:
             strength = cells.millionths(cell, scale)
         except BadRowError:
             return _Kind.BAD
-        if not rules.is_label([strength]):
+        if not consensus.is_label([strength]):
             return _Kind.LOW if strength else _Kind.ZERO
         if number == 0:
             return _Kind.ZERO_AS_YES
-        return _Kind.ONE if strength == rules.FULL else _Kind.HIGH
+        return _Kind.ONE if strength == consensus.FULL else _Kind.HIGH
 
     def _total(self, *kinds: _Kind) -> int:
         return sum(self._counts[kind].total() for kind in kinds)

@@ -5,7 +5,7 @@ from functools import partial
 import streamlit as st
 
 from annotator.base.text import counted
-from annotator.crowd import configure
+from annotator.crowd.admin import configure
 from annotator.project import Project
 from annotator.project.attributes import MAX_DESCRIPTION_LENGTH
 from annotator.web import widgets

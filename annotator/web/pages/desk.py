@@ -6,7 +6,7 @@ from pathlib import Path
 import streamlit as st
 from streamlit.components.v2.types import ComponentRenderer
 
-from annotator.crowd import permissions
+from annotator.crowd.people import permissions
 from annotator.project import Project
 from db.tables import User
 

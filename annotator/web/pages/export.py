@@ -3,7 +3,7 @@
 import streamlit as st
 
 from annotator.base.errors import FivefoldError
-from annotator.crowd import configure
+from annotator.crowd.admin import configure
 from annotator.exports import manifest
 from annotator.exports.formats import Format, describe
 from annotator.exports.packing import WITHDRAWN, ZIP_NAME, Packer, packer_of

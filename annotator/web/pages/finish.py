@@ -8,8 +8,8 @@ import streamlit as st
 from annotator.base.errors import FivefoldError
 from annotator.base.progress import Progress
 from annotator.base.text import counted
-from annotator.crowd.audits import acceptance, opening
-from annotator.crowd.audits.report import Outcome, Report, report
+from annotator.crowd.finishing import acceptance, opening
+from annotator.crowd.finishing.report import Outcome, Report, report
 from annotator.project import Project
 from annotator.quality.finishing_cost import Estimate, estimate
 from annotator.web import widgets

@@ -5,7 +5,7 @@ import segno
 import streamlit as st
 
 from annotator.base.spreadsheet import escape_text
-from annotator.crowd import accounts, permissions
+from annotator.crowd.people import accounts, permissions
 from annotator.project import Project
 from annotator.web import widgets
 from annotator.web.shown_once import NewLinks

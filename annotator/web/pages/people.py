@@ -5,7 +5,9 @@ from functools import partial
 import pandas as pd
 import streamlit as st
 
-from annotator.crowd import accounts, exclusion, onboarding, permissions
+from annotator.crowd.admin import exclusion
+from annotator.crowd.desk import onboarding
+from annotator.crowd.people import accounts, permissions
 from annotator.project import Project
 from annotator.project.addresses import is_local_only, local_only_advice
 from annotator.web import widgets

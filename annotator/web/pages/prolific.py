@@ -3,7 +3,8 @@
 import streamlit as st
 
 from annotator.base.text import counted
-from annotator.crowd import configure, studies
+from annotator.crowd.admin import configure
+from annotator.crowd.people import studies
 from annotator.project import Project
 from annotator.web import widgets
 from annotator.web.pages.words import JUDGING

@@ -5,7 +5,7 @@ from typing import Any
 
 import streamlit as st
 
-from annotator.crowd import configure
+from annotator.crowd.admin import configure
 from annotator.project import Project
 from annotator.project.weights import checked_weights
 from annotator.web import widgets

@@ -4,7 +4,7 @@ import re
 
 import streamlit as st
 
-from annotator.crowd import configure
+from annotator.crowd.admin import configure
 from annotator.project import Project
 from annotator.project.attributes import DEFAULT_ATTRIBUTES
 from annotator.web import widgets

@@ -9,8 +9,9 @@ import pandas as pd
 import streamlit as st
 
 from annotator.base.text import counted
-from annotator.crowd import decisions, stuck
-from annotator.crowd.stuck import LISTED, Doubtful, Stuck
+from annotator.crowd.admin import decisions
+from annotator.crowd.queue import stuck
+from annotator.crowd.queue.stuck import LISTED, Doubtful, Stuck
 from annotator.project import Project
 from annotator.web import widgets
 from annotator.web.pages import withdrawal

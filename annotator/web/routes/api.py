@@ -14,8 +14,8 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from annotator.base.errors import FivefoldError
-from annotator.crowd.permissions import ConsentNeededError
-from annotator.crowd.queue import Card
+from annotator.crowd.desk.dealing import Card
+from annotator.crowd.people.permissions import ConsentNeededError
 from annotator.project import Project
 from annotator.web.served import served_project
 from db.tables import Attribute, Image, User

@@ -7,9 +7,10 @@ from pydantic import Field
 from sqlalchemy.orm import Session
 
 from annotator.base.errors import FivefoldError
-from annotator.crowd import disputes, permissions, queue, ratings
-from annotator.crowd.changes import ConflictError, DeskAnswer
-from annotator.crowd.permissions import ConsentNeededError
+from annotator.crowd.desk import dealing, disputes, ratings
+from annotator.crowd.desk.changes import ConflictError, DeskAnswer
+from annotator.crowd.people import permissions
+from annotator.crowd.people.permissions import ConsentNeededError
 from annotator.project import Project
 from annotator.project.attributes import load_attributes
 from annotator.project.settings import NewerProjectError
@@ -101,7 +102,7 @@ def _receipts(rater: User, body: Answers, session: Session) -> list[dict[str, ob
 
 
 def _hand(rater: User, desk: str, session: Session) -> object:
-    hand = queue.deal_in(session, rater, desk)
+    hand = dealing.deal_in(session, rater, desk)
     attributes = [attribute_json(attribute) for attribute in load_attributes(session)]
     counting = not hand.images or not hand.rated % RECOUNT_EVERY or disputes.are_few(session)
     discussions = {"discussions": len(disputes.inbox_in(session, rater))} if counting else {}

@@ -1,6 +1,9 @@
 """The routes of the discussion page."""
 
-from annotator.crowd import decisions, disputes, permissions, rules
+from annotator.crowd.admin import decisions
+from annotator.crowd.desk import disputes
+from annotator.crowd.people import permissions
+from annotator.crowd.record import consensus
 from annotator.project import Project
 from annotator.web.routes.api import Body, Id, attribute_json, image_json, json_route
 from db.tables import User
@@ -79,7 +82,7 @@ def decide_by_the_mean(project: Project, user: User, body: Wholesale) -> object:
 
 
 def _strength(millionths: int | None) -> float | None:
-    return None if millionths is None else millionths / rules.FULL
+    return None if millionths is None else millionths / consensus.FULL
 
 
 ROUTES = [

@@ -12,7 +12,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from annotator import image_files, linked
-from annotator.crowd import permissions
+from annotator.crowd.people import permissions
 from annotator.decoding import decode
 from annotator.project import Project
 from annotator.web.served import served_project

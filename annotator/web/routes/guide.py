@@ -1,7 +1,7 @@
 """The routes of the guide, consent and practice."""
 
-from annotator.crowd import onboarding
-from annotator.crowd.references import ReferenceImage
+from annotator.crowd.desk import onboarding
+from annotator.crowd.desk.references import ReferenceImage
 from annotator.project import Project
 from annotator.web.routes.api import Body, attribute_json, image_json, json_route
 from db.tables import User

@@ -8,7 +8,7 @@ from starlette.routing import Route
 
 from annotator.base.errors import FivefoldError
 from annotator.base.text import counted
-from annotator.crowd import accounts, permissions, studies
+from annotator.crowd.people import accounts, permissions, studies
 from annotator.web.messages import message_page, no_link_page
 from annotator.web.served import cookie_name, served_project
 

@@ -7,7 +7,10 @@ from sqlalchemy import update
 
 from annotator.base import clock
 from annotator.base.errors import FivefoldError
-from annotator.crowd import configure, decisions, disputes, queue, ratings, rounds, state
+from annotator.crowd.admin import configure, decisions
+from annotator.crowd.desk import dealing, disputes, ratings
+from annotator.crowd.queue import rounds
+from annotator.crowd.record import state
 from annotator.exports import dataset
 from annotator.exports.formats import TABLES, Format, describe, export
 from annotator.exports.predictions import write_predictions
@@ -226,7 +229,7 @@ def test_a_table_is_ready_once_it_has_a_row(project):
     add_rows(project, 1)
     assert empty_tables(project).keys() == set(TABLES) - {Format.DATASET}
     (rater,) = team(project, 1)
-    ratings.rate(project, rater, queue.deal(project, rater).images[0].id, {1: 1, 2: 1})
+    ratings.rate(project, rater, dealing.deal(project, rater).images[0].id, {1: 1, 2: 1})
     assert list(empty_tables(project)) == [Format.PREDICTIONS]
     train(project, "model", {1: [0.7, 0.1]})
     assert empty_tables(project) == {}
@@ -236,7 +239,7 @@ def test_a_table_is_ready_once_it_has_a_row(project):
 def test_describe_counts_what_export_writes_and_the_bytes_repeat(project, out, format):
     add_rows(project, 1)
     (rater,) = team(project, 1)
-    ratings.rate(project, rater, queue.deal(project, rater).images[0].id, {1: 1, 2: 1})
+    ratings.rate(project, rater, dealing.deal(project, rater).images[0].id, {1: 1, 2: 1})
     rate(project, sunny=AGREED)
     rate(project, sunny=[1, 0])
     train(project, "model", {1: [0.7, 0.1]})

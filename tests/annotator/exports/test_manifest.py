@@ -4,7 +4,8 @@ from importlib.metadata import version
 
 import pytest
 
-from annotator.crowd import accounts, configure, exclusion
+from annotator.crowd.admin import configure, exclusion
+from annotator.crowd.people import accounts
 from annotator.exports.formats import Format, export
 from tests.support.crowd import add_rows, admin_of, by_id, rate, team
 

@@ -11,9 +11,10 @@ from typer.testing import CliRunner
 
 from annotator.base.errors import FivefoldError
 from annotator.cli import app
-from annotator.crowd import audits, ratings
-from annotator.crowd.audits.acceptance import accept, discard, undo
-from annotator.crowd.audits.opening import open_audit
+from annotator.crowd.desk import ratings
+from annotator.crowd.finishing import promises
+from annotator.crowd.finishing.acceptance import accept, discard, undo
+from annotator.crowd.finishing.opening import open_audit
 from annotator.exports.formats import Format, describe, export
 from annotator.exports.frames import frame
 from annotator.exports.packing import Packer
@@ -53,7 +54,7 @@ def finished(tmp_path_factory):
 def test_the_card_and_the_manifest_give_the_models_share_and_its_bound(finished, tmp_path):
     export(finished, Format.HUGGINGFACE, tmp_path / "out")
     with finished.read() as session:
-        promise = audits.promise(session)
+        promise = promises.promise(session)
     card = (tmp_path / "out" / "README.md").read_text(encoding="utf-8")
     assert "| `model` | 30 | 13.0% |" in card
     assert promise.sentence in card

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from sqlalchemy import update
 
-from annotator.crowd import configure, decisions
-from annotator.crowd.audits import acceptance, opening
+from annotator.crowd.admin import configure, decisions
+from annotator.crowd.finishing import acceptance, opening
 from annotator.insights import doubts, scores
 from annotator.insights.stored import CrossValidated
 from annotator.project import Project

@@ -1,7 +1,8 @@
 import numpy as np
 from sqlalchemy import update
 
-from annotator.crowd import configure, rounds
+from annotator.crowd.admin import configure
+from annotator.crowd.queue import rounds
 from annotator.insights import reasons, scores
 from db.tables import Image
 from tests.support import audits, crowd

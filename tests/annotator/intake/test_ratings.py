@@ -4,7 +4,7 @@ import pytest
 from sqlalchemy import select
 
 from annotator.base.errors import FivefoldError
-from annotator.crowd import accounts
+from annotator.crowd.people import accounts
 from annotator.exports.formats import Format, export
 from annotator.intake.ratings import add_ratings
 from annotator.intake.tables import staging

@@ -1,6 +1,6 @@
 import pytest
 
-from annotator.crowd import accounts
+from annotator.crowd.people import accounts
 from annotator.intake import table_preview
 from annotator.intake.table_preview import preview_file, preview_table
 from tests.support.crowd import add_rows, consensus, image, rate, stored

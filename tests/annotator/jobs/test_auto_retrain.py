@@ -1,8 +1,9 @@
 import pytest
 
-from annotator.crowd import configure, rounds
-from annotator.crowd.audits import acceptance
-from annotator.crowd.audits.opening import open_audit
+from annotator.crowd.admin import configure
+from annotator.crowd.finishing import acceptance
+from annotator.crowd.finishing.opening import open_audit
+from annotator.crowd.queue import rounds
 from annotator.jobs import ledger, worker
 from db.vocabulary import JobKind
 from tests.support import audits, crowd

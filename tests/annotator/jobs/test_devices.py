@@ -4,7 +4,7 @@ import pytest
 
 from annotator import status
 from annotator.base.errors import FivefoldError
-from annotator.crowd import configure
+from annotator.crowd.admin import configure
 from annotator.intake.images import add_images
 from annotator.jobs import filling
 from annotator.jobs.predict import Predictor

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from annotator import removal
-from annotator.crowd import configure
+from annotator.crowd.admin import configure
 from annotator.insights import activations, doubts, pool_map, scores
 from annotator.insights.stored import Activations, CrossValidated, Layout
 from annotator.jobs import explaining

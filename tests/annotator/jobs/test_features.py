@@ -3,7 +3,8 @@ import pytest
 
 from annotator import status
 from annotator.base.errors import FivefoldError
-from annotator.crowd import configure, queue, ratings
+from annotator.crowd.admin import configure
+from annotator.crowd.desk import dealing, ratings
 from annotator.intake.images import add_images
 from annotator.jobs import ledger, worker
 from annotator.jobs.features import Extractor
@@ -37,7 +38,7 @@ def test_without_a_download_people_rate_and_the_admin_is_told_the_ways_out(
 
     (rater,) = team(project, 1)
     for strength in (0, 1):
-        card = queue.deal(project, rater).images[0]
+        card = dealing.deal(project, rater).images[0]
         ratings.rate(project, rater, card.id, everything(project, strength))
     with pytest.raises(FivefoldError, match="could not be downloaded"):
         retrain(project)

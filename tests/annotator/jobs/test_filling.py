@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 
 from annotator.base.errors import FivefoldError
 from annotator.cli import app
-from annotator.crowd import configure
+from annotator.crowd.admin import configure
 from annotator.intake.images import add_images
 from annotator.jobs import feature_failures, filling, ledger, worker
 from annotator.jobs.features import STEP, Extractor

@@ -8,7 +8,8 @@ from safetensors.torch import save_file
 from sqlalchemy import select
 
 from annotator.base.errors import FivefoldError
-from annotator.crowd import configure, holdout
+from annotator.crowd.admin import configure
+from annotator.crowd.queue import holdout
 from annotator.image_files import open_display
 from annotator.intake.images import add_images
 from annotator.jobs import fine_tuning

@@ -1,7 +1,7 @@
 import numpy as np
 from PIL import Image as Picture
 
-from annotator.crowd import queue, ratings
+from annotator.crowd.desk import dealing, ratings
 from annotator.intake.images import add_images
 from annotator.jobs import ledger, worker
 from annotator.project import Project
@@ -26,7 +26,7 @@ def test_once_features_are_ready_the_names_bring_a_rare_attribute_into_the_first
     with Project.create(tmp_path / "project", list(colours), settings) as project:
         add_images(project, [tmp_path / "pictures"])
         (rater,) = team(project, 1)
-        first, *_ = dealt = queue.deal(project, rater).images
+        first, *_ = dealt = dealing.deal(project, rater).images
         ratings.rate(project, rater, first.id, everything(project, 1))
         assert "red0.png" not in names_of(project, [card.id for card in dealt]).values()
 

@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 from annotator.api import Fivefold
 from annotator.base.errors import FivefoldError
 from annotator.cli import app
-from annotator.crowd import configure
+from annotator.crowd.admin import configure
 from annotator.exports import formats
 from annotator.intake.labels import add_labels
 from annotator.jobs.predict import Predictor

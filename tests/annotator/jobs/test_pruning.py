@@ -1,4 +1,4 @@
-from annotator.crowd.audits import opening
+from annotator.crowd.finishing import opening
 from annotator.insights import stored
 from annotator.jobs.pruning import prune
 from annotator.project.trained_models import PREDICTIONS_FILE, WEIGHTS_FILE

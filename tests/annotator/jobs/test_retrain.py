@@ -6,8 +6,9 @@ from sqlalchemy import select
 
 from annotator import status
 from annotator.base.errors import FivefoldError
-from annotator.crowd import configure, queue, ratings
-from annotator.crowd.waiting import Wait
+from annotator.crowd.admin import configure
+from annotator.crowd.desk import dealing, ratings
+from annotator.crowd.desk.waiting import Wait
 from annotator.intake.images import add_images
 from annotator.jobs import ledger, worker
 from annotator.jobs.features import Extractor
@@ -110,7 +111,7 @@ def test_no_round_leaves_the_queue_alone(trained):
 def test_a_failed_retrain_changes_nothing_says_why_and_leaves_work(trained, monkeypatch):
     configure.change_settings(trained, raters=1)
     (rater,) = team(trained, 1)
-    while (hand := queue.deal(trained, rater)).images:
+    while (hand := dealing.deal(trained, rater)).images:
         ratings.rate(trained, rater, hand.images[0].id, everything(trained, 1))
     assert hand.wait is Wait.RETRAIN
 
@@ -120,7 +121,7 @@ def test_a_failed_retrain_changes_nothing_says_why_and_leaves_work(trained, monk
         retrain(trained)
     assert model_and_queue(trained) == before
     assert "has no attribute 'select'" in status.failures(trained)[0]
-    assert queue.deal(trained, rater).images
+    assert dealing.deal(trained, rater).images
 
 
 def test_a_killed_retrain_changes_nothing_and_says_so(trained):
@@ -192,7 +193,7 @@ def test_people_go_on_rating_while_a_retrain_runs(trained):
     with subprocess.Popen([*FIVEFOLD, "retrain", "--project", trained.folder]) as process:
         eventually(lambda: ledger.active(trained))
         before = status.count(trained).ratings
-        while process.poll() is None and (cards := queue.deal(trained, people[saved % 5]).images):
+        while process.poll() is None and (cards := dealing.deal(trained, people[saved % 5]).images):
             ratings.rate(trained, people[saved % 5], cards[0].id, everything(trained, 1))
             saved += 1
     assert process.returncode == 0

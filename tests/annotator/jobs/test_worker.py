@@ -1,6 +1,6 @@
 from contextlib import ExitStack
 
-from annotator.crowd import configure
+from annotator.crowd.admin import configure
 from annotator.jobs import imports, ledger, worker
 from annotator.project.locks import Lock
 from db.vocabulary import JobKind, JobState

@@ -11,7 +11,7 @@ from sqlalchemy import text
 from sqlalchemy.exc import OperationalError
 
 from annotator.base.errors import FivefoldError
-from annotator.crowd import accounts
+from annotator.crowd.people import accounts
 from annotator.project import Project, databases
 from annotator.project.databases import DATABASE_FILE, MOVED_FILE, POINTER_FILE, move_to_postgresql
 from tests.support.crowd import consensus, rate

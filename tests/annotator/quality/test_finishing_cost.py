@@ -2,8 +2,9 @@ import pytest
 
 from annotator.base.errors import FivefoldError
 from annotator.commands.finish import finish
-from annotator.crowd import configure, holdout
-from annotator.crowd.audits.report import report
+from annotator.crowd.admin import configure
+from annotator.crowd.finishing.report import report
+from annotator.crowd.queue import holdout
 from annotator.quality.finishing_cost import estimate
 from tests.support import audits, crowd
 

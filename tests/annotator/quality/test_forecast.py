@@ -5,7 +5,10 @@ import pytest
 from sqlalchemy import update
 
 from annotator.base import clock
-from annotator.crowd import accounts, configure, ratings, rounds
+from annotator.crowd.admin import configure
+from annotator.crowd.desk import ratings
+from annotator.crowd.people import accounts
+from annotator.crowd.queue import rounds
 from annotator.quality.forecast import Work, forecast
 from db.tables import User
 from tests.support import crowd

@@ -1,4 +1,4 @@
-from annotator.crowd import state
+from annotator.crowd.record import state
 from annotator.quality import labels
 from db.tables import Event
 from db.vocabulary import EventKind

@@ -2,8 +2,9 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from annotator.crowd import configure, rules
-from annotator.crowd.rules import VarianceRule
+from annotator.crowd.admin import configure
+from annotator.crowd.record import consensus
+from annotator.crowd.record.consensus import VarianceRule
 from annotator.quality.preview import preview
 from annotator.quality.strengths import load_strengths
 from db.tables import Image
@@ -25,10 +26,14 @@ CELLS = st.dictionaries(
 @example({(1, 1): [1] * 4000 + [0.3] * 400}, 0.01, 5)  # beyond 64 bits
 def test_the_preview_counts_what_the_rule_itself_disputes(table_of, cells, threshold, raters):
     outlook = preview(table_of(cells), raters)
-    full = {key: list(map(rules.to_millionths, v)) for key, v in cells.items() if len(v) >= raters}
+    full = {
+        key: list(map(consensus.to_millionths, v)) for key, v in cells.items() if len(v) >= raters
+    }
     assert outlook.images == len({image for image, _ in full})
     for rule in (VarianceRule(threshold), VarianceRule(threshold, variance_alone=True)):
-        disputed = {key[0] for key, votes in full.items() if rules.needs_discussion(votes, rule)}
+        disputed = {
+            key[0] for key, votes in full.items() if consensus.needs_discussion(votes, rule)
+        }
         assert outlook.disputed(rule) == len(disputed)
 
 

@@ -1,6 +1,8 @@
 import pytest
 
-from annotator.crowd import exclusion, ratings, references, state
+from annotator.crowd.admin import exclusion
+from annotator.crowd.desk import ratings, references
+from annotator.crowd.record import state
 from annotator.quality.raters import Bias
 from annotator.quality.screener import Screener
 from db.tables import Event

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from annotator.base.errors import FivefoldError
-from annotator.crowd import exclusion
+from annotator.crowd.admin import exclusion
 from annotator.quality import sampling, screener
 from annotator.quality.screener import Screener
 from tests.support import crowd

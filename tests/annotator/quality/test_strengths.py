@@ -1,4 +1,6 @@
-from annotator.crowd import configure, exclusion, ratings, state
+from annotator.crowd.admin import configure, exclusion
+from annotator.crowd.desk import ratings
+from annotator.crowd.record import state
 from annotator.quality import spread
 from annotator.quality.strengths import blind, current, load_strengths
 from db.tables import Event

@@ -2,7 +2,7 @@ from itertools import permutations
 
 import pytest
 
-from annotator.crowd import decisions
+from annotator.crowd.admin import decisions
 from annotator.quality.tally import load_tallies
 from tests.support.crowd import admin_of, rate
 

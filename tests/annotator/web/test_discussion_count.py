@@ -1,4 +1,5 @@
-from annotator.crowd import accounts, disputes, onboarding
+from annotator.crowd.desk import disputes, onboarding
+from annotator.crowd.people import accounts
 from annotator.web.routes.desk import RECOUNT_EVERY
 from tests.support.crowd import everything, rate, team
 from tests.support.server import WITHOUT_WORKER, Server

@@ -12,7 +12,7 @@ import pandas as pd
 import psutil
 import pytest
 
-from annotator.crowd import accounts, studies
+from annotator.crowd.people import accounts, studies
 from annotator.project import Project
 from tests.support import crowd
 from tests.support.browser import all_saved, go_to, press, rate, start

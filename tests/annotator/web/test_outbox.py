@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from annotator.crowd import accounts
+from annotator.crowd.people import accounts
 from tests.support.browser import all_saved, rate, shown_image, start
 from tests.support.crowd import stored
 from tests.support.server import eventually

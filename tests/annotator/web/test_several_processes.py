@@ -8,7 +8,8 @@ from contextlib import ExitStack
 import httpx
 import pandas as pd
 
-from annotator.crowd import accounts, configure
+from annotator.crowd.admin import configure
+from annotator.crowd.people import accounts
 from annotator.jobs import imports, ledger
 from annotator.jobs.worker import READY
 from annotator.project import Project

@@ -7,7 +7,7 @@ from functools import partial
 import streamlit as st
 
 from annotator.base.text import counted
-from annotator.crowd import decisions, gallery
+from annotator.crowd.admin import decisions, gallery
 from annotator.project import Project
 from annotator.web import widgets
 from annotator.web.pages import withdrawal

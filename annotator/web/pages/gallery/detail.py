@@ -7,8 +7,8 @@ from html import escape
 import streamlit as st
 
 from annotator.base.text import counted
-from annotator.crowd import decisions, timeline
-from annotator.crowd.timeline import AttributeState, RaterStrengths, Timeline
+from annotator.crowd.admin import decisions, timeline
+from annotator.crowd.admin.timeline import AttributeState, RaterStrengths, Timeline
 from annotator.project import Project
 from annotator.web import widgets
 from annotator.web.pages import withdrawal

@@ -5,7 +5,7 @@ from typing import Literal, TypeVar
 
 import streamlit as st
 
-from annotator.crowd.gallery import Label, Search, StrengthRange, rater_names
+from annotator.crowd.admin.gallery import Label, Search, StrengthRange, rater_names
 from annotator.project import Project
 from annotator.web.pages.words import SOURCES, STATES
 from db.vocabulary import Source

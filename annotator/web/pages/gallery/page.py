@@ -6,7 +6,7 @@ from pathlib import Path
 import streamlit as st
 
 from annotator.base.text import counted
-from annotator.crowd import gallery
+from annotator.crowd.admin import gallery
 from annotator.project import Project
 from annotator.web import widgets
 from annotator.web.pages.gallery import bulk, detail, filters

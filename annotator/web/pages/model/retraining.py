@@ -3,7 +3,7 @@
 import streamlit as st
 
 from annotator import status
-from annotator.crowd import configure
+from annotator.crowd.admin import configure
 from annotator.jobs import ledger
 from annotator.project import Project
 from annotator.web import widgets

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import streamlit as st
 
-from annotator.crowd import state
+from annotator.crowd.record import state
 from annotator.project import Project
 from annotator.web.pages.quality import agreement_tab, labels_tab, raters_tab, threshold_tab
 from db.tables import User

@@ -7,7 +7,7 @@ import pandas as pd
 import streamlit as st
 
 from annotator.base.text import counted
-from annotator.crowd import exclusion
+from annotator.crowd.admin import exclusion
 from annotator.project import Project
 from annotator.quality import raters, screening
 from annotator.quality.raters import Figures, RaterReport

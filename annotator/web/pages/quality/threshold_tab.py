@@ -6,8 +6,8 @@ from typing import Any
 import streamlit as st
 
 from annotator.base.text import counted
-from annotator.crowd import configure
-from annotator.crowd.rules import VarianceRule
+from annotator.crowd.admin import configure
+from annotator.crowd.record.consensus import VarianceRule
 from annotator.project import Project
 from annotator.quality import sampling
 from annotator.quality.preview import MAX_THRESHOLD, STEP, preview

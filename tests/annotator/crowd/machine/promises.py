@@ -10,8 +10,8 @@ import pytest
 from sqlalchemy import func, select
 
 from annotator.base.errors import FivefoldError
-from annotator.crowd.audits.record import audit_behind
-from annotator.crowd.eligibility import is_standing_pass
+from annotator.crowd.record.audits import audit_behind
+from annotator.crowd.record.eligibility import is_standing_pass
 from annotator.exports import dataset
 from annotator.project.attributes import load_attribute_ids
 from annotator.project.settings import load_settings

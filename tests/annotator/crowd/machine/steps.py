@@ -18,20 +18,12 @@ from sqlalchemy import delete, select, update
 
 from annotator.base import clock
 from annotator.base.errors import FivefoldError
-from annotator.crowd import (
-    accounts,
-    configure,
-    decisions,
-    disputes,
-    exclusion,
-    holdout,
-    queue,
-    ratings,
-    references,
-    rounds,
-    state,
-)
-from annotator.crowd.audits import acceptance, opening
+from annotator.crowd.admin import configure, decisions, exclusion
+from annotator.crowd.desk import dealing, disputes, ratings, references
+from annotator.crowd.finishing import acceptance, opening
+from annotator.crowd.people import accounts
+from annotator.crowd.queue import holdout, rounds
+from annotator.crowd.record import state
 from annotator.intake.labels import add_labels
 from annotator.intake.ratings import add_ratings
 from annotator.project.settings import Settings, store_settings
@@ -161,7 +153,7 @@ class Steps(RuleBasedStateMachine):
     # Raters.
 
     def deal(self, rater, desk=""):
-        self.hands[rater.id] = hand = queue.deal(self.project, rater, desk).images
+        self.hands[rater.id] = hand = dealing.deal(self.project, rater, desk).images
         self.diary.assert_new_to(rater.name, hand)
         return hand
 

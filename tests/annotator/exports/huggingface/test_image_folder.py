@@ -19,8 +19,11 @@ from sqlalchemy import select, update
 
 from annotator.base import clock
 from annotator.base.errors import FivefoldError
-from annotator.crowd import accounts, configure, disputes, exclusion, rounds
-from annotator.crowd.rounds import Choice
+from annotator.crowd.admin import configure, exclusion
+from annotator.crowd.desk import disputes
+from annotator.crowd.people import accounts
+from annotator.crowd.queue import rounds
+from annotator.crowd.queue.rounds import Choice
 from annotator.exports.formats import Format, export
 from annotator.exports.frames import frame
 from annotator.intake.images import add_images

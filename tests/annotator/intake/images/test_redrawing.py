@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image as Pillow
 
-from annotator.crowd.groups import load_groups
+from annotator.crowd.queue.groups import load_groups
 from annotator.decoding import samples
 from annotator.image_files import open_display, read_display
 from annotator.intake.images import ImageReport, add_images, redrawing

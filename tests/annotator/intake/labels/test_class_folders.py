@@ -4,7 +4,7 @@ import pytest
 from sqlalchemy import func, select
 
 from annotator.base.errors import FivefoldError
-from annotator.crowd import decisions
+from annotator.crowd.admin import decisions
 from annotator.intake.images import add_images
 from annotator.intake.labels import add_labels
 from annotator.intake.labels.class_folders import ClassFolders

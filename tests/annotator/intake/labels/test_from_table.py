@@ -2,7 +2,7 @@ import pytest
 from sqlalchemy import func, select
 
 from annotator.base.errors import FivefoldError
-from annotator.crowd import configure, decisions
+from annotator.crowd.admin import configure, decisions
 from annotator.exports.formats import Format, export
 from annotator.intake.labels import add_labels
 from db.tables import Image, ImportedLabel

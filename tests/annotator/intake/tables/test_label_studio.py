@@ -4,7 +4,7 @@ import pytest
 from sqlalchemy import select
 
 from annotator.base.errors import FivefoldError
-from annotator.crowd import configure
+from annotator.crowd.admin import configure
 from annotator.intake.labels import add_labels
 from annotator.intake.ratings import add_ratings
 from annotator.intake.tables import label_studio

@@ -1,6 +1,6 @@
 import pytest
 
-from annotator.crowd import configure
+from annotator.crowd.admin import configure
 from annotator.intake.labels import add_labels
 from annotator.intake.ratings import add_ratings
 from tests.support.crowd import consensus

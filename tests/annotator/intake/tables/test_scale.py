@@ -5,7 +5,7 @@ from hypothesis import given as for_any
 from hypothesis import strategies as st
 
 from annotator.base.errors import FivefoldError
-from annotator.crowd import rules
+from annotator.crowd.record import consensus as rules
 from annotator.intake.labels import add_labels
 from annotator.intake.ratings import add_ratings
 from annotator.intake.tables.scale import read_scales

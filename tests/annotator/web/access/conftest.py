@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from annotator.crowd import accounts, studies
+from annotator.crowd.people import accounts, studies
 from annotator.project import Project
 from tests.support import crowd
 from tests.support.server import Server

@@ -3,7 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from itertools import islice
 
-from annotator.crowd import accounts, studies
+from annotator.crowd.people import accounts, studies
 from annotator.web.routes.api import MAX_REQUESTS_AT_ONCE
 from tests.support import crowd
 

@@ -2,7 +2,9 @@ import pytest
 from sqlalchemy import text
 from streamlit.proto.WidgetStates_pb2 import WidgetState
 
-from annotator.crowd import accounts, configure, queue
+from annotator.crowd.admin import configure
+from annotator.crowd.desk import dealing
+from annotator.crowd.people import accounts
 from tests.support import crowd
 from tests.support.visitors import Visitor
 
@@ -115,7 +117,7 @@ def test_there_is_one_websocket(server, come_as):
 
 def test_a_rater_sees_the_images_that_were_handed_to_them_and_no_other(project, come_as):
     rater, other = come_as("rater"), come_as("rater")
-    queue.deal(project, other.user)
+    dealing.deal(project, other.user)
     own = {image["id"] for image in rater.call("/api/desk/hand").json()["images"]}
     assert own
     for image in crowd.images(project):

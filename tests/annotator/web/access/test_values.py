@@ -7,7 +7,7 @@ import pytest
 from sqlalchemy import select
 from websockets.exceptions import ConnectionClosed
 
-from annotator.crowd import decisions
+from annotator.crowd.admin import decisions
 from db.tables import Event
 from tests.support import crowd
 from tests.support.caps import capped, needs_caps

@@ -6,7 +6,10 @@ from PIL import Image as Picture
 from playwright.sync_api import expect
 from sqlalchemy import select
 
-from annotator.crowd import accounts, configure, onboarding, references, stuck, studies
+from annotator.crowd.admin import configure
+from annotator.crowd.desk import onboarding, references
+from annotator.crowd.people import accounts, studies
+from annotator.crowd.queue import stuck
 from annotator.intake.images import add_images
 from db.tables import Event
 from db.vocabulary import ReferenceUse

@@ -1,7 +1,8 @@
 import pytest
 from playwright.sync_api import expect
 
-from annotator.crowd import accounts, decisions
+from annotator.crowd.admin import decisions
+from annotator.crowd.people import accounts
 from annotator.jobs import ledger
 from annotator.project import Project
 from annotator.project.settings import Settings

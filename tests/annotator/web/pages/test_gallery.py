@@ -1,6 +1,7 @@
 from playwright.sync_api import expect
 
-from annotator.crowd import configure, disputes, references
+from annotator.crowd.admin import configure
+from annotator.crowd.desk import disputes, references
 from annotator.intake.images import add_images
 from annotator.jobs.features import Extractor
 from db.tables import Image, ImageName

@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from annotator.crowd import configure
+from annotator.crowd.admin import configure
 from annotator.insights import activations, scores, stored
 from tests.support import crowd, taught
 from tests.support.browser import at_rest, press

@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from annotator.crowd import queue, ratings
+from annotator.crowd.desk import dealing, ratings
 from tests.support import crowd
 from tests.support.browser import at_rest, press
 
@@ -9,7 +9,7 @@ def test_the_overview_lists_images_as_they_get_stuck_but_clears_no_tick_unasked(
     project, server, visit
 ):
     def get_one_stuck():
-        ratings.skip(project, rater, queue.deal(project, rater).images[0].id)
+        ratings.skip(project, rater, dealing.deal(project, rater).images[0].id)
 
     rater, *_ = crowd.team(project, 5)
     page = visit(server.link("admin", admin=True))

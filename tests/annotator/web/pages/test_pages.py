@@ -2,7 +2,9 @@ import httpx
 import pandas as pd
 from playwright.sync_api import expect
 
-from annotator.crowd import accounts, configure, stuck
+from annotator.crowd.admin import configure
+from annotator.crowd.people import accounts
+from annotator.crowd.queue import stuck
 from annotator.project import Project
 from annotator.project.settings import Settings
 from tests.support import crowd

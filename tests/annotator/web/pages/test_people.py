@@ -8,7 +8,7 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
-from annotator.crowd import accounts
+from annotator.crowd.people import accounts
 from annotator.project import Project
 from tests.support.browser import PHONE, at_rest, launch, phone_beside, press, tap
 from tests.support.server import WITHOUT_WORKER, Server

@@ -1,6 +1,7 @@
 from playwright.sync_api import expect
 
-from annotator.crowd import accounts, configure
+from annotator.crowd.admin import configure
+from annotator.crowd.people import accounts
 from tests.support import crowd
 from tests.support.browser import press
 

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from annotator.crowd import configure
+from annotator.crowd.admin import configure
 from tests.support import crowd
 from tests.support.browser import at_rest, phone_beside, press, tap
 from tests.support.server import WITHOUT_WORKER, Server, eventually

@@ -3,7 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
-from annotator.crowd import configure, decisions, disputes
+from annotator.crowd.admin import configure, decisions
+from annotator.crowd.desk import disputes
 from annotator.removal import remove_images
 from tests.support import crowd
 from tests.support.browser import shown_image

@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from annotator.crowd import studies
+from annotator.crowd.people import studies
 from tests.support import crowd
 from tests.support.browser import at_rest, go_to, rate, start
 from tests.support.desk import moves_on

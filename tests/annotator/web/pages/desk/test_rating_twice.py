@@ -4,8 +4,11 @@ import json
 
 from playwright.sync_api import expect
 
-from annotator.crowd import accounts, configure, decisions, onboarding, queue, stuck
-from annotator.crowd.work import count_work
+from annotator.crowd.admin import configure, decisions
+from annotator.crowd.desk import dealing, onboarding
+from annotator.crowd.people import accounts
+from annotator.crowd.people.work import count_work
+from annotator.crowd.queue import stuck
 from annotator.removal import remove_images
 from tests.support import crowd
 from tests.support.browser import all_saved, rate, shown_image
@@ -153,7 +156,7 @@ def test_a_long_outbox_of_the_first_release_drains_whole(project, server, visit)
     configure.change_settings(project, raters=1)
     crowd.add_rows(project, 40)
     for desk in range(15):  # the leases of a desk that is long closed still let it answer
-        answers += [{"image": card.id} for card in queue.deal(project, rater, str(desk)).images]
+        answers += [{"image": card.id} for card in dealing.deal(project, rater, str(desk)).images]
         for answer in answers[-3:]:
             decisions.decide(project, crowd.admin_of(project), answer["image"], {1: 1, 2: 1})
     for answer in answers[1:]:

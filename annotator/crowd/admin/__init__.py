@@ -1,0 +1,1 @@
+"""What an admin does: configuring, deciding labels, excluding raters and browsing images."""

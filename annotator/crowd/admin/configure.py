@@ -1,0 +1,192 @@
+"""Changing a project's settings and attributes, with the state recomputed to match."""
+
+import json
+from collections.abc import Mapping, Sequence
+
+from sqlalchemy import ColumnElement, exists, func, insert, literal, select
+from sqlalchemy.orm import Session
+
+from annotator.base import clock
+from annotator.base.errors import FivefoldError
+from annotator.crowd.finishing import acceptance
+from annotator.crowd.finishing.promises import is_model_labelled
+from annotator.crowd.queue import rounds
+from annotator.crowd.record import audits, state
+from annotator.crowd.record.history import load_histories
+from annotator.crowd.record.resolution import is_wanted
+from annotator.project import Project
+from annotator.project.attributes import checked_description, checked_names, load_attributes
+from annotator.project.settings import load_settings, store_settings
+from db.tables import Attribute, Consensus, Event, Image, ImportedLabel
+from db.vocabulary import EventKind, ImageState
+
+MAX_PROMPT_LENGTH = 200
+
+_CONSENSUS_SETTINGS = {"raters", "variance_threshold", "variance_alone", "accept_undiscussed"}
+_BY_PEOPLE = (Image.state == ImageState.FINISHED) & ~is_model_labelled()
+_TOUCHED = (
+    (Image.state != ImageState.POOL)
+    | (Image.ratings_given > 0)
+    | exists().where(ImportedLabel.image_id == Image.id)
+    | exists().where(Event.image_id == Image.id)
+)
+
+
+def set_up(project: Project, attributes: Sequence[str], raters: int) -> None:
+    """Finish a project that was created without attributes."""
+    names = checked_names(attributes)
+    with project.write() as session:
+        if load_attributes(session):
+            raise FivefoldError("The project is already set up.")
+        store_settings(session, load_settings(session).changed(raters=raters))
+        session.add_all(Attribute(name=name) for name in names)
+
+
+def change_settings(project: Project, **changes: object) -> None:
+    with project.write() as session:
+        old = load_settings(session)
+        new = old.changed(**changes)
+        changed = {name: value for name, value in new if value != getattr(old, name)}
+        if not changed:
+            return
+        store_settings(session, new)
+        text = json.dumps(changed)
+        session.add(Event(kind=EventKind.SETTINGS_CHANGED, at=clock.now(), text=text))
+        if changed.keys() & _CONSENSUS_SETTINGS:
+            _take_effect(session, "the consensus rule changed")
+        elif "budget" in changed:
+            rounds.fit_budget(session)
+        else:
+            return
+    acceptance.catch_up(project)
+
+
+def edit_attributes(project: Project, edits: Mapping[int, tuple[str, str]]) -> None:
+    """Give attributes, by id, a new name and description. Their ratings follow them."""
+    with project.write() as session:
+        attributes = load_attributes(session, retired_too=True)
+        wanted = [edits.get(a.id, (a.name, a.description)) for a in attributes]
+        names = checked_names([name for name, _ in wanted])
+        for attribute in attributes:  # so that two attributes can swap names
+            attribute.name = f"\t{attribute.id}"
+        session.flush()
+        for attribute, name, (_, description) in zip(attributes, names, wanted, strict=True):
+            attribute.name, attribute.description = name, checked_description(description)
+
+
+def set_prompts(project: Project, prompts: Mapping[int, str]) -> None:
+    """Give attributes, by id, their own text for the name prior. An empty one means the name."""
+    texts = {key: " ".join(prompt.split()) for key, prompt in prompts.items()}
+    if any(len(text) > MAX_PROMPT_LENGTH for text in texts.values()):
+        raise FivefoldError(f"A prompt can have {MAX_PROMPT_LENGTH} characters at most.")
+    with project.write() as session:
+        for attribute in load_attributes(session, retired_too=True):
+            attribute.prompt = texts.get(attribute.id, attribute.prompt)
+
+
+def audit_warning(project: Project) -> str | None:
+    """What to tell an admin who is about to change the attributes or the consensus rule."""
+    with project.read() as session:
+        if audits.live_audit(session) is None:
+            return None
+    return (
+        "Adding, retiring or bringing back an attribute, or changing the consensus rule, cancels "
+        "the audit and withdraws the model's labels."
+    )
+
+
+def add_attribute(project: Project, name: str, description: str = "") -> Attribute:
+    """Images that are already rated or finished go without it, until they are reopened for it."""
+    acceptance.catch_up(project)
+    with project.write() as session:
+        taken = [attribute.name for attribute in load_attributes(session, retired_too=True)]
+        *_, name = checked_names([*taken, name])
+        attribute = Attribute(name=name, description=checked_description(description))
+        session.add(attribute)
+        session.flush()
+        _note(session, EventKind.WAIVED, attribute.id, (Image.ratings_given > 0) | _BY_PEOPLE)
+        _take_effect(session, "an attribute was added")
+    acceptance.catch_up(project)
+    return attribute
+
+
+def set_retired(project: Project, attribute_id: int, retired: bool) -> None:
+    """A retired attribute leaves the desk, the model and the exports, and keeps its ratings."""
+    if not retired:
+        _spare_finished_images(project, attribute_id)
+    with project.write() as session:
+        attribute = session.get_one(Attribute, attribute_id)
+        if attribute.retired == retired:
+            return
+        attribute.retired = retired
+        if not load_attributes(session):
+            raise FivefoldError("A project needs at least one attribute.")
+        _take_effect(session, f"an attribute was {'retired' if retired else 'brought back'}")
+    acceptance.catch_up(project)
+
+
+def images_without(project: Project, attribute_id: int) -> int:
+    """How many rated or finished images go without this attribute."""
+    with project.read() as session:
+        return session.scalars(select(func.count(Image.id)).where(_lacks(attribute_id))).one()
+
+
+def reopen_for(project: Project, attribute_id: int) -> None:
+    """Ask for this attribute, and no other, on the images that go without it.
+
+    If it is cut short, the rest still go without it, and calling it again reopens those.
+    """
+    acceptance.catch_up(project)
+    with project.read() as session:
+        image_ids = session.scalars(select(Image.id).where(_lacks(attribute_id))).all()
+    for batch in state.in_batches(project, image_ids):
+        with project.write_batch() as session:
+            _note(session, EventKind.REQUIRED, attribute_id, Image.id.in_(batch))
+            state.refresh(session, batch)
+            rounds.take_back(session, batch)
+
+
+def _spare_finished_images(project: Project, attribute_id: int) -> None:
+    """Bringing an attribute back must not undo the images that were finished without it.
+
+    This changes no state while the attribute is retired, so it can take its time.
+    """
+    acceptance.catch_up(project)
+    with project.read() as session:
+        if not session.get_one(Attribute, attribute_id).retired:
+            return
+        settings = load_settings(session)
+        finished = session.scalars(select(Image.id).where(_BY_PEOPLE)).all()
+    for batch in state.in_batches(project, finished):
+        with project.read() as session:
+            wanting = [
+                image_id
+                for image_id, history in load_histories(session, batch).items()
+                if is_wanted(history.attributes[attribute_id], settings, clock.now())
+            ]
+        if wanting:
+            with project.write_batch() as session:
+                _note(session, EventKind.WAIVED, attribute_id, Image.id.in_(wanting))
+
+
+def _lacks(attribute_id: int) -> ColumnElement[bool]:
+    waived = select(Event.image_id).filter_by(kind=EventKind.WAIVED, attribute_id=attribute_id)
+    cells = exists().where(Consensus.image_id == Image.id)
+    usable = Image.id.in_(waived) & (Image.state != ImageState.UNUSABLE)
+    return usable & cells & ~cells.where(Consensus.attribute_id == attribute_id)
+
+
+def _note(
+    session: Session, kind: EventKind, attribute_id: int, images: ColumnElement[bool]
+) -> None:
+    """One event about this attribute for each of the images."""
+    fields = literal(kind, Event.kind.type), literal(clock.now(), Event.at.type)
+    rows = select(*fields, Image.id, literal(attribute_id)).where(images)
+    session.execute(insert(Event).from_select(["kind", "at", "image_id", "attribute_id"], rows))
+
+
+def _take_effect(session: Session, because: str) -> None:
+    """Follow it with `catch_up`. That judges what the model labelled as it withdraws the labels."""
+    audits.cancel(session, because)
+    state.refresh_where(session, _TOUCHED & ~is_model_labelled())
+    rounds.fit_budget(session)

@@ -1,0 +1,180 @@
+"""Finding images by what is known about them, a page at a time.
+
+Neither a result nor a filter gives away an attribute that is still being rated, so an admin who
+also rates can browse and stay blind.
+"""
+
+import math
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import ColumnElement, Select, exists, func, select
+from sqlalchemy.orm import Session
+
+from annotator.crowd.people import permissions
+from annotator.crowd.record import consensus, state
+from annotator.project import Project
+from annotator.project.attributes import load_attribute_ids
+from db.arrays import load_ids
+from db.tables import Attribute, Consensus, Image, ImageName, Rating, Reference, User
+from db.vocabulary import ImageState, ReferenceUse, Source, Standing
+
+PAGE_SIZE = 30  # fills the last row of a grid with two, three, five or six columns
+
+
+class Label(NamedTuple):
+    attribute_id: int
+    value: bool
+
+
+class StrengthRange(NamedTuple):
+    """Both ends are included."""
+
+    attribute_id: int
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Search:
+    """An image matches when it meets everything that is given."""
+
+    state: ImageState | ReferenceUse | None = None
+    label: Label | Literal["other"] | None = None
+    strength: StrengthRange | None = None
+    source: Source | None = None  # of any of its labels
+    rater_id: int | None = None
+    file: str = ""  # a part of any of its names
+
+
+@dataclass(frozen=True)
+class Tile:
+    image: Image
+    file: str
+    use: ReferenceUse | None
+    labels: list[str]  # the attributes that are settled as 1
+    other: bool  # every attribute is settled as 0
+    by_model: bool  # at least one of its labels is the model's
+
+
+@dataclass(frozen=True)
+class Page:
+    tiles: list[Tile]
+    number: int  # from 1
+    pages: int
+    matches: int
+
+
+def find(project: Project, admin: User, search: Search, number: int = 1) -> Page:
+    """One page of the matches, in the order of import. Past the end, that is the last page."""
+    permissions.require_admin(admin)
+    state.meet_deadlines(project)
+    with project.read() as session:
+        ids = _matches(session, search)
+        pages = max(1, math.ceil(len(ids) / PAGE_SIZE))
+        number = min(max(1, number), pages)
+        shown = ids[(number - 1) * PAGE_SIZE :][:PAGE_SIZE].tolist()
+        return Page(_tiles(session, shown, search), number, pages, len(ids))
+
+
+def matching_ids(project: Project, admin: User, search: Search) -> list[int]:
+    permissions.require_admin(admin)
+    with project.read() as session:
+        return list(_matches(session, search).tolist())
+
+
+def rater_names(project: Project) -> dict[int, str]:
+    """By id, of everyone who has rated."""
+    rated = select(User.id, User.name).where(exists().where(Rating.user_id == User.id))
+    with project.read() as session:
+        return dict(session.execute(rated.order_by(User.folded_name)).all())
+
+
+def _matches(session: Session, search: Search) -> NDArray[np.int64]:
+    """Each filter is one pass over an index. Together, the database would look up row after row."""
+    found = [load_ids(session, query) for query in _filters(session, search)]
+    first, *others = found or [load_ids(session, select(Image.id))]
+    for other in others:
+        first = first[np.isin(first, other)]
+    return first
+
+
+def _filters(session: Session, search: Search) -> Iterator[Select[int]]:
+    """For each that is set, a query for the ids of the images that meet it, each once."""
+    cells = select(Consensus.image_id)
+    match search.state:
+        case ImageState():
+            yield select(Image.id).where(Image.state == search.state)
+        case ReferenceUse():
+            yield select(Reference.image_id).where(Reference.use == search.state)
+    match search.label:
+        case Label(attribute_id, value):
+            yield cells.filter_by(attribute_id=attribute_id, label=value)
+        case "other":
+            # As in the dataset: an image that was spared an attribute is not known to be "other".
+            yield select(Image.id).where(Image.state == ImageState.FINISHED)
+            for key in load_attribute_ids(session):
+                yield cells.filter_by(attribute_id=key, label=False)
+    if search.strength:
+        yield cells.where(*_is_within(search.strength))
+    if search.source:
+        yield cells.filter_by(source=search.source).distinct()
+    if search.rater_id is not None:
+        yield select(Rating.image_id).filter_by(user_id=search.rater_id).distinct()
+    if search.file.strip():
+        yield select(ImageName.image_id).where(_is_named(search)).distinct()
+
+
+def _is_within(wanted: StrengthRange) -> list[ColumnElement[bool]]:
+    # A slider's 0.30000000000000004 is meant to include a mean of 0.3.
+    low, high = (consensus.to_millionths(end) / consensus.FULL for end in (wanted.low, wanted.high))
+    return [
+        Consensus.attribute_id == wanted.attribute_id,
+        Consensus.standing != Standing.RATING,
+        Consensus.strength.between(low, high),
+    ]
+
+
+def _is_named(search: Search) -> ColumnElement[bool]:
+    part = unicodedata.normalize("NFC", search.file.strip())
+    return ImageName.file.icontains(part, autoescape=True)
+
+
+def _tiles(session: Session, image_ids: list[int], search: Search) -> list[Tile]:
+    labels: defaultdict[int, dict[str, bool | None]] = defaultdict(dict)
+    by_model = set()
+    cells = select(Consensus.image_id, Attribute.name, Consensus.label, Consensus.source)
+    for image_id, name, label, source in session.execute(
+        cells.join(Attribute).where(Consensus.image_id.in_(image_ids)).order_by(Attribute.id)
+    ):
+        labels[image_id][name] = label
+        if source is Source.MODEL:
+            by_model.add(image_id)
+    all_no = [False] * len(load_attribute_ids(session))
+
+    # Of an image's several names, show one that the admin was looking for.
+    found_as = select(func.min(ImageName.file)).where(
+        ImageName.image_id == Image.id, _is_named(search)
+    )
+    query = (
+        select(Image, found_as.scalar_subquery(), Reference.use)
+        .outerjoin(Reference)
+        .where(Image.id.in_(image_ids))
+        .order_by(Image.id)
+    )
+    return [
+        Tile(
+            image,
+            file,
+            use,
+            labels=[name for name, label in labels[image.id].items() if label],
+            other=image.state is ImageState.FINISHED and [*labels[image.id].values()] == all_no,
+            by_model=image.id in by_model,
+        )
+        for image, file, use in session.execute(query)
+    ]

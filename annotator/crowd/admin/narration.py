@@ -1,0 +1,174 @@
+"""How an image came to stand where it does, in sentences."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from itertools import groupby
+from typing import NamedTuple
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from annotator.crowd.record import consensus
+from annotator.crowd.record.frozen_strengths import thaw
+from annotator.project.attributes import load_attributes
+from db.tables import (
+    Audit,
+    AuditImage,
+    AuditStep,
+    Event,
+    Image,
+    ImportedLabel,
+    Rating,
+    User,
+)
+from db.vocabulary import EventKind, Split, Stage
+
+Names = Mapping[int, str]  # of attributes, by id
+
+_WORDS = {
+    EventKind.SKIPPED: "skipped it.",
+    EventKind.REPORTED_UNUSABLE: "reported it as unusable: {text}",
+    EventKind.SKIP_UNDONE: "took back their skip.",
+    EventKind.REPORT_UNDONE: "took back their report that it is unusable.",
+    EventKind.PRACTISED: "was given it for practice.",
+    EventKind.COMMENTED: "commented: {text}",
+    EventKind.SET_ASIDE: "set it aside as unusable.",
+    EventKind.RESTORED: "restored it.",
+    EventKind.EXTRA_RATERS_ASKED: (
+        "The raters disagreed, so any others who were free were asked too: {raters} raters in all."
+    ),
+    EventKind.DISCUSSION_OPENED: "Discussion of {attributes} opened.",
+    EventKind.SPREAD_SEEN: "saw the ratings of {attributes}.",
+    EventKind.JUDGED: "Discussion of {attributes} ended, with nobody left to answer.",
+    EventKind.DISPUTE_LAPSED: "Discussion of {attributes} ended early, as it was no longer needed.",
+    EventKind.DECIDED: "decided {labels}.",
+    EventKind.SETTLED_EARLY: "settled {attributes} with the ratings so far.",
+    EventKind.REOPENED: "reopened {attributes}.",
+    EventKind.WAIVED: "Added later, and not asked of this image: {attributes}.",
+    EventKind.REQUIRED: "Reopened for {attributes} alone.",
+    EventKind.EXCLUDED: "was excluded, so their ratings stopped counting.",
+    EventKind.INCLUDED: "was taken back in, so their ratings count again.",
+}
+_UNATTRIBUTED = {
+    EventKind.SET_ASIDE: "Set aside, as its linked original was missing or changed.",
+    EventKind.RESTORED: "Restored, as its original was found.",
+}
+_VERBS = {  # by a rating's stage, and whether it changed a strength
+    (Stage.BLIND, False): "rated",
+    (Stage.BLIND, True): "changed their rating to",
+    (Stage.REVISED, False): "confirmed",
+    (Stage.REVISED, True): "revised their rating to",
+}
+_UNKNOWN_TIME = datetime.min.replace(tzinfo=UTC)
+
+
+@dataclass(frozen=True)
+class Entry:
+    at: datetime | None  # unknown for most imported ratings, which then come first
+    who: User | None  # nobody, for what follows from the rules or from an import of labels
+    text: str  # a sentence, or the rest of one that starts with their name
+
+
+class Answer(NamedTuple):
+    rating: Rating
+    rater: User
+    strengths: dict[int, float]  # by attribute id
+
+
+def narrate(session: Session, image: Image, answers: Iterable[Answer]) -> list[Entry]:
+    """In the order of time. `answers` are all of the image's ratings, in the order given."""
+    names = {each.id: each.name for each in load_attributes(session, retired_too=True)}
+    entries = [
+        *_ratings(answers, names),
+        *_imports(session, image.id, names),
+        *_events(session, image.id, names),
+        *_audits(session, image, names),
+    ]
+    return sorted(entries, key=lambda entry: entry.at or _UNKNOWN_TIME)
+
+
+def _ratings(answers: Iterable[Answer], names: Names) -> Iterator[Entry]:
+    latest: defaultdict[tuple[int, Stage], dict[int, float]] = defaultdict(dict)
+    for rating, rater, given in answers:
+        before = latest[rater.id, Stage.BLIND] | latest[rater.id, rating.stage]
+        was = {key: f" (was {old:g})" for key, old in before.items() if given.get(key, old) != old}
+        parts = ", ".join(f"{names[key]} {new:g}{was.get(key, '')}" for key, new in given.items())
+        where = ", in an imported table" if rating.imported else ""
+        yield Entry(rating.at, rater, f"{_VERBS[rating.stage, bool(was)]} {parts}{where}.")
+        latest[rater.id, rating.stage].update(given)
+
+
+def _imports(session: Session, image_id: int, names: Names) -> Iterator[Entry]:
+    query = select(ImportedLabel).filter_by(image_id=image_id).order_by(ImportedLabel.id)
+    for at, labels in groupby(session.scalars(query), lambda label: label.at):
+        parts = [
+            _label_words(names[each.attribute_id], each.label)
+            + ("" if each.millionths is None else f" ({each.millionths / consensus.FULL:g})")
+            for each in labels
+        ]
+        yield Entry(at, None, f"Labels were imported: {', '.join(parts)}.")
+
+
+def _events(session: Session, image_id: int, names: Names) -> Iterator[Entry]:
+    """One entry for each act, however many attributes it was about."""
+    raters = select(Rating.user_id).where(Rating.image_id == image_id)
+    exclusions = Event.kind.in_([EventKind.EXCLUDED, EventKind.INCLUDED])
+    rows = session.execute(
+        select(Event, User)
+        .outerjoin(User)
+        .where((Event.image_id == image_id) | (Event.user_id.in_(raters) & exclusions))
+        .order_by(Event.id)
+    )
+    acts = groupby(rows, lambda row: (row[0].kind, row[0].at, row[0].text, row[1]))
+    previous = None
+    for (kind, at, text, user), group in acts:
+        # A reopening that finds too few ratings to discuss lapses at once, before any discussion.
+        follows_reopening, previous = previous is EventKind.REOPENED, kind
+        if kind is EventKind.DISPUTE_LAPSED and follows_reopening:
+            continue
+        values = {names[e.attribute_id]: e.value or 0 for e, _ in group if e.attribute_id}
+        template = _WORDS[kind] if user else _UNATTRIBUTED.get(kind, _WORDS[kind])
+        words = template.format(
+            text=text,
+            attributes=joined(list(values)),
+            labels=", ".join(_label_words(name, bool(value)) for name, value in values.items()),
+            raters=max(values.values(), default=0),
+        )
+        yield Entry(at, user, words)
+
+
+def _audits(session: Session, image: Image, names: Names) -> Iterator[Entry]:
+    """The model's guess shows only if it was accepted, so that an audit stays blind."""
+    rows = session.execute(
+        select(AuditImage, Audit, AuditStep)
+        .select_from(AuditImage)
+        .join(Audit)
+        .join(AuditStep)
+        .where(AuditImage.image_id == image.id)
+        .order_by(AuditStep.id)
+    )
+    for (place, audit), group in groupby(rows, lambda row: (row[0], row[1])):
+        steps, labelled = [step for *_, step in group], False
+        if place.sampled:
+            yield Entry(steps[0].at, None, "Drawn at random for an audit of the model.")
+        if place.sampled or image.split is Split.TEST:
+            continue
+        parts = ", ".join(
+            f"{_label_words(names[key], consensus.is_label([value]))} ({value / consensus.FULL:.3f})"
+            for key, value in thaw(place.strengths, audit.attribute_ids).items()
+        )
+        for step in steps:
+            if labelled != (labelled := place.rank < step.cut):
+                accepted = f"The model's labels were accepted, where people give none: {parts}."
+                withdrawn = step.why or "The model's labels were withdrawn by an admin."
+                yield Entry(step.at, None, accepted if labelled else withdrawn)
+
+
+def _label_words(name: str, label: bool | None) -> str:
+    return f"{name} {'unset' if label is None else 'yes' if label else 'no'}"
+
+
+def joined(words: Sequence[str]) -> str:
+    return f"{', '.join(words[:-1])} and {words[-1]}" if len(words) > 1 else "".join(words)

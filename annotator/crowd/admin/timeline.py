@@ -1,0 +1,184 @@
+"""All that an admin can know about one image: where it stands, and how it got there."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from annotator.base.text import counted
+from annotator.crowd.admin.narration import Answer, Entry, joined, narrate
+from annotator.crowd.desk import disputes
+from annotator.crowd.people import permissions
+from annotator.crowd.record import consensus, state
+from annotator.crowd.record.history import History, load_history
+from annotator.project import Project
+from annotator.project.attributes import load_attributes
+from annotator.project.catalogue import require_image
+from annotator.project.settings import load_settings
+from db.tables import (
+    Attribute,
+    Consensus,
+    Image,
+    ImageName,
+    Rating,
+    Reference,
+    ReferenceStrength,
+    Strength,
+    User,
+)
+from db.vocabulary import ImageState, Source, Stage, Standing
+
+
+@dataclass(frozen=True)
+class RaterStrengths:
+    """One rater's latest strengths at each stage, by attribute id."""
+
+    rater: User
+    blind: dict[int, float]
+    revised: dict[int, float]
+
+
+@dataclass(frozen=True)
+class AttributeState:
+    attribute: Attribute
+    consensus: Consensus | None
+    waived: bool
+    own_strength: float | None  # the admin's, for gold or an example
+
+    @property
+    def by_model(self) -> bool:
+        return self.consensus is not None and self.consensus.source is Source.MODEL
+
+    @property
+    def can_reopen(self) -> bool:
+        cell = self.consensus
+        if cell is None:
+            return self.waived
+        return cell.standing in (Standing.SETTLED, Standing.NEEDS_DECISION)
+
+    @property
+    def suggested_strength(self) -> float | None:
+        """What a form for gold may start from: the present strength, unless it undoes a label.
+
+        The model's is never offered, or its guess would come to pass for an admin's word.
+        """
+        cell = self.consensus
+        strength = self.own_strength
+        if strength is None and cell and cell.strength is not None and not self.by_model:
+            strength = round(cell.strength, 3)
+        if strength is None or cell is None or cell.label is None:
+            return strength
+        return (
+            strength
+            if consensus.is_label([consensus.to_millionths(strength)]) == cell.label
+            else None
+        )
+
+
+@dataclass(frozen=True)
+class Timeline:
+    image: Image
+    files: list[str]
+    reference: Reference | None
+    attributes: list[AttributeState]
+    raters: list[RaterStrengths]  # excluded ones too
+    why_open_again: str | None
+    entries: list[Entry]
+
+
+def view(project: Project, admin: User, image_id: int) -> Timeline:
+    """The admin can no longer rate blind the attributes that have ratings."""
+    permissions.require_admin(admin)
+    state.meet_deadlines(project)
+    with project.read() as session:  # a second look need not queue for the write lock
+        history = load_history(session, image_id)
+        if all(admin.id in history.attributes[key].spread_seen_by for key in _rated(history)):
+            return _gather(session, image_id, history)
+    with project.write() as session:
+        history = load_history(session, image_id)
+        disputes.note_spread_seen(session, admin, image_id, history, _rated(history))
+        return _gather(session, image_id, history)
+
+
+def _rated(history: History) -> list[int]:
+    return sorted(key for key, past in history.attributes.items() if past.rated_by)
+
+
+def _gather(session: Session, image_id: int, history: History) -> Timeline:
+    image = require_image(session, image_id)
+    files = select(ImageName.file).filter_by(image_id=image_id).order_by(ImageName.file)
+    attributes = _attribute_states(session, image_id, history)
+    answers = _answers(session, image_id)
+    return Timeline(
+        image,
+        list(session.scalars(files)),
+        session.get(Reference, image_id),
+        attributes,
+        _latest_of_each(answers),
+        _why_open_again(session, image, attributes, history),
+        narrate(session, image, answers),
+    )
+
+
+def _attribute_states(session: Session, image_id: int, history: History) -> list[AttributeState]:
+    cells = {
+        cell.attribute_id: cell
+        for cell in session.scalars(select(Consensus).filter_by(image_id=image_id))
+    }
+    own = {
+        row.attribute_id: row.millionths / consensus.FULL
+        for row in session.scalars(select(ReferenceStrength).filter_by(image_id=image_id))
+    }
+    return [
+        AttributeState(
+            each, cells.get(each.id), history.attributes[each.id].waived, own.get(each.id)
+        )
+        for each in load_attributes(session)
+    ]
+
+
+def _why_open_again(
+    session: Session, image: Image, attributes: Sequence[AttributeState], history: History
+) -> str | None:
+    """A sentence, if an attribute would have its raters but for those who are excluded."""
+    wanted, missed = load_settings(session).raters, set()
+    for each in attributes:
+        past = history.attributes[each.attribute.id]
+        waits = each.consensus and each.consensus.standing is Standing.RATING
+        if waits and len(past.rated_by) >= wanted:
+            missed |= past.rated_by - past.current.keys()
+    if not missed or image.state is ImageState.UNUSABLE:
+        return None
+    people = session.scalars(select(User.name).where(User.id.in_(missed)).order_by(User.id))
+    return (
+        f"This image is open again because {joined(list(people))} "
+        f"{'was' if len(missed) == 1 else 'were'} excluded, "
+        f"which leaves it with fewer than {counted(wanted, 'rater')}."
+    )
+
+
+def _answers(session: Session, image_id: int) -> list[Answer]:
+    rows = session.execute(
+        select(Rating, User, Strength)
+        .select_from(Rating)
+        .join(User)
+        .join(Strength)
+        .where(Rating.image_id == image_id)
+        .order_by(Rating.id, Strength.attribute_id)
+    )
+    return [
+        Answer(
+            rating, user, {row.attribute_id: row.millionths / consensus.FULL for *_, row in group}
+        )
+        for (rating, user), group in groupby(rows, lambda row: (row[0], row[1]))
+    ]
+
+
+def _latest_of_each(answers: Iterable[Answer]) -> list[RaterStrengths]:
+    raters: dict[int, RaterStrengths] = {}
+    for rating, user, given in answers:
+        own = raters.setdefault(user.id, RaterStrengths(user, {}, {}))
+        (own.blind if rating.stage is Stage.BLIND else own.revised).update(given)
+    return list(raters.values())

@@ -1,0 +1,1 @@
+"""What a rater does: taking images, rating them, and discussing disputes."""

@@ -1,0 +1,103 @@
+"""When a rater may change an answer that is already saved.
+
+A change names the answer that it replaces. If another is saved, the rater gave that one in another
+tab or on another device, and has to choose between the two.
+"""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from annotator.base.errors import FivefoldError
+from annotator.crowd.people import permissions
+from annotator.crowd.record import consensus
+from annotator.crowd.record.eligibility import is_standing_pass
+from db.parameters import IMAGE, RATER
+from db.tables import Event, Rating, Strength, User
+from db.vocabulary import UNDONE_PASSES, EventKind, Stage
+
+# By one rater to one image. Every save of an image reads all of its ratings again.
+MAX_CHANGES = 20
+TOO_MANY_CHANGES = f"An answer can be changed {MAX_CHANGES} times at most, so your last one stands."
+
+_GIVEN = (
+    select(Rating.id, Rating.imported, Rating.participation_id)
+    .add_columns(Strength.attribute_id, Strength.millionths)
+    .join(Strength)
+    .where(Rating.user_id == RATER, Rating.image_id == IMAGE, Rating.stage == Stage.BLIND)
+    .order_by(Rating.id)
+)
+_OWN_EVENT = (Event.user_id == RATER) & (Event.image_id == IMAGE)
+_PASSED = select(Event).where(_OWN_EVENT, is_standing_pass())
+_UNDONE = select(func.count()).where(_OWN_EVENT, Event.kind.in_(UNDONE_PASSES))
+
+
+@dataclass(frozen=True)
+class DeskAnswer:
+    """A rating, a report that the image is unusable or, with neither, a skip."""
+
+    strengths: Mapping[int, float] | None = None  # by attribute id
+    unusable: str | None = None  # the reason
+
+
+class ConflictError(FivefoldError):
+    def __init__(self, saved: DeskAnswer) -> None:
+        super().__init__("You had already answered that image, maybe in another tab or device.")
+        self.saved = saved
+
+
+class SavedAnswers:
+    """What one rater has said about one image so far."""
+
+    def __init__(self, session: Session, rater: User, image_id: int) -> None:
+        self._session, self._rater, self._image_id = session, rater, image_id
+        own = {"rater": rater.id, "image": image_id}
+        self.millionths: dict[int, int] = {}  # the latest blind strengths, by attribute id
+        self._given_in: dict[int, int | None] = {}  # and the participation of each
+        self._changes = set[int]()  # the ids of the ratings that replaced another
+        for row in session.connection().execute(_GIVEN, own):
+            if row.attribute_id in self.millionths and not row.imported:
+                self._changes.add(row.id)
+            self.millionths[row.attribute_id] = row.millionths
+            self._given_in[row.attribute_id] = row.participation_id
+        self.passed = session.scalar(_PASSED, own)
+
+    @property
+    def latest(self) -> DeskAnswer:
+        """What a desk that is up to date would say that it replaces."""
+        strengths = {key: value / consensus.FULL for key, value in self.millionths.items()}
+        return DeskAnswer(strengths or None, self.passed.text if self.passed else None)
+
+    def require_changeable(self, attribute_ids: Collection[int], paid_in: int | None) -> None:
+        """Raise unless the rater may replace these strengths or, given none, their skip or report.
+
+        `paid_in` is the id of a paid rater's present participation.
+        """
+        permissions.require_consent(self._session, self._rater)
+        # Anyone with a study's link can claim an ID, and must not rewrite its earlier work.
+        given_in = {self._given_in[key] for key in attribute_ids}
+        if not attribute_ids and self.passed:
+            given_in = {self.passed.participation_id}
+        if paid_in is not None and given_in != {paid_in}:
+            raise FivefoldError("You answered this image in an earlier submission, which is over.")
+        own = {"rater": self._rater.id, "image": self._image_id}
+        if len(self._changes) + self._session.scalars(_UNDONE, own).one() >= MAX_CHANGES:
+            raise FivefoldError(TOO_MANY_CHANGES)
+
+    def require_strengths_known(self, new: Mapping[int, int], replaces: DeskAnswer | None) -> None:
+        """Raise if `new` would overwrite a strength that the desk did not know to be saved."""
+        known = consensus.checked_millionths((replaces or DeskAnswer()).strengths or {})
+        saved = {key: self.millionths[key] for key in new if key in self.millionths}
+        if any(value not in (new[key], known.get(key)) for key, value in saved.items()):
+            raise ConflictError(DeskAnswer({k: v / consensus.FULL for k, v in saved.items()}))
+
+    def undo_pass(self, replaces: DeskAnswer | None) -> Event:
+        """The event that undoes their skip or report. Raises if the desk did not know of it."""
+        assert self.passed is not None
+        reason = self.passed.text
+        if replaces is None or (replaces.unusable or "").strip() != (reason or ""):
+            raise ConflictError(DeskAnswer(unusable=reason))
+        kind = EventKind.REPORT_UNDONE if reason else EventKind.SKIP_UNDONE
+        return Event(kind=kind, image_id=self._image_id, user_id=self._rater.id)

@@ -1,0 +1,220 @@
+"""Handing images to raters."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from sqlalchemy import Row, Select, bindparam, delete, distinct, func, insert, select, update
+from sqlalchemy.orm import Session
+
+from annotator.base import clock
+from annotator.crowd.desk import references, waiting
+from annotator.crowd.desk.waiting import Wait
+from annotator.crowd.people import permissions, studies
+from annotator.crowd.queue import rounds
+from annotator.crowd.record import state
+from annotator.crowd.record.eligibility import could_help, has_rated, is_fresh, wants_ratings
+from annotator.project import Project
+from annotator.project.attributes import load_attribute_ids
+from annotator.project.settings import load_settings
+from db.parameters import IMAGES, NOW, RATER
+from db.tables import Consensus, Image, Lease, Rating, Reference, User
+from db.vocabulary import ImageState, ReferenceUse, Standing
+
+HAND_SIZE = 3
+MAX_DESKS = 4  # tabs or devices of one rater that hold images, or one person could hold them all
+LEASE = timedelta(minutes=10)
+_NOTE_PRESENCE_EVERY = timedelta(minutes=10)
+
+
+@dataclass(frozen=True)
+class Card:
+    """An image in a rater's hand, and what they are asked about it."""
+
+    id: int
+    sha256: str
+    width: int
+    attribute_ids: list[int]
+
+
+@dataclass(frozen=True)
+class Hand:
+    images: list[Card]  # the first is to be rated, the others prefetched
+    wait: Wait | None  # set when there are none
+    rated: int
+    study: studies.Share | None = None  # for a paid rater
+
+
+_HELD = (
+    select(Lease.image_id, Lease.desk, Lease.expires_at)
+    .where(Lease.user_id == RATER, Lease.expires_at > NOW)
+    .order_by(Lease.position)
+)
+_OTHERS_LEASES = select(func.count()).where(Lease.image_id == Image.id, Lease.expires_at > NOW)
+_WANTING = (
+    select(Image.id)
+    .where(wants_ratings(), Image.id.not_in(IMAGES))
+    .order_by(Image.raters.desc(), Image.position.nulls_first(), Image.id)
+    .limit(1)
+)
+_NEEDED = _WANTING.where(could_help(RATER))
+# The cheap condition comes first: with many raters, it is what passes most images over.
+_AVAILABLE = _WANTING.where(
+    Image.ratings_needed > _OTHERS_LEASES.scalar_subquery(), could_help(RATER)
+)
+_QUESTIONS = (
+    select(Image.id, Image.sha256, Image.width, Image.ratings_needed, Reference.use)
+    .add_columns(Consensus.attribute_id, Consensus.standing, has_rated(RATER).label("rated"))
+    .select_from(Image)
+    .join(Consensus)
+    .outerjoin(Reference)
+    .where(Image.id.in_(IMAGES), is_fresh(RATER))
+    .order_by(Consensus.attribute_id)
+)
+_OWN_LEASES = (Lease.user_id == RATER, Lease.image_id.in_(IMAGES))
+_EXTEND = update(Lease).where(*_OWN_LEASES).values(expires_at=bindparam("until"))
+_FORGET = delete(Lease).where(*_OWN_LEASES)
+_LEND = insert(Lease)
+_RATED = select(func.count(distinct(Rating.image_id))).where(Rating.user_id == RATER)
+
+
+def deal(project: Project, rater: User, desk: str = "", *, draw_ahead: bool = True) -> Hand:
+    with project.write() as session:
+        return deal_in(session, rater, desk, draw_ahead=draw_ahead)
+
+
+def deal_in(session: Session, rater: User, desk: str = "", *, draw_ahead: bool = True) -> Hand:
+    """Renew the leases of one of the rater's desks and top them up.
+
+    A desk is a browser tab, and each gets images of its own. Asking twice gives the same hand.
+    """
+    state.refresh_overdue(session)
+    return _Dealer(session, session.get_one(User, rater.id), desk, draw_ahead).deal()
+
+
+class _Dealer:
+    def __init__(self, session: Session, rater: User, desk: str, draw_ahead: bool) -> None:
+        self.session, self.rater, self.desk, self.draw_ahead = session, rater, desk, draw_ahead
+        self.settings, self.now = load_settings(session), clock.now()
+        self.connection = session.connection()  # plain rows need nothing of the ORM's
+        self.bound = {"rater": rater.id, "now": self.now}
+
+    def deal(self) -> Hand:
+        session, rater = self.session, self.rater
+        if not rater.last_seen_at or self.now - rater.last_seen_at > _NOTE_PRESENCE_EVERY:
+            rater.last_seen_at = self.now
+        share = studies.share_of(session, rater)
+        wait: Wait | None = None
+        if permissions.owes_consent(session, rater):
+            wait = Wait.CONSENT
+        elif rater.excluded:
+            wait = Wait.EXCLUDED
+        cards = self._fill(0 if wait else share.left if share else HAND_SIZE * MAX_DESKS)
+
+        if share and cards:
+            studies.resume_work(session, share)
+        elif share and wait is not Wait.CONSENT:
+            share = studies.end_work(session, share)
+            no_code = Wait.STUDY_SKIPPED if share.passed and not wait else Wait.STUDY_NO_WORK
+            wait = Wait.STUDY_COMPLETE if share.completion_code else no_code
+        elif not cards:
+            wait = wait or waiting.why_waiting(session, rater, self.settings)
+        return Hand(cards, wait, self.connection.scalars(_RATED, self.bound).one(), share)
+
+    def _fill(self, allowed: int) -> list[Card]:
+        """This desk's hand. The rater's desks may hold `allowed` images between them."""
+        leases = self.connection.execute(_HELD, self.bound).all()
+        own = [lease.image_id for lease in leases if lease.desk == self.desk]
+        cards = self._cards(own)[:allowed]
+        elsewhere = self._held_elsewhere(leases)[: allowed - len(cards)]
+        self._extend([card.id for card in cards], LEASE)
+        held = [card.id for card in cards + elsewhere]
+        self._extend([it.image_id for it in leases if it.image_id not in held], timedelta(0))
+        while len(cards) < HAND_SIZE and len(held) < allowed and (card := self._next(held)):
+            cards.append(card)
+            held.append(card.id)
+            self._lend(card.id)
+        if elsewhere and not cards:
+            # The other tab may be closed. If it is not, this image is the last that it would show.
+            cards.append(elsewhere[-1])
+            self._lend(elsewhere[-1].id)
+        return cards
+
+    def _held_elsewhere(self, leases: Sequence[Row[int, str, datetime]]) -> list[Card]:
+        """The cards of the rater's other desks, from the desk that asked last. Older ones lapse."""
+        others = [lease for lease in leases if lease.desk != self.desk]
+        if not others:
+            return []
+        others.sort(key=lambda lease: lease.expires_at, reverse=True)
+        desks = list(dict.fromkeys(lease.desk for lease in others))[: MAX_DESKS - 1]
+        return self._cards([lease.image_id for lease in others if lease.desk in desks])
+
+    def _next(self, in_hand: list[int]) -> Card | None:
+        """The open image nearest to finished or, now and then, a gold one in its place."""
+        session, image_id = self.session, self._first(_AVAILABLE, in_hand)
+        while image_id is None and self.draw_ahead and self._open_more():
+            image_id = self._first(_AVAILABLE, in_hand)
+        if image_id is None and self.rater.prolific_id and not in_hand:
+            # Better a rating too many than a paid rater sent home while leases may yet lapse.
+            image_id = self._first(_NEEDED, in_hand)
+        if image_id is None:
+            return None
+        (card,) = self._cards([image_id])
+        gold = references.gold_due(session, self.rater, self.settings, in_hand)
+        # Gold asks about every attribute, so it would stand out among images that do not.
+        if gold and len(card.attribute_ids) == len(load_attribute_ids(session)):
+            (card,) = self._cards([gold])
+        return card
+
+    def _first(self, query: Select[int], in_hand: list[int]) -> int | None:
+        return self.connection.scalar(query, self.bound | {"images": in_hand})
+
+    def _open_more(self) -> bool:
+        session, settings, paid = self.session, self.settings, self.rater.prolific_id is not None
+        if not waiting.has_any(session, ImageState.POOL):
+            return False
+        # Paid raters are on the clock and do not come back, so they never wait.
+        if not paid and rounds.awaits_audit(session):
+            return False
+        if rounds.current_round(session) is None:
+            rounds.open_round(session)
+            return True
+        if not paid and waiting.is_too_far_ahead(session, self.rater, settings):
+            return False
+        if rounds.open_next_pick(session):
+            return True
+        if rounds.is_over_budget(session) or (not paid and rounds.awaits_retrain(session)):
+            return False
+        rounds.plan(session)
+        return rounds.open_next_pick(session)
+
+    def _cards(self, image_ids: Sequence[int]) -> list[Card]:
+        """A card for each of these images that still has a question for the rater."""
+        fresh = defaultdict(list)
+        for row in self.connection.execute(_QUESTIONS, self.bound | {"images": image_ids}):
+            fresh[row.id].append(row)
+        cards = []
+        for rows in filter(None, map(fresh.get, image_ids)):
+            image, standings = rows[0], {row.standing for row in rows}
+            if image.ratings_needed:
+                # A disputed image must look like any other, so it asks about everything.
+                whole = Standing.EXTRA_RATERS in standings
+                asked = [r.attribute_id for r in rows if whole or r.standing is Standing.RATING]
+            else:
+                gold = image.use is ReferenceUse.GOLD and not image.rated
+                asked = list(load_attribute_ids(self.session)) if gold else []
+            if asked:
+                cards.append(Card(image.id, image.sha256, image.width, asked))
+        return cards
+
+    def _extend(self, image_ids: list[int], by: timedelta) -> None:
+        if image_ids:
+            bound = {"rater": self.rater.id, "images": image_ids, "until": self.now + by}
+            self.connection.execute(_EXTEND, bound)
+
+    def _lend(self, image_id: int) -> None:
+        self.rater.dealt += 1
+        self.connection.execute(_FORGET, {"rater": self.rater.id, "images": [image_id]})
+        lease = {"user_id": self.rater.id, "image_id": image_id, "position": self.rater.dealt}
+        self.connection.execute(_LEND, lease | {"desk": self.desk, "expires_at": self.now + LEASE})

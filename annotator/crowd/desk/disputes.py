@@ -1,0 +1,303 @@
+"""Discussion: raters see the spread, comment, and confirm or revise."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from annotator.base import clock
+from annotator.base.errors import FivefoldError
+from annotator.crowd.desk import ratings
+from annotator.crowd.desk.changes import MAX_CHANGES, TOO_MANY_CHANGES
+from annotator.crowd.people import permissions
+from annotator.crowd.record import consensus, state
+from annotator.crowd.record.eligibility import has_strength
+from annotator.crowd.record.history import AttributeHistory, History, load_history
+from annotator.project import Project
+from annotator.project.catalogue import require_image
+from db.parameters import RATER
+from db.tables import Attribute, Consensus, Event, Image, Rating, User
+from db.vocabulary import EventKind, ImageState, Stage, Standing
+
+MAX_COMMENT_LENGTH = 2000
+MAX_COMMENTS = 50  # by one person on one image, whose every save reads them all
+FEW = 100  # attributes under discussion
+
+_TAKES_PART = (
+    select(Consensus.image_id)
+    .join(Image)
+    .where(Consensus.standing == Standing.DISCUSSION, Image.state == ImageState.DISPUTED)
+    .where(has_strength(RATER))
+    .order_by(Image.due_at, Image.id)
+)
+_BEYOND_A_FEW = (
+    select(Consensus.standing).filter_by(standing=Standing.DISCUSSION).offset(FEW).limit(1)
+)
+_YET_TO_ANSWER = _TAKES_PART.where(
+    ~has_strength(RATER, Rating.stage == Stage.REVISED, Rating.at >= Consensus.discussion_opened_at)
+)
+
+
+@dataclass(frozen=True)
+class Vote:
+    voice: str
+    own: bool
+    blind: int | None  # millionths
+    current: int
+
+
+@dataclass(frozen=True)
+class DisputedAttribute:
+    attribute: Attribute
+    consensus: Consensus
+    votes: list[Vote]
+
+    @property
+    def revisable(self) -> Vote | None:
+        """The viewer's own vote, while they may confirm or revise it."""
+        own = next((vote for vote in self.votes if vote.own), None)
+        return own if self.consensus.standing is Standing.DISCUSSION else None
+
+
+@dataclass(frozen=True)
+class Comment:
+    voice: str
+    text: str
+    at: datetime
+
+
+@dataclass(frozen=True)
+class Dispute:
+    image: Image
+    attributes: list[DisputedAttribute]
+    comments: list[Comment]
+
+
+def inbox(project: Project, rater: User) -> list[int]:
+    """The images whose discussion waits for this rater's answer, oldest first."""
+    state.meet_deadlines(project)
+    with project.read() as session:
+        permissions.require_consent(session, rater)
+        return inbox_in(session, rater)
+
+
+def inbox_in(session: Session, rater: User) -> list[int]:
+    if rater.excluded or rater.prolific_id:
+        return []
+    return list(dict.fromkeys(session.connection().scalars(_YET_TO_ANSWER, {"rater": rater.id})))
+
+
+def are_few(session: Session) -> bool:
+    """Whether so few discussions are open that an inbox costs next to nothing."""
+    return session.connection().scalar(_BEYOND_A_FEW) is None
+
+
+def answered(project: Project, rater: User) -> list[int]:
+    """The images that this rater has answered, and whose discussion goes on."""
+    with project.read() as session:
+        waiting = set(session.scalars(_YET_TO_ANSWER, {"rater": rater.id}))
+        image_ids = dict.fromkeys(session.scalars(_TAKES_PART, {"rater": rater.id}))
+    return [image_id for image_id in image_ids if image_id not in waiting]
+
+
+def at_step(project: Project, admin: User, standing: Standing) -> list[int]:
+    """The disputed images with an attribute at this step, the most doubtful first."""
+    permissions.require_admin(admin)
+    state.meet_deadlines(project)
+    # The squared number of standard errors between the mean and 0.5.
+    margin = Consensus.strength - 0.5
+    certainty = margin * margin * Consensus.raters / (func.coalesce(Consensus.variance, 0) + 1e-9)
+    query = (
+        select(Consensus.image_id)
+        .join(Image)
+        .where(Consensus.standing == standing, Image.state == ImageState.DISPUTED)
+        .group_by(Consensus.image_id)
+        .order_by(func.min(certainty), Consensus.image_id)
+    )
+    with project.read() as session:
+        return list(session.scalars(query))
+
+
+def view(project: Project, viewer: User, image_id: int) -> Dispute:
+    """A dispute as this person may see it. They can no longer rate its attributes blind."""
+    with project.read() as session:  # a page that keeps looking need not queue for the write lock
+        history = _history_for(session, viewer, image_id)
+        dispute = _gather(session, viewer, image_id, history)
+        pasts = [history.attributes[each.attribute.id] for each in dispute.attributes]
+        if all(viewer.id in past.spread_seen_by for past in pasts):
+            return dispute
+    with project.write() as session:
+        history = _history_for(session, viewer, image_id)
+        dispute = _gather(session, viewer, image_id, history)
+        shown = [each.attribute.id for each in dispute.attributes]
+        note_spread_seen(session, viewer, image_id, history, shown)
+        return dispute
+
+
+def comment(project: Project, author: User, image_id: int, text: str) -> None:
+    if not text.strip():
+        raise FivefoldError("The comment is empty.")
+    with project.write() as session:
+        _history_for(session, author, image_id)
+        require_image(session, image_id)
+        add_comment(session, author, image_id, text)
+
+
+def answer(
+    project: Project,
+    rater: User,
+    image_id: int,
+    strengths: Mapping[int, float],
+    text: str = "",
+    replaces: Mapping[int, float] | None = None,
+) -> None:
+    """Confirm or revise disputed attributes, with a comment if there is one.
+
+    `replaces` has the rater's strengths as their page showed them. If they have revised one since,
+    in another tab, the answer is refused. A late answer counts while the dispute waits for the
+    admin, and never once it is settled.
+    """
+    millionths, shown = map(consensus.checked_millionths, (strengths, replaces or {}))
+    with project.write() as session:
+        state.refresh(session, [image_id])  # its deadline may have passed
+        history = _history_for(session, rater, image_id)
+        pasts = {key: history.attributes[key] for key in millionths}
+        if not pasts or not all(rater.id in past.current for past in pasts.values()):
+            raise FivefoldError("You can only revise your own ratings.")
+        changes = {
+            key: millionths[key]
+            for key, past in pasts.items()
+            if rater.id not in past.answered or past.revised[rater.id] != millionths[key]
+        }
+        open_to_answers = select(Consensus.attribute_id).where(
+            Consensus.image_id == image_id,
+            Consensus.standing.in_([Standing.DISCUSSION, Standing.NEEDS_DECISION]),
+        )
+        if not changes.keys() <= set(session.scalars(open_to_answers)):
+            raise FivefoldError("Ratings can be revised only in a dispute, and this one is over.")
+        if any(shown[key] != pasts[key].current[rater.id] for key in changes.keys() & shown.keys()):
+            raise FivefoldError(
+                "You have revised this rating in another tab or on another device. Look at your "
+                "dot, and then answer again."
+            )
+        note_spread_seen(session, rater, image_id, history, pasts)
+        if text.strip():
+            add_comment(session, rater, image_id, text)
+        if changes:
+            _revise(session, rater, image_id, millionths, pasts.values())
+
+
+def note_spread_seen(
+    session: Session, user: User, image_id: int, history: History, attribute_ids: Iterable[int]
+) -> None:
+    """Call this whenever someone is shown others' ratings: it ends their blindness."""
+    seen = {"kind": EventKind.SPREAD_SEEN, "image_id": image_id, "user_id": user.id}
+    events = [
+        Event(**seen, attribute_id=key)
+        for key in attribute_ids
+        if user.id not in history.attributes[key].spread_seen_by
+    ]
+    if events:
+        state.record(session, events)
+
+
+def add_comment(session: Session, author: User, image_id: int, text: str) -> None:
+    """A comment that repeats the image's latest, by the same author, is a retry and adds none."""
+    if len(text) > MAX_COMMENT_LENGTH:
+        raise FivefoldError(
+            f"A comment can have {MAX_COMMENT_LENGTH:,} characters, and this one has {len(text):,}."
+        )
+    said = {"kind": EventKind.COMMENTED, "image_id": image_id}
+    latest = select(Event.user_id, Event.text).filter_by(**said).order_by(Event.id.desc()).limit(1)
+    if session.execute(latest).first() == (author.id, text.strip()):
+        return
+    theirs = select(func.count(Event.id)).filter_by(**said, user_id=author.id)
+    if session.scalars(theirs).one() >= MAX_COMMENTS:
+        raise FivefoldError(
+            f"You can write {MAX_COMMENTS} comments on an image at most. You can still answer "
+            "without one."
+        )
+    session.add(Event(**said, user_id=author.id, at=clock.now(), text=text.strip()))
+
+
+def _history_for(session: Session, user: User, image_id: int) -> History:
+    """The image's history, if the user may take part in its discussion."""
+    permissions.require_consent(session, user)
+    history = load_history(session, image_id)
+    permissions.require_party(user, history)
+    return history
+
+
+def _revise(
+    session: Session,
+    rater: User,
+    image_id: int,
+    millionths: Mapping[int, int],
+    pasts: Iterable[AttributeHistory],
+) -> None:
+    # Each time that an admin reopens it, the rater may answer afresh.
+    opened_at = max((past.discussion.opened_at for past in pasts if past.discussion), default=None)
+    revisions = select(func.count(Rating.id)).filter_by(
+        image_id=image_id, user_id=rater.id, stage=Stage.REVISED
+    )
+    if opened_at:
+        revisions = revisions.where(Rating.at >= opened_at)
+    if session.scalars(revisions).one() > MAX_CHANGES:
+        raise FivefoldError(TOO_MANY_CHANGES)
+    # An answer is known by its time, so a clock that was set back must not date it earlier.
+    at = max(filter(None, [clock.now(), opened_at]))
+    ratings.store(session, [ratings.NewRating(image_id, rater.id, millionths, Stage.REVISED, at)])
+
+
+def _gather(session: Session, viewer: User, image_id: int, history: History) -> Dispute:
+    image = require_image(session, image_id)
+    disputed = session.execute(
+        select(Attribute, Consensus)
+        .join(Consensus)
+        .where(Consensus.image_id == image_id)
+        .where(Consensus.standing.in_(permissions.visible_steps(viewer)))
+        .order_by(Attribute.id)
+    ).all()
+    rows = [
+        (attribute, consensus, history.attributes[attribute.id])
+        for attribute, consensus in disputed
+        if permissions.is_admin(viewer) or viewer.id in history.attributes[attribute.id].current
+    ]
+    remarks = session.execute(
+        select(User.id, Event.text, Event.at)
+        .join(Event)
+        .where(Event.image_id == image_id, Event.kind == EventKind.COMMENTED)
+        .order_by(Event.id)
+    ).all()
+    voices = _voices(session, viewer, history.raters, {author for author, *_ in remarks})
+    attributes = [
+        DisputedAttribute(
+            attribute,
+            consensus,
+            [
+                Vote(voices[user_id], user_id == viewer.id, past.blind.get(user_id), vote)
+                for user_id, vote in past.current.items()
+            ],
+        )
+        for attribute, consensus, past in rows
+    ]
+    comments = [Comment(voices[author], text or "", at) for author, text, at in remarks]
+    return Dispute(image, attributes, comments if rows else [])
+
+
+def _voices(session: Session, viewer: User, raters: set[int], authors: set[int]) -> dict[int, str]:
+    """What each person is called. Raters are numbered, so that nobody defers to a name."""
+    people = select(User).where(User.id.in_(raters | authors)).order_by(User.pseudonym)
+    voices, number = {}, 0
+    for user in session.scalars(people):
+        number += user.id in raters
+        if user.id == viewer.id:
+            voice = "You"
+        elif user.id in raters:
+            voice = f"Rater {number}"
+        else:
+            voice = "Admin" if permissions.is_admin(user) else "A former rater"
+        voices[user.id] = f"{voice} (simulated)" if user.simulated else voice
+    return voices

@@ -1,0 +1,82 @@
+"""A rater's first visit: the guide, their consent, and practice."""
+
+import hashlib
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import select
+
+from annotator.base import clock
+from annotator.base.errors import FivefoldError
+from annotator.crowd.desk import references
+from annotator.crowd.desk.references import ReferenceImage
+from annotator.crowd.people import permissions
+from annotator.project import Project
+from annotator.project.settings import load_settings
+from db.parameters import RATER
+from db.tables import Event, User
+from db.vocabulary import EventKind, ReferenceUse
+
+_WELCOMES = select(Event.text).where(Event.user_id == RATER, Event.kind == EventKind.WELCOMED)
+
+
+@dataclass(frozen=True)
+class Guide:
+    guidelines: str
+    examples: list[ReferenceImage]
+    practice_images: int
+    first_visit: bool
+    consent: str | None  # the text, and nothing else, while the rater has yet to agree to it
+
+
+def guide(project: Project, user: User) -> Guide:
+    with project.read() as session:
+        settings = load_settings(session)
+        if permissions.owes_consent(session, user):
+            return Guide("", [], practice_images=0, first_visit=True, consent=settings.consent)
+        return Guide(
+            settings.guidelines,
+            references.load_references(session, ReferenceUse.EXAMPLE),
+            practice_images=len(references.for_practice(session, user)),
+            first_visit=None not in session.scalars(_WELCOMES, {"rater": user.id}).all(),
+            consent=None,
+        )
+
+
+def version(consent: str) -> str:
+    return hashlib.sha256(consent.encode()).hexdigest()
+
+
+def consents(project: Project) -> dict[int, datetime]:
+    """When each person agreed to the present text, by user id."""
+    with project.read() as session:
+        agreed = (Event.kind == EventKind.WELCOMED, Event.text == load_settings(session).consent)
+        return dict(session.execute(select(User.id, Event.at).join(Event).where(*agreed)).all())
+
+
+def welcome(project: Project, user: User, consent_version: str | None = None) -> None:
+    """Put on record that the user has seen the guide, or the whole text that they agreed to."""
+    with project.write() as session:
+        agreed_to = None if consent_version is None else load_settings(session).consent
+        if agreed_to is not None and version(agreed_to) != consent_version:
+            raise FivefoldError("The consent text has just changed. Please read it again.")
+        if agreed_to not in session.scalars(_WELCOMES, {"rater": user.id}).all():
+            session.add(
+                Event(kind=EventKind.WELCOMED, at=clock.now(), user_id=user.id, text=agreed_to)
+            )
+
+
+def start_practice(project: Project, user: User) -> list[ReferenceImage]:
+    """The practice images with their strengths. They never check this rater afterwards."""
+    with project.write() as session:
+        permissions.require_consent(session, user)
+        images = references.for_practice(session, user)
+        own = select(Event.image_id).where(
+            Event.user_id == user.id, Event.kind == EventKind.PRACTISED
+        )
+        new = {item.image.id for item in images}.difference(session.scalars(own))
+        session.add_all(
+            Event(kind=EventKind.PRACTISED, at=clock.now(), image_id=image_id, user_id=user.id)
+            for image_id in new
+        )
+        return images

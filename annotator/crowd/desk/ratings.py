@@ -1,0 +1,201 @@
+"""Storing what raters answer."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import bindparam, delete, exists, insert, select, update
+from sqlalchemy.orm import Session
+
+from annotator.base import clock
+from annotator.base.errors import FivefoldError
+from annotator.crowd.desk.changes import DeskAnswer, SavedAnswers
+from annotator.crowd.people import studies
+from annotator.crowd.queue import rounds
+from annotator.crowd.record import consensus, state
+from annotator.crowd.record.eligibility import has_event, has_passed, has_rated
+from annotator.crowd.record.history import load_history
+from annotator.project import Project
+from db.parameters import IMAGE, NOW, RATER
+from db.tables import Attribute, Event, Image, Lease, Rating, Strength, User
+from db.vocabulary import EventKind, ImageState, Stage
+
+MAX_REASON_LENGTH = 200
+
+_OWN_LEASE = (Lease.user_id == RATER) & (Lease.image_id == IMAGE)
+_ACQUAINTANCE = select(
+    (
+        exists().where(Rating.key == bindparam("key"))
+        | exists().where(Event.image_id == IMAGE, Event.key == bindparam("key"))
+    ).label("saved_before"),
+    exists().where(_OWN_LEASE).label("leased"),
+    has_rated(RATER).label("rated"),
+    has_passed(RATER).label("passed"),
+    has_event(RATER, EventKind.SPREAD_SEEN).label("seen_spread"),
+).where(Image.id == IMAGE)
+_RELEASE = delete(Lease).where(_OWN_LEASE)
+_NOTE_ACTIVITY = update(User).where(User.id == RATER).values(last_rated_at=NOW)
+_EVERY_ATTRIBUTE = select(Attribute.id)
+_ADD_RATINGS = insert(Rating).returning(Rating.id, sort_by_parameter_order=True)
+_ADD_STRENGTHS = insert(Strength)
+_NOT_YOURS = "This image was not handed to you, or has been removed from the project."
+
+
+@dataclass(frozen=True)
+class NewRating:
+    image_id: int
+    user_id: int
+    millionths: Mapping[int, int]  # by attribute id
+    stage: Stage = Stage.BLIND
+    at: datetime | None = None
+    seconds: float | None = None
+    key: str | None = None
+    imported: bool = False
+    participation_id: int | None = None
+
+
+def store(session: Session, ratings: Sequence[NewRating]) -> None:
+    """Add ratings to the record, a few thousand at most, and bring their images up to date."""
+    if not ratings:
+        return
+    session.flush()
+    connection = session.connection()
+    rows = [{k: v for k, v in vars(rating).items() if k != "millionths"} for rating in ratings]
+    strengths = [
+        {"rating_id": rating_id, "attribute_id": attribute_id, "millionths": millionths}
+        for rating_id, rating in zip(connection.scalars(_ADD_RATINGS, rows), ratings, strict=True)
+        for attribute_id, millionths in rating.millionths.items()
+    ]
+    connection.execute(_ADD_STRENGTHS, strengths)
+    if ImageState.POOL in state.refresh(session, {r.image_id for r in ratings}).values():
+        rounds.open_started(session)
+
+
+def rate(
+    project: Project,
+    rater: User,
+    image_id: int,
+    strengths: Mapping[int, float],
+    *,
+    key: str | None = None,
+    seconds: float | None = None,
+) -> None:
+    """Save a blind rating, in place of whatever the rater has said of this image before."""
+    with project.write() as session:
+        saved = SavedAnswers(session, rater, image_id).latest
+        rate_in(session, rater, image_id, strengths, key=key, seconds=seconds, replaces=saved)
+
+
+def rate_in(
+    session: Session,
+    rater: User,
+    image_id: int,
+    strengths: Mapping[int, float],
+    *,
+    key: str | None = None,
+    seconds: float | None = None,
+    replaces: DeskAnswer | None = None,
+) -> None:
+    """Save a blind rating. A `key` that was saved before changes nothing.
+
+    To change a rating, or to undo a skip or a report, it has to name that answer in `replaces`.
+    An answer may have waited in an outbox while attributes came and went, so it counts for
+    whichever it has. A refusal comes before anything is written.
+    """
+    key, own = key and f"{rater.id}:{key}", {"rater": rater.id, "image": image_id}
+    known = session.connection().execute(_ACQUAINTANCE, own | {"key": key}).first()
+    if known and known.saved_before:
+        return
+    millionths = consensus.checked_millionths(strengths)
+    if not millionths or not millionths.keys() <= set(
+        session.connection().scalars(_EVERY_ATTRIBUTE)
+    ):
+        raise FivefoldError("A rating needs strengths for the project's attributes.")
+    if not known or not (known.leased or known.rated or known.passed):
+        raise FivefoldError(_NOT_YOURS)
+    if known.seen_spread:
+        _require_blind(session, rater, image_id, millionths)
+
+    paid_in, undoing = studies.participation_id(session, rater), None
+    if known.rated or known.passed:
+        saved = SavedAnswers(session, rater, image_id)
+        if replaces is None and millionths.items() <= saved.millionths.items():
+            return  # the same answer from another tab
+        rated_again = millionths.keys() & saved.millionths.keys()
+        if rated_again or not known.leased:
+            saved.require_changeable(rated_again, paid_in)
+        saved.require_strengths_known(millionths, replaces)
+        if saved.passed and not rated_again:
+            undoing = saved.undo_pass(replaces)
+            state.record(session, [undoing])
+
+    now = clock.now()
+    session.connection().execute(_RELEASE, own)
+    session.connection().execute(_NOTE_ACTIVITY, {"rater": rater.id, "now": now})
+    new = NewRating(
+        image_id, rater.id, millionths, at=now, seconds=seconds, key=key, participation_id=paid_in
+    )
+    store(session, [new])
+    if undoing:
+        rounds.fit_budget(session)  # the image may be usable again
+
+
+def skip(project: Project, rater: User, image_id: int, unusable: str | None = None) -> None:
+    """Skip or report an image, in place of any earlier skip or report of the rater's."""
+    with project.write() as session:
+        saved = SavedAnswers(session, rater, image_id).latest
+        skip_in(session, rater, image_id, unusable, replaces=saved)
+
+
+def skip_in(
+    session: Session,
+    rater: User,
+    image_id: int,
+    unusable: str | None = None,
+    *,
+    key: str | None = None,
+    replaces: DeskAnswer | None = None,
+) -> None:
+    """The rater is not dealt this image again. `unusable` is their reason why nobody should be.
+
+    `key` and `replaces` are as for `rate_in`. Doing the same twice changes nothing.
+    """
+    reason = None if unusable is None else unusable.strip()
+    if reason is not None and not 0 < len(reason) <= MAX_REASON_LENGTH:
+        raise FivefoldError(f"Give a reason, of {MAX_REASON_LENGTH} characters at most.")
+    key, own = key and f"{rater.id}:{key}", {"rater": rater.id, "image": image_id}
+    known = session.connection().execute(_ACQUAINTANCE, own | {"key": key}).first()
+    if not known or not (known.leased or known.rated or known.passed):
+        raise FivefoldError(_NOT_YOURS)
+    if known.saved_before:
+        return
+
+    paid_in, undoing = studies.participation_id(session, rater), []
+    if not known.leased:
+        saved = SavedAnswers(session, rater, image_id)
+        if not saved.passed:
+            raise FivefoldError("You had already rated this image, and that rating stands.")
+        if saved.passed.text == reason:
+            return
+        saved.require_changeable([], paid_in)
+        undoing.append(saved.undo_pass(replaces))
+
+    session.connection().execute(_RELEASE, own)
+    kind = EventKind.REPORTED_UNUSABLE if reason else EventKind.SKIPPED
+    about = {"image_id": image_id, "user_id": rater.id, "participation_id": paid_in}
+    state.record(session, [*undoing, Event(kind=kind, text=reason, key=key, **about)])
+    if undoing:
+        rounds.fit_budget(session)  # the image may be usable again
+
+
+def _require_blind(
+    session: Session, rater: User, image_id: int, millionths: dict[int, int]
+) -> None:
+    history = load_history(session, image_id)
+    for attribute_id, value in millionths.items():
+        past = history.attributes[attribute_id]
+        if rater.id in past.spread_seen_by and past.blind.get(rater.id) != value:
+            raise FivefoldError(
+                "You have seen the other ratings of this image, so a blind rating is no longer "
+                "possible. If it is under discussion, you can revise yours there."
+            )

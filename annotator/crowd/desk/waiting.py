@@ -1,0 +1,80 @@
+"""Why a rater has nothing to rate."""
+
+from enum import StrEnum
+
+from sqlalchemy import ColumnElement, bindparam, exists, func, select
+from sqlalchemy.orm import Session
+
+from annotator.crowd.queue import rounds
+from annotator.crowd.record.eligibility import could_help, has_passed, wants_ratings
+from annotator.project.settings import Settings
+from db.parameters import RATER
+from db.tables import Image, User
+from db.vocabulary import ImageState
+
+_RETURN_THE_STUDY = (
+    "message the researcher on Prolific about your time, and return the study there with "
+    "“Cancel participation”."
+)
+
+
+class Wait(StrEnum):
+    """In the words that they are told."""
+
+    CONSENT = "Please read the guide and give your consent before you go on."
+    EXCLUDED = "The admin has paused your rating."
+    NO_IMAGES = "The project has no images yet. It is waiting for the admin to add some."
+    OTHER_RATERS = "You have rated all that is open. The project is waiting for the other raters."
+    SKIPPED = "Only images that you skipped are left. They wait for another rater or the admin."
+    LEASED = (
+        "The remaining images are with other raters. Any that they leave unrated will come to "
+        "you within ten minutes."
+    )
+    RETRAIN = "The chosen images are rated. The project is waiting for the admin to retrain."
+    FINISHING = "Nothing is open. The project is waiting for the admin to finish the dataset."
+    BUDGET = "The project's budget of ratings is used up. Only the admin can raise it."
+    DISPUTES = "Every image is rated. Some are still in dispute."
+    FINISHED = "Every image is finished. Thank you!"
+    STUDY_COMPLETE = "Your part is done, and everything is saved. Thank you!"
+    STUDY_NO_WORK = (
+        "Sorry: there is nothing left for you to rate, so this study cannot give you a completion "
+        f"code. Please {_RETURN_THE_STUDY}"
+    )
+    STUDY_SKIPPED = (
+        "You have skipped more images than you rated, and there are no more for you. To earn the "
+        "completion code, go back and rate some that you skipped. Otherwise, "
+        f"{_RETURN_THE_STUDY}"
+    )
+
+
+def why_waiting(session: Session, rater: User, settings: Settings) -> Wait:
+    def any_open(condition: ColumnElement[bool]) -> bool:
+        return session.scalars(select(exists().where(wants_ratings(), condition))).one()
+
+    if any_open(could_help(rater.id)):
+        return Wait.LEASED
+    if rounds.awaits_audit(session):
+        if not has_any(session, ImageState.OPEN):
+            return Wait.FINISHING
+    elif has_any(session, ImageState.POOL) and not is_too_far_ahead(session, rater, settings):
+        return Wait.BUDGET if rounds.is_over_budget(session) else Wait.RETRAIN
+    if any_open(~has_passed(rater.id)):
+        return Wait.OTHER_RATERS
+    if has_any(session, ImageState.OPEN):
+        return Wait.SKIPPED
+    if has_any(session, ImageState.DISPUTED):
+        return Wait.DISPUTES
+    done = has_any(session, ImageState.FINISHED) or has_any(session, ImageState.UNUSABLE)
+    return Wait.FINISHED if done else Wait.NO_IMAGES
+
+
+def is_too_far_ahead(session: Session, rater: User, settings: Settings) -> bool:
+    return session.scalars(_UNFINISHED, {"rater": rater.id}).one() >= rounds.plan_size(settings)
+
+
+def has_any(session: Session, state: ImageState) -> bool:
+    return session.scalars(_ANY, {"state": state}).one()
+
+
+_UNFINISHED = select(func.count(Image.id)).where(Image.state == ImageState.OPEN, ~has_passed(RATER))
+_ANY = select(exists().where(Image.state == bindparam("state")))

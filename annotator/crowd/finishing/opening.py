@@ -1,0 +1,254 @@
+"""Opening an audit: the model's labels and their order are frozen, and the sample is drawn."""
+
+import hashlib
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import bindparam, delete, func, insert, select
+from sqlalchemy.orm import Session
+
+from annotator.base.errors import FivefoldError
+from annotator.base.progress import Progress, unwatched
+from annotator.base.text import counted
+from annotator.crowd.finishing import acceptance
+from annotator.crowd.finishing.promises import require_whole
+from annotator.crowd.people import permissions
+from annotator.crowd.queue import backlog, holdout, rounds
+from annotator.crowd.record import audits, frozen_strengths
+from annotator.crowd.record.unchecked_labels import count_unchecked
+from annotator.project import Project
+from annotator.project.attributes import load_attribute_ids, load_attributes
+from annotator.project.settings import load_settings
+from annotator.project.trained_models import Predictions, latest_model
+from db.arrays import load_ids, load_integers
+from db.parameters import IMAGE
+from db.tables import Audit, AuditImage, Consensus, Image, TrainedModel, User
+from db.vocabulary import AuditState, ImageState, Split
+from learning.finishing.audit import draw, risk_after
+from learning.finishing.planning import Doubts, Plan, plan
+
+DEFAULT_MAX_ERROR = 0.05
+HIGHEST_MAX_ERROR = 0.5
+UNSEEN_SHARE = 0.1  # an audit's risk is spent for good, so it must not miss much of the pool
+_ROWS_AT_ONCE = 5000
+
+# An image that was removed since the draw leaves a row without one.
+_FREEZE = insert(AuditImage).values(
+    image_id=select(Image.id).where(Image.id == IMAGE).scalar_subquery(),
+    strengths=bindparam("frozen"),
+)
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """The unrated images outside the test sample that the latest model has labels for."""
+
+    model: TrainedModel
+    attribute_ids: list[int]
+    image_ids: NDArray[np.int64]  # (U,)
+    confidence: NDArray[np.float32]  # (U,)
+    strengths: NDArray[np.int32]  # (U, A), as they are frozen
+    unpredicted: int  # would be candidates too, but the model has not seen them
+    images: int  # N: all that are usable, but for the next
+    unchecked: int  # images that hold only imported labels or an admin's
+    last_image_id: int
+    risk: float
+    affordable: int | None  # images that the budget has room for
+
+    def plan(self, max_error: float) -> Plan:
+        if not 0 < max_error <= HIGHEST_MAX_ERROR:
+            raise FivefoldError(
+                f"The share of images that may be wrong lies above 0 and up to "
+                f"{HIGHEST_MAX_ERROR}, so it cannot be {max_error:g}. For 5%, give 0.05."
+            )
+        return plan(Doubts.of(self.confidence), self.images, max_error, self.risk, self.affordable)
+
+    def refusal(self, planned: Plan) -> str | None:
+        """Why this audit is not to be opened. Its risk would be spent for good."""
+        if self.unpredicted > UNSEEN_SHARE * planned.terms.candidates:
+            return (
+                f"The model has not seen {counted(self.unpredicted, 'unrated image')}, which "
+                "people would have to rate. Retrain, and then open the audit."
+            )
+        if not round(planned.labelled):
+            return (
+                "So few images are left, for so small a share of errors, that an audit would "
+                "leave the model nothing to label. Allow more errors, or have the rest rated."
+            )
+        if self.affordable is not None and self.affordable < planned.terms.sample:
+            return (
+                f"The audit needs {counted(planned.terms.sample, 'image')} rated, and the budget "
+                f"has room for {self.affordable:,}. Raise the budget in the settings."
+            )
+        return None
+
+
+def open_audit(
+    project: Project,
+    max_error: float = DEFAULT_MAX_ERROR,
+    by: User | None = None,
+    progress: Progress = unwatched,
+) -> None:
+    """Freeze the model's labels, draw the audit's sample and put it in the queue.
+
+    Until its last transaction the audit is a draft, which nothing reads and which spends no risk.
+    """
+    if by:
+        permissions.require_admin(by)
+    acceptance.catch_up(project, progress)
+    holdout.bring_up_to_date(project)
+    with project.read() as session:
+        found, settings = load_candidates(project, session), load_settings(session)
+    planned = found.plan(max_error)
+    if refusal := found.refusal(planned):
+        raise FivefoldError(f"No audit was opened. {refusal}")
+    terms = planned.terms
+    audit = Audit(
+        model_id=found.model.id,
+        attribute_ids=found.attribute_ids,
+        max_error=max_error,
+        risk=terms.risk,
+        images=found.images,
+        unchecked=found.unchecked,
+        candidates=terms.candidates,
+        sample=terms.sample,
+        last_image_id=found.last_image_id,
+    )
+    with project.write() as session:
+        session.add(audit)
+    # Unrelated to any other draw, and yet the same if a backup is restored to try one's luck again.
+    seed = hashlib.sha256(f"audit {settings.project_id} {found.model.id}".encode()).digest()
+    _freeze(project, audit, found, np.random.default_rng(list(seed)), progress)
+
+    with project.write() as session:
+        risk, attribute_ids = _require_a_turn(session, found.model), load_attribute_ids(session)
+        if (risk, attribute_ids) != (audit.risk, audit.attribute_ids):
+            raise FivefoldError("The project changed while the audit was being opened. Try again.")
+        rounds.close_replaceable(session)
+        audits.take_step(session, session.get_one(Audit, audit.id), AuditState.OPEN, by=by)
+    acceptance.catch_up(project, progress)
+    _clear_drafts(project)
+
+
+def load_candidates(project: Project, session: Session) -> Candidates:
+    """Raises if no audit could be opened now, and says what to do about it."""
+    backlog.require_none(session)
+    require_whole(session)
+    model = latest_model(session)
+    if model is None:
+        raise FivefoldError("There is no model yet. Have a few rounds rated, and retrain.")
+    risk, predictions = _require_a_turn(session, model), Predictions.load(project, model)
+    column_of = {int(key): column for column, key in enumerate(predictions.attribute_ids)}
+    attributes = load_attributes(session)
+    if lacking := [f'"{each.name}"' for each in attributes if each.id not in column_of]:
+        raise FivefoldError(
+            f"The model has not learnt {', '.join(lacking)}. Have some images rated for that, and "
+            "retrain."
+        )
+
+    unrated = select(Image.id).where(Image.raters == 0, Image.split != Split.TEST)
+    free = Image.state == ImageState.POOL, rounds.is_replaceable()  # an OR would use no index
+    unrated_ids = np.concatenate([load_ids(session, unrated.where(each)) for each in free])
+    columns = [column_of[each.id] for each in attributes]
+    probabilities = predictions.probabilities[:, columns]
+    strengths = predictions.strengths[:, columns]
+    finite = np.isfinite(probabilities + strengths).all(axis=1)
+    rows = np.isin(predictions.image_ids, unrated_ids) & finite
+    if not rows.any():
+        raise FivefoldError(
+            "The model has no labels for the unrated images. Retrain, so that it sees them."
+            if len(unrated_ids)
+            else "No unrated image is left for the model to label."
+        )
+    image_ids, attribute_ids = predictions.image_ids[rows], [each.id for each in attributes]
+    millionths = frozen_strengths.freeze(probabilities[rows], strengths[rows])
+    _leave_settled_to_people(session, millionths, image_ids, attribute_ids)
+
+    is_usable = Image.state != ImageState.UNUSABLE
+    totals = select(func.count().filter(is_usable), func.max(Image.id))
+    usable, last_image_id = session.execute(totals).one()
+    unchecked = count_unchecked(session, is_usable).wholly
+    return Candidates(
+        model=model,
+        attribute_ids=attribute_ids,
+        image_ids=image_ids,
+        confidence=predictions.confidence[rows],
+        strengths=millionths,
+        unpredicted=len(unrated_ids) - len(image_ids),
+        images=usable - unchecked,
+        unchecked=unchecked,
+        last_image_id=last_image_id,
+        risk=risk,
+        affordable=_affordable(session),
+    )
+
+
+def _require_a_turn(session: Session, model: TrainedModel) -> float:
+    """The risk that an audit of this model may take."""
+    if audits.live_audit(session):
+        raise FivefoldError("The project already has an audit. Discard it before opening another.")
+    past = audits.past_audits(session)
+    if any(audit.model_id >= model.id for audit in past):
+        raise FivefoldError(
+            "This model has had its audit, and drawing again until one passes would void the "
+            "promise. Retrain, and audit the new model."
+        )
+    return risk_after(len(past))
+
+
+def _leave_settled_to_people(
+    session: Session,
+    millionths: NDArray[np.int32],
+    image_ids: NDArray[np.int64],
+    attribute_ids: list[int],
+) -> None:
+    """An unrated image can have imported or decided labels. The model answers for the others."""
+    unfinished = select(Image.id).where(Image.state.in_([ImageState.POOL, ImageState.OPEN]))
+    settled = select(Consensus.image_id, Consensus.attribute_id).where(
+        Consensus.image_id.in_(unfinished), Consensus.label.is_not(None)
+    )
+    cells = load_integers(session, settled)
+    for column, key in enumerate(attribute_ids):
+        rows = np.isin(image_ids, cells[cells[:, 1] == key, 0])
+        millionths[rows, column] = frozen_strengths.NOT_THE_MODELS
+
+
+def _affordable(session: Session) -> int | None:
+    settings = load_settings(session)
+    if (left := rounds.budget_left(session, settings)) is None:
+        return None
+    freed = select(func.coalesce(func.sum(Image.ratings_needed), 0)).where(rounds.is_replaceable())
+    return max(0, (left + session.scalars(freed).one()) // settings.raters)
+
+
+def _clear_drafts(project: Project) -> None:
+    """Drop the frozen rows of openings that were cut short. None of those can open any more."""
+    with project.read() as session:
+        drafts = session.scalars(select(Audit).where(Audit.state == AuditState.DRAFT)).all()
+    for draft in drafts:
+        for start in range(0, draft.candidates, _ROWS_AT_ONCE):
+            rows = (AuditImage.audit_id == draft.id) & (AuditImage.rank < start + _ROWS_AT_ONCE)
+            with project.write_batch() as session:
+                session.execute(delete(AuditImage).where(rows))
+
+
+def _freeze(
+    project: Project, audit: Audit, found: Candidates, rng: np.random.Generator, progress: Progress
+) -> None:
+    order, places = draw(found.confidence, audit.sample, rng)
+    sample = set(places.tolist())
+    for start in range(0, len(order), _ROWS_AT_ONCE):
+        progress("Freezing the model's labels", start, len(order))
+        rows = [
+            {
+                "audit_id": audit.id,
+                "rank": rank,
+                "image": int(found.image_ids[row]),
+                "frozen": found.strengths[row].tobytes(),
+                "sampled": rank in sample,
+            }
+            for rank, row in enumerate(order[start : start + _ROWS_AT_ONCE], start)
+        ]
+        with project.write_batch() as session:
+            session.connection().execute(_FREEZE, rows)

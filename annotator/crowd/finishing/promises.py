@@ -1,0 +1,140 @@
+"""The promise: what can truthfully be said of a dataset that holds labels of the model's."""
+
+from dataclasses import dataclass
+
+from sqlalchemy import ColumnElement, func, select
+from sqlalchemy.orm import Session
+
+from annotator.base.errors import FivefoldError
+from annotator.base.text import counted
+from annotator.crowd.record.audit_findings import load_findings, terms_of
+from annotator.crowd.record.audits import audit_behind, live_audit
+from annotator.crowd.record.unchecked_labels import count_unchecked
+from db.tables import Audit, Consensus, Image
+from db.vocabulary import AuditState, ImageState, Source
+from learning.finishing.audit import TOTAL_RISK, allowance
+
+_FINISHED = Image.state == ImageState.FINISHED
+
+
+@dataclass(frozen=True)
+class Promise:
+    max_error: float  # ε
+    confidence: float  # over all of the project's audits together
+    images: int  # N: the usable images that the crowd rated or the audit covers
+    finished: int  # of those
+    partly_unchecked: int  # of those: they also have a label that is imported or an admin's
+    model_labelled: int  # finished images with a label of the model's
+    audited: int
+    audit_errors: int  # among the audited images that the model would have labelled
+    bound: int | None  # on the wrong images; None if the audit does not back the labels
+
+    @property
+    def sentence(self) -> str:
+        if not self.model_labelled:
+            return "No image has a label of the model's."
+        labelled = f"The model labelled {counted(self.model_labelled, 'image')}"
+        if self.bound is None:
+            return f"{labelled}. {self.guarantee}"
+        words = f"{labelled}, and people checked it on a random {self.audited:,}. {self.guarantee}"
+        if self.finished >= self.images:
+            return words
+        return (
+            f"{words} Only {self.finished:,} are finished so far, so among those the bound is "
+            f"{share_at_most(self.bound, self.finished)}."
+        )
+
+    @property
+    def guarantee(self) -> str:
+        if self.bound is None:
+            return (
+                "Nothing is guaranteed of its labels: their audit was accepted when imported "
+                "labels and single ratings could confirm an image, and too few of its "
+                f"{self.audited:,} images are confirmed by a full set of blind ratings."
+            )
+        aside = f", leaving aside the unchecked labels on {self.partly_unchecked:,} of them"
+        words = (
+            f"With {self.confidence:.0%} confidence, at most {self.bound:,} of the "
+            f"{self.images:,} images that the crowd rated or the audit covers "
+            f"({share_at_most(self.bound, self.images)}) differ in any label from what the crowd "
+            f"would have said{aside if self.partly_unchecked else ''}. The errors are all the "
+            f"model's: up to {share_at_most(self.bound, self.model_labelled)} of the "
+            f"{self.model_labelled:,} that it labels."
+        )
+        if not self.is_weaker_than_asked:
+            return words
+        return (
+            f"{words} The first share is more than the {percent(self.max_error)} that the audit "
+            "was opened for, because images that are unusable, removed or wholly unchecked do not "
+            "count."
+        )
+
+    @property
+    def is_weaker_than_asked(self) -> bool:
+        return self.bound is None or self.bound > allowance(self.max_error, self.images)
+
+
+def percent(share: float) -> str:
+    return f"{share * 100:g}%"
+
+
+def share_at_most(part: int, whole: int) -> str:
+    """As a percentage that is rounded up, so that a bound stays one."""
+    return f"{-(-1000 * part // whole) / 10:.1f}%"
+
+
+def is_model_labelled() -> ColumnElement[bool]:
+    """A condition on `Image`: at least one of its labels is the model's."""
+    return Image.id.in_(select(Consensus.image_id).where(Consensus.source == Source.MODEL))
+
+
+def require_whole(session: Session) -> None:
+    """Refuse a snapshot in which the model's labels are partly written or partly withdrawn."""
+    if audit := audit_behind(session):
+        raise FivefoldError(
+            f"The model's labels are still being {'written' if audit.cut else 'withdrawn'}. Try "
+            "again in a moment. If Fivefold is not being served, `fivefold finish --resume` "
+            "completes it."
+        )
+
+
+def promise(session: Session) -> Promise | None:
+    """Of the acceptance in force. Raises like `require_whole`, as half of one promises nothing."""
+    require_whole(session)
+    audit = live_audit(session)
+    if audit is None or audit.state is not AuditState.ACCEPTED:
+        return None
+    return promise_for(session, audit, count_model_labelled(session), errors_found(session, audit))
+
+
+def promise_for(session: Session, audit: Audit, labelled: int, errors: int) -> Promise:
+    """If the model labels so many images, and the sample has so many errors among its like."""
+    to_finish = (Image.id <= audit.last_image_id) & (Image.state != ImageState.UNUSABLE)
+    in_scope = _FINISHED | to_finish
+    counts = select(func.count(), func.count().filter(_FINISHED)).select_from(Image)
+    images, finished = session.execute(counts.where(in_scope)).one()
+    unchecked, terms = count_unchecked(session, in_scope), terms_of(audit)
+    is_backed = not audit.inherited or terms.tolerates(errors)
+    return Promise(
+        max_error=audit.max_error,
+        confidence=1 - TOTAL_RISK,
+        images=images - unchecked.wholly,
+        finished=finished - unchecked.wholly,
+        partly_unchecked=unchecked.images - unchecked.wholly,
+        model_labelled=labelled,
+        audited=audit.sample,
+        audit_errors=errors,
+        bound=min(labelled, terms.bound(errors)) if is_backed else None,
+    )
+
+
+def count_model_labelled(session: Session) -> int:
+    """The finished images that have a label of the model's."""
+    return session.scalars(select(func.count(Image.id)).where(_FINISHED, is_model_labelled())).one()
+
+
+def errors_found(session: Session, audit: Audit) -> int:
+    """In an accepted audit's sample, before its cut."""
+    if not audit.inherited:
+        return audit.errors
+    return max(audit.errors, load_findings(session, audit).errors_before(audit.cut))

@@ -1,0 +1,62 @@
+"""Asking an admin first, when a change would withdraw the model's labels."""
+
+from collections.abc import Callable, Collection
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from annotator.base.errors import FivefoldError
+from annotator.base.text import counted
+from annotator.crowd.finishing import acceptance
+from annotator.crowd.finishing.promises import count_model_labelled
+from annotator.crowd.record import audits, state
+from annotator.project import Project
+from db.tables import Image
+
+RuleOn = Callable[[Session, list[int]], int]  # takes a batch of images, and counts those changed
+
+
+class WouldWithdrawError(FivefoldError):
+    """Nothing was changed. Repeat the call with `may_withdraw` to go ahead."""
+
+    def __init__(self, labelled: int) -> None:
+        super().__init__(
+            f"This would withdraw the model's labels from {counted(labelled, 'image')}, because "
+            "the audit would no longer back them. You could then accept the audit again, perhaps "
+            "for fewer images or after more ratings. Nothing has been changed."
+        )
+
+
+def carry_out(
+    project: Project, image_ids: Collection[int], rule_on: RuleOn, may_withdraw: bool
+) -> int:
+    """Apply an admin's ruling a batch at a time, and return how many images it changed."""
+    if not may_withdraw:
+        refuse_withdrawal(project, image_ids, rule_on)
+    changed = 0
+    for batch in state.in_batches(project, image_ids):
+        with project.write_batch() as session:
+            changed += rule_on(session, batch)
+    if may_withdraw:
+        acceptance.catch_up(project)
+    return changed
+
+
+def refuse_withdrawal(
+    project: Project, image_ids: Collection[int], change: Callable[[Session, list[int]], object]
+) -> None:
+    """Try `change` on those of the images that an accepted audit sampled, and keep none of it."""
+    with project.read() as session:
+        if not audits.is_in_force(session):
+            return
+        sample = set(session.scalars(select(Image.id).where(audits.is_sampled())))
+        if not (sampled := sorted(sample.intersection(image_ids))):
+            return
+        labelled = count_model_labelled(session)
+    with project.write() as session:
+        was_in_force = audits.is_in_force(session)
+        change(session, sampled)
+        withdraws = was_in_force and not audits.is_in_force(session)
+        session.rollback()
+    if withdraws and labelled:
+        raise WouldWithdrawError(labelled)

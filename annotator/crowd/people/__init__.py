@@ -1,0 +1,1 @@
+"""Raters and admins: their accounts, their permissions and their paid work."""

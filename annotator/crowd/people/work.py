@@ -1,0 +1,77 @@
+"""How much each person has done at the desk. People are paid by it, so a removal keeps it."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import asdict, dataclass
+
+from sqlalchemy import BigInteger, ColumnElement, case, cast, func, select, true
+from sqlalchemy.orm import Session
+
+from annotator.crowd.record.eligibility import is_standing_pass
+from db.tables import Event, Rating, RemovedWork
+from db.vocabulary import Stage
+
+# An image that stayed on the screen for longer was not being looked at.
+MAX_SECONDS = 120
+
+Worker = tuple[int, int | None]  # a user's id and, for a paid rater, their participation's
+
+
+@dataclass
+class Work:
+    rated: int = 0  # images
+    passed: int = 0  # images that were skipped or reported, unless that was undone
+    milliseconds: int = 0  # whole, so that a sum is the same in any order
+
+
+def count_work(session: Session, user_id: int | None = None) -> defaultdict[Worker, Work]:
+    """One person's work or everyone's, including that on images which have been removed."""
+
+    def theirs(table: type[Rating | Event | RemovedWork]) -> ColumnElement[bool]:
+        return true() if user_id is None else table.user_id == user_id
+
+    totals = _on_record(session, theirs(Rating), theirs(Event))
+    for removed in session.scalars(select(RemovedWork).where(theirs(RemovedWork))):
+        work = totals[removed.user_id, removed.participation_id]
+        work.rated += removed.rated
+        work.passed += removed.passed
+        work.milliseconds += removed.milliseconds
+    return totals
+
+
+def keep_work_on(session: Session, image_ids: Collection[int]) -> None:
+    """Store each person's totals for these images, before their ratings and events are deleted."""
+    totals = _on_record(session, Rating.image_id.in_(image_ids), Event.image_id.in_(image_ids))
+    session.add_all(
+        RemovedWork(user_id=user_id, participation_id=participation_id, **asdict(work))
+        for (user_id, participation_id), work in totals.items()
+    )
+
+
+def _on_record(
+    session: Session, ratings: ColumnElement[bool], events: ColumnElement[bool]
+) -> defaultdict[Worker, Work]:
+    totals = defaultdict[Worker, Work](Work)
+    totals.update(_rated(session, ratings))
+    who = Event.user_id, Event.participation_id
+    passes = select(*who, func.count()).where(events, is_standing_pass()).group_by(*who)
+    for user_id, participation_id, count in session.execute(passes):
+        assert user_id is not None
+        totals[user_id, participation_id].passed = count
+    return totals
+
+
+def _rated(session: Session, ratings: ColumnElement[bool]) -> Iterator[tuple[Worker, Work]]:
+    seconds = func.coalesce(func.sum(Rating.seconds), 0)
+    capped = case((seconds > MAX_SECONDS, MAX_SECONDS), else_=seconds)
+    images = (
+        select(Rating.user_id, Rating.participation_id)
+        .add_columns(cast(func.round(capped * 1000), BigInteger).label("milliseconds"))
+        .where(ratings, Rating.stage == Stage.BLIND, ~Rating.imported)
+        .group_by(Rating.user_id, Rating.image_id, Rating.participation_id)
+        .subquery()
+    )
+    who = images.c.user_id, images.c.participation_id
+    sums = select(*who, func.count(), func.sum(images.c.milliseconds)).group_by(*who)
+    for user_id, participation_id, count, milliseconds in session.execute(sums):
+        yield (user_id, participation_id), Work(rated=count, milliseconds=int(milliseconds))

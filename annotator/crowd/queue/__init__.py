@@ -1,0 +1,1 @@
+"""Which images are open for rating: rounds, the budget and the hold-out."""

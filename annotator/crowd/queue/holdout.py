@@ -1,0 +1,134 @@
+"""The hold-out: whole groups that no model is trained on, and the test sample among them."""
+
+import random
+from collections.abc import Iterable, Mapping
+
+from sqlalchemy import ColumnElement, exists, func, literal, select, update
+from sqlalchemy.orm import Session
+
+from annotator.crowd.queue.groups import Group, load_groups
+from annotator.crowd.queue.splitting import MIN_GROUPS, draw_splits, sample_size
+from annotator.crowd.record import state
+from annotator.crowd.record.audits import live_audit
+from annotator.project import Project
+from annotator.project.settings import load_settings
+from db.batches import batches
+from db.tables import Consensus, Image, TrainedModel
+from db.vocabulary import Source, Split
+
+
+def has_undrawn(session: Session) -> bool:
+    return session.scalars(select(exists().where(~Image.drawn))).one()
+
+
+def awaits_split(session: Session) -> ColumnElement[bool]:
+    """A condition on `Image`: it came after the last draw. Before any draw, all are `train`."""
+    has_drawn = session.scalars(select(exists().where(Image.drawn.is_(True)))).one()
+    return Image.drawn.is_(False) & literal(has_drawn)
+
+
+def bring_up_to_date(project: Project) -> None:
+    """`draw`, without making raters wait when there turns out to be nothing to draw."""
+    with project.read() as session:
+        needed = has_undrawn(session) or bool(_changes(session))
+    if needed:
+        with project.write() as session:
+            draw(session)
+
+
+def place_new_images(project: Project) -> None:
+    """`draw`, but only if an image awaits its split or a group lies on both sides."""
+    with project.read() as session:
+        needed = session.scalar(select(exists().where(awaits_split(session)))) or bool(
+            _torn(_load_splits(session), load_groups(session))
+        )
+    if needed:
+        with project.write() as session:
+            draw(session)
+
+
+def draw(session: Session) -> None:
+    """Give new images a split, mend groups that lie on both sides, and keep the sample's size."""
+    changes = _changes(session)
+    for split in Split:
+        for batch in batches(key for key, value in changes.items() if value is split):
+            crosses = Image.split != split if split is Split.TEST else Image.split == Split.TEST
+            crossing = session.scalars(select(Image.id).where(Image.id.in_(batch), crosses)).all()
+            assign = update(Image).where(Image.id.in_(batch)).values(split=split, drawn=True)
+            session.execute(assign.execution_options(synchronize_session=False))
+            if crossing:  # a test image has no labels of the model's
+                state.refresh(session, crossing)
+
+
+def scorable(session: Session, trained_on: Iterable[int]) -> set[int]:
+    """The test images that share no group with an image that the model was trained on."""
+    groups = load_groups(session)
+    seen = {groups[image_id] for image_id in trained_on}
+    test = session.scalars(select(Image.id).where(Image.split == Split.TEST))
+    return {image_id for image_id in test if groups[image_id] not in seen}
+
+
+def shortfall_notice(session: Session) -> str | None:
+    """If the draws have left the test sample less than half of its size."""
+    counts = select(func.count(), func.count().filter(Image.split == Split.TEST))
+    drawn, test = session.execute(counts.where(Image.drawn)).one()
+    size = sample_size(drawn, load_settings(session))
+    if 2 * test >= size or size < MIN_GROUPS:
+        return None
+    return (
+        f"The test sample has {test:,} of the {size:,} images that the settings ask for. It cannot "
+        "take a group that a model has learnt from, or one that would leave under half of the "
+        "images to train on. It grows with imports of new groups."
+    )
+
+
+def late_groups_notice(session: Session) -> str | None:
+    """For whoever sets groups now."""
+    if not _has_model(session):
+        return None
+    return (
+        "A model has been trained already. A group with an image that it may have learnt from goes "
+        "to train whole, so these groups can shrink or empty the test sample."
+    )
+
+
+def _has_model(session: Session) -> bool:
+    return session.scalars(select(exists().select_from(TrainedModel))).one()
+
+
+def _changes(session: Session) -> dict[int, Split]:
+    settings, stored, by_id = load_settings(session), _load_splits(session), load_groups(session)
+    # In the seeded order, so that the order of import has no say.
+    groups = {key: by_id[key] for key in session.scalars(select(Image.id).order_by(Image.shuffle))}
+    again = _torn(stored, groups)
+    if all(split is Split.TRAIN for split in stored.values()):  # nothing is held out so far
+        again = set(groups.values())
+    learnt = {groups[key] for key in _maybe_learnt(session)} if again else set()
+    earlier = {
+        key: Split.TRAIN if groups[key] in again else split
+        for key, split in stored.items()
+        if groups[key] not in again or groups[key] in learnt
+    }
+    rng = random.Random(f"hold-out {settings.seed} {len(groups)}")
+    audit = live_audit(session)
+    splits = draw_splits(groups, earlier, settings, rng, audit.last_image_id if audit else -1)
+    return {key: split for key, split in splits.items() if split is not stored.get(key)}
+
+
+def _load_splits(session: Session) -> dict[int, Split]:
+    return dict(session.execute(select(Image.id, Image.split).where(Image.drawn)).all())
+
+
+def _torn(splits: Mapping[int, Split], groups: Mapping[int, Group]) -> set[Group]:
+    """The groups that lie on both sides, since they were given after a draw."""
+    trained = {groups[key] for key, split in splits.items() if split is Split.TRAIN}
+    return trained & {groups[key] for key, split in splits.items() if split is not Split.TRAIN}
+
+
+def _maybe_learnt(session: Session) -> Iterable[int]:
+    """The images that a model may have been trained on. Their groups can never be held out."""
+    if not _has_model(session):
+        return []
+    known = (Consensus.raters > 0) | (Consensus.source != Source.MODEL)
+    rated = select(Consensus.image_id).join(Image).where(Image.drawn, Image.split == Split.TRAIN)
+    return session.scalars(rated.where(known).distinct())

@@ -1,0 +1,285 @@
+"""Rounds: which images enter the queue, in which order, and within which budget."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from sqlalchemy import ColumnElement, delete, exists, func, select, update
+from sqlalchemy.orm import Session
+
+from annotator.base import clock
+from annotator.crowd.queue import holdout
+from annotator.crowd.record import audits, state
+from annotator.project.settings import Settings, load_settings
+from db.batches import batches
+from db.tables import Event, Image, Job, Lease, LinkedOriginal, Pick, Round
+from db.vocabulary import PASSES, AuditState, Fault, ImageState, JobKind, JobState, Split
+
+TEST_EVERY = 5
+AUDIT_REASONS = FOR_AUDIT, AFTER_AUDIT = "audit", "rest"  # as reasons for opening an image
+
+_IN_POOL = Image.state == ImageState.POOL
+_CURRENT = select(Round).order_by(Round.number.desc()).limit(1)
+_WAITING = (
+    select(Pick.image_id, Pick.reason)
+    .where(
+        select(Image.state).where(Image.id == Pick.image_id).scalar_subquery() == ImageState.POOL
+    )
+    .order_by(Pick.rank)
+)  # as a join, it would sort the whole pool
+_LAST_POSITION = select(func.coalesce(func.max(Image.position), 0))
+
+
+class Choice(NamedTuple):
+    image_id: int
+    reason: str
+
+
+def current_round(session: Session) -> Round | None:
+    return session.scalar(_CURRENT)
+
+
+def plan_size(settings: Settings) -> int:
+    """How many images are ranked at once: a round, and those that a fast rater may draw on."""
+    return settings.round_size * (1 + settings.rounds_ahead)
+
+
+def is_replaceable() -> ColumnElement[bool]:
+    """A condition on `Image`: open, but needed by no audit, and not rated, skipped or in a hand."""
+    needed = audits.is_sampled() | audits.is_accepted()
+    return (Image.state == ImageState.OPEN) & ~needed & ~is_started() & ~_is_leased()
+
+
+def is_left_from_an_audit() -> ColumnElement[bool]:
+    """A condition on `Image`: an audit opened it, no longer needs it, and nobody has started it."""
+    return is_replaceable() & Image.reason.in_(AUDIT_REASONS)
+
+
+def is_unfinished(current: Round | None) -> ColumnElement[bool]:
+    """A condition on `Image`: it is open for this round or an earlier one, and not drawn ahead."""
+    is_open = Image.state == ImageState.OPEN
+    return is_open & (Image.position <= current.last_position) if current else is_open
+
+
+def is_started() -> ColumnElement[bool]:
+    """A condition on `Image`: somebody has rated, skipped or reported it."""
+    passed = Event.kind.in_(PASSES)
+    return (Image.ratings_given > 0) | exists().where(Event.image_id == Image.id, passed)
+
+
+def is_lost() -> ColumnElement[bool]:
+    """A condition on `Image`: its linked original could not be read at the last try."""
+    return Image.id.in_(select(LinkedOriginal.image_id).where(LinkedOriginal.fault.in_(Fault)))
+
+
+def open_round(
+    session: Session, ranking: Sequence[Choice] = (), model_id: int | None = None
+) -> tuple[int, int]:
+    """Replace the picks that nobody has started; returns the round's number and its size.
+
+    The round follows the selector's `ranking`, and seeded random order where that ends.
+    """
+    close_replaceable(session)
+    open_started(session)
+    plan(session, ranking)
+    picks = _next_picks(session, load_settings(session).round_size)
+
+    # Only a round with images of its own takes a new number.
+    last = current_round(session)
+    number = last.number if last else 1
+    follows = bool(last and session.scalar(select(exists().where(Image.round == number))))
+    opened = open_images(session, picks, number + follows)
+    if opened:
+        number += follows
+    last_position = session.scalars(_LAST_POSITION).one()
+    session.merge(
+        Round(number=number, at=clock.now(), model_id=model_id, last_position=last_position)
+    )
+    return number, opened
+
+
+def close_replaceable(session: Session) -> None:
+    return_to_pool(session, session.scalars(select(Image.id).where(is_replaceable())).all())
+
+
+def plan(session: Session, ranking: Sequence[Choice] = ()) -> None:
+    """Line up the next images of the pool, with a test image in every fifth place."""
+    size = plan_size(load_settings(session))
+    if holdout.has_undrawn(session):
+        holdout.draw(session)
+    tests = deque(Choice(key, "hold-out") for key in _shuffled(session, size, Split.TEST))
+    others = deque(islice(_in_order(session, ranking, size), size))
+    session.execute(delete(Pick))
+    for rank in range(1, min(size, len(tests) + len(others)) + 1):
+        take_test = tests and (rank % TEST_EVERY == 0 or not others)
+        image_id, reason = (tests if take_test else others).popleft()
+        session.add(Pick(rank=rank, image_id=image_id, reason=reason))
+
+
+def open_next_pick(session: Session) -> bool:
+    """Open one image beyond the round. False if the ranking or the budget is used up."""
+    return open_images(session, _next_picks(session, 1)) > 0
+
+
+def open_started(session: Session) -> None:
+    """Queue the partly rated images of the pool, so that no rating goes to waste."""
+    if is_over_budget(session):
+        return
+    started = select(Image.id).where(_IN_POOL, Image.raters > 0)
+    ids = session.scalars(started.order_by(Image.raters.desc(), Image.shuffle))
+    open_images(session, [Choice(image_id, "started") for image_id in ids])
+
+
+def take_back(session: Session, image_ids: Iterable[int]) -> None:
+    """Queue those of these reopened images that no round has had, as far as the budget goes."""
+    fit_budget(session)
+    for batch in batches(image_ids):
+        unqueued = select(Image.id).where(_IN_POOL, Image.id.in_(batch)).order_by(Image.shuffle)
+        open_images(
+            session, [Choice(image_id, "reopened") for image_id in session.scalars(unqueued)]
+        )
+
+
+def awaits_retrain(session: Session) -> bool:
+    """Whether a model's picks are all taken, so that random ones would waste people's time.
+
+    Nobody is kept waiting while there is no model, or while a retrain is running or has failed.
+    """
+    current = current_round(session)
+    if current is None or current.model_id is None or _next_picks(session, 1):
+        return False
+    retrains = select(Job.state).where(Job.kind == JobKind.RETRAIN).order_by(Job.id.desc())
+    return session.scalar(retrains.limit(1)) is JobState.DONE
+
+
+def awaits_audit(session: Session) -> bool:
+    """Whether the pool holds images that an audit may yet spare people, or has left unopened."""
+    audit = audits.live_audit(session)
+    if audit is None:
+        return False
+    return session.scalars(select(exists().where(_IN_POOL, Image.id <= audit.last_image_id))).one()
+
+
+def audit_leads(session: Session) -> bool:
+    """Whether an audit decides what is rated next. It has no say over later imports."""
+    audit = audits.live_audit(session)
+    if audit is None:
+        return False
+    its_own = Image.state.in_([ImageState.POOL, ImageState.OPEN]) & (
+        Image.id <= audit.last_image_id
+    )
+    return audit.state is AuditState.OPEN or session.scalars(select(exists().where(its_own))).one()
+
+
+def budget_left(session: Session, settings: Settings) -> int | None:
+    """The ratings that are neither given nor needed by an open image; None without a budget."""
+    if settings.budget is None:
+        return None
+    committed = select(func.coalesce(func.sum(Image.ratings_given + Image.ratings_needed), 0))
+    return settings.budget - session.scalars(committed).one()
+
+
+def is_over_budget(session: Session) -> bool:
+    """Whether it has no room for another image."""
+    settings = load_settings(session)
+    left = budget_left(session, settings)
+    return left is not None and left < settings.raters
+
+
+def fit_budget(session: Session) -> None:
+    """After a change in what images need: close those that the budget no longer covers.
+
+    The least rated go first, and an audit's sample last. They keep their ratings, and return when
+    there is room.
+    """
+    left = budget_left(session, load_settings(session)) or 0
+    if left < 0:
+        closable = select(Image.id, Image.ratings_needed).where(Image.state == ImageState.OPEN)
+        closing = []
+        order = audits.is_sampled(), Image.raters, Image.position.desc()
+        for image in session.execute(closable.order_by(*order)).all():
+            closing.append(image.id)
+            left += image.ratings_needed
+            if left >= 0:
+                break
+        return_to_pool(session, closing)
+    open_started(session)
+
+
+def open_images(session: Session, choices: Sequence[Choice], number: int | None = None) -> int:
+    """Put images in the queue, as far as the budget goes; returns how many."""
+    if not choices:
+        return 0
+    settings, last = load_settings(session), current_round(session)
+    number = number or (last.number if last else 1)
+    position = session.scalars(_LAST_POSITION).one()
+    left, opened = budget_left(session, settings), 0
+    while opened < len(choices):
+        # An image needs `raters` ratings at most. One that was started needs fewer, so look again.
+        affordable = choices[opened:][: None if left is None else max(0, left // settings.raters)]
+        if not affordable:
+            break
+        rows = [
+            {"id": image_id, "round": number, "position": position + place, "reason": reason}
+            for place, (image_id, reason) in enumerate(affordable, opened + 1)
+        ]
+        session.execute(update(Image), rows)
+        state.refresh(session, [choice.image_id for choice in affordable])
+        left, opened = budget_left(session, settings), opened + len(affordable)
+    return opened
+
+
+def return_to_pool(session: Session, image_ids: Sequence[int]) -> None:
+    for batch in batches(image_ids):
+        leave = update(Image).values(round=None, position=None, reason=None)
+        session.execute(leave.where(Image.id.in_(batch)))
+    state.refresh(session, image_ids)
+
+
+def _is_leased() -> ColumnElement[bool]:
+    return exists().where(Lease.image_id == Image.id, Lease.expires_at > clock.now())
+
+
+def _next_picks(session: Session, count: int) -> list[Choice]:
+    return [Choice(*row) for row in session.execute(_WAITING.limit(count))]
+
+
+def _in_order(session: Session, ranking: Sequence[Choice], size: int) -> Iterator[Choice]:
+    """Pool images for the places between test images, in the order in which they are wanted."""
+    # People went on rating while the selector ran.
+    look = func.coalesce(Image.near_duplicate_of, Image.id)
+    free = select(Image.id, look).where(_IN_POOL, Image.split == Split.TRAIN, ~is_lost())
+    ranked = {
+        image_id: first
+        for batch in batches(choice.image_id for choice in ranking)
+        for image_id, first in session.execute(free.where(Image.id.in_(batch)))
+    }
+    # Whatever the selector says, near-duplicates of an earlier pick wait behind all other picks.
+    seen, repeats = set(), []
+    for choice in (choice for choice in ranking if choice.image_id in ranked):
+        if ranked[choice.image_id] in seen:
+            repeats.append(choice)
+        else:
+            seen.add(ranked[choice.image_id])
+            yield choice
+    yield from repeats
+
+    is_first = Image.near_duplicate_of.is_(None)
+    firsts = _shuffled(session, size, Split.TRAIN, is_first)
+    near_duplicates = _shuffled(session, size, Split.TRAIN, ~is_first)
+    yield from (Choice(key, "random") for key in (*firsts, *near_duplicates) if key not in ranked)
+    yield from (Choice(key, "reserve") for key in _shuffled(session, size, Split.RESERVE))
+
+    # A lost original may be back by now, and only handing it out would tell.
+    lost = select(Image.id, Image.split).where(_IN_POOL, is_lost()).order_by(Image.shuffle)
+    reasons = {Split.TRAIN: "random", Split.TEST: "hold-out", Split.RESERVE: "reserve"}
+    for image_id, split in session.execute(lost.limit(size)).all():
+        yield Choice(image_id, reasons[split])
+
+
+def _shuffled(
+    session: Session, limit: int, split: Split, *conditions: ColumnElement[bool]
+) -> Sequence[int]:
+    pool = select(Image.id).where(_IN_POOL, Image.split == split, ~is_lost(), *conditions)
+    return session.scalars(pool.order_by(Image.shuffle).limit(limit)).all()

@@ -1,0 +1,153 @@
+"""Drawing the hold-out, as a pure function of the images' groups and their earlier splits.
+
+It is a sample in two stages. The *tested* groups are a uniform sample of all groups, and the test
+images are a uniform sample of theirs. Both are kept as reservoir samples: what is new takes places
+in proportion to its number, and what loses its place becomes `reserve`.
+"""
+
+import math
+import random
+from collections import defaultdict
+from collections.abc import Mapping
+from fractions import Fraction
+from itertools import chain
+from typing import TypeVar
+
+from annotator.crowd.queue.groups import Group
+from annotator.project.settings import Settings
+from db.vocabulary import Split
+
+MIN_GROUPS = 5
+
+T = TypeVar("T")
+Groups = list[list[int]]  # the ids of each group's images
+
+
+def sample_size(images: int, settings: Settings) -> int:
+    return math.ceil(_test_share(images, settings) * images)
+
+
+def draw_splits(
+    groups: Mapping[int, Group],
+    earlier: Mapping[int, Split],
+    settings: Settings,
+    rng: random.Random,
+    audited_up_to: int = -1,
+) -> dict[int, Split]:
+    """A split for every image in `groups`. No group may lie on both sides in `earlier`.
+
+    No `reserve` image with an id up to `audited_up_to` is made a test image, which would take the
+    model's labels from it.
+    """
+    members: defaultdict[Group, list[int]] = defaultdict(list)
+    for image_id, group in groups.items():
+        members[group].append(image_id)
+    by_splits: defaultdict[Split | None, Groups] = defaultdict(list)
+    for images in members.values():
+        had = {earlier.get(key) for key in images}
+        by_splits[next((it for it in (Split.TEST, *Split) if it in had), None)].append(images)
+    tested, spare, fresh = by_splits[Split.TEST], by_splits[Split.RESERVE], by_splits[None]
+    size, half = sample_size(len(groups), settings), len(groups) // 2
+
+    old_groups = len(members) - len(fresh)
+    before = _group_share(old_groups, len(earlier), settings)
+    rng.shuffle(spare)  # a small group can be tested and yet have no image in the sample
+    short = max(0, math.ceil(before * old_groups) - len(tested))
+    tested, spare = _within(sorted(tested + spare[:short], key=len), half), spare[short:]
+    if fresh and size:
+        now = _group_share(len(members), len(groups), settings)
+        wanted = math.ceil(now * len(members))
+        count = _places_for_new(before, now, old_groups, wanted, rng)
+        count = max(count, min(MIN_GROUPS, wanted) - len(tested))
+        staying = _some(tested, max(0, wanted - count), rng)
+        lacking = min(size - _images(tested + spare), 2 * size * _images(fresh) // len(groups))
+        entering = _choose(fresh, count, lacking, half - _images(staying), len(members) // 2, rng)
+        kept = {images[0] for images in staying}
+        leaving = [images for images in tested if images[0] not in kept]
+        back = _within(leaving[: max(0, count - len(entering))], half - _images(staying + entering))
+        tested, spare = staying + entering + back, leaving[len(back) :] + spare
+    spare = _within(sorted(spare, key=len), half - _images(tested))
+
+    def testable(some: Groups) -> list[int]:
+        return [
+            key
+            for key in chain(*some)
+            if key > audited_up_to or earlier.get(key) is not Split.RESERVE
+        ]
+
+    test = _test_sample(testable(tested), testable(spare), earlier, size, rng)
+    return (
+        dict.fromkeys(groups, Split.TRAIN)
+        | dict.fromkeys(chain(*tested, *spare), Split.RESERVE)
+        | dict.fromkeys(test, Split.TEST)
+    )
+
+
+def _test_share(images: int, settings: Settings) -> Fraction:
+    share = Fraction(str(settings.hold_out_share))  # as floats, 7% of 100 rounds up to 8
+    return min(share, Fraction(settings.hold_out_limit, max(1, images)))
+
+
+def _group_share(groups: int, images: int, settings: Settings) -> Fraction:
+    """Of the groups, enough for the test sample and for `MIN_GROUPS`, or half if they are few."""
+    least = Fraction(min(MIN_GROUPS, groups // 2), max(1, groups))
+    return max(least, _test_share(images, settings))
+
+
+def _places_for_new(
+    before: Fraction, now: Fraction, old_groups: int, wanted: int, rng: random.Random
+) -> int:
+    """The places that the tested groups gain, and those that the old ones owe to the new."""
+    had = math.ceil(before * old_groups)
+    owed = _round_at_random(had * (1 - now / before), rng) if had else 0
+    return max(0, wanted - had + owed)
+
+
+def _choose(
+    fresh: Groups, count: int, images: int, room: int, most: int, rng: random.Random
+) -> Groups:
+    """So many random groups, and more until they hold `images`, as far as they fit in `room`."""
+    chosen: Groups = []
+    for group in rng.sample(fresh, len(fresh)):
+        if len(chosen) >= most or (len(chosen) >= count and images <= 0):
+            break
+        if len(group) <= room:
+            chosen.append(group)
+            room, images = room - len(group), images - len(group)
+    return chosen
+
+
+def _test_sample(
+    pool: list[int], spare: list[int], earlier: Mapping[int, Split], size: int, rng: random.Random
+) -> list[int]:
+    """New images get their share. For the other places, those that were tested come first."""
+    new = [key for key in pool if key not in earlier]
+    test = _some(new, _round_at_random(Fraction(size * len(new), max(1, len(pool))), rng), rng)
+    test = test[:size]
+    for images in (pool, spare):
+        for split in (Split.TEST, Split.RESERVE, None):
+            taken = set(test)
+            others = [key for key in images if earlier.get(key) is split and key not in taken]
+            test += _some(others, size - len(test), rng)
+    return test
+
+
+def _within(groups: Groups, room: int) -> Groups:
+    """As many from the start as hold `room` images at most. The others go back to training."""
+    kept, total = list(groups), _images(groups)
+    while total > room:
+        total -= len(kept.pop())
+    return kept
+
+
+def _images(groups: Groups) -> int:
+    return sum(map(len, groups))
+
+
+def _some(items: list[T], count: int, rng: random.Random) -> list[T]:
+    return rng.sample(items, min(count, len(items)))
+
+
+def _round_at_random(amount: Fraction, rng: random.Random) -> int:
+    """Up or down, so that it is right on average."""
+    return math.floor(amount + Fraction(rng.random()))

@@ -1,0 +1,179 @@
+"""Images that need the admin: the team cannot finish them, or raters call them unusable."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import timedelta
+
+from sqlalchemy import (
+    ColumnElement,
+    CompoundSelect,
+    ScalarSelect,
+    Select,
+    exists,
+    func,
+    literal,
+    select,
+    union,
+)
+from sqlalchemy.orm import Session, aliased
+
+from annotator.base import clock
+from annotator.base.text import counted
+from annotator.crowd.people import studies
+from annotator.crowd.queue import rounds
+from annotator.crowd.record import state
+from annotator.crowd.record.eligibility import could_help, is_enrolled, is_standing_pass
+from annotator.project import Project
+from annotator.project.catalogue import first_name
+from annotator.project.settings import load_settings
+from db.tables import Event, Image, Rating, User
+from db.vocabulary import PASSES, EventKind, ImageState, Role
+
+AWAY_AFTER = timedelta(days=3)
+LISTED = 200  # of each kind. When a rater leaves, a whole project can be stuck
+
+_BARRING = (*PASSES, EventKind.SPREAD_SEEN)  # after which somebody may no longer rate an image
+
+
+@dataclass(frozen=True)
+class Stuck:
+    image: Image
+    file: str
+    skips: int
+    could_rate: int
+    away: int  # could rate it too, but have not been at the desk lately
+
+    @property
+    def why(self) -> str:
+        skipped = f", skipped by {self.skips}" if self.skips else ""
+        left = f"only {self.could_rate} can" if self.could_rate else "nobody is left to"
+        needed = counted(self.image.ratings_needed, "more rating")
+        away = f" Away for over {AWAY_AFTER.days} days: {counted(self.away, 'rater')}."
+        why = f"Rated by {self.image.raters}{skipped}. It needs {needed}, and {left} rate it."
+        return why + away if self.away else why
+
+
+@dataclass(frozen=True)
+class Doubtful:
+    image: Image
+    file: str
+    reasons: list[str]  # from raters, since it was last restored
+
+    @property
+    def why(self) -> str:
+        unreported = "Set aside by an admin, or because its linked original is lost"
+        reports = f"Reported: {'; '.join(self.reasons)}" if self.reasons else unreported
+        return reports if self.image.state is ImageState.UNUSABLE else f"Still in use. {reports}"
+
+
+def takes_part() -> ColumnElement[bool]:
+    """A condition on `User`: a rater with a link or a quota to fill, or an admin who has rated."""
+    rates = (User.role == Role.RATER) | User.last_rated_at.is_not(None)
+    return ~User.excluded & ((User.link_hash.is_not(None) & rates) | is_enrolled())
+
+
+def stuck_images(project: Project) -> list[Stuck]:
+    """The first `LISTED` started images that need more ratings than people are left to give."""
+    state.meet_deadlines(project)
+    with project.read() as session:
+        team = _Team(session)
+        skips = _count_events(is_standing_pass())
+        query = select(Image, first_name(), skips, team.able, team.able_but_away)
+        first = query.where(*team.cannot_finish).order_by(Image.raters, Image.position)
+        return [Stuck(*row) for row in session.execute(first.limit(LISTED))]
+
+
+def stuck_ids(project: Project) -> list[int]:
+    """Every one, listed or not."""
+    with project.read() as session:
+        return list(session.scalars(select(Image.id).where(*_Team(session).cannot_finish)))
+
+
+def count_stuck(session: Session, among: ColumnElement[bool]) -> int:
+    stuck = select(func.count(Image.id)).where(among, *_Team(session).cannot_finish)
+    return session.scalars(stuck).one()
+
+
+def doubtful_images(project: Project) -> list[Doubtful]:
+    """The first `LISTED` images that are reported or unusable. Those still in use come first."""
+    later = aliased(Event)
+    restored = exists().where(
+        later.image_id == Event.image_id, later.kind == EventKind.RESTORED, later.id > Event.id
+    )
+    reported = (
+        select(Event.image_id)
+        .join(User)
+        .where(Event.kind == EventKind.REPORTED_UNUSABLE, ~User.excluded, ~restored)
+        .where(is_standing_pass())
+    )
+    unusable, listing = Image.state == ImageState.UNUSABLE, select(Image, first_name())
+    in_use = listing.where(~unusable, Image.id.in_(reported)).order_by(Image.id)
+    with project.read() as session:
+        found = list(session.execute(in_use.limit(LISTED)))
+        found += session.execute(
+            listing.where(unusable).order_by(Image.id).limit(LISTED - len(found))
+        )
+        reports = reported.where(Event.image_id.in_([image.id for image, _ in found]))
+        reasons = defaultdict(list)
+        for image_id, reason in session.execute(reports.add_columns(Event.text).order_by(Event.id)):
+            reasons[image_id].append(reason or "")
+    return [Doubtful(image, file, reasons[image.id]) for image, file in found]
+
+
+class _Team:
+    """Who is left to rate an open image, as SQL beside `Image`.
+
+    Anybody can who has had nothing to do with it, so only the few who have are looked into.
+    """
+
+    def __init__(self, session: Session) -> None:
+        since = clock.now() - AWAY_AFTER
+        members = select(User.id).where(_is_counted_on(session)).correlate(None)
+        self._present = members.where(User.last_seen_at > since)
+        away = members.where(User.last_seen_at <= since)
+        self._size = _count(session, self._present) + studies.places_left(session, since)
+        self._spare = self._size - load_settings(session).raters
+        self.able = literal(self._size) - _unable(self._present)
+        self.able_but_away = literal(_count(session, away)) - _unable(away)
+
+    @property
+    def cannot_finish(self) -> list[ColumnElement[bool]]:
+        """Conditions. All but the last are cheap, and leave it few images to decide."""
+        barred = _count_events(Event.kind.in_(_BARRING))
+        at_risk: ColumnElement[bool]
+        if self._spare >= 0:  # a rating takes away one rater, but also the need for one
+            any_barred = select(Event.image_id).where(Event.kind.in_(_BARRING))
+            at_risk = Image.id.in_(any_barred) & (barred > self._spare)
+        else:
+            theirs = (Rating.image_id == Image.id, Rating.user_id.in_(self._present))
+            rated = select(func.count()).where(*theirs).scalar_subquery()
+            at_risk = Image.ratings_needed + rated + barred > self._size
+        started = (Image.state == ImageState.OPEN) & at_risk & rounds.is_started()
+        return [started, Image.ratings_needed > self.able]
+
+
+def _is_counted_on(session: Session) -> ColumnElement[bool]:
+    """A condition on `User`. Simulated raters are no team without the admin who watches them."""
+    raters = select(User.simulated).where(User.role == Role.RATER, takes_part()).distinct()
+    only_simulated = session.scalars(raters).all() == [True]
+    return ~User.excluded & User.link_hash.is_not(None) if only_simulated else takes_part()
+
+
+def _unable(people: Select[int]) -> ScalarSelect[int]:
+    """A column beside `Image`: how many of these people cannot help with it."""
+    involved: CompoundSelect[int] = union(
+        select(Rating.user_id).where(Rating.image_id == Image.id).correlate(Image),
+        select(Event.user_id).where(Event.image_id == Image.id).correlate(Image),
+    )
+    unable = people.with_only_columns(func.count(User.id)).where(User.id.in_(involved))
+    return unable.where(~could_help(User.id)).correlate(Image).scalar_subquery()
+
+
+def _count_events(which: ColumnElement[bool]) -> ScalarSelect[int]:
+    """A column beside `Image`."""
+    about = select(func.count()).where(Event.image_id == Image.id, which)
+    return about.correlate(Image).scalar_subquery()
+
+
+def _count(session: Session, people: Select[int]) -> int:
+    return session.scalars(people.with_only_columns(func.count(User.id))).one()

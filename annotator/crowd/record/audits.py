@@ -1,0 +1,127 @@
+"""The audits on record, and what keeps their promise true when the project changes."""
+
+from collections.abc import Iterable
+
+from sqlalchemy import ColumnElement, exists, insert, select, update
+from sqlalchemy.orm import Session
+
+from annotator.base import clock
+from annotator.crowd.record.audit_findings import load_findings
+from db.batches import batches
+from db.tables import Audit, AuditImage, AuditStep, Image, ImportedLabel, StaleImage, User
+from db.vocabulary import AuditState
+
+_IS_LIVE = Audit.state.in_([AuditState.OPEN, AuditState.ACCEPTED])
+_LIVE = select(Audit).where(_IS_LIVE)
+_BEHIND = select(Audit).where(Audit.written != Audit.cut)
+
+
+def live_audit(session: Session) -> Audit | None:
+    """The audit that is open or accepted. There is one at most."""
+    return session.scalar(_LIVE)
+
+
+def is_in_force(session: Session) -> bool:
+    """Whether an audit is accepted."""
+    audit = live_audit(session)
+    return audit is not None and audit.state is AuditState.ACCEPTED
+
+
+def audit_behind(session: Session) -> Audit | None:
+    """The audit whose labels are only partly written, or partly withdrawn."""
+    return session.scalar(_BEHIND)
+
+
+def past_audits(session: Session) -> list[Audit]:
+    """All that have been opened, and so have spent their risk, oldest first."""
+    opened = select(Audit).where(Audit.state != AuditState.DRAFT)
+    return list(session.scalars(opened.order_by(Audit.id)))
+
+
+def last_step(session: Session) -> AuditStep | None:
+    return session.scalar(select(AuditStep).order_by(AuditStep.id.desc()).limit(1))
+
+
+def acceptance_in_force(session: Session) -> int | None:
+    """The id of the step that accepted the live audit, unless that has been taken back."""
+    step = last_step(session)
+    return step.id if step and step.state is AuditState.ACCEPTED else None
+
+
+def is_sampled() -> ColumnElement[bool]:
+    """A condition on `Image`: it is in the live audit's sample."""
+    live = select(Audit.id).where(_IS_LIVE).scalar_subquery()
+    sample = select(AuditImage.image_id).where(
+        AuditImage.audit_id == live, AuditImage.sampled.is_(True), AuditImage.image_id.is_not(None)
+    )
+    return Image.id.in_(sample)
+
+
+def is_accepted() -> ColumnElement[bool]:
+    """A condition on `Image`: an acceptance covers it, so it is to be labelled or rated."""
+    accepted = Audit.state == AuditState.ACCEPTED
+    return exists().where(accepted, Audit.last_image_id >= Image.id).correlate(Image)
+
+
+def take_step(
+    session: Session,
+    audit: Audit,
+    state: AuditState,
+    *,
+    cut: int = 0,
+    by: User | None = None,
+    why: str = "",
+) -> None:
+    """This only says what is to be. `acceptance.catch_up` brings the images into line."""
+    audit.state, audit.cut, audit.inherited = state, cut, False
+    fields = {"state": state, "cut": cut, "user_id": by.id if by else None, "why": why}
+    session.add(AuditStep(audit_id=audit.id, at=clock.now(), **fields))
+    # An imported label settles an image of the sample only while the audit is not open.
+    imported = exists().where(ImportedLabel.image_id == AuditImage.image_id)
+    listed = exists().where(StaleImage.image_id == AuditImage.image_id)
+    sample = select(AuditImage.image_id).filter_by(audit_id=audit.id, sampled=True)
+    session.execute(
+        insert(StaleImage).from_select([StaleImage.image_id], sample.where(imported, ~listed))
+    )
+
+
+def cancel(session: Session, because: str) -> None:
+    """Call this in a transaction that changes what the crowd would say of any image."""
+    if audit := live_audit(session):
+        why = f"The audit was cancelled, with any labels of the model's, because {because}."
+        take_step(session, audit, AuditState.CANCELLED, why=why)
+
+
+def check_acceptance(session: Session) -> None:
+    """After a change to images of the sample: take back an acceptance that it no longer backs."""
+    audit = live_audit(session)
+    if audit is None or audit.state is not AuditState.ACCEPTED:
+        return
+    findings = load_findings(session, audit)
+    errors = max(audit.errors, findings.errors_before(audit.cut))
+    if findings.terms.tolerates(errors):
+        audit.errors, audit.inherited = errors, False
+    elif not audit.inherited:
+        why = (
+            "The model's labels were withdrawn, because ratings or labels of the audit's images "
+            "changed and no longer back them. The same audit can be accepted again."
+        )
+        take_step(session, audit, AuditState.OPEN, why=why)
+
+
+def before_removal(session: Session, image_ids: Iterable[int]) -> None:
+    """Call this in the transaction that deletes images, before it deletes anything.
+
+    Fewer images hold no more errors, so the bound stands as long as the sample does. A sampled
+    image therefore leaves its outcome behind: an error, unless the crowd had confirmed every label.
+    """
+    audit, leaving = live_audit(session), set(image_ids)
+    if audit is None:
+        return
+    sample = [each for each in load_findings(session, audit).sample if each.image_id in leaving]
+    rows = [
+        {"audit_id": audit.id, "rank": each.rank, "image_id": None, "confirmed": not each.is_error}
+        for each in sample
+    ]
+    for batch in batches(rows):
+        session.execute(update(AuditImage), batch)

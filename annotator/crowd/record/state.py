@@ -1,0 +1,133 @@
+"""Keeps the stored state of images in step with the record."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from sqlalchemy import ColumnElement, delete, exists, insert, select, update
+from sqlalchemy.orm import Session
+
+from annotator.base import clock
+from annotator.crowd.record.audits import check_acceptance
+from annotator.crowd.record.escalation import Team, next_steps
+from annotator.crowd.record.history import History, load_histories
+from annotator.crowd.record.resolution import Outcome, resolve
+from annotator.project import Project
+from annotator.project.attributes import load_attribute_ids
+from annotator.project.settings import load_settings
+from db.batches import batches
+from db.parameters import IMAGE, IMAGES, NOW
+from db.tables import Consensus, Event, Image, StaleImage
+from db.vocabulary import ImageState
+
+BATCH_IMAGES, BATCH_CELLS = 250, 1250
+
+_STORE_IMAGE = update(Image).where(Image.id == IMAGE)
+_CLEAR_CONSENSUS = delete(Consensus).where(Consensus.image_id.in_(IMAGES))
+_STORE_CONSENSUS = insert(Consensus)
+_OVERDUE = select(Image.id).where(Image.due_at <= NOW).limit(BATCH_IMAGES)
+
+
+def refresh(session: Session, image_ids: Iterable[int]) -> dict[int, ImageState]:
+    """Call this in the transaction that adds a rating, a label or an event to these images.
+
+    Returns their states. Rows of theirs that the session has loaded are stale afterwards.
+    """
+    settings, attribute_ids, now = load_settings(session), load_attribute_ids(session), clock.now()
+    team, connection, states = Team(session, now), session.connection(), {}
+    audited = False
+    for batch in batches(image_ids):
+        images, cells = [], []
+        for image_id, history in load_histories(session, batch).items():
+            outcome = resolve(history, attribute_ids, settings, now)
+            while events := next_steps(history, outcome, team, now):
+                for event in events:
+                    event.image_id, event.at = image_id, now
+                    session.add(event)
+                    history.apply(event)
+                outcome = resolve(history, attribute_ids, settings, now)
+            audited |= history.backs_labels
+            states[image_id] = outcome.state
+            images.append(
+                {
+                    "image": image_id,
+                    "state": outcome.state,
+                    "raters": len(history.raters),
+                    "ratings_given": history.ratings_given,
+                    "ratings_needed": outcome.ratings_needed,
+                    "due_at": outcome.due_at,
+                }
+            )
+            if history.queued or any(v.raters or v.source for v in outcome.verdicts.values()):
+                cells += _cells(image_id, history, outcome)
+        if images:
+            connection.execute(_STORE_IMAGE, images)
+            connection.execute(_CLEAR_CONSENSUS, {"images": batch})
+        if cells:
+            connection.execute(_STORE_CONSENSUS, cells)
+    if audited:
+        check_acceptance(session)
+    session.flush()
+    return states
+
+
+def record(session: Session, events: Sequence[Event]) -> dict[int, ImageState]:
+    """Add events about images, dated now, and refresh those images."""
+    now = clock.now()
+    for event in events:
+        event.at = now
+    session.add_all(events)
+    return refresh(session, {event.image_id for event in events if event.image_id})
+
+
+def refresh_where(session: Session, condition: ColumnElement[bool]) -> None:
+    """For any number of images: judge one batch now, and leave the others to the `backlog`.
+
+    Those that raters are being handed come first.
+    """
+    wanted, size = select(Image.id).where(condition), batch_size(session)
+    first = session.scalars(wanted.order_by(Image.ratings_needed.desc()).limit(size)).all()
+    if len(first) == size:
+        listed = exists().where(StaleImage.image_id == Image.id)
+        others = wanted.where(Image.id.not_in(first), ~listed)
+        session.execute(insert(StaleImage).from_select([StaleImage.image_id], others))
+    refresh(session, first)
+
+
+def refresh_disputed(session: Session) -> None:
+    """Call this when somebody leaves, as disputes may have waited for them."""
+    refresh_where(session, Image.state == ImageState.DISPUTED)
+
+
+def refresh_overdue(session: Session) -> None:
+    """One batch of them. The disputes of a large import all fall due together."""
+    if overdue := session.connection().scalars(_OVERDUE, {"now": clock.now()}).all():
+        refresh(session, overdue[: batch_size(session)])
+
+
+def meet_deadlines(project: Project) -> None:
+    """Move on the disputes that have waited long enough. Call it before reading any state."""
+    while True:
+        with project.read() as session:
+            if session.scalars(_OVERDUE, {"now": clock.now()}).first() is None:
+                return
+        with project.write_batch() as session:
+            refresh_overdue(session)
+
+
+def batch_size(session: Session) -> int:
+    """How many images one transaction can judge without holding raters up."""
+    return min(BATCH_IMAGES, BATCH_CELLS // max(1, len(load_attribute_ids(session))))
+
+
+def in_batches(project: Project, image_ids: Iterable[int]) -> Iterator[list[int]]:
+    """Give each a `write_batch` of its own."""
+    with project.read() as session:
+        return batches(image_ids, batch_size(session))
+
+
+def _cells(image_id: int, history: History, outcome: Outcome) -> list[dict[str, object]]:
+    cells: list[dict[str, object]] = []
+    for attribute_id, verdict in outcome.verdicts.items():
+        talk = history.attributes[attribute_id].discussion
+        key = {"image_id": image_id, "attribute_id": attribute_id}
+        cells.append(vars(verdict) | key | {"discussion_opened_at": talk and talk.opened_at})
+    return cells

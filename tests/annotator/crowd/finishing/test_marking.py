@@ -1,0 +1,119 @@
+"""The model's labels are marked wherever they show, and never count as people's."""
+
+import json
+
+import pytest
+
+from annotator.base.errors import FivefoldError
+from annotator.commands import finish as command
+from annotator.commands import project as project_commands
+from annotator.crowd.admin import gallery, timeline
+from annotator.crowd.finishing import acceptance
+from annotator.crowd.queue import stuck
+from annotator.jobs import choosing, examples
+from annotator.next_steps import next_steps
+from annotator.quality.forecast import forecast
+from annotator.quality.labels import load_labels
+from annotator.status import status
+from db.vocabulary import Source
+from tests.support import audits, crowd
+from tests.support.audits import SUNNY, model_labelled, open_ids, sample
+
+
+def test_no_figure_about_people_changes_with_an_acceptance(rated, accepted):
+    def figures(project):
+        current = status(project)
+        with project.read() as session:
+            charted = load_labels(session, {SUNNY: "sunny"}).to_dict()
+        settled = [(each.settled, each.positive, each.alpha) for each in current.attributes]
+        return settled, charted, current.counts.finished_by_people, stuck.stuck_images(project)
+
+    assert figures(accepted) == figures(rated)
+    assert forecast(accepted).whole_pool.ratings == 2 * len(open_ids(accepted))
+
+
+def test_the_models_labels_are_neither_learned_from_nor_count_as_seen(rated, accepted):
+    def learned_from(project):
+        with project.read() as session:
+            return examples.for_training(session, [SUNNY]).image_ids
+
+    assert learned_from(accepted) == learned_from(rated) != []
+    _, taken = choosing._free_and_taken(accepted)
+    assert set(learned_from(accepted)) <= set(taken)
+    assert model_labelled(accepted)
+    assert set(taken).isdisjoint(model_labelled(accepted))
+
+
+def test_the_status_counts_the_models_labels_apart(accepted, capsys):
+    labelled, audited = len(model_labelled(accepted)), len(sample(accepted))
+    project_commands.status(accepted.folder)
+    assert f"{audited} by people, {labelled} labelled by the model" in capsys.readouterr().out
+    project_commands.status(accepted.folder, as_json=True)
+    printed = json.loads(capsys.readouterr().out)
+    assert printed["counts"]["model_labelled"] == labelled
+    assert printed["audit"]["promise"]["model_labelled"] == labelled
+    assert [(a["settled"], a["model_labels"]) for a in printed["attributes"]] == [
+        (audited, labelled)
+    ] * 2
+
+
+def test_the_gallery_finds_and_marks_them(accepted):
+    admin, labelled = crowd.admin_of(accepted), model_labelled(accepted)
+    assert gallery.matching_ids(accepted, admin, gallery.Search(source=Source.MODEL)) == labelled
+    tiles = gallery.find(accepted, admin, gallery.Search()).tiles
+    assert [t.image.id for t in tiles if t.by_model] == [key for key in labelled if key <= 30]
+
+
+def test_an_images_history_shows_the_models_guess_only_once_it_is_accepted(rated):
+    admin, drawn = crowd.admin_of(rated), sample(rated)[0]
+
+    def history(image_id):
+        return [e.text for e in timeline.view(rated, admin, image_id).entries if e.who is None]
+
+    acceptance.accept(rated)
+    labelled = next(key for key in model_labelled(rated) if key % 2)
+    assert history(drawn) == ["Drawn at random for an audit of the model."]
+    assert history(max(open_ids(rated))) == []
+    sunny, _ = timeline.view(rated, admin, labelled).attributes
+    assert (sunny.by_model, sunny.can_reopen, sunny.suggested_strength) == (True, True, None)
+    acceptance.undo(rated)
+    given, withdrawn = history(labelled)
+    assert given.startswith("The model's labels were accepted, where people give none: sunny yes")
+    assert withdrawn == "The model's labels were withdrawn by an admin."
+
+
+def test_the_overview_leads_through_an_audit(opened, rated, accepted):
+    def next_step(project):
+        step = next(s for s in next_steps(status(project))[2:] if not s.done)
+        return step.title, step.detail
+
+    assert next_step(opened) == ("Rate", f"The audit has {len(sample(opened))} images to go.")
+    assert next_step(rated)[0] == "Finish"
+    assert next_step(accepted) == ("Rate", f"People have {len(open_ids(accepted))} images to go.")
+    audits.rate_all(accepted, open_ids(accepted))
+    assert f"The model labelled {len(model_labelled(accepted))}" in next_step(accepted)[1]
+
+
+def test_the_command_estimates_opens_reports_accepts_and_undoes(trained, capsys):
+    def finish(**options):
+        command.finish(trained.folder, **options)
+        return capsys.readouterr().out
+
+    assert "Finishing now takes about" in finish(estimate=True)
+    with pytest.raises(FivefoldError, match="has no audit"):
+        finish(accept=True)
+    assert audits.live(trained) is None
+    assert "The audit is open, for at most 10%" in finish(max_error=0.1)
+    with pytest.raises(FivefoldError, match="cannot change"):
+        finish(max_error=0.2)
+    with pytest.raises(FivefoldError, match="Give one of"):
+        finish(accept=True, undo=True)
+
+    audits.rate_all(trained, sample(trained))
+    assert "Missed" in finish()
+    assert model_labelled(trained) == []
+    assert "With 95% confidence" in finish(accept=True, max_error=0.1)
+    assert model_labelled(trained)
+    assert "finish --accept" in finish(undo=True)
+    assert "no audit now" in finish(discard=True)
+    assert "no audit now" in finish(resume=True)
