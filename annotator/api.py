@@ -9,7 +9,6 @@ from typing import Self
 
 import pandas as pd
 
-from annotator.backup import BackupReport, back_up
 from annotator.base.errors import FivefoldError
 from annotator.base.terminal import progress_bar
 from annotator.crowd.admin import configure
@@ -18,12 +17,13 @@ from annotator.exports.formats import ExportReport, Format
 from annotator.intake import images, labels, ratings
 from annotator.intake.images import ImageReport
 from annotator.intake.tables import TableReport
-from annotator.jobs.predict import Predictor
+from annotator.overview.status import Status, status
 from annotator.project import Project
 from annotator.project.attributes import DEFAULT_ATTRIBUTES
 from annotator.project.settings import Settings
 from annotator.project.weights import checked_weights
-from annotator.status import Status, status
+from annotator.training.predict import Predictor
+from annotator.upkeep.backup import BackupReport, back_up
 
 __all__ = ["Fivefold", "FivefoldError"]
 
@@ -132,7 +132,7 @@ class Fivefold:
 
     def retrain(self, *, open_round: bool = True) -> str:
         """Compute missing features, train, and open the next round. Returns what came of it."""
-        from annotator.jobs.retrain import retrain_isolated
+        from annotator.training.retrain import retrain_isolated
 
         with progress_bar() as progress:
             return retrain_isolated(self._project, open_round=open_round, progress=progress)
@@ -229,7 +229,7 @@ def _checked(folder: Path, settings: Settings, changes: dict[str, object]) -> Se
         changes = changes | {"weights": str(_path(weights).absolute())}
     changed = settings.changed(**changes)
     if changed.backbone != settings.backbone:
-        from annotator.jobs.features import check_backbone
+        from annotator.features.extractor import check_backbone
 
         check_backbone(changed.backbone)
     if changes.keys() & {"backbone", "weights"}:

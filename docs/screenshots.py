@@ -12,17 +12,17 @@ from sqlalchemy import select
 
 sys.path.insert(0, str(Path(__file__).parents[1]))  # tests/ is not installed
 
-from annotator import status
 from annotator.crowd.admin import configure
 from annotator.crowd.desk.dealing import Card
 from annotator.crowd.people import accounts
 from annotator.intake.images import add_images
-from annotator.jobs.retrain import retrain
+from annotator.overview import status
 from annotator.project import Project
 from annotator.project.catalogue import first_name, names_of
 from annotator.simulation import demo
 from annotator.simulation.raters import SimulatedRater
 from annotator.simulation.scenes import render
+from annotator.training.retrain import retrain
 from db.tables import Image
 from db.vocabulary import ImageState
 from tests.support.browser import (

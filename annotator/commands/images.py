@@ -7,11 +7,11 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from annotator import linked
 from annotator.base.errors import FivefoldError
 from annotator.base.terminal import err, out, progress_bar
 from annotator.base.text import counted
 from annotator.commands.options import Folder, Prefix, ZipEncoding
+from annotator.images import linked
 from annotator.project import DEFAULT_FOLDER, Project, catalogue
 
 _NAMES_SHOWN = 20
@@ -94,8 +94,8 @@ def remove_images(
     ] = False,
 ) -> None:
     """Delete images from the project for good. Later imports pass over them."""
-    from annotator import removal
     from annotator.intake.images import best_copies
+    from annotator.upkeep import removal
 
     if bool(names) + near_duplicates + lost != 1:
         raise FivefoldError("Name the images to remove, or give --near-duplicates, or --lost.")

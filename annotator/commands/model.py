@@ -22,17 +22,17 @@ def features(
     ] = None,
 ) -> None:
     """Compute missing features. If some images cannot be read, the exit status is 1."""
-    from annotator.jobs import filling, ray_cluster
+    from annotator.features import features_job, ray_cluster
 
     with Project.open(project) as opened, progress_bar() as progress:
         if ray is None:
-            filling.take_over(opened, progress)
+            features_job.take_over(opened, progress)
         else:
             with ray_cluster.connected(ray, progress):
-                from annotator.jobs.ray_features import RayExtractor
+                from annotator.features.ray_features import RayExtractor
 
-                filling.take_over(opened, progress, RayExtractor)
-    out.print(filling.COMPLETE)
+                features_job.take_over(opened, progress, RayExtractor)
+    out.print(features_job.COMPLETE)
 
 
 def retrain(
@@ -41,7 +41,7 @@ def retrain(
 ) -> None:
     """Compute missing features, train, score the hold-out and open the next round."""
     with Project.open(project) as opened, progress_bar() as progress:
-        from annotator.jobs.retrain import retrain
+        from annotator.training.retrain import retrain
 
         result = retrain(opened, open_round=not no_round, progress=progress)
     out.print(result.summary)
@@ -54,7 +54,7 @@ def predict(
     zip_encoding: ZipEncoding = "",
 ) -> None:
     """Apply the latest model to other images. If some cannot be read, the exit status is 1."""
-    from annotator.jobs.predict import Predictor
+    from annotator.training.predict import Predictor
 
     problems: list[str] = []
     verb = "Replaced" if path.exists() else "Wrote"

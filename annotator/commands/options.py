@@ -40,7 +40,7 @@ Port = Annotated[
 def checked_backbone(
     name: str, weights: Path | None, project: Path | None = None
 ) -> dict[str, str | None]:
-    from annotator.jobs.features import check_backbone
+    from annotator.features.extractor import check_backbone
     from annotator.project.weights import checked_weights
 
     check_backbone(name)

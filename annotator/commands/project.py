@@ -21,12 +21,12 @@ from annotator.commands.options import (
 )
 from annotator.commands.status_report import print_status
 from annotator.crowd.people import accounts
+from annotator.overview.status import status as status_of
 from annotator.project import DEFAULT_FOLDER, Project
 from annotator.project.addresses import is_local_only, local_only_advice
 from annotator.project.attributes import DEFAULT_ATTRIBUTES
 from annotator.project.settings import Settings
 from annotator.quality.forecast import forecast
-from annotator.status import status as status_of
 
 
 def init(
@@ -90,7 +90,7 @@ def serve(
 
 def worker(project: Folder = DEFAULT_FOLDER) -> None:
     """Run imports, features and retraining for servers that were started with --no-worker."""
-    from annotator.jobs.worker import work
+    from annotator.worker.loop import work
 
     with Project.open(project) as opened:  # if it cannot be opened now, say so and stop
         out.print(f"Fivefold is working for {opened.folder}. Ctrl+C stops it.")

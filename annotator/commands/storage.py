@@ -16,7 +16,7 @@ def backup(
     project: Folder = DEFAULT_FOLDER,
 ) -> None:
     """Make a consistent copy, even while people rate. The copy is a project of its own."""
-    from annotator.backup import back_up
+    from annotator.upkeep.backup import back_up
 
     with Project.open(project) as opened, progress_bar() as progress:
         report = back_up(opened, path, progress)

@@ -19,7 +19,7 @@ def is_zip(out: Path) -> bool:
 
 def for_csv(project: Project, out: Path) -> Path:
     """The file that `out` leads to, provided that a CSV may be written there."""
-    from annotator.decoding import FORMATS  # the libraries for images are slow to load
+    from annotator.images.decoding import FORMATS  # the libraries for images are slow to load
 
     # A shell's `*.jpg` with no OUT after it would otherwise cost the last image.
     if out.suffix.casefold() in _FILE_TYPES.union(*FORMATS.values()) - {".csv"}:

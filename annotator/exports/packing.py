@@ -11,11 +11,11 @@ from pathlib import Path
 
 from sqlalchemy.exc import OperationalError
 
-from annotator.apart import run_apart
 from annotator.base.errors import FivefoldError
 from annotator.crowd.record.audits import acceptance_in_force
 from annotator.exports import manifest
 from annotator.exports.formats import Format, export
+from annotator.jobs.child_process import run_apart
 from annotator.project import Project, databases
 from annotator.project.locks import Lock, LockHeldError
 

@@ -5,7 +5,6 @@ from functools import partial
 from pathlib import Path
 from typing import Unpack
 
-from annotator.apart import run_apart
 from annotator.base import full_disk, scratch
 from annotator.base.errors import FivefoldError
 from annotator.base.progress import Progress, unwatched
@@ -17,6 +16,7 @@ from annotator.intake.tables.options import TableOptions
 from annotator.intake.tables.reading import open_reading
 from annotator.intake.tables.report import TableReport
 from annotator.intake.tables.staging import Shown
+from annotator.jobs.child_process import run_apart
 from annotator.project import Project
 
 ROWS = 10_000  # somebody waits for a preview

@@ -1,1 +1,1 @@
-"""Heavy work, and the worker process that runs it."""
+"""Background work: the ledger of jobs, and running work in a child process."""

@@ -8,10 +8,10 @@ from sqlalchemy import case, exists, func, select
 from sqlalchemy.orm import Session
 
 from annotator.base.text import counted
-from annotator.counts import ratings_given, ratings_needed
 from annotator.crowd.record.escalation import EXTRA_RATERS
 from annotator.project import Project
 from annotator.project.settings import load_settings
+from annotator.quality.counts import ratings_given, ratings_needed
 from db.tables import Consensus, Event, Image, Rating, Reference, User
 from db.vocabulary import EventKind, ImageState, Stage, Standing
 

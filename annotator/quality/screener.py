@@ -13,10 +13,10 @@ from pydantic import TypeAdapter
 from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
 
-from annotator.apart import run_apart
 from annotator.base import clock
 from annotator.base.errors import FivefoldError
 from annotator.base.progress import Progress, unwatched
+from annotator.jobs.child_process import run_apart
 from annotator.project import Project
 from annotator.quality import sampling
 from annotator.quality.raters import Figures, RaterReport, load_figures, load_reports

@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 from PIL import Image as Picture
 from sqlalchemy import distinct, func, select
 
-from annotator import status
 from annotator.base.errors import FivefoldError
 from annotator.base.progress import Progress, unwatched
 from annotator.crowd.admin import decisions
@@ -21,15 +20,16 @@ from annotator.crowd.desk import disputes
 from annotator.crowd.desk.dealing import Card
 from annotator.crowd.people import accounts
 from annotator.crowd.queue.groups import load_groups
+from annotator.features.extractor import Extractor
 from annotator.intake.images import add_images
 from annotator.intake.labels import add_labels
 from annotator.intake.tables import read_attributes
-from annotator.jobs.features import Extractor
-from annotator.jobs.retrain import retrain
+from annotator.overview import status
 from annotator.project import Project
 from annotator.project.settings import Settings
 from annotator.project.trained_models import WEIGHTS_FILE, hold_out_scores
 from annotator.simulation.raters import SimulatedRater
+from annotator.training.retrain import retrain
 from db.tables import Consensus, Event, FeatureSet, Image, TrainedModel
 from db.vocabulary import EventKind, ImageState, Standing
 from learning import metrics

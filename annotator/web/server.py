@@ -21,7 +21,6 @@ from annotator.base.errors import FivefoldError
 from annotator.base.terminal import command_line, write_utf8
 from annotator.crowd.admin import configure
 from annotator.crowd.people import accounts
-from annotator.jobs.supervisor import supervised_worker
 from annotator.project import FOLDER_VARIABLE, Project, addresses
 from annotator.project.databases import POINTER_FILE, URL_VARIABLE
 from annotator.project.locks import Lock
@@ -29,6 +28,7 @@ from annotator.web import navigation, not_found, widgets
 from annotator.web.gate import Gate
 from annotator.web.routes import desk, discussion, downloads, files, guide, join
 from annotator.web.served import served_project
+from annotator.worker.supervisor import supervised_worker
 
 PUBLIC_URL_VARIABLE = "FIVEFOLD_PUBLIC_URL"
 NO_WORKER_VARIABLE = "FIVEFOLD_NO_WORKER"

@@ -12,8 +12,8 @@ from tempfile import mkdtemp
 from playwright.sync_api import Page
 from sqlalchemy import select
 
+from annotator.features.extractor import Extractor
 from annotator.intake.images import add_images
-from annotator.jobs.features import Extractor
 from annotator.project import Project
 from annotator.project.settings import Settings
 from benchmarks.desk_speed.tool import ATTRIBUTES, RATERS, Site, StoredRating

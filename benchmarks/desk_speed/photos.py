@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image as Picture
 from PIL import ImageOps
 
-from annotator.decoding import DISPLAY_QUALITY
+from annotator.images.decoding import DISPLAY_QUALITY
 
 LONG_SIDE = 1280
 BYTES = 200_000

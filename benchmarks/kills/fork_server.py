@@ -25,8 +25,8 @@ from annotator.crowd.desk import changes
 SLOW_TO_IMPORT = (
     "annotator.cli",
     "annotator.exports.huggingface.image_folder",
-    "annotator.jobs.predict",
-    "annotator.jobs.retrain",
+    "annotator.training.predict",
+    "annotator.training.retrain",
     "annotator.web.server",
     "learning.features.cnn",
     "learning.features.networks",

@@ -14,12 +14,14 @@ import httpx
 import psutil
 from sqlalchemy import Select, func, select
 
-from annotator import status
 from annotator.exports import manifest
+from annotator.features import feature_sets
 from annotator.intake.images import add_images
-from annotator.jobs import feature_sets, imports, ledger
+from annotator.jobs import ledger
+from annotator.overview import status
 from annotator.project.databases import DATABASE_FILE
 from annotator.project.trained_models import Predictions, latest_model
+from annotator.worker import imports
 from benchmarks.kills import checks, first_schema
 from benchmarks.kills.forks import wait_for
 from benchmarks.kills.sites import IMAGES, RATERS, Site
@@ -235,7 +237,11 @@ class Download(Scenario):
 
     def process(self, victim: str) -> psutil.Process | None:
         server = self.site.server
-        return server.child("annotator.apart") if victim == "exporter" else server.process()
+        return (
+            server.child("annotator.jobs.child_process")
+            if victim == "exporter"
+            else server.process()
+        )
 
     def wait(self) -> None:
         self._content = self._download.result()

@@ -28,7 +28,7 @@ from tests.support.pictures import write_pictures
 from tests.support.server import free_port
 
 IMAGES, LABELLED, NAMES_EACH, RATERS = 72, 48, 4, 5
-WORKER = "annotator.jobs.worker"
+WORKER = "annotator.worker.loop"
 REPEAT_SECONDS = 0.05
 
 

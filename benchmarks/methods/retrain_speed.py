@@ -16,10 +16,10 @@ import numpy as np
 import pandas as pd
 
 from annotator.base.progress import unwatched
-from annotator.jobs.inventory import Inventory
-from annotator.jobs.survey import Survey
+from annotator.features.inventory import Inventory
 from annotator.project import Project
 from annotator.project.trained_models import WEIGHTS_FILE, latest_model
+from annotator.training.survey import Survey
 from learning.models.embedding import WIDTH, unit
 from learning.models.model import Model
 from learning.models.targets import Targets

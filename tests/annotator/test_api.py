@@ -12,7 +12,7 @@ from safetensors.numpy import save_file
 from sqlalchemy import update
 
 from annotator.api import Fivefold, FivefoldError
-from annotator.jobs.inventory import Inventory
+from annotator.features.inventory import Inventory
 from annotator.project import Project
 from db.tables import ImageName
 from tests.support.crowd import add_rows

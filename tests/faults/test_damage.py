@@ -3,17 +3,17 @@
 import numpy as np
 import pytest
 
-from annotator import status
 from annotator.base.errors import FivefoldError
 from annotator.crowd.finishing import opening
 from annotator.exports.formats import Format, export
+from annotator.features.inventory import Inventory
 from annotator.insights import activations, doubts, pool_map, reasons, scores
 from annotator.insights.stored import Activations, CrossValidated, Layout
 from annotator.intake.labels import add_labels
-from annotator.jobs.inventory import Inventory
-from annotator.jobs.predict import Predictor
-from annotator.jobs.retrain import retrain
+from annotator.overview import status
 from annotator.project.trained_models import PREDICTIONS_FILE, WEIGHTS_FILE, Predictions
+from annotator.training.predict import Predictor
+from annotator.training.retrain import retrain
 from benchmarks.kills.sites import IMAGES
 from learning.features.encoder import PROJECTION_FILE
 from tests.support.damage import DAMAGES, cut_short, flip_a_bit, overwrite, unopenable

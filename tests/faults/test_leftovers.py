@@ -3,8 +3,9 @@ import os
 import pytest
 
 from annotator.intake.images import storage
-from annotator.jobs import imports, leftovers
 from annotator.project.locks import Lock
+from annotator.upkeep import leftovers
+from annotator.worker import imports
 from benchmarks.kills import checks
 
 UNKNOWN = "ab" * 32

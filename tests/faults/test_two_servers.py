@@ -2,7 +2,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 from sqlalchemy import func, select
 
-from annotator.jobs import imports, ledger
+from annotator.jobs import ledger
+from annotator.worker import imports
 from benchmarks.kills import checks
 from db.tables import Job, Rating, TrainedModel
 from db.vocabulary import JobKind, JobState

@@ -5,11 +5,13 @@ from pathlib import Path
 
 import pytest
 
-from annotator import status
 from annotator.crowd.admin import configure
+from annotator.features import feature_failures
 from annotator.intake.images import add_images
-from annotator.jobs import feature_failures, ledger, worker
+from annotator.jobs import ledger
+from annotator.overview import status
 from annotator.project.locks import Lock
+from annotator.worker import loop
 from benchmarks.kills.forks import wait_for
 from benchmarks.kills.sites import WORKER
 from db.vocabulary import JobKind, JobState
@@ -36,9 +38,9 @@ def test_a_device_error_ends_the_worker_once_and_a_retrain_on_the_cpu_does_not(
     command = site.start("worker")
     first = worker_of(command)
     add_images(project, write_pictures(tmp_path / "more", 1, seed=1), prefix="more")
-    wait_for(lambda: command.output.count(worker.READY) == 2, "the next worker")
+    wait_for(lambda: command.output.count(loop.READY) == 2, "the next worker")
     second = worker_of(command, after=first)
-    assert worker.GPU_FAILED in command.output
+    assert loop.GPU_FAILED in command.output
     assert 'The device is set to "cuda"' in feature_failures.standing_failure(project)
 
     # Its first chores come before it takes this job, and must not ask for the features again.

@@ -23,7 +23,6 @@ from alembic.script import ScriptDirectory
 from PIL import Image as Picture
 from sqlalchemy import func, select
 
-from annotator import removal
 from annotator.base import clock
 from annotator.crowd.admin import configure, decisions, exclusion
 from annotator.crowd.desk import dealing, disputes, onboarding, ratings, references
@@ -39,6 +38,7 @@ from annotator.project.databases import DATABASE_FILE
 from annotator.project.settings import Settings
 from annotator.quality.screener import screen_everyone
 from annotator.simulation.raters import SimulatedRater
+from annotator.upkeep import removal
 from db.columns import Base
 from db.migrate import alembic_config
 from db.tables import Rating
@@ -116,7 +116,7 @@ def write_the_guide(project, admin):
 
 
 def finish(project, admin, team):
-    from annotator.jobs.retrain import retrain  # brings in torch
+    from annotator.training.retrain import retrain  # brings in torch
 
     retrain(project)
     for rater in team:

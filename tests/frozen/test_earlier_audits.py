@@ -14,9 +14,9 @@ from annotator.crowd.finishing.report import UNBACKED, report
 from annotator.crowd.finishing.withdrawal_guard import WouldWithdrawError
 from annotator.crowd.record import consensus
 from annotator.exports.formats import Format, export
+from annotator.overview.status import status
 from annotator.project import Project
 from annotator.project.databases import DATABASE_FILE
-from annotator.status import status
 from tests.frozen import freeze
 from tests.support import audits, crowd
 

@@ -8,20 +8,20 @@ from pathlib import Path
 import pytest
 from sqlalchemy import func, select
 
-from annotator import image_files
 from annotator.base import clock
 from annotator.crowd.desk import dealing, disputes, ratings
 from annotator.crowd.finishing import acceptance
 from annotator.crowd.finishing.report import report
 from annotator.crowd.people import accounts
 from annotator.exports import formats
+from annotator.features.extractor import Extractor
+from annotator.images import image_files
 from annotator.insights import stored
 from annotator.intake.images import relinking
-from annotator.jobs.features import Extractor
-from annotator.jobs.predict import Predictor
+from annotator.overview.status import status
 from annotator.project import Project
 from annotator.project.trained_models import latest_model
-from annotator.status import status
+from annotator.training.predict import Predictor
 from db.columns import Base
 from tests.frozen import freeze
 from tests.support import audits, crowd, record
@@ -93,7 +93,7 @@ def test_its_audit_can_be_undone_and_accepted_again(project):
 
 
 def test_its_features_and_model_are_used_as_they_are_and_a_retrain_follows(project, tmp_path):
-    from annotator.jobs.retrain import retrain
+    from annotator.training.retrain import retrain
 
     assert Extractor(project).missing() == []
     with project.read() as session:

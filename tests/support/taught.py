@@ -6,9 +6,9 @@ from PIL import ImageDraw
 
 from annotator.intake.images import add_images
 from annotator.intake.labels import add_folder_labels
-from annotator.jobs.retrain import retrain
 from annotator.project import Project
 from annotator.project.settings import Settings
+from annotator.training.retrain import retrain
 from tests.support.pictures import picture
 
 IMAGES, LABELLED = 72, 56

@@ -9,9 +9,9 @@ from sqlalchemy import select
 from annotator.crowd.finishing.report import report
 from annotator.exports.formats import Format, describe
 from annotator.exports.frames import frame
-from annotator.jobs import examples
-from annotator.next_steps import next_steps
-from annotator.status import status
+from annotator.overview.next_steps import next_steps
+from annotator.overview.status import status
+from annotator.training import examples
 from db.tables import Attribute, Consensus, Image
 from tests.support import audits, crowd
 from tests.truth.world import ATTRIBUTES, RATERS, number_of, truth

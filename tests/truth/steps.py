@@ -5,7 +5,6 @@ from contextlib import suppress
 import pandas as pd
 from sqlalchemy import select
 
-from annotator import removal
 from annotator.base.errors import FivefoldError
 from annotator.crowd.admin import decisions
 from annotator.crowd.desk import dealing, ratings
@@ -17,9 +16,10 @@ from annotator.exports.formats import Format, export
 from annotator.intake.images import add_images
 from annotator.intake.labels import add_labels
 from annotator.intake.ratings import add_ratings
-from annotator.jobs.retrain import retrain
+from annotator.overview.status import retrain_news
 from annotator.project.settings import Settings
-from annotator.status import retrain_news
+from annotator.training.retrain import retrain
+from annotator.upkeep import removal
 from db.tables import Image, ImageName
 from tests.frozen.freeze import write_images
 from tests.support import audits, crowd

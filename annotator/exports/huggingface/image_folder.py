@@ -15,14 +15,14 @@ from sqlalchemy.orm import Session
 from annotator.base.errors import FivefoldError
 from annotator.base.progress import Progress
 from annotator.crowd.queue import holdout
-from annotator.decoding import BadFileError
 from annotator.exports import dataset
 from annotator.exports.huggingface import card, croissant
 from annotator.exports.huggingface.facts import gather_facts
 from annotator.exports.huggingface.layout import CARD, FILE_NAME, FOLDERS, METADATA, column_name
 from annotator.exports.huggingface.scrubbing import scrubbed
 from annotator.exports.sheet import ROWS_AT_ONCE, Column, Kind, Row, Sheet
-from annotator.image_files import read_original
+from annotator.images.decoding import BadFileError
+from annotator.images.image_files import read_original
 from annotator.project import Project
 from annotator.project.catalogue import first_name
 from db.batches import batches

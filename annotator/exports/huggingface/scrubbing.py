@@ -13,8 +13,8 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 from PIL import ExifTags, Image
 
-from annotator.decoding import decode, decode_deep, opened, png_chunks, samples, turn_of
-from annotator.decoding.levels import Levelled
+from annotator.images.decoding import decode, decode_deep, opened, png_chunks, samples, turn_of
+from annotator.images.decoding.levels import Levelled
 
 SUFFIXES = (".jpg", ".png", ".webp")
 

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from sqlalchemy import func, select
 
-from annotator import linked
 from annotator.base.errors import FivefoldError
 from annotator.base.progress import Progress, unwatched
+from annotator.images import linked
 from annotator.intake.images import grouping, redrawing, relinking, storage
 from annotator.intake.images.pipeline import Pipeline, hashes_by_name
 from annotator.intake.images.report import MAX_PROBLEMS, ImageReport

@@ -9,9 +9,9 @@ from pathlib import Path
 from sqlalchemy import delete, func, insert, select, update
 from sqlalchemy.orm import Session
 
-from annotator import linked
 from annotator.base.text import counted
 from annotator.crowd.queue import holdout
+from annotator.images import linked
 from annotator.intake import removed_names
 from annotator.intake.images import known_files
 from annotator.intake.images.grouping import Grouping

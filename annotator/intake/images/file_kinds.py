@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from annotator.base.text import counted
-from annotator.decoding import FORMATS
+from annotator.images.decoding import FORMATS
 from annotator.intake.names import bare_name, file_name
 
 IMAGES = {suffix for suffixes in FORMATS.values() for suffix in suffixes}

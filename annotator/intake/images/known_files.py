@@ -9,7 +9,7 @@ from sqlalchemy import delete, exists, insert, select
 from sqlalchemy.orm import Session
 
 from annotator.base.disk_threads import DiskThreads
-from annotator.decoding import BadFileError
+from annotator.images.decoding import BadFileError
 from annotator.intake.images.sources import Entry, Source
 from annotator.project import Project
 from db.tables import Image, KnownFile, LinkedOriginal, RemovedImage

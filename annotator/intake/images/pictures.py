@@ -12,7 +12,7 @@ from typing import NamedTuple
 from PIL import Image as Picture
 
 from annotator.base.progress import Progress, unwatched
-from annotator.decoding import BadFileError, decode
+from annotator.images.decoding import BadFileError, decode
 from annotator.intake.images.sources import Entry, Source, open_sources
 from db.batches import batches
 from learning.features.pictures import in_rgb

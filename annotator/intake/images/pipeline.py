@@ -17,7 +17,7 @@ from sqlalchemy.orm import Session
 from annotator.base.disk_threads import DiskThreads
 from annotator.base.errors import FivefoldError
 from annotator.base.progress import Progress
-from annotator.decoding import BadFileError
+from annotator.images.decoding import BadFileError
 from annotator.intake.images import known_files, storage
 from annotator.intake.images.clashes import Clashes
 from annotator.intake.images.committing import Batch, Committer

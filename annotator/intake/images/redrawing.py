@@ -14,8 +14,8 @@ from sqlalchemy import select, update
 
 from annotator.base.progress import Progress
 from annotator.base.text import counted
-from annotator.decoding import BadFileError, decode, needs_conversion
-from annotator.image_files import read_original
+from annotator.images.decoding import BadFileError, decode, needs_conversion
+from annotator.images.image_files import read_original
 from annotator.intake.images import known_files
 from annotator.intake.images.near_duplicates import Leaders, miniature, signatures
 from annotator.intake.images.report import Examples

@@ -7,15 +7,15 @@ from pathlib import Path
 from sqlalchemy import func, select, tuple_
 from sqlalchemy.orm import Session
 
-from annotator import linked
 from annotator.base.disk_threads import DiskThreads
 from annotator.base.errors import FivefoldError
 from annotator.base.progress import Progress, unwatched
 from annotator.base.text import counted
+from annotator.images import linked
+from annotator.images.linked import LostOriginalError, Place
 from annotator.intake.images import known_files
 from annotator.intake.images.report import MAX_PROBLEMS
 from annotator.intake.images.sources import is_unicode
-from annotator.linked import LostOriginalError, Place
 from annotator.project import Project
 from db.tables import Image, LinkedOriginal
 from db.vocabulary import Fault

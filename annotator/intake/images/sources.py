@@ -17,13 +17,13 @@ from typing import IO, NamedTuple
 from annotator.base.errors import FivefoldError
 from annotator.base.progress import Progress, unwatched
 from annotator.base.text import counted
-from annotator.decoding import FORMAT_NAMES, BadFileError, is_image
+from annotator.images.decoding import FORMAT_NAMES, BadFileError, is_image
+from annotator.images.linked import stamp_of
 from annotator.intake.images import file_kinds, tars, zip_names, zips
 from annotator.intake.images.archives import Archive
 from annotator.intake.images.file_kinds import PassedOver, is_junk, suffix_of
 from annotator.intake.images.spool import Spool
 from annotator.intake.names import file_name
-from annotator.linked import stamp_of
 from annotator.project import Project
 
 MAX_IMAGES = 1_000_000

@@ -14,8 +14,8 @@ from sqlalchemy import select
 
 from annotator.base import durable
 from annotator.base.disk_threads import DiskThreads
-from annotator.decoding import FORMATS, Decoded, decode
-from annotator.image_files import read_display
+from annotator.images.decoding import FORMATS, Decoded, decode
+from annotator.images.image_files import read_display
 from annotator.intake.images.near_duplicates import miniature
 from annotator.project import Project
 from db.batches import batches

@@ -19,9 +19,9 @@ from typing import IO, Any
 
 from annotator.base.errors import FivefoldError
 from annotator.base.progress import Progress
+from annotator.images.linked import stamp_of
 from annotator.intake.images import archives
 from annotator.intake.images.archives import Member
-from annotator.linked import stamp_of
 
 SUFFIXES = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz2", ".tbz", ".tar.xz", ".txz")
 

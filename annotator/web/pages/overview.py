@@ -5,10 +5,10 @@ from functools import partial
 import pandas as pd
 import streamlit as st
 
-from annotator import status
-from annotator.counts import Counts
-from annotator.next_steps import Step, next_steps
+from annotator.overview import status
+from annotator.overview.next_steps import Step, next_steps
 from annotator.project import Project
+from annotator.quality.counts import Counts
 from annotator.quality.forecast import forecast
 from annotator.web import widgets
 from annotator.web.live import paced

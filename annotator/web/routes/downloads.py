@@ -12,12 +12,12 @@ from starlette.requests import Request
 from starlette.responses import FileResponse, Response
 from starlette.routing import Route
 
-from annotator.apart import run_apart
 from annotator.base import full_disk, scratch
 from annotator.base.errors import FivefoldError
 from annotator.exports import manifest
 from annotator.exports.formats import TABLES, Format, export
 from annotator.exports.packing import DOWNLOADS_FOLDER, WITHDRAWN, ZIP_NAME, packer_of
+from annotator.jobs.child_process import run_apart
 from annotator.web.messages import message_page
 from annotator.web.served import served_project
 

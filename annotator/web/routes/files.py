@@ -11,9 +11,9 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from annotator import image_files, linked
 from annotator.crowd.people import permissions
-from annotator.decoding import decode
+from annotator.images import image_files, linked
+from annotator.images.decoding import decode
 from annotator.project import Project
 from annotator.web.served import served_project
 from db.tables import Image, User

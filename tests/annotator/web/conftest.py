@@ -3,8 +3,8 @@ import shutil
 import pytest
 from playwright.sync_api import sync_playwright
 
+from annotator.features.extractor import Extractor
 from annotator.intake.images import add_images
-from annotator.jobs.features import Extractor
 from annotator.project import Project
 from annotator.project.settings import Settings
 from tests.support.browser import LAPTOP, launch

@@ -10,10 +10,11 @@ import pandas as pd
 
 from annotator.crowd.admin import configure
 from annotator.crowd.people import accounts
-from annotator.jobs import imports, ledger
-from annotator.jobs.worker import READY
+from annotator.jobs import ledger
 from annotator.project import Project
 from annotator.project.databases import URL_VARIABLE
+from annotator.worker import imports
+from annotator.worker.loop import READY
 from db.vocabulary import JobKind, JobState
 from tests.support.crowd import stored
 from tests.support.pictures import write_pictures

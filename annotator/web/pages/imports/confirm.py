@@ -4,9 +4,9 @@ from collections.abc import Set
 
 import streamlit as st
 
-from annotator import removal
 from annotator.base.text import counted
 from annotator.project import Project
+from annotator.upkeep import removal
 from annotator.web import widgets
 
 

@@ -2,10 +2,10 @@
 
 import streamlit as st
 
-from annotator.jobs import imports
 from annotator.project import Project
 from annotator.web import widgets
 from annotator.web.pages.imports.flags import ZIP_ENCODING
+from annotator.worker import imports
 
 
 def show_upload(project: Project) -> None:

@@ -3,13 +3,13 @@
 import pandas as pd
 import streamlit as st
 
-from annotator import linked
 from annotator.base.text import counted
-from annotator.jobs import imports
+from annotator.images import linked
 from annotator.project import Project
 from annotator.web import widgets
 from annotator.web.live import live
 from annotator.web.pages.imports import confirm
+from annotator.worker import imports
 
 _SHOWN = 200
 

@@ -2,9 +2,9 @@
 
 import streamlit as st
 
-from annotator import removal
 from annotator.base.text import counted
 from annotator.project import Project, catalogue
+from annotator.upkeep import removal
 from annotator.web import widgets
 from annotator.web.pages.imports import confirm
 

@@ -5,12 +5,13 @@ from html import escape
 import streamlit as st
 
 from annotator.base.text import counted
-from annotator.jobs import imports, ledger
+from annotator.jobs import ledger
 from annotator.project import Project, catalogue
 from annotator.web import widgets
 from annotator.web.live import live
 from annotator.web.pages.imports.flags import without_flags
 from annotator.web.pages.words import when
+from annotator.worker import imports
 from db.tables import Job
 from db.vocabulary import JobKind, JobState
 

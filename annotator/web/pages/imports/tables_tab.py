@@ -5,10 +5,10 @@ import streamlit as st
 
 from annotator.intake.table_preview import Preview, preview_table
 from annotator.intake.tables import TableOptions
-from annotator.jobs import imports
 from annotator.project import Project
 from annotator.web import widgets
 from annotator.web.pages.imports.flags import BLANKS_AS_ZERO, MISSING, without_flags
+from annotator.worker import imports
 
 _CONTENTS: list[imports.Content] = ["ratings", "labels"]
 

@@ -2,9 +2,9 @@
 
 import streamlit as st
 
-from annotator import status
 from annotator.crowd.admin import configure
 from annotator.jobs import ledger
+from annotator.overview import status
 from annotator.project import Project
 from annotator.web import widgets
 from annotator.web.live import live

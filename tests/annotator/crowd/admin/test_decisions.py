@@ -7,7 +7,7 @@ from annotator.crowd.desk.waiting import Wait
 from annotator.crowd.queue import stuck
 from annotator.exports.formats import Format, describe
 from annotator.intake.labels import add_labels
-from annotator.status import status
+from annotator.overview.status import status
 from db.vocabulary import Standing
 from tests.support.crowd import add_rows, admin_of, by_id, consensus, image, images, rate, team
 

@@ -10,7 +10,7 @@ from annotator.crowd.people import permissions
 from annotator.crowd.people.permissions import ConsentNeededError
 from annotator.crowd.queue import stuck
 from annotator.crowd.record.history import load_history
-from annotator.removal import remove_images
+from annotator.upkeep.removal import remove_images
 from db.vocabulary import ImageState
 from tests.support import crowd, record
 

@@ -16,8 +16,8 @@ from annotator.crowd.finishing.withdrawal_guard import WouldWithdrawError
 from annotator.crowd.people import accounts
 from annotator.crowd.queue import holdout
 from annotator.crowd.record import state
-from annotator.jobs import worker
-from annotator.status import status
+from annotator.overview.status import status
+from annotator.worker import loop
 from db.tables import Image, ImportedLabel
 from db.vocabulary import ImageState, Source, Split
 from tests.support import audits, crowd
@@ -127,7 +127,7 @@ def test_half_an_acceptance_never_passes_for_a_whole_one_and_the_worker_complete
         assert status(rated).audit.promise is None
         assert f"still being {word}" in status(rated).notices[-1]
         assert_state_follows(rated)
-        worker.do_chores(rated)
+        loop.do_chores(rated)
         assert model_labelled(rated) == result
 
 

@@ -10,11 +10,11 @@ from annotator.commands import project as project_commands
 from annotator.crowd.admin import gallery, timeline
 from annotator.crowd.finishing import acceptance
 from annotator.crowd.queue import stuck
-from annotator.jobs import choosing, examples
-from annotator.next_steps import next_steps
+from annotator.overview.next_steps import next_steps
+from annotator.overview.status import status
 from annotator.quality.forecast import forecast
 from annotator.quality.labels import load_labels
-from annotator.status import status
+from annotator.training import choosing, examples
 from db.vocabulary import Source
 from tests.support import audits, crowd
 from tests.support.audits import SUNNY, model_labelled, open_ids, sample

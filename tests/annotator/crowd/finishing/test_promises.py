@@ -8,8 +8,8 @@ from annotator.crowd.desk import ratings
 from annotator.crowd.finishing import acceptance
 from annotator.crowd.finishing.opening import open_audit
 from annotator.crowd.finishing.report import report
-from annotator.next_steps import next_steps
-from annotator.status import status
+from annotator.overview.next_steps import next_steps
+from annotator.overview.status import status
 from db.vocabulary import Stage
 from tests.support import audits, crowd
 from tests.support.audits import (

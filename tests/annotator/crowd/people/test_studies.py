@@ -10,7 +10,7 @@ from annotator.crowd.desk.waiting import Wait
 from annotator.crowd.people import accounts, studies
 from annotator.crowd.queue import stuck
 from annotator.exports.formats import Format, export
-from annotator.removal import remove_images
+from annotator.upkeep.removal import remove_images
 from tests.support.crowd import add_rows, admin_of, consensus, everything, rate, team
 
 FIRST, SECOND, THIRD = "a" * 24, "b" * 24, "c" * 24

@@ -10,7 +10,7 @@ from annotator.crowd.people import accounts
 from annotator.crowd.queue import backlog
 from annotator.crowd.record import state
 from annotator.exports import dataset, formats
-from annotator.jobs import worker
+from annotator.worker import loop
 from db.tables import Event, Image
 from db.vocabulary import EventKind, ImageState, ReferenceUse
 from tests.support import crowd
@@ -103,7 +103,7 @@ def test_people_rate_by_the_new_rule_at_once_and_the_worker_completes_a_change(r
     ratings.rate(rated, rater, image_id, {SUNNY: 1, FOGGY: 0})
     assert crowd.consensus(rated, image_id)["sunny"].raters == 3
     assert acceptance.is_behind(rated)
-    worker.do_chores(rated)
+    loop.do_chores(rated)
     assert count(rated, ImageState.FINISHED) == 1
     assert_state_follows(rated)
 

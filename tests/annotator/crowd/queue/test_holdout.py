@@ -9,7 +9,7 @@ from annotator.crowd.queue.groups import ignored_groups_notice
 from annotator.exports.formats import Format
 from annotator.exports.frames import frame
 from annotator.intake.labels import add_labels
-from annotator.jobs import examples
+from annotator.training import examples
 from db.tables import Image
 from tests.support.audits import import_labels
 from tests.support.crowd import add_rows, images, pretend_a_model, rate

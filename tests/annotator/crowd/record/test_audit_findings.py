@@ -8,7 +8,7 @@ from annotator.crowd.finishing.opening import open_audit
 from annotator.crowd.finishing.report import report
 from annotator.crowd.record.audit_findings import load_findings
 from annotator.intake.images import add_images
-from annotator.removal import remove_images
+from annotator.upkeep.removal import remove_images
 from db.vocabulary import ReferenceUse
 from learning.finishing.limits import unseen_limit
 from tests.support import audits, crowd

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from PIL import ExifTags, Image, ImageCms, ImageOps, PngImagePlugin
 
-from annotator.decoding import decode
 from annotator.exports.huggingface.scrubbing import scrubbed
+from annotator.images.decoding import decode
 from tests.support.pictures import picture
 
 PICTURE = picture(1)

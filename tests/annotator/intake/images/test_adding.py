@@ -14,7 +14,7 @@ from PIL import Image as Pillow
 from sqlalchemy import select
 
 from annotator.base.errors import FivefoldError
-from annotator.image_files import open_display, read_original
+from annotator.images.image_files import open_display, read_original
 from annotator.intake.images import ImageReport, add_images, pipeline, sources, spool
 from annotator.project import Project, shuffle_key
 from annotator.project.databases import DATABASE_FILE

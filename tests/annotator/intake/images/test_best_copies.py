@@ -1,10 +1,10 @@
 import pytest
 
-from annotator import removal
 from annotator.crowd.admin import decisions
 from annotator.intake.images import add_images
 from annotator.intake.images.best_copies import best_of_set, lesser_copies, still_in_sets
 from annotator.project import catalogue
+from annotator.upkeep import removal
 from tests.support import crowd
 from tests.support.pictures import picture
 

@@ -4,7 +4,7 @@ import pytest
 from PIL import ExifTags, Image
 
 from annotator.base.errors import FivefoldError
-from annotator.image_files import open_display
+from annotator.images.image_files import open_display
 from annotator.intake.images import add_images
 from annotator.intake.images.pictures import read_pictures
 from tests.support.crowd import image

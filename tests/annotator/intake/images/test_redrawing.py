@@ -7,10 +7,10 @@ import pytest
 from PIL import Image as Pillow
 
 from annotator.crowd.queue.groups import load_groups
-from annotator.decoding import samples
-from annotator.image_files import open_display, read_display
+from annotator.features.extractor import Extractor
+from annotator.images.decoding import samples
+from annotator.images.image_files import open_display, read_display
 from annotator.intake.images import ImageReport, add_images, redrawing
-from annotator.jobs.features import Extractor
 from tests.support import crowd
 from tests.support.deep_images import COLOUR, EXTRA_SAMPLES, GREY, png, tiff
 from tests.support.pictures import picture

@@ -8,7 +8,7 @@ from annotator.crowd.admin import configure
 from annotator.intake.labels import add_labels
 from annotator.intake.ratings import add_ratings
 from annotator.intake.tables import label_studio
-from annotator.removal import remove_images
+from annotator.upkeep.removal import remove_images
 from db.tables import Rating
 from tests.support.crowd import consensus
 from tests.support.tables import given, name, write_json, write_text

@@ -2,8 +2,8 @@ from playwright.sync_api import expect
 
 from annotator.crowd.admin import configure
 from annotator.crowd.desk import disputes, references
+from annotator.features.extractor import Extractor
 from annotator.intake.images import add_images
-from annotator.jobs.features import Extractor
 from db.tables import Image, ImageName
 from db.vocabulary import ImageState, ReferenceUse
 from tests.support import crowd

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from annotator.crowd.admin import configure, decisions
 from annotator.crowd.desk import disputes
-from annotator.removal import remove_images
+from annotator.upkeep.removal import remove_images
 from tests.support import crowd
 from tests.support.browser import shown_image
 from tests.support.desk import (

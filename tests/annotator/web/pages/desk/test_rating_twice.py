@@ -9,7 +9,7 @@ from annotator.crowd.desk import dealing, onboarding
 from annotator.crowd.people import accounts
 from annotator.crowd.people.work import count_work
 from annotator.crowd.queue import stuck
-from annotator.removal import remove_images
+from annotator.upkeep.removal import remove_images
 from tests.support import crowd
 from tests.support.browser import all_saved, rate, shown_image
 from tests.support.crowd import stored

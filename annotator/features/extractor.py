@@ -1,0 +1,194 @@
+"""Filling the feature cache: in random order, a chunk at a time, from wherever it stopped."""
+
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing, contextmanager
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image as Picture
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from annotator.base.errors import FivefoldError
+from annotator.base.progress import Progress, unwatched
+from annotator.features import feature_sets
+from annotator.features.inventory import Inventory
+from annotator.images.image_files import open_display
+from annotator.project import Project
+from annotator.project.locks import Lock
+from db.tables import FeatureSet, Image
+from db.vocabulary import Split
+from learning.array_files import UnreadableFileError
+from learning.device_choice import DeviceChoice, DeviceError
+from learning.features.arrays import Features
+from learning.features.contract import Backbone, BackboneError
+from learning.features.encoder import SAMPLE, Encoder, LostEncoderError
+from learning.features.names import name_vectors, texts_for
+from learning.features.pictures import CHUNK, PictureFiles
+from learning.features.presets import PRESETS
+
+TEXTS_FILE = "texts.safetensors"
+STEP = "Computing features"
+
+Chunks = Generator[tuple[list[str], Features], None, None]  # content hashes, and their features
+
+
+def check_backbone(name: str) -> None:
+    """Refuse a name that is neither a preset nor a timm CNN. Downloads nothing."""
+    if name in PRESETS:
+        return
+    from learning.features.networks import check_name
+
+    with explained():
+        check_name(name)
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    """Turn the errors of `learning` that are written for users into a `FivefoldError`."""
+    try:
+        yield
+    except LostEncoderError as error:
+        raise FivefoldError(
+            f"The model's features cannot be computed. {error} Retrain to make a new model."
+        ) from error
+    except (BackboneError, DeviceError, UnreadableFileError) as error:
+        raise FivefoldError(str(error)) from error
+
+
+class Extractor(Inventory):
+    """Computes what the inventory lacks. Two at once do no harm, but may do the same work."""
+
+    def __init__(self, project: Project, snapshot: Session | None = None) -> None:
+        super().__init__(project, snapshot)
+        self.device = DeviceChoice(self.settings.device)
+        self._encoders: dict[str, Encoder] = {}
+
+    @contextmanager
+    def on_device(self) -> Iterator[None]:
+        """Run networks on the device that the settings name, with errors `explained`."""
+        with explained(), self.device.in_use():
+            yield
+
+    def fill(
+        self, progress: Progress = unwatched, give_way: Callable[[], bool] = lambda: False
+    ) -> FeatureSet:
+        """Compute what is missing, until `give_way` says to stop. Returns the set in use."""
+        frozen = self.fill_frozen(None, progress, give_way)
+        if tuned := self.tuned_from(frozen):
+            self.compute(tuned, self.hashes, progress, give_way)
+        return tuned or frozen
+
+    def fill_frozen(
+        self,
+        only: Sequence[str] | None = None,
+        progress: Progress = unwatched,
+        give_way: Callable[[], bool] = lambda: False,
+    ) -> FeatureSet:
+        """The same for the frozen set alone, which is started if need be, or for `only` some."""
+        frozen, hashes = self.frozen_set(), self.hashes if only is None else only
+        if frozen and not self.lacking(frozen, hashes):
+            return frozen
+        progress("Loading the backbone (the first time, it is downloaded)", 0, 0)
+        with self.project.lock(Lock.FEATURE_SET), self.on_device():
+            frozen = self.frozen_set()  # another process may have started one meanwhile
+            if frozen is None or self._is_lost(frozen):
+                frozen = self.start_set(self.choice.fit(self._sample()), progress)
+                with self.project.write() as session:
+                    session.add(frozen)
+        self.compute(frozen, hashes, progress, give_way)
+        return frozen
+
+    def start_set(
+        self, backbone: Backbone, progress: Progress, tuned_from: FeatureSet | None = None
+    ) -> FeatureSet:
+        """Fit a projection on a random sample, and write a set's files. Its row is not stored."""
+        keys, features = self._sample().embed(
+            backbone, lambda done: progress(STEP, done, self.image_count)
+        )
+        encoder = Encoder.fit(self.choice, backbone, features)
+        feature_set = FeatureSet(
+            key=encoder.fingerprint,
+            backbone=self.settings.backbone,
+            weights=self.settings.weights,
+            backbone_fingerprint=backbone.fingerprint,
+            images_then=self.image_count,
+            tuned_from_id=tuned_from and tuned_from.id,
+        )
+        encoder.save(feature_sets.folder_of(self.project, feature_set))
+        self.cache(feature_set).add(keys, encoder.projection.apply(features))
+        self._encoders[feature_set.key] = encoder
+        return feature_set
+
+    def compute(
+        self,
+        feature_set: FeatureSet,
+        hashes: Sequence[str],
+        progress: Progress = unwatched,
+        give_way: Callable[[], bool] = lambda: False,
+    ) -> None:
+        """Add those of these images that the set lacks, and that can be read."""
+        wanted, cache = self.lacking(feature_set, hashes), self.cache(feature_set)
+        if not wanted or give_way():
+            return
+        done = len(hashes) - len(wanted)
+        progress(STEP, done, len(hashes))
+        with closing(self._chunks(feature_set, wanted)) as chunks:
+            for keys, features in chunks:
+                cache.add(keys, features)
+                done += len(keys)
+                progress(STEP, done, len(hashes))
+                if give_way():
+                    break
+
+    def embed(self, pictures: Sequence[Picture.Image], feature_set: FeatureSet) -> Features:
+        """Features of any pictures, fit for a model that was trained on `feature_set`.
+
+        They come from that set's own backbone and weights, whatever the settings now say.
+        """
+        with self.on_device():
+            return self._encoder(feature_set).embed(pictures)
+
+    def names(self, attribute_ids: Sequence[int]) -> NDArray[np.float32] | None:
+        """(A + 1, Q) text vectors for the name prior, if the backbone has a text tower."""
+        attributes = {one.id: one for one in self.attributes}
+        texts = [texts_for(attributes[key].name, attributes[key].prompt) for key in attribute_ids]
+        frozen = self.frozen_set()
+        store = feature_sets.folder_of(self.project, frozen) / TEXTS_FILE if frozen else None
+        with explained():
+            return name_vectors(self.choice, texts, store)
+
+    def _chunks(self, feature_set: FeatureSet, hashes: Sequence[str]) -> Chunks:
+        for pictures in self._files(hashes).chunks(CHUNK):
+            yield list(pictures), self.embed(list(pictures.values()), feature_set)
+
+    def _files(self, hashes: Sequence[str]) -> PictureFiles[str]:
+        return PictureFiles(hashes, partial(open_display, self.project))
+
+    def _encoder(self, feature_set: FeatureSet) -> Encoder:
+        if feature_set.key not in self._encoders:
+            self._encoders[feature_set.key] = Encoder.load(
+                self.choice_of(feature_set),
+                feature_sets.folder_of(self.project, feature_set),
+                feature_set.key,
+            )
+        return self._encoders[feature_set.key]
+
+    def _is_lost(self, feature_set: FeatureSet) -> bool:
+        try:
+            self._encoder(feature_set)
+        except LostEncoderError:
+            return True
+        return False
+
+    def _sample(self) -> PictureFiles[str]:
+        if not self.image_count:
+            raise FivefoldError("The project has no images yet. Add some first.")
+        first = select(Image.sha256).order_by(Image.shuffle).limit(SAMPLE)
+        with self.project.read() as session:
+            outside_hold_out = session.scalars(first.where(Image.split == Split.TRAIN)).all()
+        sample = self._files(outside_hold_out or self.hashes[:SAMPLE])
+        if not any(sample.chunks(1)):
+            raise FivefoldError("No image can be read: their files are missing or damaged.")
+        return sample

@@ -1,0 +1,79 @@
+"""The features job, which the worker runs unless `fivefold features` has taken it over."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+
+from annotator.base.errors import FivefoldError
+from annotator.base.progress import Progress, unwatched
+from annotator.base.text import counted
+from annotator.features import feature_failures
+from annotator.features.extractor import Extractor, explained
+from annotator.features.inventory import Inventory
+from annotator.jobs import ledger
+from annotator.project import Project
+from annotator.project.locks import Lock, LockHeldError
+from db.tables import Job
+from db.vocabulary import JobKind, JobState
+
+COMPLETE = "Every image has its features."
+
+
+def run(
+    project: Project,
+    queued: Job | None,
+    extractor: Extractor,
+    progress: Progress = unwatched,
+    give_way: Callable[[], bool] = lambda: False,
+) -> bool:
+    """Whether the features are complete. If they are not, the job is back in the queue."""
+    gave_way = False
+
+    def gives_way() -> bool:
+        """What asked it to may be over by the time that it has stopped."""
+        nonlocal gave_way
+        gave_way = gave_way or give_way()
+        return gave_way
+
+    now = feature_failures.circumstances(project)
+    with (
+        ledger.running(project, JobKind.FEATURES, progress, queued=queued, arguments=now) as job,
+        explained(),
+    ):
+        filled = extractor.fill(job.progress, gives_way)
+        missing, in_use = set(extractor.missing()), extractor.feature_set()
+        if missing:
+            missing.intersection_update(Inventory(project).hashes)  # some may have been removed
+        replaced = in_use is None or in_use.id != filled.id  # by a retrain beside this job
+        if missing and not replaced and not gave_way:
+            raise FivefoldError(f"The files of {counted(len(missing), 'image')} cannot be read.")
+        with project.write() as session:
+            if missing:
+                job.pause(session)
+            else:
+                job.finish(session, COMPLETE)
+    return not missing
+
+
+def take_over(
+    project: Project, progress: Progress = unwatched, extractor: type[Extractor] = Extractor
+) -> None:
+    """Complete the features in this process. A worker that is at them stops after its chunk."""
+    with ExitStack() as held:
+        try:
+            held.enter_context(project.lock(Lock.FEATURES_COMMAND, wait=2))
+        except LockHeldError:
+            raise FivefoldError("`fivefold features` is already running on this project.") from None
+        progress("Checking the features", 0, 0)
+        with ledger.lock(project, JobKind.FEATURES):
+            pass  # the worker has given way
+        while not run(project, _queued(project), extractor(project), progress):
+            progress("Going on with the new feature set", 0, 0)
+
+
+def is_taken_over(project: Project) -> bool:
+    return project.is_held(Lock.FEATURES_COMMAND)
+
+
+def _queued(project: Project) -> Job | None:
+    jobs = (job for job in ledger.active(project) if job.kind is JobKind.FEATURES)
+    return next((job for job in jobs if job.state is JobState.QUEUED), None)

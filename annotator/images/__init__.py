@@ -1,0 +1,1 @@
+"""An image's files: decoding them, and reaching originals that are stored or linked."""

@@ -1,0 +1,242 @@
+"""From the bytes of a file to the picture that a photo viewer would show.
+
+Pillow does most of it. `samples` and `levels` handle deep images, `tiff` files with several bands,
+and `cicp` colours that are declared by code points.
+"""
+
+import io
+import logging
+import math
+import threading
+import warnings
+from collections.abc import Collection, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from dataclasses import dataclass, replace
+from typing import IO
+
+import numpy as np
+import pillow_heif
+from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
+
+from annotator.images.decoding import cicp, samples, tiff
+from annotator.images.decoding.levels import Levelled, levelled
+
+MAX_PIXELS = 200_000_000
+MAX_DECODED_BYTES = 8 * MAX_PIXELS  # as many as four 16-bit bands take
+DISPLAY_PIXELS = 2_000_000
+DISPLAY_SIDE = 65_000  # a JPEG cannot be as long as the thinnest strips are
+DISPLAY_QUALITY = 88
+HUGE_PIXELS = 50_000_000
+
+# Only these of Pillow's decoders see a stranger's bytes. The first suffix is the one stored.
+FORMATS = {
+    "JPEG": (".jpg", ".jpeg", ".jpe", ".jfif", ".mpo"),
+    "PNG": (".png", ".apng"),
+    "WEBP": (".webp",),
+    "AVIF": (".avif",),
+    "HEIF": (".heic", ".heif", ".hif"),
+    "TIFF": (".tif", ".tiff"),
+    "GIF": (".gif",),
+    "BMP": (".bmp",),
+}
+FORMAT_NAMES = "JPEG, PNG, WebP, AVIF, HEIC, TIFF, GIF or BMP"
+
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+_SIDEWAYS = (5, 6, 7, 8)
+_NEARLY_OPAQUE = 240
+_SRGB = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB"))
+_one_huge_image = threading.Lock()  # one on each core could take all the memory
+
+pillow_heif.register_heif_opener(thumbnails=False)
+# Pillow refuses from the header at twice this number, and only warns below that.
+Image.MAX_IMAGE_PIXELS = MAX_PIXELS // 2
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+# It logs a TIFF with many bands as an error. Without a handler, Python would print that.
+logging.getLogger("PIL.TiffImagePlugin").addHandler(logging.NullHandler())
+
+
+class BadFileError(Exception):
+    """Why one file cannot be imported and what to do, worded to follow the file's name."""
+
+
+@dataclass(frozen=True)
+class Decoded:
+    suffix: str  # of the real format, whatever the file is called
+    width: int  # of the original, upright
+    height: int
+    display: Image.Image  # upright, sRGB, and without metadata
+    is_see_through: bool = False  # whether most of it is partly transparent, and so looks pale
+
+    def display_copy(self) -> bytes:
+        """The JPEG that raters and the model see."""
+        file = io.BytesIO()
+        self.display.save(file, "JPEG", quality=DISPLAY_QUALITY)
+        return file.getvalue()
+
+
+def is_image(stream: IO[bytes], formats: Collection[str] = FORMATS) -> bool:
+    """Whether a file starts as an image in one of these formats does."""
+    try:
+        Image.open(stream, formats=list(formats))
+    except UnidentifiedImageError:
+        stream.seek(0)
+        return "TIFF" in formats and tiff.is_tiff(stream.read(4))
+    except Exception:  # a damaged or oversized image is one still, and `decode` says which
+        return True
+    return True
+
+
+def decode(content: bytes, *, full_size: bool = False, pixels: int = DISPLAY_PIXELS) -> Decoded:
+    """The picture is scaled down to `pixels`, unless it is wanted at `full_size`."""
+    with opened(content) as image:
+        return _decode(image, content, MAX_PIXELS if full_size else pixels)
+
+
+def decode_deep(content: bytes) -> Levelled:
+    """The upright picture of a deep image, at full size, in 16 bits and in its own colours."""
+    with opened(content) as image, _room_for(image):
+        deep, turn = _levelled(image, content)
+        if not turn:
+            return deep
+        bands = [Image.fromarray(band.copy()) for band in np.moveaxis(deep.pixels, 2, 0)]
+        turned = np.dstack([np.asarray(band.transpose(_TURNS[turn])) for band in bands])
+        return replace(deep, pixels=turned, opacity=None)
+
+
+def needs_conversion(content: bytes) -> bool:
+    """Whether the picture depends on `levels` or on `cicp`. Only the header is decoded."""
+    with opened(content) as image:
+        codes = cicp.declared(image, content)
+        return samples.are_needed(image, content) or bool(codes and not codes.is_srgb)
+
+
+def turn_of(image: Image.Image) -> int | None:
+    """The EXIF orientation, unless the stored pixels are upright."""
+    try:
+        orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
+    except Exception:  # damaged EXIF is common, and no reason to refuse good pixels
+        return None
+    return int(orientation) if orientation in _TURNS else None
+
+
+@contextmanager
+def opened(content: bytes) -> Iterator[Image.Image]:
+    """The image with only its header read. Whatever goes wrong within is a `BadFileError`."""
+    try:
+        with _open(content) as image:
+            yield image
+    except BadFileError:
+        raise
+    except Image.DecompressionBombError:
+        raise BadFileError(
+            f"has more than {MAX_PIXELS // 10**6} megapixels. Scale it down and add it again."
+        ) from None
+    except Exception as error:  # damaged bytes make decoders raise almost anything
+        raise BadFileError(_why_unreadable(content, error)) from error
+
+
+def _open(content: bytes) -> Image.Image:
+    tags = tiff.read_tags(content)
+    if tags is None or not tiff.needs_new_directory(tags):
+        return Image.open(io.BytesIO(content), formats=list(FORMATS))
+    image = tiff.BandsFile(io.BytesIO(content))
+    if (pixels := image.width * image.height) > MAX_PIXELS:
+        raise Image.DecompressionBombError
+    if pixels * tiff.bytes_per_pixel(tags) > MAX_DECODED_BYTES:
+        raise BadFileError(
+            f"has more than {MAX_DECODED_BYTES // 10**6:,} MB of pixels once unpacked. "
+            "Scale it down and add it again."
+        )
+    return image
+
+
+def _why_unreadable(content: bytes, error: Exception) -> str:
+    was_opened = not isinstance(error, UnidentifiedImageError)
+    if kind := tiff.unread_kind(content, was_opened=was_opened):
+        return (
+            f"is a kind of TIFF that Fivefold cannot read ({kind}). Save it as PNG, or as a grey "
+            "or RGB TIFF with LZW or Deflate compression."
+        )
+    if not was_opened:
+        return f"is damaged, or is not a {FORMAT_NAMES} image. Replace or convert it."
+    cause = " ".join(str(error).split()) or type(error).__name__
+    return f"is damaged ({cause}). Replace it with a good copy."
+
+
+def _decode(image: Image.Image, content: bytes, pixels: int) -> Decoded:
+    # A phone's JPEG that carries a preview or a depth map opens as "MPO".
+    suffix = FORMATS.get(image.format or "", FORMATS["JPEG"])[0]
+    width, height = image.size
+    size = _display_size(width, height, pixels)
+    image.draft(None, size)  # a JPEG can be decoded at a fraction of its size
+    with _room_for(image):
+        if samples.are_needed(image, content):
+            deep, turn = _levelled(image, content)
+            high_bytes = (deep.pixels >> 8).astype(np.uint8)
+            opaque = Image.fromarray(high_bytes if high_bytes.shape[2] == 3 else high_bytes[..., 0])
+            opacity = None if deep.opacity is None else Image.fromarray(deep.opacity)
+        else:
+            image.load()
+            opaque, opacity = _opaque(image)
+            # Read after loading: the TIFF and HEIF decoders turn the image and clear the tag.
+            turn = turn_of(image)
+        small = opaque.resize(size, Image.Resampling.BICUBIC, reducing_gap=3)
+    display = _in_srgb(small, image.info.get("icc_profile"), cicp.declared(image, content))
+
+    if turn:
+        display = display.transpose(_TURNS[turn])
+    if turn in _SIDEWAYS:
+        width, height = height, width
+    display.info = {}
+    return Decoded(suffix, width, height, display, _is_see_through(opacity))
+
+
+def _levelled(image: Image.Image, content: bytes) -> tuple[Levelled, int | None]:
+    """And the turn that it still needs."""
+    deep = levelled(samples.read(image, content))
+    return deep, None if image.format == "TIFF" else turn_of(image)
+
+
+def _room_for(image: Image.Image) -> AbstractContextManager[object]:
+    return _one_huge_image if image.width * image.height > HUGE_PIXELS else nullcontext()
+
+
+def _display_size(width: int, height: int, pixels: int) -> tuple[int, int]:
+    """Bounded by area rather than by the longer side, so that a panorama stays readable."""
+    scale = min(1, math.sqrt(pixels / (width * height)), DISPLAY_SIDE / max(width, height))
+    return max(1, int(width * scale)), max(1, int(height * scale))
+
+
+def _opaque(image: Image.Image) -> tuple[Image.Image, Image.Image | None]:
+    """Eight-bit grey, RGB or CMYK with white behind whatever was transparent, and its alpha."""
+    if image.mode.startswith("I;16"):  # a grey HEIC, which Pillow's own conversion clips to white
+        return Image.fromarray((np.asarray(image) >> 8).astype(np.uint8)), None
+    if image.has_transparency_data:
+        layer, page = image.convert("RGBA"), Image.new("RGB", image.size, "white")
+        page.paste(layer, mask=layer)
+        return page, layer.getchannel("A")
+    return image if image.mode in ("L", "RGB", "CMYK") else image.convert("RGB"), None
+
+
+def _is_see_through(opacity: Image.Image | None) -> bool:
+    if opacity is None:
+        return False
+    return 2 * sum(opacity.histogram()[1:_NEARLY_OPAQUE]) > opacity.width * opacity.height
+
+
+def _in_srgb(image: Image.Image, profile: bytes | None, codes: cicp.Cicp | None) -> Image.Image:
+    if codes:
+        return cicp.to_srgb(image.convert("RGB"), codes)
+    if profile:
+        with suppress(ImageCms.PyCMSError):  # viewers pass over a profile that does not fit
+            source = io.BytesIO(profile)
+            image = ImageCms.profileToProfile(image, source, _SRGB, outputMode="RGB") or image
+    return image if image.mode == "RGB" else image.convert("RGB")

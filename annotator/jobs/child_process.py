@@ -1,0 +1,77 @@
+"""Heavy work in a process of its own, so that the server's memory and speed stay the raters'."""
+
+import os
+import pickle
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar, cast
+
+from sqlalchemy.exc import OperationalError
+
+from annotator.base import full_disk
+from annotator.base.background import lower_priority
+from annotator.base.errors import FivefoldError
+from annotator.base.progress import Progress, unwatched
+from annotator.project import Project, databases
+
+REPORT_SECONDS = 0.25
+
+T = TypeVar("T")
+
+
+def run_apart(project: Project, work: Callable[..., T], progress: Progress = unwatched) -> T:
+    """Wait for `work(project, progress=progress)`. It is pickled, and needs absolute paths."""
+    packages = Path(__file__).parents[2]  # ours, and not some other `db` in the user's folder
+    command = [sys.executable, "-m", __name__, str(project.folder), pickle.dumps(work).hex()]
+    with (
+        subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, cwd=packages
+        ) as child,
+        suppress(EOFError, pickle.UnpicklingError),  # it died
+    ):
+        while child.stdout:
+            match pickle.load(child.stdout):
+                case "progress", step, done, total:
+                    progress(step, done, total)
+                case "refusal", why:
+                    raise FivefoldError(why)
+                case "result", result:
+                    return cast("T", result)
+    raise FivefoldError("The work stopped unexpectedly. The server's output may say why.")
+
+
+def _main(folder: str, pickled: str) -> None:
+    lower_priority()
+    channel = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # what a library prints must not pass for a message
+    work, due = pickle.loads(bytes.fromhex(pickled)), 0.0
+
+    def send(*message: object) -> None:
+        """Once the parent is gone this fails, which ends the work and clears up after it."""
+        channel.write(pickle.dumps(message))
+        channel.flush()
+
+    def report(step: str, done: int, total: int) -> None:
+        nonlocal due
+        if not total or time.monotonic() > due:
+            send("progress", step, done, total)
+            due = time.monotonic() + REPORT_SECONDS
+
+    try:
+        with full_disk.explained(), Project.open(Path(folder)) as project:
+            send("result", work(project, progress=report))
+    except FivefoldError as error:
+        send("refusal", str(error))
+    except OperationalError as error:
+        send("refusal", databases.failure(error))
+
+
+if __name__ == "__main__":
+    try:
+        _main(*sys.argv[1:])
+    except BrokenPipeError:
+        os._exit(1)  # nobody is left to tell, and an orderly exit would try again

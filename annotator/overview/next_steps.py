@@ -1,0 +1,99 @@
+"""The steps from an empty project to a dataset, and which of them the admin should take next."""
+
+from dataclasses import dataclass
+
+from annotator.base.text import counted
+from annotator.crowd.finishing.report import work_left
+from annotator.crowd.queue.stuck import LISTED
+from annotator.overview.status import AuditStatus, Status
+from db.vocabulary import ImageState, Standing
+
+
+@dataclass(frozen=True)
+class Step:
+    title: str
+    detail: str
+    done: bool
+    page: str
+    action: str
+
+
+def next_steps(status: Status) -> list[Step]:
+    counts = status.counts
+    finished = counts.states[ImageState.FINISHED]
+    complete = 0 < finished == counts.images - counts.states[ImageState.UNUSABLE]
+    uncounted = len(status.stuck) == LISTED  # more may be stuck
+    unfinished = max(0, counts.round_unfinished - (0 if uncounted else len(status.stuck)))
+    round_rated = complete or (counts.round is not None and counts.round_unfinished == 0)
+    retrain_due = counts.awaits_retrain or (counts.round is not None and not unfinished)
+
+    images = f"The project has {counts.images:,}." if counts.images else "A folder, a zip or files."
+    steps = [Step("Add images", images, counts.images > 0, "import", "Add images")]
+
+    if counts.raters_per_image > 1:
+        detail = f"Each image needs {counts.raters_per_image}. So far, {counts.raters} can rate."
+        if counts.free_places:
+            detail += f" That counts {counted(counts.free_places, 'free place')} in paid studies."
+        elif counts.raters + 1 == counts.raters_per_image and counts.idle_admins:
+            detail = f"{counts.raters} can rate. You make {counts.raters_per_image} if you rate."
+        enough = complete or counts.raters + counts.idle_admins >= counts.raters_per_image
+        steps.append(Step("Invite raters", detail, enough, "people", "Invite"))
+
+    if status.audit:
+        detail, round_rated = _rating_for(status.audit, counts.states[ImageState.OPEN])
+    elif counts.round is None:
+        detail = "The first round opens when someone starts."
+    elif unfinished:
+        which = "round 1 is" if counts.round == 1 else f"rounds 1 to {counts.round} are"
+        detail = f"{counted(unfinished, 'image')} to go until {which} done."
+        if uncounted:
+            detail += " Many images are stuck; see below."
+    elif not round_rated:
+        detail = f"What is left of round {counts.round} is stuck; see below."
+    else:
+        detail = f"Round {counts.round} is rated."
+    steps.append(Step("Rate", detail, round_rated, "rate", "Rate"))
+
+    if undecided := counts.disputes[Standing.NEEDS_DECISION]:
+        detail = f"Discussion did not settle {counted(undecided, 'image')}."
+        steps.append(Step("Decide", detail, False, "discuss", "Decide"))
+
+    trained = complete or (status.model is not None and not retrain_due)
+    detail = "The model learns from the ratings and chooses the next round."
+    if counts.awaits_retrain:
+        detail = "The model's picks are used up, and raters are waiting for new ones."
+    if not status.audit:
+        steps.append(Step("Retrain", detail, trained, "model", "Retrain"))
+    if status.audit or (status.model and not complete):
+        steps.append(_finishing(status.audit))
+
+    detail = f"The dataset holds {counted(finished, 'finished image')} so far."
+    if counts.model_labelled:
+        detail += f" The model labelled {counts.model_labelled:,} of them."
+    steps.append(Step("Download the CSV", detail, False, "export", "Export"))
+    return steps
+
+
+def _rating_for(audit: AuditStatus, open_images: int) -> tuple[str, bool]:
+    """What people have to rate, and whether they are done."""
+    if audit.accepted and open_images:
+        return f"People have {counted(open_images, 'image')} to go.", False
+    if audit.unrated:
+        return f"The audit has {counted(audit.unrated, 'image')} to go.", False
+    return "All that is open is rated." if audit.accepted else "The audit is rated.", True
+
+
+def _finishing(audit: AuditStatus | None) -> Step:
+    done = False
+    if audit is None:
+        detail = "When the model is good enough, it can label the images that it is sure of."
+    elif not audit.accepted:
+        detail = "See what the audit found, and accept the model's labels."
+    elif audit.promise is None:
+        detail = "The model's labels are being written."
+    elif audit.unopened:
+        detail = f"Not opened for people yet: {counted(audit.unopened, 'image')}."
+    else:
+        detail = f"The model's labels are accepted. {work_left(audit.to_rate, audit.disputed)}"
+        done = not audit.to_rate + audit.disputed
+    return Step("Finish", detail, done, "finish", "Finish")

@@ -1,0 +1,196 @@
+"""Where a project stands, for the `status` command and the admin's pages."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from annotator.base import full_disk
+from annotator.base.errors import FivefoldError
+from annotator.crowd.admin.exclusion import reopened_notice
+from annotator.crowd.finishing.promises import Promise, promise, require_whole
+from annotator.crowd.finishing.report import UNBACKED
+from annotator.crowd.queue import backlog, holdout, stuck
+from annotator.crowd.queue.groups import ignored_groups_notice
+from annotator.crowd.record import audits, state
+from annotator.crowd.record.unchecked_labels import Unchecked, count_unchecked
+from annotator.features import feature_failures
+from annotator.images import linked
+from annotator.jobs import ledger
+from annotator.project import Project
+from annotator.project.attributes import load_attributes
+from annotator.project.trained_models import hold_out_scores, latest_model
+from annotator.quality.counts import Counts, load_counts
+from annotator.quality.tally import load_tallies
+from annotator.training import round_news
+from db.tables import Attribute, Image, TrainedModel
+from db.vocabulary import AuditState, ImageState, JobKind, JobState
+
+
+@dataclass(frozen=True)
+class AttributeStatus:
+    name: str
+    settled: int  # by people, as are the positives
+    positive: int
+    alpha: float | None
+    model_labels: int
+
+
+@dataclass(frozen=True)
+class AttributeScore:
+    name: str
+    precision: float | None
+    recall: float | None
+    f1: float | None
+    positives: int
+
+
+@dataclass(frozen=True)
+class ModelStatus:
+    trained_at: str
+    device: str
+    trained_on: int
+    scored_on: int
+    macro_f1: float | None
+    micro_f1: float | None
+    cell_accuracy: float | None
+    attributes: list[AttributeScore]
+
+
+@dataclass(frozen=True)
+class AuditStatus:
+    accepted: bool
+    max_error: float
+    sample: int
+    unrated: int  # of the sample
+    unopened: int  # of the rest, once it is accepted
+    to_rate: int  # of all that it covers, unopened images included
+    disputed: int  # likewise
+    promise: Promise | None  # once every accepted label is written
+    unchecked: Unchecked  # among the finished images
+
+
+@dataclass(frozen=True)
+class Status:
+    counts: Counts
+    attributes: list[AttributeStatus]
+    model: ModelStatus | None
+    audit: AuditStatus | None
+    stuck: dict[str, str]  # why, by file, for the first `stuck.LISTED`
+    notices: list[str]
+
+
+def status(project: Project, stuck_images: list[stuck.Stuck] | None = None) -> Status:
+    """A caller that has just found the `stuck_images` can spare it that."""
+    state.meet_deadlines(project)
+    if stuck_images is None:
+        stuck_images = stuck.stuck_images(project)
+    notices = failures(project)
+    notices += filter(None, [ledger.no_worker_notice(project)])
+    with project.read() as session:
+        model, audit = latest_model(session), _audit_status(session)
+        notices += filter(None, [ignored_groups_notice(session), reopened_notice(session)])
+        notices += filter(None, [linked.notice(session), backlog.notice(session)])
+        notices += filter(None, [holdout.shortfall_notice(session)])
+        return Status(
+            counts=load_counts(session),
+            attributes=_attribute_statuses(session),
+            model=_model_status(session, model) if model else None,
+            audit=audit,
+            stuck={item.file: item.why for item in stuck_images},
+            notices=notices + _audit_notices(session, model, audit),
+        )
+
+
+def count(project: Project) -> Counts:
+    state.meet_deadlines(project)
+    with project.read() as session:
+        return load_counts(session)
+
+
+def retrain_news(project: Project) -> str | None:
+    """What came of the last retrain, until no image is open of the round that it opened."""
+    retrain = ledger.latest(project, JobKind.RETRAIN)
+    if not (retrain and retrain.state is JobState.DONE):
+        return None
+    with project.read() as session:
+        if (model := latest_model(session)) and hold_out_scores(model)["corrected"]:
+            return None  # its summary gives the uncorrected score
+        return round_news.brought_up_to_date(session, retrain.outcome)
+
+
+def failures(project: Project) -> list[str]:
+    """A full disk, and why the last retrain or the last computing of features failed."""
+    retrain = ledger.latest(project, JobKind.RETRAIN)
+    notices = list(filter(None, [full_disk.notice(project.folder)]))
+    if retrain and retrain.state is JobState.FAILED:
+        notices.append(
+            f"The last retrain failed, and left the model and the queue as they were. "
+            f"{retrain.outcome}"
+        )
+    if why := feature_failures.standing_failure(project):
+        notices.append(f"Features could not be computed; rating goes on. {why}")
+    return notices
+
+
+def _attribute_statuses(session: Session) -> list[AttributeStatus]:
+    tallies = load_tallies(session)
+    named = ((attribute.name, tallies[attribute.id]) for attribute in load_attributes(session))
+    return [
+        AttributeStatus(name, tally.settled, tally.positive, tally.alpha, tally.model_labels)
+        for name, tally in named
+    ]
+
+
+def _audit_status(session: Session) -> AuditStatus | None:
+    if (audit := audits.live_audit(session)) is None:
+        return None
+    images = select(func.count(Image.id))
+    unrated = images.where(audits.is_sampled(), Image.state.in_([ImageState.POOL, ImageState.OPEN]))
+    accepted = audit.state is AuditState.ACCEPTED
+    covered = select(Image.state, func.count()).where(Image.id <= audit.last_image_id)
+    states = Counter(dict(session.execute(covered.group_by(Image.state)).all()))
+    return AuditStatus(
+        accepted=accepted,
+        max_error=audit.max_error,
+        sample=audit.sample,
+        unrated=session.scalars(unrated).one(),
+        unopened=states[ImageState.POOL] if accepted else 0,
+        to_rate=states[ImageState.POOL] + states[ImageState.OPEN],
+        disputed=states[ImageState.DISPUTED],
+        promise=None if audits.audit_behind(session) else promise(session),
+        unchecked=count_unchecked(session, Image.state == ImageState.FINISHED),
+    )
+
+
+def _audit_notices(
+    session: Session, model: TrainedModel | None, audit: AuditStatus | None
+) -> list[str]:
+    notices, step = [], audits.last_step(session)
+    if audit and audit.promise and audit.promise.bound is None:
+        notices.append(UNBACKED)
+    # A cancellation is old news once there is a new model to audit.
+    if step and step.why and (step.state is AuditState.OPEN or (model and model.at <= step.at)):
+        notices.append(step.why)
+    try:
+        require_whole(session)
+    except FivefoldError as unfinished:
+        notices.append(str(unfinished))
+    return notices
+
+
+def _model_status(session: Session, model: TrainedModel) -> ModelStatus:
+    scores = hold_out_scores(model)
+    names = [session.get_one(Attribute, key).name for key in model.details["attribute_ids"]]
+    columns = [scores[name] for name in ("precision", "recall", "f1", "positives")]
+    return ModelStatus(
+        trained_at=model.at.isoformat(timespec="seconds"),
+        device=model.device,
+        trained_on=model.trained_on,
+        scored_on=model.scored_on,
+        macro_f1=scores["macro_f1"],
+        micro_f1=scores["of1"],
+        cell_accuracy=scores["cell_accuracy"],
+        attributes=[AttributeScore(*row) for row in zip(names, *columns, strict=True)],
+    )

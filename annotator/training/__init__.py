@@ -1,0 +1,1 @@
+"""Retraining the model, and applying it. Start at `retrain.py`."""

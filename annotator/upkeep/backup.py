@@ -1,0 +1,176 @@
+"""A consistent copy of a project, made while people rate. The copy is a project itself."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from sqlalchemy import Row, func, select
+
+from annotator.base import clock, full_disk, scratch
+from annotator.base.disk_threads import DiskThreads
+from annotator.base.durable import sync_file, sync_folder
+from annotator.base.errors import FivefoldError
+from annotator.base.progress import Progress, unwatched
+from annotator.base.text import abridged, counted
+from annotator.features import feature_sets
+from annotator.images import linked
+from annotator.jobs import ledger
+from annotator.project import Project, databases
+from annotator.project.catalogue import first_name
+from annotator.project.locks import Lock
+from annotator.quality.counts import ratings_given
+from db.batches import batches
+from db.tables import FeatureSet, Image, Job, LinkedOriginal, TrainedModel
+from db.vocabulary import JobKind, JobState
+from learning.atomic import PARTIAL_FILES, put_in_place
+
+UNFINISHED = "This project is a backup, which was made before the job had ended."
+_IMAGES_AT_ONCE = 256
+_FILES_AT_ONCE = 16
+_SHOWN = 10
+
+
+@dataclass(frozen=True)
+class BackupReport:
+    summary: str
+    notes: list[str]  # on what is left out
+    problems: list[str]  # what the project itself lacks
+
+
+def back_up(project: Project, out: Path, progress: Progress = unwatched) -> BackupReport:
+    """The rows first, and then the files that they name. `out` appears whole or not at all."""
+    target = _destination(project, out)
+    progress("Starting (after any other backup, removal or table import)", 0, 0)
+    try:
+        with (
+            full_disk.explained(),
+            project.lock(Lock.BACKUP),
+            scratch.folder(target.parent) as beside,
+        ):
+            folder = beside / target.name
+            with project.lock(Lock.TABLES):  # a table comes in batches, and counts only whole
+                databases.save_copy(project.database, folder, progress)
+            with Project.open(folder) as copy, DiskThreads() as disk:
+                notes = [*_end_jobs(copy), *_left_out(copy)]
+                _copy_learning(project, copy, disk, progress)
+                problems = _copy_images(project, copy, disk, progress)
+                report = BackupReport(_summary(copy), notes, problems)
+            for each, _, _ in os.walk(folder):
+                sync_folder(Path(each))
+            put_in_place((folder, _destination(project, out)))  # hours may have passed
+            sync_folder(target.parent)
+    except full_disk.FullDiskError:
+        raise FivefoldError(f"The disk that holds {out} is full. No backup was made.") from None
+    except OSError as error:
+        raise FivefoldError(f"No backup was made in {out}: {error}.") from None
+    return report
+
+
+def _destination(project: Project, out: Path) -> Path:
+    target = out.resolve()
+    if target.is_relative_to(project.folder):
+        raise FivefoldError(f"{out} is inside the project. Back up to a folder elsewhere.")
+    if target.exists() and (not target.is_dir() or any(target.iterdir())):
+        raise FivefoldError(f"{out} is not an empty folder. Give each backup a new one.")
+    if target == Path.cwd() or os.path.ismount(target):
+        raise FivefoldError(
+            f"The backup takes the place of its folder, and {target} is in use. "
+            f"Name a new folder, such as {out / 'backup'}."
+        )
+    return target
+
+
+def _end_jobs(copy: Project) -> list[str]:
+    """Their uploads are left out, and nobody would expect them to start in a restored project."""
+    unfinished = select(Job).where(Job.state.in_(ledger.ACTIVE), Job.kind != JobKind.FEATURES)
+    with copy.write() as session:
+        jobs = session.scalars(unfinished).all()
+        for job in jobs:
+            job.state, job.outcome, job.ended_at = JobState.FAILED, UNFINISHED, clock.now()
+    return [
+        f"An unfinished {kind} is marked as failed in the backup. Repeat it after a restore."
+        for kind in sorted({job.kind for job in jobs})
+    ]
+
+
+def _left_out(copy: Project) -> Iterator[str]:
+    with copy.read() as session:
+        links, _ = linked.count(session)
+    if links:
+        yield f"Left out: {counted(links, 'linked original')}. Back those files up where they are."
+    if (weights := copy.settings().weights) and Path(weights).is_absolute():
+        yield f"Left out: the backbone's weights, {weights}."
+
+
+def _summary(copy: Project) -> str:
+    with copy.read() as session:
+        images, models = (
+            session.scalars(select(func.count()).select_from(table)).one()
+            for table in (Image, TrainedModel)
+        )
+        ratings = ratings_given(session)
+    return (
+        f"It has {counted(images, 'image')}, {counted(ratings, 'rating')} "
+        f"and {counted(models, 'model')}."
+    )
+
+
+def _copy_learning(project: Project, copy: Project, disk: DiskThreads, progress: Progress) -> None:
+    with copy.read() as session:
+        models = session.scalars(select(TrainedModel.folder)).all()
+        sets = session.scalars(select(FeatureSet)).all()
+    folders = {project.models_folder / name for name in models}
+    folders |= {feature_sets.folder_of(project, each) for each in sets}
+    files = [it for folder in folders for it in folder.glob("*") if not it.match(PARTIAL_FILES)]
+    weights = {copy.settings().weights, *(each.weights for each in sets)}
+    files += [project.folder / it for it in weights if it and not Path(it).is_absolute()]
+    for number, batch in enumerate(batches(files, _FILES_AT_ONCE)):
+        progress("Copying models and features", number * _FILES_AT_ONCE, len(files))
+        disk.each(partial(_copy, project, copy), batch)
+
+
+def _copy_images(
+    project: Project, copy: Project, disk: DiskThreads, progress: Progress
+) -> list[str]:
+    def has_its_original(image: Row[str, str, int | None, str]) -> bool:
+        sha256, suffix, link, _ = image
+        _copy(project, copy, project.display_path(sha256))  # which can be made again
+        return bool(link) or _copy(project, copy, project.original_path(sha256, suffix))
+
+    images = select(Image.sha256, Image.suffix, LinkedOriginal.image_id, first_name().label("file"))
+    images = images.outerjoin_from(Image, LinkedOriginal).execution_options(
+        yield_per=_IMAGES_AT_ONCE
+    )
+    lost: list[str] = []
+    with copy.read() as session:
+        total = session.scalars(select(func.count(Image.id))).one()
+        for number, batch in enumerate(session.execute(images).partitions()):
+            progress("Copying images", number * _IMAGES_AT_ONCE, total)
+            found = disk.each(has_its_original, batch)
+            lost += [f'"{image.file}"' for image, ok in zip(batch, found, strict=True) if not ok]
+    if not lost:
+        return []
+    return [
+        f"The project has lost the original of {counted(len(lost), 'image')}, and so the backup "
+        f"lacks {abridged(lost[:_SHOWN], len(lost))}. Keep your earlier backups."
+    ]
+
+
+def _copy(project: Project, copy: Project, file: Path) -> bool:
+    """To the same place in the copy, for its owner alone. False if there is no such file."""
+    try:
+        content = file.open("rb")
+    except FileNotFoundError:
+        return False
+    inside = file.relative_to(project.folder)
+    with content:
+        for folder in reversed(inside.parents):
+            (copy.folder / folder).mkdir(mode=0o700, exist_ok=True)
+        (copy.folder / inside).touch(mode=0o600)
+        with (copy.folder / inside).open("wb") as written:
+            shutil.copyfileobj(content, written)
+    sync_file(copy.folder / inside)
+    return True

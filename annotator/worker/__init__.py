@@ -1,0 +1,1 @@
+"""The worker process, which runs queued jobs, and the supervisor that keeps it alive."""

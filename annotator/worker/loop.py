@@ -1,0 +1,229 @@
+"""The worker process: it runs queued jobs at low priority, and keeps the features up to date.
+
+A project has one at work, and any other stands by. It is the child of a supervisor, which is a
+server or `fivefold worker`, and ends with that. It also ends once a GPU has failed, so that the
+next job starts in a new process. Until then it keeps torch loaded, which saves each job seconds.
+"""
+
+import logging
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import psutil
+from sqlalchemy import exists, select
+from sqlalchemy.exc import OperationalError
+
+from annotator.base import full_disk
+from annotator.base.background import lower_priority
+from annotator.base.errors import FivefoldError
+from annotator.crowd.finishing import acceptance
+from annotator.crowd.queue import rounds
+from annotator.crowd.record import state
+from annotator.features import feature_failures, features_job
+from annotator.features.extractor import Extractor
+from annotator.features.inventory import Inventory
+from annotator.jobs import ledger
+from annotator.project import Project, databases
+from annotator.project.locks import Lock, LockHeldError
+from annotator.project.settings import load_settings
+from annotator.upkeep import leftovers
+from annotator.worker import imports, supervisor
+from db.tables import Image, Job
+from db.vocabulary import ImageState, JobKind, JobState
+from learning import device_choice
+from learning.array_files import UnreadableFileError
+
+POLL_SECONDS = 0.25  # for a queued job, which takes one query
+CHORES_EVERY_SECONDS = 2
+RETRY_SECONDS = 1
+BY_NAMES = {"by_names": True}  # a retrain that only chooses the first round again
+READY = "Ready for jobs."
+GPU_FAILED = "The worker starts afresh, because a GPU's error may last as long as its process."
+STANDING_BY = (
+    "Another worker is at work, and this one takes over when that stops. "
+    "A server has its own, unless it is started with --no-worker."
+)
+
+logger = logging.getLogger(__name__)
+
+
+def work(folder: Path) -> None:
+    """Keep a worker running until this process ends. It says what it does on standard error."""
+    supervisor.supervise(folder, threading.Event(), verbose=True)
+
+
+def do_chores(project: Project) -> None:
+    """What nobody asks for: deadlines, an audit's unfinished work, and a retrain after a round."""
+    state.meet_deadlines(project)
+    acceptance.catch_up(project)
+    if arguments := _retrain_due(project):
+        ledger.request(project, JobKind.RETRAIN, arguments)
+
+
+def run_next(project: Project) -> bool:
+    """Run the most urgent queued job, if there is one. Its row says what came of it."""
+    queued = {job.kind: job for job in ledger.active(project)[::-1] if job.state is JobState.QUEUED}
+    with _surviving():
+        if JobKind.IMPORT in queued:
+            imports.run(project, queued[JobKind.IMPORT])
+        elif JobKind.RETRAIN in queued:
+            from annotator.training.retrain import retrain  # brings in torch
+
+            job = queued[JobKind.RETRAIN]
+            retrain(project, train=job.arguments != BY_NAMES, wait_for_features=False, queued=job)
+        elif JobKind.FEATURES in queued and not _has_urgent_job(project):
+            _compute_features(project, queued[JobKind.FEATURES])
+        else:
+            return False
+        return True
+    return False
+
+
+def _work_until_a_gpu_fails(folder: Path, *, retry_features: bool) -> None:
+    while True:
+        with _surviving(), Project.open(folder) as project:
+            while True:
+                with suppress(LockHeldError), project.lock(Lock.WORKER, wait=POLL_SECONDS):
+                    _take_jobs(project, retry_features=retry_features)
+                    return
+                logger.info(STANDING_BY)
+                time.sleep(RETRY_SECONDS)
+        time.sleep(RETRY_SECONDS)
+
+
+def _take_jobs(project: Project, *, retry_features: bool) -> None:
+    """Until a GPU has failed, or the database cannot be read, which may have ended our lock."""
+    leftovers.clear(project)
+    logger.info(READY)
+    featured: object = None
+    if not retry_features and feature_failures.standing_failure(project):
+        featured = feature_failures.circumstances(project)
+    chores_due = 0.0
+    while True:
+        if time.monotonic() >= chores_due:
+            with _surviving():
+                do_chores(project)
+                featured = _ask_for_features(project, featured)
+            chores_due = time.monotonic() + CHORES_EVERY_SECONDS
+        queued = ledger.has_queued(project)
+        ran = queued and run_next(project)
+        if queued and device_choice.a_gpu_has_failed():
+            return
+        if ran:
+            chores_due = 0
+        else:
+            time.sleep(POLL_SECONDS)
+
+
+@contextmanager
+def _surviving() -> Iterator[None]:
+    try:
+        with full_disk.explained():
+            yield
+    except FivefoldError as error:
+        logger.warning("%s", error)
+    except OperationalError as error:
+        logger.warning("%s", databases.failure(error))
+    except Exception as error:
+        logger.exception("The worker met an error: %s", type(error).__name__)
+
+
+def _ask_for_features(project: Project, featured: object) -> object:
+    """Given what they depended on when they were last looked at, and returns the same."""
+    if ledger.active(project) or (wanted := feature_failures.circumstances(project)) == featured:
+        return featured
+    with suppress(UnreadableFileError):  # the job meets it too, and tells the admin
+        if not Inventory(project).missing():
+            return wanted
+    ledger.request(project, JobKind.FEATURES)
+    return wanted
+
+
+def _compute_features(project: Project, job: Job) -> None:
+    extractor = Extractor(project)
+    complete = features_job.run(project, job, extractor, give_way=lambda: _has_urgent_job(project))
+    if complete and _names_could_choose(project, extractor):
+        ledger.request(project, JobKind.RETRAIN, BY_NAMES)
+
+
+def _names_could_choose(project: Project, extractor: Extractor) -> bool:
+    """Whether the first round is still a random one, though the name prior could now improve it.
+
+    Picks that somebody has started stay, as in any retrain.
+    """
+    if project.settings().selector != "addl" or ledger.latest(project, JobKind.RETRAIN):
+        return False
+    with project.read() as session:
+        if session.scalar(select(exists().where(Image.state == ImageState.FINISHED))):
+            return False
+    attribute_ids = [attribute.id for attribute in project.attributes()]
+    return bool(attribute_ids) and extractor.names(attribute_ids) is not None
+
+
+def _has_urgent_job(project: Project) -> bool:
+    others = any(job.kind is not JobKind.FEATURES for job in ledger.active(project))
+    return others or acceptance.is_behind(project) or features_job.is_taken_over(project)
+
+
+def _retrain_due(project: Project) -> dict[str, int] | None:
+    """The arguments name the round, so that it gets one retrain whatever comes of that."""
+    with project.read() as session:
+        if not load_settings(session).auto_retrain:
+            return None
+        if not (current := rounds.current_round(session)) or rounds.audit_leads(session):
+            return None
+        if session.scalar(select(exists().where(rounds.is_unfinished(current)))):
+            return None
+        arguments = {"after_round": current.number, "up_to": current.last_position}
+        retrains = session.scalars(select(Job).where(Job.kind == JobKind.RETRAIN)).all()
+    taken = any(job.arguments == arguments or job.state in ledger.ACTIVE for job in retrains)
+    return None if taken else arguments
+
+
+def _log_to_the_terminal(level: int) -> None:
+    last = ""
+
+    def is_news(record: logging.LogRecord) -> bool:
+        """A fault that lasts is met again every second."""
+        nonlocal last
+        previous, last = last, record.getMessage()
+        return last != previous
+
+    handler = logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("%(asctime)s  %(message)s", "%Y-%m-%d %H:%M:%S"))
+    handler.addFilter(is_news)
+    for each in (logger, ledger.logger, device_choice.logger):
+        each.addHandler(handler)
+        each.setLevel(level)
+        each.propagate = False
+
+
+def _exit_with(supervisor_pid: int) -> None:
+    """It polls. On Windows, a thread that waits on a pipe as standard input stalls imports."""
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(supervisor_pid)
+        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(POLL_SECONDS)
+    os._exit(0)  # every job is safe to cut short
+
+
+def main() -> None:
+    folder, supervisor_pid, *options = sys.argv[1:]
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C reaches the supervisor, which ends us
+    lower_priority()
+    threading.Thread(target=_exit_with, args=[int(supervisor_pid)], daemon=True).start()
+    _log_to_the_terminal(logging.INFO if supervisor.VERBOSE in options else logging.WARNING)
+    # Features that have ended the last worker would end each new one too.
+    _work_until_a_gpu_fails(Path(folder), retry_features=supervisor.REPLACEMENT not in options)
+    logger.warning(GPU_FAILED)
+    os._exit(1)  # an orderly exit could wait for the GPU
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,41 @@
+import numpy as np
+from PIL import Image as Picture
+
+from annotator.crowd.desk import dealing, ratings
+from annotator.intake.images import add_images
+from annotator.jobs import ledger
+from annotator.overview.status import status
+from annotator.project import Project
+from annotator.project.catalogue import names_of
+from annotator.project.settings import Settings
+from annotator.worker import loop
+from db.tables import Image
+from db.vocabulary import JobKind
+from tests.support.crowd import everything, images, team
+
+
+def test_once_features_are_ready_the_names_bring_a_rare_attribute_into_the_first_round(tmp_path):
+    rng, colours = np.random.default_rng(0), {"green": (30, 170, 40), "red": (220, 20, 20)}
+    (tmp_path / "pictures").mkdir()
+    for number, colour in enumerate(["red"] + ["green"] * 23):
+        blotches = np.uint8(np.clip(colours[colour] + rng.normal(0, 20, (8, 8, 1)), 0, 255))
+        Picture.fromarray(blotches).resize((64, 64)).save(
+            tmp_path / f"pictures/{colour}{number}.png"
+        )
+
+    settings = Settings(round_size=4, hold_out_share=0, seed=1)
+    with Project.create(tmp_path / "project", list(colours), settings) as project:
+        add_images(project, [tmp_path / "pictures"])
+        (rater,) = team(project, 1)
+        first, *_ = dealt = dealing.deal(project, rater).images
+        ratings.rate(project, rater, first.id, everything(project, 1))
+        assert "red0.png" not in names_of(project, [card.id for card in dealt]).values()
+
+        ledger.request(project, JobKind.FEATURES)
+        while loop.run_next(project):
+            pass
+
+        chosen = [row.id for row in images(project, Image.reason == "first-round")]
+        assert "red0.png" in names_of(project, chosen).values()
+        assert status(project).model is None, "one rating is nothing to train on unasked"
+        assert first.id in [row.id for row in images(project, Image.state == "open")]
