@@ -156,7 +156,8 @@ def _audits(session: Session, image: Image, names: Names) -> Iterator[Entry]:
         if place.sampled or image.split is Split.TEST:
             continue
         parts = ", ".join(
-            f"{_label_words(names[key], consensus.is_label([value]))} ({value / consensus.FULL:.3f})"
+            f"{_label_words(names[key], consensus.is_label([value]))} "
+            f"({value / consensus.FULL:.3f})"
             for key, value in thaw(place.strengths, audit.attribute_ids).items()
         )
         for step in steps:

@@ -1,7 +1,7 @@
 import pytest
 
 from annotator.base.errors import FivefoldError
-from annotator.commands.finish import finish
+from annotator.cli.finish import finish
 from annotator.crowd.admin import configure
 from annotator.crowd.finishing.report import report
 from annotator.crowd.queue import holdout

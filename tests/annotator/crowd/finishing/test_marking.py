@@ -5,8 +5,8 @@ import json
 import pytest
 
 from annotator.base.errors import FivefoldError
-from annotator.commands import finish as command
-from annotator.commands import project as project_commands
+from annotator.cli import finish as command
+from annotator.cli import project as project_commands
 from annotator.crowd.admin import gallery, timeline
 from annotator.crowd.finishing import acceptance
 from annotator.crowd.queue import stuck

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from annotator.base.terminal import out, progress_bar
-from annotator.commands.options import Folder
+from annotator.cli.options import Folder
 from annotator.crowd.admin import configure
 from annotator.exports import formats, manifest
 from annotator.exports.formats import Format

@@ -1,4 +1,4 @@
-"""The `fivefold` command."""
+"""The `fivefold` command. Each subcommand imports what is slow to load only when it runs."""
 
 import sys
 from importlib.metadata import version
@@ -11,7 +11,7 @@ from typer import Option
 from annotator.base import full_disk
 from annotator.base.errors import FivefoldError
 from annotator.base.terminal import err, out, write_utf8
-from annotator.commands import exports, finish, images, model, project, simulation, storage, tables
+from annotator.cli import exports, finish, images, model, project, simulation, storage, tables
 from annotator.project import databases
 
 app = typer.Typer(

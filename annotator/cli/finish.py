@@ -6,7 +6,7 @@ from typer import Option
 
 from annotator.base.errors import FivefoldError
 from annotator.base.terminal import out, print_table, progress_bar
-from annotator.commands.options import Folder
+from annotator.cli.options import Folder
 from annotator.crowd.finishing import acceptance
 from annotator.crowd.finishing.opening import DEFAULT_MAX_ERROR, open_audit
 from annotator.crowd.finishing.report import Report, report

@@ -1,7 +1,7 @@
 import pytest
 
 from annotator.base.errors import FivefoldError
-from annotator.commands.project import init
+from annotator.cli.project import init
 from annotator.project import Project
 
 

@@ -31,7 +31,8 @@ def print_status(status: Status) -> None:
     if model := status.model:
         out.print(
             f"Model     trained on {counted(model.trained_on, 'image')} ({model.device}); "
-            f"macro-F1 {format_cell(model.macro_f1)} on {counted(model.scored_on, 'hold-out image')}"
+            f"macro-F1 {format_cell(model.macro_f1)} "
+            f"on {counted(model.scored_on, 'hold-out image')}"
         )
         if model.macro_f1 is not None:
             out.print(f"          {macro_f1_coverage([(a.name, a.f1) for a in model.attributes])}")

@@ -10,7 +10,7 @@ from typer import Argument, Option
 from annotator.base.errors import FivefoldError
 from annotator.base.terminal import err, out, progress_bar
 from annotator.base.text import counted
-from annotator.commands.options import Folder, Prefix, ZipEncoding
+from annotator.cli.options import Folder, Prefix, ZipEncoding
 from annotator.images import linked
 from annotator.project import DEFAULT_FOLDER, Project, catalogue
 

@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Option
 
 from annotator.base.terminal import out
-from annotator.commands.options import (
+from annotator.cli.options import (
     DATABASE_URL,
     Backbone,
     Folder,
@@ -19,7 +19,7 @@ from annotator.commands.options import (
     Weights,
     checked_backbone,
 )
-from annotator.commands.status_report import print_status
+from annotator.cli.status_report import print_status
 from annotator.crowd.people import accounts
 from annotator.overview.status import status as status_of
 from annotator.project import DEFAULT_FOLDER, Project

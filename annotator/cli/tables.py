@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from annotator.base.terminal import out, progress_bar
-from annotator.commands.options import Folder, Prefix
+from annotator.cli.options import Folder, Prefix
 from annotator.intake import labels, ratings
 from annotator.intake.tables import TableOptions, TableReport
 from annotator.project import DEFAULT_FOLDER, Project

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from annotator.base.terminal import err, out, progress_bar
 from annotator.base.text import counted
-from annotator.commands.options import Folder, ZipEncoding
+from annotator.cli.options import Folder, ZipEncoding
 from annotator.project import DEFAULT_FOLDER, Project
 
 

@@ -7,7 +7,7 @@ import typer
 from typer import Argument
 
 from annotator.base.terminal import err, out, progress_bar
-from annotator.commands.options import DATABASE_URL, Folder
+from annotator.cli.options import DATABASE_URL, Folder
 from annotator.project import DEFAULT_FOLDER, Project, databases
 
 

@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from annotator.base.terminal import out, print_table, progress_bar
-from annotator.commands.options import (
+from annotator.cli.options import (
     Backbone,
     Host,
     Method,
