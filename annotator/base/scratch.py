@@ -7,7 +7,7 @@ a free lock is nobody's.
 import shutil
 import tempfile
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -45,3 +45,13 @@ def _holding(lock: Path, patience: float) -> Iterator[Path]:
         held.release()
         with suppress(OSError):
             lock.unlink()
+
+
+def delete_if_possible(paths: Iterable[Path]) -> None:
+    """Delete files and folders. Any that cannot be deleted stay for the next attempt."""
+    for path in list(paths):
+        with suppress(OSError):
+            if path.is_dir():
+                shutil.rmtree(path)
+            else:
+                path.unlink()

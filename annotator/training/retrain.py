@@ -18,11 +18,10 @@ from annotator.jobs import ledger
 from annotator.jobs.child_process import run_apart
 from annotator.project import Project
 from annotator.project.trained_models import hold_out_scores, macro_f1_coverage
-from annotator.training import choosing, fine_tuning, round_news
+from annotator.training import choosing, fine_tuning, pruning, round_news
 from annotator.training.keeping import keep
 from annotator.training.material import Material, gather
 from annotator.training.survey import Survey
-from annotator.upkeep import leftovers
 from db.tables import FeatureSet, Job, TrainedModel
 from db.vocabulary import JobKind
 from learning.device_choice import DeviceChoice
@@ -67,7 +66,7 @@ def retrain(
         return _by_names(project, material) if open_round else _Learned([NOTHING_TO_TRAIN_ON], None)
 
     with ledger.running(project, JobKind.RETRAIN, progress, queued=queued) as run, explained():
-        leftovers.clear_after_retrains(project)
+        pruning.clear_after_retrains(project)
         try:
             try:
                 learned = learn(run.progress)
@@ -77,7 +76,7 @@ def retrain(
         except MissingFeaturesError as error:
             raise FivefoldError(str(error)) from error
         finally:
-            leftovers.clear_after_retrains(project)
+            pruning.clear_after_retrains(project)
 
 
 def retrain_isolated(project: Project, *, open_round: bool, progress: Progress = unwatched) -> str:
