@@ -11,9 +11,15 @@ from sqlalchemy.orm import Session
 
 from db.engine import Database
 
+FIRST_REVISION = "0003"  # the schema of the first release
+
 
 class NewerSchemaError(Exception):
     """The database was written by a later version, whose migrations we do not have."""
+
+
+class OlderSchemaError(Exception):
+    """The database dates from before the first release, where the migrations begin."""
 
 
 class NoSchemaError(Exception):
@@ -62,5 +68,5 @@ def _is_behind(session: Session, scripts: ScriptDirectory) -> bool:
     if current is None:
         raise NoSchemaError
     if current not in {script.revision for script in scripts.walk_revisions()}:
-        raise NewerSchemaError(current)
+        raise OlderSchemaError(current) if current < FIRST_REVISION else NewerSchemaError(current)
     return current != head()

@@ -23,7 +23,7 @@ from annotator.base.progress import Progress, unwatched
 from annotator.project.settings import NewerProjectError, load_settings
 from db.copying import copy_rows
 from db.engine import Database, UnusableDatabaseError
-from db.migrate import NewerSchemaError, NoSchemaError, migrate, upgrade
+from db.migrate import NewerSchemaError, NoSchemaError, OlderSchemaError, migrate, upgrade
 from db.postgresql import PostgreSQL
 from db.sqlite import SIDE_FILES, SQLite, require_recent_sqlite
 from db.tables import Image
@@ -140,6 +140,12 @@ def _make_ready(database: Database, folder: Path, pointer: _Pointer | None) -> N
             load_settings(session)
     except NewerSchemaError:
         raise NewerProjectError from None
+    except OlderSchemaError as revision:
+        raise FivefoldError(
+            f"{database.name} cannot be opened: its schema, {revision}, is from before Fivefold's "
+            "first release. Export its ratings with the version that made it, and import them "
+            "into a new project. Nothing was changed."
+        ) from None
     except NoSchemaError:
         raise FivefoldError(
             f"{database.name} cannot be opened: it holds no project. Restore a backup."

@@ -4,10 +4,10 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-from db.migrate import migrate
+from db.migrate import FIRST_REVISION, migrate
 from db.sqlite import SQLite
 
-VERSION = "0001"
+VERSION = FIRST_REVISION
 MORE_IMAGES = 30_000
 
 _MORE = f"""

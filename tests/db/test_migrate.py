@@ -5,7 +5,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 from sqlalchemy import text
 
-from db.migrate import migrate, upgrade
+from db.migrate import FIRST_REVISION, head, migrate, revision_of, upgrade
 from db.tables import Attribute, FeatureSet, TrainedModel
 
 pytestmark = pytest.mark.both_databases
@@ -20,10 +20,10 @@ def test_the_migrations_build_the_tables_that_the_code_declares(database):
 def test_the_first_schema_is_upgraded_with_its_rows_by_several_who_open_it_at_once(connect):
     database = connect()
     with database.write() as session:
-        migrate(session, "0001")
+        migrate(session, FIRST_REVISION)
         for row in (
-            "attributes VALUES (1, 'sunny', 'Clear sky', false)",
-            "feature_sets VALUES (1, 'key', 'fast', 'digest', 9)",
+            "attributes VALUES (1, 'sunny', 'Clear sky', false, '')",
+            "feature_sets VALUES (1, 'key', 'fast', 'digest', 9, NULL, NULL)",
             "models VALUES (1, 'folder', 1, '2026-01-01 00:00:00', 'cpu', 7, 2, '{}')",
         ):
             session.execute(text(f"INSERT INTO {row}"))
@@ -32,6 +32,7 @@ def test_the_first_schema_is_upgraded_with_its_rows_by_several_who_open_it_at_on
         list(threads.map(upgrade, [connect() for _ in range(3)]))
 
     with database.read() as session:
+        assert revision_of(session) == head() != FIRST_REVISION
         attribute, model = session.get_one(Attribute, 1), session.get_one(TrainedModel, 1)
         assert (attribute.name, attribute.description) == ("sunny", "Clear sky")
         assert attribute.prompt == ""

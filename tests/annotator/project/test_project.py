@@ -1,9 +1,11 @@
 import shutil
 
 import pytest
+from sqlalchemy import text
 
 from annotator.base.errors import FivefoldError
 from annotator.project import Project
+from db.migrate import revision_of
 from tests.support.crowd import consensus, rate
 
 
@@ -13,6 +15,16 @@ def test_a_project_can_be_moved(project, tmp_path):
     project.database.close()
     with Project.open(shutil.move(project.folder, tmp_path / "100% ? été")) as moved:
         assert consensus(moved, image_id)["sunny"].label is True
+
+
+@pytest.mark.both_databases
+def test_a_project_from_before_the_first_release_is_refused_and_left_as_it_is(project):
+    with project.write() as session:
+        session.execute(text("UPDATE alembic_version SET version_num = '0002'"))
+    with pytest.raises(FivefoldError, match="its schema, 0002, is from before Fivefold's first"):
+        Project.open(project.folder)
+    with project.database.read() as session:
+        assert revision_of(session) == "0002"
 
 
 def test_an_existing_project_is_never_overwritten(project):
