@@ -19,6 +19,7 @@ import numpy as np
 import torch
 from PIL import Image
 
+from learning.default_model.soft_labels import soften
 from learning.device import chosen_device
 from learning.features.arrays import Features
 from learning.features.cnn import CnnBackbone
@@ -30,7 +31,6 @@ from learning.fine_tuning.recipes import Gentle
 from learning.fine_tuning.training import Trainer
 from learning.models.model import Model, TrainingData
 from learning.models.registry import METHODS
-from learning.models.soft_labels import soften
 from learning.models.targets import Targets
 from tests.support.weights import FILES_VARIABLE, pretrained
 

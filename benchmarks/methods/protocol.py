@@ -8,11 +8,11 @@ import pandas as pd
 
 from benchmarks.methods.sets import UNRATED_SAMPLE, ImageSet
 from learning import metrics
+from learning.default_model.cnn_rnn import CnnRnn
+from learning.default_model.head import RecurrentHead
 from learning.features.arrays import Features
-from learning.models.cnn_rnn import CnnRnn
 from learning.models.contract import Inputs, Lesson, Prediction
 from learning.models.embedding import Embedding
-from learning.models.head import RecurrentHead
 from learning.models.model import Model, TrainingData, trusted_prior
 from learning.models.targets import THRESHOLD
 from learning.selectors.contract import Pool, Selector

@@ -37,7 +37,7 @@ class Choice:
     def fit(self, sample: Iterable[Image.Image]) -> Backbone:
         """The backbone for a new feature set. Only `sky` looks at the sample."""
         if self.name == "sky":
-            from learning.features.sky import SkyBackbone
+            from learning.papers.addl.sky import SkyBackbone
 
             return SkyBackbone.fit(sample)
         return self._as_published()
@@ -45,7 +45,7 @@ class Choice:
     def restore(self, learned: Path) -> Backbone:
         """The backbone that saved what it had learned at this path, if it had learned anything."""
         if self.name == "sky":
-            from learning.features.sky import SkyBackbone
+            from learning.papers.addl.sky import SkyBackbone
 
             return SkyBackbone.load(learned)
         if array_files.exists(learned):
@@ -57,7 +57,7 @@ class Choice:
 
     def _as_published(self) -> Backbone:
         if self.name == "halves":
-            from learning.features.halves import HalvesBackbone
+            from learning.papers.semi_supervised.halves import HalvesBackbone
 
             return HalvesBackbone()
         from learning.features.cnn import CnnBackbone

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from learning.models.kernel_path import KernelPath
+from learning.default_model.kernel_path import KernelPath
 from learning.models.model import Reader, TrainingData
 
 LEFT_OUT_SHARE = 0.2

@@ -16,8 +16,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from learning.default_model.soft_labels import SoftLabels
 from learning.features.pictures import PictureFiles, squash
-from learning.models.soft_labels import SoftLabels
 
 ENLARGEMENT = 256 / 224
 WORKERS = 4

@@ -11,13 +11,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
+from learning.default_model.soft_labels import soften
 from learning.device import BatchLimit, chosen_device, mixed_precision, seeded
 from learning.features.pictures import PictureFiles
 from learning.features.trunk import Trunk
 from learning.features.tuned import TunedBackbone, tunable_copy
 from learning.fine_tuning.loader import Batch, Loader
 from learning.fine_tuning.recipes import Recipe
-from learning.models.soft_labels import soften
 from learning.models.targets import Targets
 
 NOISE = 4.0  # grey levels

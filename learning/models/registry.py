@@ -1,10 +1,10 @@
 """The classifiers that a project can name as its method."""
 
-from learning.models.cnn_rnn import CnnRnn
-from learning.models.cnn_rnn_paper import PaperCnnRnn
+from learning.default_model.cnn_rnn import CnnRnn
 from learning.models.contract import Classifier
-from learning.models.dpl_classifier import DplClassifier
-from learning.models.semi_supervised import KMeansSvm, SelfTraining
+from learning.papers.addl.dpl_classifier import DplClassifier
+from learning.papers.cnn_rnn.classifier import PaperCnnRnn
+from learning.papers.semi_supervised.pipelines import KMeansSvm, SelfTraining
 
 METHODS: dict[str, type[Classifier]] = {
     "cnn-rnn": CnnRnn,

@@ -1,7 +1,7 @@
 """The selectors that a project can name."""
 
+from learning.papers.addl.selector import AddlPaper
 from learning.selectors.addl import Addl
-from learning.selectors.addl_paper import AddlPaper
 from learning.selectors.contract import Selector
 from learning.selectors.random import Random
 

@@ -24,11 +24,11 @@ from learning.features.tuned import TunedBackbone, tunable_copy
 from learning.fine_tuning.loader import Batch
 from learning.fine_tuning.recipes import AsPublished, Gentle
 from learning.fine_tuning.training import Trainer, fine_tune
-from learning.models import paper_training as paper
-from learning.models.cnn_rnn_paper import PaperCnnRnn
 from learning.models.model import Model, TrainingData
 from learning.models.registry import METHODS
 from learning.models.targets import Targets
+from learning.papers.cnn_rnn import training as paper
+from learning.papers.cnn_rnn.classifier import PaperCnnRnn
 from tests.support.weights import pretrained
 
 DEVICE = chosen_device()

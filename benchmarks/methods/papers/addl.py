@@ -13,9 +13,9 @@ from benchmarks.methods.papers import tables
 from benchmarks.methods.papers.comparisons import NearestToTheBoundary
 from benchmarks.methods.papers.trial import Trial
 from learning.features.arrays import Features
-from learning.features.sky.backbone import SKY_WIDTH
-from learning.models.dpl_classifier import DplClassifier
-from learning.models.svm import Svm
+from learning.papers.addl.dpl_classifier import DplClassifier
+from learning.papers.addl.sky.backbone import SKY_WIDTH
+from learning.papers.semi_supervised.svm import Svm
 from learning.selectors.registry import SELECTORS
 
 ON_THE_SKY_ALONE = ["dpl", "k-NN", "RBF-SVM"]

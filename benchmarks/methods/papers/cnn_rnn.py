@@ -11,9 +11,9 @@ import pandas as pd
 from benchmarks.methods import sets
 from benchmarks.methods.papers import tables
 from benchmarks.methods.papers.trial import Trial
+from learning.default_model.head import CHANNELS
 from learning.features.arrays import Features
-from learning.models.cnn_rnn_paper import PaperCnnRnn
-from learning.models.head import CHANNELS
+from learning.papers.cnn_rnn.classifier import PaperCnnRnn
 
 ROWS = [
     "attention and ConvLSTM",

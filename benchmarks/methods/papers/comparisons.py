@@ -3,8 +3,8 @@
 import numpy as np
 
 from benchmarks.methods.papers import heads, neighbours
-from learning.models.svm import Svm
 from learning.models.targets import THRESHOLD
+from learning.papers.semi_supervised.svm import Svm
 from learning.selectors.contract import Indices, Pool
 
 COMPARISONS = {

@@ -8,11 +8,18 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from learning.default_model.head import (
+    CHANNELS,
+    DROPOUT,
+    Head,
+    RecurrentHead,
+    by_attribute,
+    levelled,
+)
+from learning.default_model.head_training import PEAK_RATE, fit_head
+from learning.default_model.soft_labels import soften
 from learning.models.contract import Lesson
-from learning.models.head import CHANNELS, DROPOUT, Head, RecurrentHead, by_attribute, levelled
-from learning.models.head_alone import HeadAlone
-from learning.models.head_training import PEAK_RATE, fit_head
-from learning.models.soft_labels import soften
+from learning.papers.cnn_rnn.head_only import HeadAlone
 
 HIDDEN = 128
 

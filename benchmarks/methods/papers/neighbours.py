@@ -7,12 +7,12 @@ import numpy as np
 from scipy.spatial.distance import cdist
 from sklearn.linear_model import Lasso
 
-from learning.models.contest import Contest
 from learning.models.contract import Arrays, Inputs, Lesson, Prediction
 from learning.models.dpl import off_centre
-from learning.models.dpl_classifier import by_residuals
-from learning.models.points import points
 from learning.models.targets import THRESHOLD, Targets
+from learning.papers.addl.dpl_classifier import by_residuals
+from learning.papers.best_class import Contest
+from learning.papers.points import points
 
 
 @dataclass(frozen=True, eq=False)

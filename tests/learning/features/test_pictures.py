@@ -3,8 +3,8 @@ import io
 import numpy as np
 from PIL import Image
 
-from learning.features.halves import HalvesBackbone
 from learning.features.pictures import PictureFiles, squash
+from learning.papers.semi_supervised.halves import HalvesBackbone
 
 
 def jpeg(picture):

@@ -5,9 +5,9 @@ import pytest
 import torch
 from PIL import Image
 
+from learning.default_model.soft_labels import SoftLabels
 from learning.features.pictures import PictureFiles
 from learning.fine_tuning.loader import Loader
-from learning.models.soft_labels import SoftLabels
 
 
 def coordinates(row):

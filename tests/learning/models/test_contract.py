@@ -9,15 +9,16 @@ import pytest
 import torch
 
 from benchmarks.methods.papers.comparisons import COMPARISONS
+from learning.default_model import head_training
 from learning.device import chosen_device
 from learning.features.arrays import Features
 from learning.metrics import score
-from learning.models import head_training, paper_training
-from learning.models.cnn_rnn_paper import PaperCnnRnn
 from learning.models.contract import ChecksItself, ShowsWhere
 from learning.models.model import Model, TrainingData
 from learning.models.registry import METHODS
 from learning.models.targets import Targets
+from learning.papers.cnn_rnn import training
+from learning.papers.cnn_rnn.classifier import PaperCnnRnn
 
 CLASSIFIERS = METHODS | COMPARISONS
 RATED = 100
@@ -35,7 +36,7 @@ def use_device(monkeypatch, device):
 def _quickly_on_the_cpu(monkeypatch):
     use_device(monkeypatch, "cpu")
     # At its own rate, the paper's head takes a thousand steps to learn anything.
-    monkeypatch.setattr(paper_training, "RATE", 2e-2)
+    monkeypatch.setattr(training, "RATE", 2e-2)
     monkeypatch.setattr(PaperCnnRnn, "most_periods", 4)
 
 
@@ -43,7 +44,7 @@ def _quickly_on_the_cpu(monkeypatch):
 def _barely_trained(monkeypatch):
     """For the promises that hold however little a network has learned."""
     monkeypatch.setattr(head_training, "MAX_STEPS", 2)
-    monkeypatch.setattr(paper_training, "PERIOD", 2)
+    monkeypatch.setattr(training, "PERIOD", 2)
     monkeypatch.setattr(PaperCnnRnn, "most_periods", 1)
 
 

@@ -9,7 +9,7 @@ from benchmarks.methods.papers.neighbours import MlKnn, NearestNeighbours
 from benchmarks.methods.papers.tables import with_leads
 from learning.features.arrays import Features
 from learning.models.contract import Inputs
-from learning.models.svm import as_targets
+from learning.papers.semi_supervised.svm import as_targets
 
 
 def as_inputs(rows):

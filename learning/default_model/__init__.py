@@ -1,0 +1,1 @@
+"""The default model, "cnn-rnn": a kernel path and a recurrent head. Start with `cnn_rnn.py`."""

@@ -1,0 +1,49 @@
+"""Makes chances mean what they say, from logits for images that the model did not learn from."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from learning.default_model.label_sets import COUNTS, Likelihood
+from learning.default_model.soft_labels import image_weights
+from learning.models.contract import Floats
+from learning.models.optimise import Gaussian, most_probable
+from learning.models.targets import Targets
+
+# Narrow enough that a few dozen images cannot make a model worse.
+SCALE_SPREAD = 0.3
+SHIFT_SPREAD = 0.3
+BONUS_SPREAD = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """Platt scaling for label sets: `scale * logits + shifts` goes with `bonuses`."""
+
+    scale: float
+    shifts: Floats
+    bonuses: Floats
+
+    @classmethod
+    def fit(cls, logits: Floats, bonuses: Floats, targets: Targets) -> Self:
+        """From (N, A) held-out logits and their bonuses. With no image, it changes nothing."""
+        likelihood = Likelihood(targets.labels * 1.0, targets.known, image_weights(targets))
+
+        # The scale is searched as its logarithm: bad luck must not turn a model upside down.
+        def objective(
+            log_scale: Floats, shifts: Floats, extra: Floats
+        ) -> tuple[float, list[Floats]]:
+            scale = np.exp(log_scale)
+            loss = likelihood.loss(scale * logits + shifts, scale * bonuses + extra)
+            by_scale = (loss.by_logits * logits).sum() + loss.by_bonuses @ bonuses
+            return loss.value, [scale * by_scale, loss.by_logits.sum(axis=0), loss.by_bonuses]
+
+        log_scale, shifts, extra = most_probable(
+            objective,
+            Gaussian(np.zeros(1), SCALE_SPREAD),
+            Gaussian(np.zeros(logits.shape[1]), SHIFT_SPREAD),
+            Gaussian(np.zeros(COUNTS), BONUS_SPREAD),
+        )
+        scale = float(np.exp(log_scale[0]))
+        return cls(scale, shifts, scale * bonuses + extra)

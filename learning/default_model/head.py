@@ -1,0 +1,100 @@
+"""The recurrent head of the CNN-RNN: from a feature map to one attribute per step."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from learning.default_model.attention import ChannelAttention
+from learning.default_model.conv_lstm import ConvLstmCell
+from learning.device import BatchLimit
+
+CHANNELS = 32
+DROPOUT = 0.5
+EPSILON = 1e-12
+PREDICT_BATCH = 64
+
+
+class Head(nn.Module):
+    """Turns (N, C, H, W) maps into (N, A) logits, with attributes in the caller's order."""
+
+    bias: nn.Parameter
+
+    def __init__(self, map_shape: Sequence[int], order: Sequence[int]) -> None:
+        """`map_shape` is (C, H, W), and `order` lists the attribute that each step predicts."""
+        super().__init__()
+        self.map_shape = list(map_shape)
+        self.order = list(order)
+
+
+class ConvLstmHead(Head):
+    """Attention, a ConvLSTM step and a read-out of the flattened state, once per attribute."""
+
+    attention: ChannelAttention
+    lstm: ConvLstmCell
+
+    def forward(self, maps: Tensor) -> Tensor:
+        return self.activations(maps).sum(dim=(2, 3)) + self.bias
+
+    def activations(self, maps: Tensor) -> Tensor:
+        """(N, A, H, W): what each position adds to each logit."""
+        raise NotImplementedError
+
+    def states(self, maps: Tensor) -> Iterator[tuple[int, Tensor]]:
+        """Each attribute in its turn, with the hidden state from which it is read."""
+        hidden = cell = torch.zeros_like(maps)
+        for attribute in self.order:
+            hidden, cell = self.lstm(self.attention(maps, hidden), hidden, cell)
+            yield attribute, hidden
+
+
+class RecurrentHead(ConvLstmHead):
+    """The compact head: 32 channels, and a read-out per attribute."""
+
+    def __init__(self, map_shape: Sequence[int], order: Sequence[int]) -> None:
+        super().__init__(map_shape, order)
+        channels, height, width = map_shape
+        self.narrow = nn.Conv2d(channels, CHANNELS, kernel_size=1)
+        self.attention = ChannelAttention(CHANNELS)
+        self.lstm = ConvLstmCell(CHANNELS)
+        self.dropout = nn.Dropout(DROPOUT)
+        # From zeros, a read-out that is never taught keeps saying one half.
+        self.readout = nn.Parameter(torch.zeros(len(order), CHANNELS, height, width))
+        self.bias = nn.Parameter(torch.zeros(len(order)))
+
+    def activations(self, maps: Tensor) -> Tensor:
+        states = self.states(self.narrow(self.dropout(levelled(maps))))
+        return by_attribute({a: (self.dropout(h) * self.readout[a]).sum(dim=1) for a, h in states})
+
+
+@torch.inference_mode()
+def in_batches(
+    head: Head, apply: Callable[[Tensor], Tensor], maps: NDArray[np.floating], *more_axes: int
+) -> NDArray[np.float32]:
+    """(N, A, *more_axes), with only a batch of (N, C, H, W) maps on the device at a time."""
+    found = np.empty((len(maps), len(head.order), *more_axes), np.float32)
+
+    def fill(size: int) -> None:
+        for start in range(0, len(maps), size):
+            rows = slice(start, start + size)
+            batch = torch.tensor(maps[rows], dtype=torch.float32, device=head.bias.device)
+            found[rows] = apply(batch).numpy(force=True)
+
+    BatchLimit(PREDICT_BATCH).fit(fill)
+    return found
+
+
+def levelled(maps: Tensor) -> Tensor:
+    """Each position at the same scale.
+
+    One recipe then suits every backbone, and a single striking object cannot drown a quiet sky.
+    """
+    maps = maps * (maps.square().mean(dim=1, keepdim=True) + EPSILON).rsqrt()
+    return maps.contiguous(memory_format=torch.channels_last)
+
+
+def by_attribute(steps: dict[int, Tensor]) -> Tensor:
+    """(N, A, ...) from what each attribute's step gave."""
+    return torch.stack([steps[attribute] for attribute in sorted(steps)], dim=1)

@@ -1,0 +1,26 @@
+"""Applying and storing a head, for every classifier that has one."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+import numpy as np
+import torch
+
+from learning.default_model.head import Head
+from learning.device import chosen_device
+from learning.models.contract import Arrays, part, prefixed
+
+HeadT = TypeVar("HeadT", bound=Head)
+
+
+def head_arrays(head: Head) -> Arrays:
+    weights = {name: value.numpy(force=True) for name, value in head.state_dict().items()}
+    layout = {"map_shape": np.array(head.map_shape), "order": np.array(head.order)}
+    return {**prefixed("head", weights), **layout}
+
+
+def load_head(architecture: Callable[[list[int], list[int]], HeadT], arrays: Arrays) -> HeadT:
+    """What `head_arrays` was given, on the chosen device and ready to predict."""
+    head = architecture(arrays["map_shape"].tolist(), arrays["order"].tolist())
+    head.load_state_dict({key: torch.tensor(a) for key, a in part("head", arrays).items()})
+    return head.to(chosen_device()).eval()

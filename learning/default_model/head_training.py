@@ -1,0 +1,74 @@
+"""Fits the recurrent head on cached maps: the second of the paper's two training stages."""
+
+import math
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits
+
+from learning.default_model.head import Head
+from learning.default_model.soft_labels import SoftLabels
+from learning.device import BatchLimit
+
+BATCH = 32
+EPOCHS = 12
+MIN_STEPS = 30
+MAX_STEPS = 300
+PEAK_RATE = 3e-3
+# AdamW multiplies this by the learning rate, and a run this short needs a lot to feel any.
+WEIGHT_DECAY = 5.0
+
+
+def fit_head(
+    head: Head,
+    maps: NDArray[np.floating],
+    labels: SoftLabels,
+    rng: np.random.Generator,
+    progress: Callable[[int, int], None] | None = None,
+    peak_rate: float = PEAK_RATE,
+) -> None:
+    """Train `head` in place, on its own device, and leave it ready to predict.
+
+    `maps` is (N, C, H, W), and stays where it is: only a batch at a time is moved.
+    """
+    device = head.bias.device
+    steps = min(max(math.ceil(EPOCHS * len(maps) / BATCH), MIN_STEPS), MAX_STEPS)
+    optimiser = torch.optim.AdamW(head.parameters(), weight_decay=WEIGHT_DECAY)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, peak_rate, total_steps=steps)
+
+    def tensor(array: NDArray[np.floating]) -> Tensor:
+        return torch.from_numpy(array).to(device, torch.float32)
+
+    def find_gradients(batch: list[NDArray[np.floating]], at_once: int) -> None:
+        optimiser.zero_grad()
+        for start in range(0, len(batch[0]), at_once):
+            piece, chances, weights = (tensor(array[start : start + at_once]) for array in batch)
+            loss = binary_cross_entropy_with_logits(head(piece), chances, weights)
+            torch.autograd.backward(loss * (len(piece) / len(batch[0])))
+
+    head.train()
+    limit = BatchLimit(BATCH)
+    for step, rows in zip(range(1, steps + 1), batches(len(maps), BATCH, rng), strict=False):
+        batch = [_mirror_some(maps[rows], rng), labels.chances[rows], labels.weights[rows]]
+        limit.fit(partial(find_gradients, batch))
+        optimiser.step()
+        schedule.step()
+        if progress:
+            progress(step, steps)
+    head.eval()
+
+
+def batches(count: int, size: int, rng: np.random.Generator) -> Iterator[NDArray[np.int64]]:
+    """Row numbers without end, each once an epoch, in batches of nearly equal size."""
+    while True:
+        yield from np.array_split(rng.permutation(count), math.ceil(count / size))
+
+
+def _mirror_some(maps: NDArray[np.floating], rng: np.random.Generator) -> NDArray[np.floating]:
+    """A mirrored map stands in for the map of the mirrored image, which is not cached."""
+    mirrored = rng.random((len(maps), 1, 1, 1)) < 0.5
+    return np.where(mirrored, maps[..., ::-1], maps)

@@ -1,0 +1,167 @@
+"""Kernel logistic regression on the embedding, which carries the model while labels are few."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg import cho_factor, cho_solve, cholesky, solve_triangular
+
+from learning.default_model.calibration import Calibration
+from learning.default_model.label_sets import COUNTS, Likelihood, believe
+from learning.default_model.soft_labels import image_weights, rarity, soft_chances
+from learning.models.contract import Floats, Inputs, Lesson
+from learning.models.embedding import unit
+from learning.models.optimise import Gaussian, most_probable
+from learning.models.targets import Targets
+
+LANDMARKS = 1024
+FOLDS = 5
+JITTER = 1e-3  # lets equal images be landmarks together
+PRIOR_IN_KERNEL = 0.45
+STRENGTH_RIDGE = 0.5
+UNSEEN_STRENGTHS = [[0.1], [0.85]]  # for a label 0 or 1 that no rated image has
+
+# What is expected of the parameters before any label.
+COEFFICIENT_SPREAD = 3.75
+INTERCEPT_SPREAD = 3.0
+NAME_WEIGHT, NAME_WEIGHT_SPREAD = 0.4, 0.3
+BONUS_SPREAD = 2.0
+
+
+class _Fit(NamedTuple):
+    coefficients: Floats
+    name_weights: Floats
+    intercepts: Floats
+    bonuses: Floats
+
+    def logits(self, basis: NDArray[np.float32], prior: NDArray[np.float32]) -> Floats:
+        by_likeness = basis @ self.coefficients.astype(np.float32)
+        return by_likeness + prior * self.name_weights + self.intercepts
+
+
+@dataclass(frozen=True, eq=False)
+class KernelPath:
+    """Logits and strengths as sums over an image's likeness to rated landmarks.
+
+    Attributes:
+        landmarks: (L, D + A), the embeddings and name priors of up to 1,024 rated images.
+        coefficients: (L, A).
+        name_weights: (A,), how much an attribute's own name prior adds to its logit.
+        intercepts: (A,).
+        bonuses: (3,), for the number of labels. See `label_sets`.
+        strength_coefficients: (L, A), for how far a strength lies from the usual one.
+        usual_strengths: (2, A), the mean strength where a label is 0, and where it is 1.
+    """
+
+    landmarks: NDArray[np.float32]
+    coefficients: Floats
+    name_weights: Floats
+    intercepts: Floats
+    bonuses: Floats
+    strength_coefficients: Floats
+    usual_strengths: Floats
+
+    @classmethod
+    def fit(cls, lesson: Lesson) -> tuple[Self, Floats]:
+        """A calibrated path, and the (N, A) chances it gives each rated image without its group.
+
+        Those are NaN where the image cannot be checked fairly.
+        """
+        rng, targets, prior = np.random.default_rng(lesson.seed), lesson.targets, lesson.rated.prior
+        points = _points(lesson.rated)
+        landmarks = points[np.sort(rng.permutation(len(points))[:LANDMARKS])]
+        # In Nyström's basis the kernel is a dot product, and the fit is a linear one.
+        gram = _kernel(landmarks, landmarks).astype(np.float64) + JITTER * np.eye(len(landmarks))
+        to_basis = solve_triangular(cholesky(gram), np.eye(len(landmarks)))
+        basis = _kernel(points, landmarks) @ to_basis.astype(np.float32)
+
+        whole = _fit(basis, prior, targets)
+        held_out = np.zeros(targets.strengths.shape)
+        folds = _folds(lesson.groups, rng)
+        for fold in np.unique(folds):
+            out = folds == fold
+            without = _fit(basis[~out], prior[~out], targets.take(~out))
+            held_out[out] = without.logits(basis[out], prior[out])
+
+        slopes, means = _fit_strengths(basis, targets)
+        path = cls(landmarks, to_basis @ whole.coefficients, *whole[1:], to_basis @ slopes, means)
+        fair = lesson.unseen & (folds.max() > 0)  # one group alone cannot check itself
+        calibration = Calibration.fit(held_out[fair], whole.bonuses, targets.take(fair))
+        checked = believe(calibration.scale * held_out + calibration.shifts, calibration.bonuses)
+        return path._calibrated(calibration), np.where(fair[:, None], checked.marginals, np.nan)
+
+    def apply(self, inputs: Inputs) -> tuple[Floats, Floats]:
+        """(N, A) logits, which go with `bonuses`, and (N, A) departures from the usual strength."""
+        likeness = _kernel(_points(inputs), self.landmarks).astype(np.float64)
+        logits = likeness @ self.coefficients + inputs.prior * self.name_weights + self.intercepts
+        return logits, likeness @ self.strength_coefficients
+
+    def _calibrated(self, calibration: Calibration) -> Self:
+        return replace(
+            self,
+            coefficients=calibration.scale * self.coefficients,
+            name_weights=calibration.scale * self.name_weights,
+            intercepts=calibration.scale * self.intercepts + calibration.shifts,
+            bonuses=calibration.bonuses,
+        )
+
+
+def _points(inputs: Inputs) -> NDArray[np.float32]:
+    prior = inputs.prior * np.float32(PRIOR_IN_KERNEL / np.sqrt(inputs.prior.shape[1]))
+    return unit(np.hstack([inputs.vectors, prior]))
+
+
+def _kernel(a: NDArray[np.float32], b: NDArray[np.float32]) -> NDArray[np.float32]:
+    """The Gaussian kernel, for rows of unit length."""
+    return np.asarray(np.exp(a @ b.T - 1))
+
+
+def _folds(groups: NDArray[np.intp], rng: np.random.Generator) -> NDArray[np.intp]:
+    distinct, places = np.unique(groups, return_inverse=True)
+    return rng.permutation(len(distinct))[places] % FOLDS
+
+
+def _fit(basis: NDArray[np.float32], prior: NDArray[np.float32], targets: Targets) -> _Fit:
+    weights = image_weights(targets) * rarity(targets)
+    likelihood = Likelihood(soft_chances(targets), targets.known, weights)
+
+    def objective(*parameters: Floats) -> tuple[float, list[NDArray[np.floating]]]:
+        fit = _Fit(*parameters)
+        value, slopes, by_bonuses = likelihood.loss(fit.logits(basis, prior), fit.bonuses)
+        by_coefficients = basis.T @ slopes.astype(np.float32)
+        return value, [
+            by_coefficients,
+            (slopes * prior).sum(axis=0),
+            slopes.sum(axis=0),
+            by_bonuses,
+        ]
+
+    attributes = prior.shape[1]
+    return _Fit(
+        *most_probable(
+            objective,
+            Gaussian(np.zeros((basis.shape[1], attributes)), COEFFICIENT_SPREAD),
+            Gaussian(np.full(attributes, NAME_WEIGHT), NAME_WEIGHT_SPREAD),
+            Gaussian(np.zeros(attributes), INTERCEPT_SPREAD),
+            Gaussian(np.zeros(COUNTS), BONUS_SPREAD),
+        )
+    )
+
+
+def _fit_strengths(basis: NDArray[np.float32], targets: Targets) -> tuple[Floats, Floats]:
+    """Ridge regression. A soft label cannot tell 0.8 from 1, so strengths get their own fit."""
+    sides = np.stack([targets.known & ~targets.labels, targets.positives])
+    counts, sums = sides.sum(axis=1), np.where(sides, targets.strengths, 0).sum(axis=1)
+    means = np.where(counts, sums / np.maximum(counts, 1), UNSEEN_STRENGTHS)
+    departures = targets.strengths - np.where(targets.labels, means[1], means[0])
+    slopes = np.zeros((basis.shape[1], means.shape[1]))
+    # Attributes that are known on the same images share the costly part.
+    patterns, pattern_of = np.unique(targets.known, axis=1, return_inverse=True)
+    for number, rows in enumerate(patterns.T):
+        columns, seen = pattern_of == number, basis[rows]
+        gram = (seen.T @ seen).astype(np.float64) + STRENGTH_RIDGE * np.eye(seen.shape[1])
+        slopes[:, columns] = cho_solve(
+            cho_factor(gram), seen.T @ departures[rows][:, columns].astype(np.float32)
+        )
+    return slopes, means.astype(np.float64)

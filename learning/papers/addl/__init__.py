@@ -1,0 +1,1 @@
+"""Active discriminative dictionary learning (ADDL): its features, classifier and selector."""

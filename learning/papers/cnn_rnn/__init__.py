@@ -1,0 +1,1 @@
+"""Zhao et al., "A CNN-RNN Architecture for Multi-Label Weather Recognition"."""

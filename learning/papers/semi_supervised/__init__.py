@@ -1,0 +1,1 @@
+"""The features and pipelines of "Weather Classification via Semi-Supervised Learning"."""

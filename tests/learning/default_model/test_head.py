@@ -1,0 +1,20 @@
+import torch
+
+from learning.default_model.head import RecurrentHead
+
+
+def test_each_step_reads_its_own_attribute_from_the_state_so_far():
+    torch.manual_seed(0)
+    head = RecurrentHead((5, 3, 4), order=[2, 0, 1]).eval().requires_grad_(False)
+    head.readout.normal_()
+    head.bias.normal_()
+    maps = torch.randn(2, 5, 3, 4)
+
+    logits = head(maps)
+
+    x = head.narrow(maps / maps.square().mean(dim=1, keepdim=True).sqrt())
+    hidden = cell = torch.zeros_like(x)
+    for attribute in [2, 0, 1]:
+        hidden, cell = head.lstm(head.attention(x, hidden), hidden, cell)
+        expected = hidden.flatten(1) @ head.readout[attribute].flatten() + head.bias[attribute]
+        torch.testing.assert_close(logits[:, attribute], expected)
