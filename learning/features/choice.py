@@ -1,23 +1,21 @@
-"""From the name of a backbone to the backbone.
-
-Each is imported when it is wanted: torch takes seconds and half a gigabyte, and a process whose
-cache is full needs none of it.
-"""
+"""Building or restoring a backbone by its name, through its entry in the registry."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
+from typing import Protocol
 
 from PIL import Image
 
-from learning import array_files
 from learning.features.contract import Backbone
 from learning.features.presets import Preset, preset_of
 
 
 @dataclass(frozen=True)
 class Choice:
-    """
+    """Which backbone to use, with which weights.
+
     Attributes:
         name: A preset, or a CNN in timm.
         weights: A CNN's safetensors file, in place of its published weights.
@@ -35,36 +33,24 @@ class Choice:
         return preset_of(self.name)
 
     def fit(self, sample: Iterable[Image.Image]) -> Backbone:
-        """The backbone for a new feature set. Only `sky` looks at the sample."""
-        if self.name == "sky":
-            from learning.papers.addl.sky import SkyBackbone
-
-            return SkyBackbone.fit(sample)
-        return self._as_published()
+        """Build the backbone for a new feature set. It may learn from the unlabelled `sample`."""
+        return self._factory().build(self, sample)
 
     def restore(self, learned: Path) -> Backbone:
-        """The backbone that saved what it had learned at this path, if it had learned anything."""
-        if self.name == "sky":
-            from learning.papers.addl.sky import SkyBackbone
+        """Rebuild an existing feature set's backbone, with what it saved at `learned`, if any."""
+        return self._factory().restore(self, learned)
 
-            return SkyBackbone.load(learned)
-        if array_files.exists(learned):
-            from learning.features.networks import load_trunk
-            from learning.features.tuned import TunedBackbone
+    def _factory(self) -> "BackboneFactory":
+        return import_module(self.preset.factory)
 
-            return TunedBackbone.load(load_trunk(self.name, self.weights), learned)
-        return self._as_published()
 
-    def _as_published(self) -> Backbone:
-        if self.name == "halves":
-            from learning.papers.semi_supervised.halves import HalvesBackbone
+class BackboneFactory(Protocol):
+    """The two functions of the module that `Preset.factory` names."""
 
-            return HalvesBackbone()
-        from learning.features.cnn import CnnBackbone
-        from learning.features.networks import load_trunk
+    def build(self, spec: Choice, sample: Iterable[Image.Image]) -> Backbone:
+        """Make a new backbone. `sample` is read from disk only if it is iterated."""
+        ...
 
-        trunk = load_trunk(self.name, self.weights)
-        if self.preset.compile_from is None:  # only the presets are known to export
-            return CnnBackbone(trunk)
-        wait = 0 if self.expected >= self.preset.compile_from else self.preset.compile_from
-        return CnnBackbone(trunk, self.graphs, wait)
+    def restore(self, spec: Choice, learned: Path) -> Backbone:
+        """Make the same backbone again. `learned` exists only if it was a `LearnedBackbone`."""
+        ...

@@ -1,17 +1,21 @@
-"""Short names for the backbones we recommend. Any other timm CNN goes by its timm name."""
+"""The backbones that a project can name. Any other name is taken for a CNN in timm."""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
 class Preset:
-    """
+    """One entry of the registry: how a backbone is described, built and restored.
+
     Attributes:
-        caption: For the person who chooses.
-        network: Its name in timm, if it is a CNN.
+        caption: What the Settings page says of it.
+        network: Its name in timm, if it is a CNN. Only then can it be fine-tuned or take a file
+            of weights.
         revision: The commit of its repository on Hugging Face that is downloaded.
-        compile_from: With so many images, compiling it for a CPU saves more time than it takes.
-        whole_map: It gives the map before its last pooling, and all its channels are kept.
+        compile_from: The number of images from which compiling it for a CPU saves time.
+        whole_map: Whether it gives the map before its last pooling, with all channels kept.
+        factory: The name of the module that builds and restores it: see `BackboneFactory`. It is
+            imported on first use, because torch takes seconds and half a gigabyte to load.
     """
 
     caption: str
@@ -19,6 +23,7 @@ class Preset:
     revision: str | None = None
     compile_from: int | None = None
     whole_map: bool = False
+    factory: str = "learning.features.cnn_factory"
 
 
 PRESETS = {
@@ -42,12 +47,18 @@ PRESETS = {
         compile_from=300,
         whole_map=True,
     ),
-    "sky": Preset("The ADDL paper's features of the sky and the rest. Weaker, but no download."),
-    "halves": Preset("How dark the top and the bottom half are. For comparison only."),
+    "sky": Preset(
+        "The ADDL paper's features of the sky and the rest. Weaker, but no download.",
+        factory="learning.papers.addl.sky.backbone",
+    ),
+    "halves": Preset(
+        "How dark the top and the bottom half are. For comparison only.",
+        factory="learning.papers.semi_supervised.halves",
+    ),
 }
 
 
 def preset_of(name: str) -> Preset:
-    """By its short name or its network's. Any other name is taken for a CNN in timm."""
+    """The entry with this short name or timm name, or else an entry for any CNN in timm."""
     named = (preset for short, preset in PRESETS.items() if name in (short, preset.network))
     return next(named, Preset("A CNN from timm.", name))

@@ -3,6 +3,7 @@ import sys
 from pathlib import Path
 
 import learning
+from learning.features.choice import Choice
 
 TORCH_FREE = [
     "learning.device_choice",
@@ -11,7 +12,7 @@ TORCH_FREE = [
     "learning.papers.semi_supervised.halves",
     "learning.features.names",
     "learning.features.pictures",
-    "learning.papers.addl.sky",
+    "learning.papers.addl.sky.backbone",
     "learning.metrics",
     "learning.models.dpl",
     "learning.models.targets",
@@ -29,6 +30,13 @@ def run_without(forbidden, script):
 
 def test_what_the_web_process_imports_leaves_torch_unloaded():
     run_without([], f"import {', '.join(TORCH_FREE)}; sys.exit('torch' in sys.modules)")
+
+
+def test_a_backbone_that_is_no_network_is_built_without_torch():
+    spec = Choice.__name__
+    imports = f"from PIL import Image; from {Choice.__module__} import {spec}"
+    build = f"[{spec}(name).fit([Image.new('RGB', (9, 9))]) for name in ('sky', 'halves')]"
+    run_without([], f"{imports}; {build}; sys.exit('torch' in sys.modules)")
 
 
 def test_the_gpu_command_imports_only_what_a_bare_gpu_machine_has():

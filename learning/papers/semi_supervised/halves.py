@@ -1,7 +1,8 @@
 """The two features of "Weather Classification via Semi-Supervised Learning"."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from learning.features.arrays import Features
+from learning.features.choice import Choice
 
 SIDE = 224
 BLUR = 5
@@ -27,6 +29,16 @@ class HalvesBackbone:
         """Both sums in `pooled`, and as a map of one position. Images may be of any size."""
         sums = np.array([_half_sums(picture) for picture in pictures], np.float32).reshape(-1, 2)
         return Features(sums[:, :, None, None], sums, sums[:, :0], sums[:, :0])
+
+
+def build(spec: Choice, sample: Iterable[Image.Image]) -> HalvesBackbone:
+    """See `BackboneFactory`."""
+    return HalvesBackbone()
+
+
+def restore(spec: Choice, learned: Path) -> HalvesBackbone:
+    """See `BackboneFactory`."""
+    return HalvesBackbone()
 
 
 def _half_sums(picture: Image.Image) -> NDArray[np.floating]:

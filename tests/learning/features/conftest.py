@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
+import timm
 import torch
 from PIL import Image
+from safetensors.torch import save_file
 
 from learning.features.networks import load_trunk
 
@@ -22,6 +24,19 @@ def fast():
 @pytest.fixture(scope="session")
 def clip():
     return load_trunk("default")
+
+
+@pytest.fixture(scope="session")
+def random_vgg(tmp_path_factory):
+    """A file of weights for the backbone "paper", whose own are a download of 553 MB."""
+    with torch.device("meta"):
+        shapes = timm.create_model("vgg16").features.state_dict(prefix="features.")
+    torch.manual_seed(0)
+    path = tmp_path_factory.mktemp("weights") / "vgg"
+    # He's scale, or the picture would fade away over thirteen layers.
+    scales = {key: (2 / t[0].numel()) ** 0.5 if t.ndim > 1 else 0 for key, t in shapes.items()}
+    save_file({key: scales[key] * torch.randn(t.shape) for key, t in shapes.items()}, path)
+    return path
 
 
 @pytest.fixture(scope="session")

@@ -7,13 +7,15 @@ from PIL import Image
 from learning.features.choice import Choice
 from learning.features.contract import Learned
 from learning.features.encoder import BACKBONE_FILE, PROJECTION_FILE, Encoder, LostEncoderError
+from learning.features.presets import PRESETS
 from learning.features.tuned import TunedBackbone, tunable_copy
 
 
-@pytest.fixture(scope="module", params=["fast", "fine-tuned", "sky", "halves"])
-def made(request, fast, pictures):
+@pytest.fixture(scope="module", params=[*PRESETS, "fine-tuned"])
+def made(request, fast, pictures, random_vgg):
     if request.param != "fine-tuned":
-        return Choice(request.param), Choice(request.param).fit(pictures[:2])
+        spec = Choice(request.param, random_vgg if request.param == "paper" else None)
+        return spec, spec.fit(pictures[:2])
     tuned = tunable_copy(fast)
     tuned.network.bn1.bias.data += 0.1
     return Choice("fast"), TunedBackbone(tuned, fast)

@@ -33,13 +33,9 @@ def test_the_fingerprint_follows_the_weights_wherever_they_come_from(fast, state
 
 
 def test_the_papers_backbone_keeps_every_channel_of_the_map_before_its_last_pooling(
-    pictures, tmp_path
+    pictures, random_vgg
 ):
-    with torch.device("meta"):
-        shapes = timm.create_model("vgg16").features.state_dict(prefix="features.")
-    torch.manual_seed(0)
-    save_file({key: 0.02 * torch.randn(t.shape) for key, t in shapes.items()}, tmp_path / "vgg")
-    choice = Choice("paper", tmp_path / "vgg")
+    choice = Choice("paper", random_vgg)
     backbone = choice.fit([])
     features = backbone.embed(pictures[:1])
     kept = Encoder.fit(choice, backbone, features).projection.apply(features)

@@ -14,6 +14,7 @@ from sklearn.cluster import KMeans
 
 from learning import array_files
 from learning.features.arrays import Features
+from learning.features.choice import Choice
 from learning.papers.addl.sky.descriptors import (
     COLOUR_BINS,
     MAP_SHAPE,
@@ -81,6 +82,16 @@ class SkyBackbone:
     def load(cls, path: Path) -> Self:
         """Read what `save` wrote."""
         return cls(array_files.load(path))
+
+
+def build(spec: Choice, sample: Iterable[Image.Image]) -> SkyBackbone:
+    """See `BackboneFactory`."""
+    return SkyBackbone.fit(sample)
+
+
+def restore(spec: Choice, learned: Path) -> SkyBackbone:
+    """See `BackboneFactory`."""
+    return SkyBackbone.load(learned)
 
 
 def _words(descriptors: Floats) -> Floats:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from learning.papers.addl.sky import SkyBackbone
+from learning.papers.addl.sky.backbone import SkyBackbone
 
 
 @pytest.fixture
