@@ -22,13 +22,13 @@ from annotator.crowd.finishing.withdrawal_guard import WouldWithdrawError, refus
 from annotator.crowd.people import accounts
 from annotator.crowd.record import consensus
 from annotator.crowd.record.audits import is_in_force
-from annotator.intake.tables.cells import Row
+from annotator.intake.tables.cell_values import Row
 from annotator.intake.tables.conflicts import Conflicts, reconcile
 from annotator.intake.tables.layout import Columns
 from annotator.intake.tables.options import TableOptions
-from annotator.intake.tables.reading import Reading, open_reading
 from annotator.intake.tables.report import TableReport
-from annotator.intake.tables.staging import MatchedRow, Shown
+from annotator.intake.tables.staged_rows import MatchedRow, Shown
+from annotator.intake.tables.table_import import Reading, open_reading
 from annotator.project import Project
 from db.tables import Rating, Strength, User
 from db.vocabulary import Stage

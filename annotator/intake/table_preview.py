@@ -11,11 +11,11 @@ from annotator.base.progress import Progress, unwatched
 from annotator.base.text import counted
 from annotator.intake.labels import take_labels
 from annotator.intake.ratings import take_ratings
-from annotator.intake.tables.cells import listed
+from annotator.intake.tables.cell_values import listed
 from annotator.intake.tables.options import TableOptions
-from annotator.intake.tables.reading import open_reading
 from annotator.intake.tables.report import TableReport
-from annotator.intake.tables.staging import Shown
+from annotator.intake.tables.staged_rows import Shown
+from annotator.intake.tables.table_import import open_reading
 from annotator.jobs.child_process import run_apart
 from annotator.project import Project
 

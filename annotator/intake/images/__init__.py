@@ -6,7 +6,7 @@ rows. `relinking` looks after linked originals, and `pictures` reads images with
 `redrawing` replaces the display copies that an earlier version got wrong.
 """
 
-from annotator.intake.images.adding import add_images
+from annotator.intake.images.importer import add_images
 from annotator.intake.images.report import ImageReport
 
 __all__ = ["ImageReport", "add_images"]

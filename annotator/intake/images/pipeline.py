@@ -19,10 +19,10 @@ from annotator.base.errors import FivefoldError
 from annotator.base.progress import Progress
 from annotator.images.decoding import BadFileError
 from annotator.intake.images import known_files, storage
-from annotator.intake.images.clashes import Clashes
-from annotator.intake.images.committing import Batch, Committer
-from annotator.intake.images.grouping import Grouping
+from annotator.intake.images.groups import Grouping
+from annotator.intake.images.image_rows import Batch, Committer
 from annotator.intake.images.known_files import Arrival, Fingerprint
+from annotator.intake.images.name_clashes import Clashes
 from annotator.intake.images.report import ImageReport
 from annotator.intake.images.sources import Entry, Source
 from annotator.intake.images.spool import Spool

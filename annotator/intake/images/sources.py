@@ -19,8 +19,8 @@ from annotator.base.progress import Progress, unwatched
 from annotator.base.text import counted
 from annotator.images.decoding import FORMAT_NAMES, BadFileError, is_image
 from annotator.images.linked import stamp_of
-from annotator.intake.images import file_kinds, tars, zip_names, zips
-from annotator.intake.images.archives import Archive
+from annotator.intake.images import file_kinds
+from annotator.intake.images.archives import Archive, tars, zip_names, zips
 from annotator.intake.images.file_kinds import PassedOver, is_junk, suffix_of
 from annotator.intake.images.spool import Spool
 from annotator.intake.names import file_name

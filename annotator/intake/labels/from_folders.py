@@ -8,10 +8,10 @@ from sqlalchemy import select
 from annotator.base.errors import FivefoldError
 from annotator.base.progress import unwatched
 from annotator.crowd.record.history import Imported
-from annotator.intake.labels.merging import LabelRow, Merger
-from annotator.intake.tables.cells import quoted
+from annotator.intake.labels.label_writer import LabelRow, Merger
+from annotator.intake.tables.cell_values import quoted
 from annotator.intake.tables.report import TableReport
-from annotator.intake.tables.staging import Staged
+from annotator.intake.tables.staged_rows import Staged
 from annotator.project import Project
 from db.batches import batches
 from db.tables import ImageName

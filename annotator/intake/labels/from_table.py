@@ -13,13 +13,13 @@ from annotator.crowd.record import consensus
 from annotator.crowd.record.history import Imported
 from annotator.exports.predictions import WRITTEN_FORM
 from annotator.intake.labels import own_exports
-from annotator.intake.labels.merging import VOUCH, LabelRow, Merger
-from annotator.intake.tables.cells import Row, listed
+from annotator.intake.labels.label_writer import VOUCH, LabelRow, Merger
+from annotator.intake.tables.cell_values import Row, listed
 from annotator.intake.tables.layout import Columns
 from annotator.intake.tables.options import TableOptions
-from annotator.intake.tables.reading import Reading, is_dataset, open_reading
 from annotator.intake.tables.report import TableReport
-from annotator.intake.tables.staging import MatchedRow
+from annotator.intake.tables.staged_rows import MatchedRow
+from annotator.intake.tables.table_import import Reading, is_dataset, open_reading
 from annotator.project import Project
 from db.vocabulary import Source
 

@@ -6,8 +6,8 @@ A reader (`delimited`, `workbook`, `label_studio`) turns a file into a `Grid` of
 settles blanks and -1. `Staged` holds the rows until all are checked.
 """
 
+from annotator.intake.tables.attribute_names import read_attributes
 from annotator.intake.tables.options import TableOptions
 from annotator.intake.tables.report import TableReport
-from annotator.intake.tables.standalone import read_attributes
 
 __all__ = ["TableOptions", "TableReport", "read_attributes"]

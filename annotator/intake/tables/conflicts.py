@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 
 from annotator.base.text import abridged, counted
-from annotator.intake.tables.cells import listed
-from annotator.intake.tables.staging import K, MatchedRow, V
+from annotator.intake.tables.cell_values import listed
+from annotator.intake.tables.staged_rows import K, MatchedRow, V
 
 
 def reconcile(claims: Sequence[Mapping[K, V]]) -> tuple[dict[K, V], set[K]]:

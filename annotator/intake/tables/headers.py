@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from annotator.base.spreadsheet import unescape_text
 from annotator.base.text import fold
-from annotator.intake.tables.grid import Record
+from annotator.intake.tables.raw_table import Record
 
 HEADER_WITHIN = 50  # rows from the top
 

@@ -7,7 +7,7 @@ from annotator.base.errors import FivefoldError
 from annotator.crowd.people import accounts
 from annotator.exports.formats import Format, export
 from annotator.intake.ratings import add_ratings
-from annotator.intake.tables import staging
+from annotator.intake.tables import staged_rows
 from db.tables import Rating
 from db.vocabulary import Source, Stage
 from tests.support.crowd import add_rows, consensus, rate, team
@@ -137,7 +137,7 @@ def test_two_names_of_one_image_give_one_rating_without_what_they_disagree_on(pr
 
 
 def test_an_image_gets_all_its_ratings_at_once_however_small_the_batches(project, add, monkeypatch):
-    monkeypatch.setattr(staging, "BATCH_CELLS", 1)
+    monkeypatch.setattr(staged_rows, "BATCH_CELLS", 1)
     counts = set()
     rows = [f"{image}.jpg,r{rater},1" for rater in range(7) for image in (1, 2, 3)]
     add("file,rater,sunny", *rows, progress=lambda *_: counts.add(len(stored(project))))

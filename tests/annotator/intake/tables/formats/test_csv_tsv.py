@@ -1,7 +1,7 @@
 import pytest
 
 from annotator.intake.ratings import add_ratings
-from annotator.intake.tables import grid
+from annotator.intake.tables import raw_table
 from tests.support.tables import given, name, write_text
 
 CLEAN = {(1, "a"): {"sunny": 0.25, "foggy": 1}, (2, "a"): {"foggy": 0}}
@@ -84,7 +84,7 @@ def test_a_missing_file_is_named(tmp_path, refusal):
 
 
 def test_too_many_rows_are_refused_before_any_is_checked(project, table, refusal, monkeypatch):
-    monkeypatch.setattr(grid, "MAX_ROWS", 2)
+    monkeypatch.setattr(raw_table, "MAX_ROWS", 2)
     assert "2 rows at most" in refusal(table("file,rater,sunny\n1,a,bad\n2,a,1\n3,a,1\n"))
     assert add_ratings(project, table("file,rater,sunny\n1,a,1\n\n2,a,1\n")).added == 2
 

@@ -9,7 +9,7 @@ from sqlalchemy import select
 
 from annotator.intake import removed_names
 from annotator.intake.names import bare_name, file_name
-from annotator.intake.tables.cells import BadRowError, listed, quoted
+from annotator.intake.tables.cell_values import BadRowError, listed, quoted
 from annotator.project import Project
 from db.tables import ImageName
 

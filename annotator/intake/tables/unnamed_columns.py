@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 from annotator.base.text import abridged, counted
-from annotator.intake.tables.cells import quoted
+from annotator.intake.tables.cell_values import quoted
 
 _NAMED = 5  # columns
 

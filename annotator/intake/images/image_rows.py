@@ -14,7 +14,7 @@ from annotator.crowd.queue import holdout
 from annotator.images import linked
 from annotator.intake import removed_names
 from annotator.intake.images import known_files
-from annotator.intake.images.grouping import Grouping
+from annotator.intake.images.groups import Grouping
 from annotator.intake.images.near_duplicates import Leaders, signatures
 from annotator.intake.images.report import Examples, ImageReport
 from annotator.intake.images.sources import Entry

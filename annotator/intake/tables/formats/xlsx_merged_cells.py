@@ -7,7 +7,7 @@ from xml.parsers import expat
 
 from openpyxl.worksheet.cell_range import CellRange
 
-from annotator.intake.tables.grid import Record
+from annotator.intake.tables.raw_table import Record
 
 
 def read_ranges(sheet: IO[bytes]) -> list[CellRange]:

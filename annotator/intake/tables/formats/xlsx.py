@@ -17,11 +17,11 @@ from openpyxl.cell.read_only import EMPTY_CELL
 from openpyxl.worksheet.cell_range import CellRange
 
 from annotator.base.errors import FivefoldError
-from annotator.intake.tables import merged_cells
-from annotator.intake.tables.cells import UNCALCULATED, listed, quoted
-from annotator.intake.tables.grid import Grid, Record, check_size, refusal
+from annotator.intake.tables.cell_values import UNCALCULATED, listed, quoted
+from annotator.intake.tables.formats import xlsx_merged_cells
 from annotator.intake.tables.headers import HEADER_WITHIN, Wanted
-from annotator.intake.tables.unheaded import Unheaded
+from annotator.intake.tables.raw_table import Grid, Record, check_size, refusal
+from annotator.intake.tables.unnamed_columns import Unheaded
 
 MAX_RATIO = 100
 MAX_UNPACKED = 10**9  # bytes; a workbook's texts are held in memory
@@ -57,7 +57,9 @@ def read(path: Path, wanted: Wanted) -> Iterator[Grid]:
             for sheet, header in headers.items():
                 columns = wanted.columns(header[1])
                 places = [columns.index(column) if column else None for column in order]
-                for number, cells in merged_cells.filled(below(sheet, header), book.merged(sheet)):
+                for number, cells in xlsx_merged_cells.filled(
+                    below(sheet, header), book.merged(sheet)
+                ):
                     count += 1
                     check_size(path.name, max(count, number))
                     yield (
@@ -145,12 +147,12 @@ class _Book:
     def top(self, sheet: int) -> Iterator[Record]:
         """The rows that could be a header, with a merged heading in each row that it spans."""
         rows = islice(self.records(sheet), HEADER_WITHIN)
-        return merged_cells.filled_down(rows, self.merged(sheet))
+        return xlsx_merged_cells.filled_down(rows, self.merged(sheet))
 
     def merged(self, sheet: int) -> list[CellRange]:
         if sheet not in self._merged:
             with _explaining(self.path), self._sheets[sheet]._get_source() as source:
-                self._merged[sheet] = merged_cells.read_ranges(source)
+                self._merged[sheet] = xlsx_merged_cells.read_ranges(source)
         return self._merged[sheet]
 
     def _may_lack_result(self, cell: Any) -> bool:

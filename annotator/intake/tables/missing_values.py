@@ -8,8 +8,8 @@ from functools import lru_cache
 
 from annotator.base.text import counted
 from annotator.crowd.record import consensus
-from annotator.intake.tables import cells
-from annotator.intake.tables.cells import NOT_UNDERSTOOD, BadRowError, Row, listed, quoted
+from annotator.intake.tables import cell_values
+from annotator.intake.tables.cell_values import NOT_UNDERSTOOD, BadRowError, Row, listed, quoted
 from annotator.intake.tables.layout import Columns
 from annotator.intake.tables.options import TableOptions
 from annotator.intake.tables.scale import Scale
@@ -123,15 +123,15 @@ class Values:
             return self._blank
         if cell == NOT_UNDERSTOOD:
             return _Kind.NOT_UNDERSTOOD
-        number = cells.number(cell)
+        number = cell_values.number(cell)
         if cell.casefold() == self._missing.casefold() or (
-            number is not None and number == cells.number(self._missing)
+            number is not None and number == cell_values.number(self._missing)
         ):
             return _Kind.MISSING
         if number == -1 and not self._has_scale:
             return _Kind.MINUS_ONE
         try:
-            strength = cells.millionths(cell, scale)
+            strength = cell_values.millionths(cell, scale)
         except BadRowError:
             return _Kind.BAD
         if not consensus.is_label([strength]):

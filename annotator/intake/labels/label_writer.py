@@ -12,12 +12,12 @@ from annotator.crowd.queue import holdout
 from annotator.crowd.record import consensus, state
 from annotator.crowd.record.history import History, Imported, load_histories
 from annotator.crowd.record.resolution import outranks_imports
-from annotator.intake.labels import folder_memory, own_exports
-from annotator.intake.labels.folder_memory import Said
+from annotator.intake.labels import last_folder_labels, own_exports
+from annotator.intake.labels.last_folder_labels import Said
 from annotator.intake.labels.own_exports import Cell, PastLabels
 from annotator.intake.tables.conflicts import Conflicts, reconcile
 from annotator.intake.tables.report import TableReport
-from annotator.intake.tables.staging import MatchedRow, Shown
+from annotator.intake.tables.staged_rows import MatchedRow, Shown
 from annotator.project import Project
 from annotator.project.settings import Settings, load_settings
 from db.tables import Image, ImportedLabel
@@ -133,7 +133,7 @@ class Merger:
         histories = load_histories(session, ids)
         past = own_exports.load_past_labels(session, ids) if self.is_dataset else None
         of_the_model = own_exports.labels_of_the_model(session, ids)
-        said = folder_memory.load(session, ids) if self.from_folders else None
+        said = last_folder_labels.load(session, ids) if self.from_folders else None
         stored = select(Image.id, Image.group, Image.split).where(Image.id.in_(ids))
         changes = _Changes()
         for image_id, group, split in session.execute(stored.order_by(Image.id)):
@@ -212,7 +212,7 @@ class Merger:
             past = history.attributes[key]
             if past.imported and past.imported.label == now[key]:
                 self.unchanged += 1  # and so is the strength that a table gave it
-            elif folder_memory.is_news(key, now, before, past):
+            elif last_folder_labels.is_news(key, now, before, past):
                 kept[key] = label
             else:
                 self.corrected += 1
@@ -231,7 +231,7 @@ def _own_labels(rows: Sequence[LabelRow], past: Mapping[Cell, PastLabels]) -> se
 
 
 def _store(session: Session, changes: _Changes) -> None:
-    folder_memory.remember(session, changes.folders)
+    last_folder_labels.remember(session, changes.folders)
     if changes.groups:
         groups = [{"id": image_id, "group": group} for image_id, group in changes.groups.items()]
         session.execute(update(Image), groups)

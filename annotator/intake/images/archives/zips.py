@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import IO
 
 from annotator.base.errors import FivefoldError
-from annotator.intake.images import archives, zip_names
-from annotator.intake.images.archives import Member
+from annotator.intake.images import archives
+from annotator.intake.images.archives import Member, zip_names
 
 _ENCRYPTED = 0x1
 # How a zip of more than 65,535 members ends: a record with their number, and two short ones.

@@ -11,10 +11,10 @@ from annotator.base.errors import FivefoldError
 from annotator.base.progress import Progress, unwatched
 from annotator.base.spreadsheet import unescape_text
 from annotator.base.text import counted, fold
-from annotator.intake.tables import delimited, label_studio
-from annotator.intake.tables.cells import BadRowError, Row, quoted
-from annotator.intake.tables.grid import Grid, refusal
+from annotator.intake.tables.cell_values import BadRowError, Row, quoted
+from annotator.intake.tables.formats import csv_tsv, label_studio
 from annotator.intake.tables.headers import Wanted
+from annotator.intake.tables.raw_table import Grid, refusal
 from annotator.intake.tables.scale import Scales
 
 _FAULTS_SHOWN = 5
@@ -131,13 +131,13 @@ def _read(path: Path, wanted: Wanted, scales: Scales) -> AbstractContextManager[
     suffix = path.suffix.casefold()
     if suffix in _WORKBOOKS:
         # Every command imports this module, and few need to wait for openpyxl.
-        from annotator.intake.tables import workbook
+        from annotator.intake.tables.formats import xlsx
 
-        return workbook.read(path, wanted)
+        return xlsx.read(path, wanted)
     if suffix == ".json":
         return label_studio.read(path, wanted, scales)
     if suffix in _UNREAD:
         raise refusal(
             path.name, f'{suffix} files are not read. Save the table as .xlsx, or as "CSV UTF-8".'
         )
-    return delimited.read(path, wanted)
+    return csv_tsv.read(path, wanted)

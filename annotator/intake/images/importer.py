@@ -10,7 +10,7 @@ from sqlalchemy import func, select
 from annotator.base.errors import FivefoldError
 from annotator.base.progress import Progress, unwatched
 from annotator.images import linked
-from annotator.intake.images import grouping, redrawing, relinking, storage
+from annotator.intake.images import display_upgrade, groups, relinking, storage
 from annotator.intake.images.pipeline import Pipeline, hashes_by_name
 from annotator.intake.images.report import MAX_PROBLEMS, ImageReport
 from annotator.intake.images.sources import MAX_IMAGES, Source, open_sources
@@ -56,9 +56,9 @@ def add_images(
             attributes = {each.id: each.name for each in project.require_attributes()}
             classes = ClassFolders(attributes, (_names([source]) for source in sources))
         if group_pattern:
-            group_of = grouping.by_pattern(group_pattern, _names(sources))
+            group_of = groups.by_pattern(group_pattern, _names(sources))
         elif groups_from_folders:
-            group_of = grouping.by_folder(prefix, classes, _names(sources))
+            group_of = groups.by_folder(prefix, classes, _names(sources))
 
         with project.lock(Lock.IMAGES):
             _check_room(project, sources, None if link else shutil.disk_usage(project.folder).free)
@@ -67,7 +67,7 @@ def add_images(
             ]
             for folder in folders:
                 relinking.examine(project, folder, progress=progress)
-            redrawn = redrawing.redraw_outdated(project, progress)
+            redrawn = display_upgrade.redraw_outdated(project, progress)
             named = Spool[str](scratch)
             with (
                 storage.importing(project),

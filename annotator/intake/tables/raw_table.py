@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from annotator.base.errors import FivefoldError
-from annotator.intake.tables.unheaded import Unheaded
+from annotator.intake.tables.unnamed_columns import Unheaded
 
 MAX_ROWS = 5_000_000
 

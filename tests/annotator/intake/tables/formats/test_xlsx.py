@@ -155,7 +155,7 @@ def test_a_workbook_past_a_limit_or_damaged_is_refused(save, refusal, monkeypatc
         (("</sheetData>", ""), "is damaged"),
     ]:
         assert cause in refusal(save(book, edit))
-    monkeypatch.setattr("annotator.intake.tables.grid.MAX_ROWS", 100)
+    monkeypatch.setattr("annotator.intake.tables.raw_table.MAX_ROWS", 100)
     assert "100 rows at most" in refusal(save(book, ('<row r="2"', '<row r="999999999999"')))
 
 

@@ -174,7 +174,7 @@ def test_a_folder_without_images_stops_the_import(project, tmp_path):
 
 
 def test_the_limit_on_images_counts_those_in_the_project_once(project, photos, monkeypatch):
-    monkeypatch.setattr("annotator.intake.images.adding.MAX_IMAGES", 2)
+    monkeypatch.setattr("annotator.intake.images.importer.MAX_IMAGES", 2)
     assert_refused(project, "2 images at most", [photos])
     add_images(project, [photos / "1.jpg", photos / "2.jpg"])
     assert add_images(project, [photos / "1.jpg"]).known == 1

@@ -10,7 +10,7 @@ from annotator.crowd.queue.groups import load_groups
 from annotator.features.extractor import Extractor
 from annotator.images.decoding import samples
 from annotator.images.image_files import open_display, read_display
-from annotator.intake.images import ImageReport, add_images, redrawing
+from annotator.intake.images import ImageReport, add_images, display_upgrade
 from tests.support import crowd
 from tests.support.deep_images import COLOUR, EXTRA_SAMPLES, GREY, png, tiff
 from tests.support.pictures import picture
@@ -43,7 +43,7 @@ def import_as_before(project, folder, monkeypatch, **options):
     picture(1).save(folder / "4.jpg", quality=95)
     with monkeypatch.context() as patch:
         patch.setattr(samples, "are_needed", lambda *_: False)
-        patch.setattr(redrawing, "redraw_outdated", lambda *_: [])
+        patch.setattr(display_upgrade, "redraw_outdated", lambda *_: [])
         add_images(project, [folder], **options)
         for number in (1, 2, 3):
             shown = read_display(project, crowd.image(project, number).sha256)
@@ -68,7 +68,7 @@ def test_the_next_import_redraws_what_an_older_version_left_black(
     assert [image.near_duplicate_of for image in images] == [4, None, None, None]
     with project.read() as session:
         assert load_groups(session) == {1: 4, 2: 2, 3: 3, 4: 4}
-    monkeypatch.setattr(redrawing, "read_original", None)  # the check is made only once
+    monkeypatch.setattr(display_upgrade, "read_original", None)  # the check is made only once
     assert add_images(project, [tmp_path / "photos"], link=link) == ImageReport(known=4)
 
 
@@ -95,7 +95,7 @@ def test_a_redraw_that_is_cut_short_or_lacks_an_original_goes_on_next_time(
     import_as_before(project, photos := tmp_path / "photos", monkeypatch, link=True)
     away = (photos / "3.png").rename(tmp_path / "3.png")
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):  # noqa: PT012
-        patch.setattr(redrawing.Leaders, "place", lambda *_: 1 / 0)
+        patch.setattr(display_upgrade.Leaders, "place", lambda *_: 1 / 0)
         add_images(project, [photos], link=True)
     assert "Redrew 2 images" in add_images(project, [photos], link=True).notes[0]
     away.rename(photos / "3.png")

@@ -6,17 +6,17 @@ from pathlib import Path
 
 from annotator.base.progress import Progress
 from annotator.base.text import counted, fold
-from annotator.intake.tables.addresses import AddressIndex
-from annotator.intake.tables.cells import Row, listed
+from annotator.intake.tables.cell_values import Row, listed
+from annotator.intake.tables.file_index import FileIndex, RemovedImageError
+from annotator.intake.tables.formats.label_studio.addresses import AddressIndex
 from annotator.intake.tables.headers import Wanted
 from annotator.intake.tables.layout import Columns, Layout, derived_columns
-from annotator.intake.tables.matching import FileIndex, RemovedImageError
+from annotator.intake.tables.missing_values import Values
 from annotator.intake.tables.options import TableOptions
-from annotator.intake.tables.rejections import Rejections
+from annotator.intake.tables.parsed_table import Table, open_table
+from annotator.intake.tables.rejected_rows import Rejections
 from annotator.intake.tables.scale import Scale, read_scales
-from annotator.intake.tables.staging import K, MatchedRow, R, Shown, Staged, V
-from annotator.intake.tables.table import Table, open_table
-from annotator.intake.tables.values import Values
+from annotator.intake.tables.staged_rows import K, MatchedRow, R, Shown, Staged, V
 from annotator.project import Project
 from annotator.project.attributes import DATASET_COLUMNS, RATINGS_COLUMNS
 from annotator.project.locks import Lock

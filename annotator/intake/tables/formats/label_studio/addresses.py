@@ -6,8 +6,8 @@ from functools import cached_property
 from urllib.parse import unquote
 
 from annotator.intake.names import bare_name, file_name
-from annotator.intake.tables.cells import BadRowError, quoted
-from annotator.intake.tables.matching import FileIndex
+from annotator.intake.tables.cell_values import BadRowError, quoted
+from annotator.intake.tables.file_index import FileIndex
 from annotator.project import Project
 
 _LOCAL_FILE = re.compile(r".*/data/local-files/?\?d=([^&]*).*")

@@ -7,7 +7,7 @@ from annotator.base.errors import FivefoldError
 from annotator.crowd.admin import configure
 from annotator.intake.labels import add_labels
 from annotator.intake.ratings import add_ratings
-from annotator.intake.tables import label_studio
+from annotator.intake.tables.formats import label_studio
 from annotator.upkeep.removal import remove_images
 from db.tables import Rating
 from tests.support.crowd import consensus

@@ -8,9 +8,9 @@ from itertools import islice
 from pathlib import Path
 from typing import IO
 
-from annotator.intake.tables import grid
-from annotator.intake.tables.grid import Grid, Record, check_size, refusal
+from annotator.intake.tables import raw_table
 from annotator.intake.tables.headers import Wanted
+from annotator.intake.tables.raw_table import Grid, Record, check_size, refusal
 
 MAX_LINE_LENGTH = 1_000_000
 
@@ -36,7 +36,7 @@ def read(path: Path, wanted: Wanted) -> Iterator[Grid]:
     _, header, separator = min(found)
     top = header[0]
     filled = (cells for _, cells in islice(_records(path, separator), top, None) if any(cells))
-    size = sum(1 for _ in islice(filled, grid.MAX_ROWS + 1))
+    size = sum(1 for _ in islice(filled, raw_table.MAX_ROWS + 1))
     check_size(path.name, size)
     with closing(_records(path, separator)) as records:
         yield Grid(
