@@ -7,12 +7,3 @@ def file_name(typed: str, prefix: str = "") -> str:
     """NFC with forward slashes and no empty or "." parts, below the folder `prefix`."""
     path = unicodedata.normalize("NFC", f"{prefix}/{typed}").replace("\\", "/")
     return "/".join(part for part in path.split("/") if part not in ("", "."))
-
-
-def folder_of(file: str) -> str:
-    """Empty for a bare name."""
-    return file.rpartition("/")[0]
-
-
-def bare_name(file: str) -> str:
-    return file.rpartition("/")[2]

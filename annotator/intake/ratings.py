@@ -22,13 +22,13 @@ from annotator.crowd.finishing.withdrawal_guard import WouldWithdrawError, refus
 from annotator.crowd.people import accounts
 from annotator.crowd.record import consensus
 from annotator.crowd.record.audits import is_in_force
-from annotator.intake.tables.cell_values import Row
 from annotator.intake.tables.conflicts import Conflicts, reconcile
 from annotator.intake.tables.layout import Columns
 from annotator.intake.tables.options import TableOptions
 from annotator.intake.tables.report import TableReport
 from annotator.intake.tables.staged_rows import MatchedRow, Shown
 from annotator.intake.tables.table_import import Reading, open_reading
+from annotator.intake.tables.table_row import Row
 from annotator.project import Project
 from db.tables import Rating, Strength, User
 from db.vocabulary import Stage
@@ -83,7 +83,7 @@ def take_ratings(project: Project, reading: Reading, progress: Progress) -> Tabl
     withdraws = False
 
     read = _Reader(project).read
-    with reading.stage(read, attrgetter("strengths"), attrgetter("author"), progress) as staged:
+    with reading.stage(read, attrgetter("strengths"), progress, attrgetter("author")) as staged:
         for batch in staged.batches(len(names), step, progress, long=reading.layout.is_long):
             rows = [row for image in batch.values() for row in _merged(image, names, conflicts)]
             with project.read() as session:

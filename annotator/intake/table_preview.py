@@ -11,7 +11,7 @@ from annotator.base.progress import Progress, unwatched
 from annotator.base.text import counted
 from annotator.intake.labels import take_labels
 from annotator.intake.ratings import take_ratings
-from annotator.intake.tables.cell_values import listed
+from annotator.intake.tables.messages import listed
 from annotator.intake.tables.options import TableOptions
 from annotator.intake.tables.report import TableReport
 from annotator.intake.tables.staged_rows import Shown

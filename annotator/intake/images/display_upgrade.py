@@ -17,7 +17,7 @@ from annotator.base.text import counted
 from annotator.images.decoding import BadFileError, decode, needs_conversion
 from annotator.images.image_files import read_original
 from annotator.intake.images import known_files
-from annotator.intake.images.near_duplicates import Leaders, miniature, signatures
+from annotator.intake.images.near_duplicates import SIGNATURE_DTYPE, Leaders, miniature, signatures
 from annotator.intake.images.report import Examples
 from annotator.project import Project
 from annotator.project.catalogue import first_name
@@ -75,7 +75,7 @@ def _redraw(project: Project, sha256: str, suffix: str, stored: bytes) -> bytes 
     except BadFileError:
         return None
     [fresh] = signatures([miniature(decoded.display)])
-    old = np.frombuffer(stored, fresh.dtype).astype(float)
+    old = np.frombuffer(stored, SIGNATURE_DTYPE).astype(float)
     if old.shape == fresh.shape and np.linalg.norm(old - fresh) < _SAME:
         return None
     if (path := project.display_path(sha256)).exists():  # a linked image may have none
@@ -105,7 +105,9 @@ def _find_near_duplicates(project: Project, redrawn: Mapping[int, bytes]) -> Non
     with project.read() as session:
         leaders = Leaders.load(session)
     for ids in batches(sorted(vectors), _BATCH):
-        placed = leaders.place(ids, np.stack([np.frombuffer(vectors[it], "<f2") for it in ids]))
+        placed = leaders.place(
+            ids, np.stack([np.frombuffer(vectors[it], SIGNATURE_DTYPE) for it in ids])
+        )
         rows = [
             {"id": image_id, "signature": vectors[image_id], "near_duplicate_of": leader}
             for image_id, leader in zip(ids, placed, strict=True)

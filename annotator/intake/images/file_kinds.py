@@ -2,10 +2,11 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from posixpath import basename
 
 from annotator.base.text import counted
 from annotator.images.decoding import FORMATS
-from annotator.intake.names import bare_name, file_name
+from annotator.intake.names import file_name
 
 IMAGES = {suffix for suffixes in FORMATS.values() for suffix in suffixes}
 # Pictures that we cannot read. Unlike other files, their owner would miss them.
@@ -27,7 +28,7 @@ _SUFFIXES_SHOWN = 10
 
 
 def suffix_of(name: str) -> str:
-    _, dot, suffix = bare_name(name.replace("\\", "/")).rpartition(".")
+    _, dot, suffix = basename(name.replace("\\", "/")).rpartition(".")
     return dot + suffix.lower() if dot else ""
 
 
@@ -52,7 +53,7 @@ class PassedOver:
 
     def add(self, name: str) -> None:
         suffix = suffix_of(name)
-        if suffix not in _NOTES and bare_name(name).lower() not in _NOTE_NAMES:
+        if suffix not in _NOTES and basename(name).lower() not in _NOTE_NAMES:
             self.by_suffix[suffix] += 1
         if suffix in _ARCHIVES:
             self.first_archive = self.first_archive or file_name(name)

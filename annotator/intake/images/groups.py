@@ -4,10 +4,11 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable
 from functools import lru_cache
+from posixpath import dirname
 
 from annotator.base.errors import FivefoldError
 from annotator.intake.labels.class_folders import ClassFolders
-from annotator.intake.names import file_name, folder_of
+from annotator.intake.names import file_name
 
 Grouping = Callable[[str], str | None]  # from a `file` to its group, if it has one
 
@@ -43,7 +44,7 @@ def by_folder(prefix: str, classes: ClassFolders | None, files: Iterable[str]) -
         return "/".join(p for p in parts if not classes or classes.named_by(p) is None) or None
 
     def group(file: str) -> str | None:
-        return of_folder(folder_of(file))
+        return of_folder(dirname(file))
 
     _require_some(group, files, "No sub-folder gives a group to any of the names")
     return group

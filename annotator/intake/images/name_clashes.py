@@ -1,49 +1,38 @@
-"""What to do about files whose names already belong to other images."""
+"""Counting and reporting the files whose names already belong to other images."""
 
-from dataclasses import dataclass, field
-
-from annotator.base.text import abridged, counted
-
-EXAMPLES = 3
+from annotator.base.text import counted
+from annotator.intake.images.report import Examples
 
 
-@dataclass
 class Clashes:
-    """Such files of one source."""
+    """The files of one source whose names belong to other images of the project."""
 
-    source: str  # its title
-    count: int = 0
-    examples: list[str] = field(default_factory=list)
+    def __init__(self, source_title: str) -> None:
+        self._title = source_title
+        self.files = Examples(limit=3)
 
-    def add(self, file: str) -> None:
-        self.count += 1
-        if len(self.examples) < EXAMPLES:
-            self.examples.append(file)
+    def refuse_whole_source(self, names_in_use: int) -> bool:
+        """Whether most of the source's names that are in use clash, so none of it may come in.
 
-    def are_another_collection(self, names_in_use: int) -> bool:
-        """Whether to hold the whole source back, and not just these files.
-
-        Had its few free names come in, the run with a prefix would name those images twice. A
+        If its few free names came in, a second run with a prefix would name those images twice. A
         source that mostly agrees with the project was imported before, and has edited files.
         """
-        return 2 * self.count > names_in_use
+        return 2 * self.files.count > names_in_use
 
     @property
-    def source_refused(self) -> str:
+    def source_problem(self) -> str:
+        """The report's line when the whole source is refused."""
         return (
-            f"Nothing was imported from {self.source}: other images already have "
-            f"{self.count:,} of its names ({self._listed}). Add it on its own with a "
+            f"Nothing was imported from {self._title}: other images already have "
+            f"{self.files.count:,} of its names ({self.files}). Add it on its own with a "
             "prefix, such as --prefix batch2."
         )
 
     @property
-    def files_refused(self) -> str:
+    def files_problem(self) -> str:
+        """The report's line when only the clashing files are refused."""
         return (
-            f"{self.source} has {counted(self.count, 'file')} whose name belongs to a "
-            f"different image ({self._listed}). Rename such files, add them on their own "
+            f"{self._title} has {counted(self.files.count, 'file')} whose name belongs to a "
+            f"different image ({self.files}). Rename such files, add them on their own "
             "with a prefix, such as --prefix edited, or first remove the images that they replace."
         )
-
-    @property
-    def _listed(self) -> str:
-        return abridged([f'"{file}"' for file in self.examples], self.count)

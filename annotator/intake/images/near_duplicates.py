@@ -38,7 +38,7 @@ _EMPHASIS = np.sqrt(np.hypot(*np.indices((_SIDE, _SIDE))))
 _ORDER = np.argsort(
     np.r_[0, _FREQUENCY[_PATTERN], np.tile(3 * _FREQUENCY[_COLOUR], 2)], kind="stable"
 )
-_STORED = np.dtype("<f2")
+SIGNATURE_DTYPE = np.dtype("<f2")
 
 Vectors = NDArray[np.float16]  # (signatures, dimensions)
 
@@ -64,7 +64,7 @@ def signatures(miniatures: Sequence[bytes]) -> Vectors:
         pattern / np.hypot(np.linalg.norm(pattern, axis=1, keepdims=True), _NOISE),
         spectra[:, 1:, _COLOUR].reshape(len(pixels), -1) / brightness,
     ]
-    return np.hstack(parts)[:, _ORDER].astype(_STORED)
+    return np.hstack(parts)[:, _ORDER].astype(SIGNATURE_DTYPE)
 
 
 class _Block:
@@ -101,7 +101,7 @@ class Leaders:
 
     @classmethod
     def load(cls, session: Session) -> Self:
-        comparable = func.length(Image.signature) == len(_ORDER) * _STORED.itemsize
+        comparable = func.length(Image.signature) == len(_ORDER) * SIGNATURE_DTYPE.itemsize
         leading = select(Image.id, Image.signature).where(Image.near_duplicate_of.is_(None))
         query = leading.where(comparable).order_by(Image.id)
         ids, stored = array("q"), bytearray()
@@ -109,7 +109,9 @@ class Leaders:
             ids.append(image_id)
             stored += signature
         leaders = cls()
-        leaders._index(np.asarray(ids), np.frombuffer(stored, _STORED).reshape(-1, len(_ORDER)))
+        leaders._index(
+            np.asarray(ids), np.frombuffer(stored, SIGNATURE_DTYPE).reshape(-1, len(_ORDER))
+        )
         return leaders
 
     def place(self, ids: Sequence[int], vectors: Vectors) -> list[int | None]:

@@ -104,14 +104,14 @@ class Pipeline:
                 in_use += len(arrivals)
                 for arrival in arrivals:
                     if arrival.sha256 != taken[arrival.entry.file]:
-                        clashes.add(arrival.entry.file)
+                        clashes.files.add(arrival.entry.file)
                 if read := self._to_remember(source, arrivals):
                     with self._project.write() as session:
                         known_files.remember(session, read)
             done += len(entries)
-        if not clashes.are_another_collection(in_use):
+        if not clashes.refuse_whole_source(in_use):
             return True
-        self._report.complain([clashes.source_refused])
+        self._report.complain([clashes.source_problem])
         self._done += done
         return False
 
@@ -122,8 +122,8 @@ class Pipeline:
             self._finish(source, previous, named)
             previous = current
         self._finish(source, previous, named)
-        if clashes.count:
-            self._report.complain([clashes.files_refused])
+        if clashes.files.count:
+            self._report.complain([clashes.files_problem])
 
     def _identify(
         self, source: Source, entries: list[Entry], *, copy: bool
@@ -156,7 +156,7 @@ class Pipeline:
                 continue
             # A source can hold a name twice, as NFC and NFD or in a zip.
             if (taken.get(entry.file) or batch.names.setdefault(entry.file, sha256)) != sha256:
-                clashes.add(entry.file)
+                clashes.files.add(entry.file)
                 continue
             batch.files.append((entry, sha256))
             image = present.get(sha256)

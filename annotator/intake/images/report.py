@@ -7,19 +7,19 @@ from annotator.base.text import abridged, counted
 
 MAX_PROBLEMS = 1000
 _CUT_SHORT = f"There are more problems than these {MAX_PROBLEMS:,}. Import again to see the next."
-_NAMED = 50
 
 
 @dataclass
 class Examples:
     """A count of files, with the names of the first."""
 
+    limit: int = 50  # of the names that are kept
     count: int = 0
     names: list[str] = field(default_factory=list)
 
     def add(self, file: str) -> None:
         self.count += 1
-        if len(self.names) < _NAMED:
+        if len(self.names) < self.limit:
             self.names.append(f'"{file}"')
 
     def __str__(self) -> str:

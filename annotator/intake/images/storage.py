@@ -78,9 +78,7 @@ def sync(project: Project, files: list[Path], disk: DiskThreads) -> None:
 def discard(project: Project, hashes: Iterable[str]) -> None:
     """Delete the files of those of these images that the project does not have."""
     for batch in batches(hashes):
-        with project.read() as session:
-            kept = set(session.scalars(select(Image.sha256).where(Image.sha256.in_(batch))))
-        for sha256 in set(batch) - kept:
+        for sha256 in set(batch) - _in_project(project, batch):
             project.display_path(sha256).unlink(missing_ok=True)
             for suffix, *_ in FORMATS.values():
                 project.original_path(sha256, suffix).unlink(missing_ok=True)
@@ -105,9 +103,7 @@ def discard_unfinished(project: Project) -> None:
     began = marker.stat().st_mtime_ns
     for folder in folders(project):
         for batch in batches(list(folder.glob("[0-9a-f]" * 64 + ".*"))):
-            with project.read() as session:
-                named = select(Image.sha256).where(Image.sha256.in_([it.stem for it in batch]))
-                kept = set(session.scalars(named))
+            kept = _in_project(project, [file.stem for file in batch])
             for file in batch:
                 if file.stem not in kept and file.stat().st_mtime_ns >= began:
                     file.unlink()
@@ -118,6 +114,11 @@ def folders(project: Project) -> list[Path]:
     """Those that hold originals or display copies."""
     examples = project.original_path("00", ""), project.display_path("00")
     return [folder for file in examples for folder in file.parents[1].glob("[0-9a-f][0-9a-f]")]
+
+
+def _in_project(project: Project, hashes: list[str]) -> set[str]:
+    with project.read() as session:
+        return set(session.scalars(select(Image.sha256).where(Image.sha256.in_(hashes))))
 
 
 def _stored(decoded: Decoded, *files: Path) -> Stored:

@@ -1,13 +1,12 @@
 """Reading labels from the folders that images lie in."""
 
-import posixpath
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from posixpath import commonpath, dirname
 
 from annotator.base.errors import FivefoldError
 from annotator.base.text import abridged, counted, fold
-from annotator.intake.names import folder_of
 
 NONE_OF_THEM = "other"  # as in the dataset export
 _SHOWN = 5
@@ -27,7 +26,7 @@ class ClassFolders:
         self._classes: dict[str, Classes] = {}
         self._files: Counter[str] = Counter()
         for files in sources:
-            folders = Counter(map(folder_of, files))
+            folders = Counter(map(dirname, files))
             self._files += folders
             self._classes |= self._classify(folders)
         for folder, classes in self._classes.items():
@@ -49,7 +48,7 @@ class ClassFolders:
 
     def labels(self, files: Iterable[str]) -> Iterator[tuple[str, dict[int, bool]]]:
         for file in files:
-            if (classes := self._classes.get(folder_of(file))) is not None:
+            if (classes := self._classes.get(dirname(file))) is not None:
                 yield file, {key: key in classes for key in self._attributes}
 
     def notes(self) -> Iterator[str]:
@@ -75,7 +74,7 @@ class ClassFolders:
     def _classify(self, folders: Collection[str]) -> dict[str, Classes]:
         chains = {folder: self._chain(folder) for folder in folders}
         # A zip of smoke/smoke and smoke/clear is no reason to call the clear ones smoke.
-        common = posixpath.commonpath(list(folders) or [""])
+        common = commonpath(list(folders) or [""])
         nested = [(*outer, *chain[-1]) for chain in chains.values() for outer in chain[:-1]]
         wrappers = {
             outer

@@ -1,6 +1,7 @@
 """Importing the labels that class folders give."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import closing
 from operator import attrgetter
 
 from sqlalchemy import select
@@ -9,7 +10,7 @@ from annotator.base.errors import FivefoldError
 from annotator.base.progress import unwatched
 from annotator.crowd.record.history import Imported
 from annotator.intake.labels.label_writer import LabelRow, Merger
-from annotator.intake.tables.cell_values import quoted
+from annotator.intake.tables.messages import quoted
 from annotator.intake.tables.report import TableReport
 from annotator.intake.tables.staged_rows import Staged
 from annotator.project import Project
@@ -23,7 +24,7 @@ def add_folder_labels(
     """`labels` go by attribute id, each under an image's stored name."""
     names = {attribute.id: attribute.name for attribute in project.require_attributes()}
     merger = Merger(project, names, from_folders=True)
-    with Staged[LabelRow]() as staged:
+    with closing(Staged[LabelRow]()) as staged:
         for some in batches(labels):
             ids = _image_ids(project, [file for file, _ in some])
             for file, given in some:

@@ -14,12 +14,13 @@ from annotator.crowd.record.history import Imported
 from annotator.exports.predictions import WRITTEN_FORM
 from annotator.intake.labels import own_exports
 from annotator.intake.labels.label_writer import VOUCH, LabelRow, Merger
-from annotator.intake.tables.cell_values import Row, listed
 from annotator.intake.tables.layout import Columns
+from annotator.intake.tables.messages import listed
 from annotator.intake.tables.options import TableOptions
 from annotator.intake.tables.report import TableReport
 from annotator.intake.tables.staged_rows import MatchedRow
 from annotator.intake.tables.table_import import Reading, is_dataset, open_reading
+from annotator.intake.tables.table_row import Row
 from annotator.project import Project
 from db.vocabulary import Source
 
@@ -50,7 +51,7 @@ def take_labels(project: Project, reading: Reading, progress: Progress) -> Table
     merger = Merger(project, reading.names, reader.is_dataset, dry_run=reading.dry_run)
     step = "Comparing labels" if reading.dry_run else "Adding labels"
 
-    with reading.stage(reader.read, attrgetter("values"), lambda _: None, progress) as staged:
+    with reading.stage(reader.read, attrgetter("values"), progress) as staged:
         first_images = (_by_name(rows)[0] for rows in islice(staged.by_image(), _SAMPLE))
         sample = {row.image_id: row.labels for row in first_images}
         model = own_exports.model_behind(project, sample) if reader.has_fractions else None

@@ -132,10 +132,10 @@ class Merger:
         ids = list(images)
         histories = load_histories(session, ids)
         past = own_exports.load_past_labels(session, ids) if self.is_dataset else None
-        of_the_model = own_exports.labels_of_the_model(session, ids)
+        of_the_model = set() if self.from_folders else own_exports.labels_of_the_model(session, ids)
         said = last_folder_labels.load(session, ids) if self.from_folders else None
         stored = select(Image.id, Image.group, Image.split).where(Image.id.in_(ids))
-        changes = _Changes()
+        changes, settings = _Changes(), load_settings(session)
         for image_id, group, split in session.execute(stored.order_by(Image.id)):
             rows, history = images[image_id], histories[image_id]
             labels, given_group = self._reconciled(rows)
@@ -156,7 +156,7 @@ class Merger:
                     changes.folders[image_id] = {**said[image_id], **now}
             if new:
                 changes.labels[image_id] = new
-            self._count(labels, new, history, load_settings(session))
+            self._count(labels, new, history, settings)
 
             # Groups keep no history, so one of our exports may fill in a group but never change it.
             is_ours = past is not None and ours == labels.keys()

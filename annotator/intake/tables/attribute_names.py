@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from annotator.base.text import fold
-from annotator.intake.tables.cell_values import Row
 from annotator.intake.tables.headers import Wanted
 from annotator.intake.tables.layout import Layout, derived_columns, is_long
+from annotator.intake.tables.messages import refusal
 from annotator.intake.tables.parsed_table import open_table
-from annotator.intake.tables.raw_table import refusal
 from annotator.intake.tables.scale import Scales
+from annotator.intake.tables.table_row import Row
 from annotator.project.attributes import DATASET_COLUMNS, QUEUE_COLUMNS, RATINGS_COLUMNS
 
 _ANY_LABELS = Wanted(frozenset(), ratings=False)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from annotator.base.text import abridged, counted
-from annotator.intake.tables.cell_values import listed
+from annotator.intake.tables.messages import listed
 from annotator.intake.tables.staged_rows import K, MatchedRow, V
 
 

@@ -4,12 +4,13 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from itertools import chain
+from posixpath import basename
 
 from sqlalchemy import select
 
 from annotator.intake import removed_names
-from annotator.intake.names import bare_name, file_name
-from annotator.intake.tables.cell_values import BadRowError, listed, quoted
+from annotator.intake.names import file_name
+from annotator.intake.tables.messages import BadRowError, listed, quoted
 from annotator.project import Project
 from db.tables import ImageName
 
@@ -42,7 +43,7 @@ class FileIndex:
         name = file_name(cell)
         if (file := self._start + name) in self._ids:
             return self._only(name, [file])
-        return self._only(name, self._by_bare_name.get(name) or self._by_stem.get(name, []))
+        return self._only(name, self._by_basename.get(name) or self._by_stem.get(name, []))
 
     def _only(self, name: str, candidates: Sequence[str]) -> tuple[int, str]:
         if not candidates:
@@ -61,12 +62,12 @@ class FileIndex:
         return image_id, candidates[0]
 
     @cached_property
-    def _by_bare_name(self) -> Mapping[str, list[str]]:
-        return self._by(bare_name)
+    def _by_basename(self) -> Mapping[str, list[str]]:
+        return self._by(basename)
 
     @cached_property
     def _by_stem(self) -> Mapping[str, list[str]]:
-        return self._by(lambda file: bare_name(file).rsplit(".", 1)[0])
+        return self._by(lambda file: basename(file).rsplit(".", 1)[0])
 
     def _by(self, key: Callable[[str], str]) -> Mapping[str, list[str]]:
         names = defaultdict(list)
@@ -75,7 +76,7 @@ class FileIndex:
         return names
 
     def _advice(self, name: str) -> str:
-        files = chain(self._by_bare_name.get(bare_name(name), []), self._ids)
+        files = chain(self._by_basename.get(basename(name), []), self._ids)
         if not (example := next(filter(self._ids.get, files), None)):
             return "Add the images first" + (", under the same prefix." if self._start else ".")
         return (

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 from annotator.base.spreadsheet import unescape_text
 from annotator.base.text import counted, fold
-from annotator.intake.tables.cell_values import Row, listed, quoted
+from annotator.intake.tables.messages import listed, quoted
 from annotator.intake.tables.parsed_table import Table
 from annotator.intake.tables.scale import Scale, Scales
+from annotator.intake.tables.table_row import Row
 from annotator.project.attributes import QUEUE_COLUMNS
 
 _VALUE_COLUMNS = ("label", "strength")  # of a long table

@@ -8,11 +8,17 @@ from functools import lru_cache
 
 from annotator.base.text import counted
 from annotator.crowd.record import consensus
-from annotator.intake.tables import cell_values
-from annotator.intake.tables.cell_values import NOT_UNDERSTOOD, BadRowError, Row, listed, quoted
+from annotator.intake.tables.cell_values import (
+    MINUS_ONE_ADVICE,
+    NOT_UNDERSTOOD,
+    parse_number,
+    parse_strength,
+)
 from annotator.intake.tables.layout import Columns
+from annotator.intake.tables.messages import BadRowError, listed, quoted
 from annotator.intake.tables.options import TableOptions
 from annotator.intake.tables.scale import Scale
+from annotator.intake.tables.table_row import Row
 
 
 class _Kind(Enum):
@@ -72,7 +78,7 @@ class Values:
         if not self._first_minus_one:
             return None
         number, heading = self._first_minus_one
-        advice = "If -1 means unknown or uncertain, say so, as in --missing -1."
+        advice = MINUS_ONE_ADVICE
         if self._total(_Kind.LOW, _Kind.HIGH, _Kind.BAD):
             why = "but strengths run from 0 to 1"
             advice += " If -1 is the low end of a scale, give the scale."
@@ -123,15 +129,15 @@ class Values:
             return self._blank
         if cell == NOT_UNDERSTOOD:
             return _Kind.NOT_UNDERSTOOD
-        number = cell_values.number(cell)
+        number = parse_number(cell)
         if cell.casefold() == self._missing.casefold() or (
-            number is not None and number == cell_values.number(self._missing)
+            number is not None and number == parse_number(self._missing)
         ):
             return _Kind.MISSING
         if number == -1 and not self._has_scale:
             return _Kind.MINUS_ONE
         try:
-            strength = cell_values.millionths(cell, scale)
+            strength = parse_strength(cell, scale)
         except BadRowError:
             return _Kind.BAD
         if not consensus.is_label([strength]):

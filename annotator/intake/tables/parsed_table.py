@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from itertools import zip_longest
 from pathlib import Path
 from typing import TypeVar
@@ -11,16 +11,15 @@ from annotator.base.errors import FivefoldError
 from annotator.base.progress import Progress, unwatched
 from annotator.base.spreadsheet import unescape_text
 from annotator.base.text import counted, fold
-from annotator.intake.tables.cell_values import BadRowError, Row, quoted
-from annotator.intake.tables.formats import csv_tsv, label_studio
+from annotator.intake.tables.formats import open_raw_table
 from annotator.intake.tables.headers import Wanted
-from annotator.intake.tables.raw_table import Grid, refusal
+from annotator.intake.tables.messages import BadRowError, quoted, refusal
+from annotator.intake.tables.raw_table import Grid
 from annotator.intake.tables.scale import Scales
+from annotator.intake.tables.table_row import Row
 
 _FAULTS_SHOWN = 5
 _PROGRESS_EVERY = 5000  # rows
-_WORKBOOKS = {".xlsx", ".xlsm"}
-_UNREAD = {".fods", ".numbers", ".ods", ".parquet", ".xls", ".xlsb", ".zip"}
 
 T = TypeVar("T")
 
@@ -123,21 +122,5 @@ def open_table(path: Path, wanted: Wanted, scales: Scales) -> Iterator[Table]:
         path.open("rb").close()
     except OSError as error:
         raise refusal(str(path), f"it cannot be read: {error.strerror}. Check the path.") from None
-    with _read(path, wanted, scales) as grid:
+    with open_raw_table(path, wanted, scales) as grid:
         yield Table(path.name, grid, wanted)
-
-
-def _read(path: Path, wanted: Wanted, scales: Scales) -> AbstractContextManager[Grid]:
-    suffix = path.suffix.casefold()
-    if suffix in _WORKBOOKS:
-        # Every command imports this module, and few need to wait for openpyxl.
-        from annotator.intake.tables.formats import xlsx
-
-        return xlsx.read(path, wanted)
-    if suffix == ".json":
-        return label_studio.read(path, wanted, scales)
-    if suffix in _UNREAD:
-        raise refusal(
-            path.name, f'{suffix} files are not read. Save the table as .xlsx, or as "CSV UTF-8".'
-        )
-    return csv_tsv.read(path, wanted)

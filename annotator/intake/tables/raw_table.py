@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from annotator.base.errors import FivefoldError
+from annotator.intake.tables.messages import refusal
 from annotator.intake.tables.unnamed_columns import Unheaded
 
 MAX_ROWS = 5_000_000
@@ -22,10 +22,6 @@ class Grid:
     decimal_commas: bool = False
     from_label_studio: bool = False
     unheaded: Unheaded = field(default_factory=Unheaded)  # filled as the records are read
-
-
-def refusal(where: str, why: str) -> FivefoldError:
-    return FivefoldError(f"{where}: {why} Nothing was imported.")
 
 
 def check_size(name: str, rows: int) -> None:

@@ -6,7 +6,8 @@ from collections.abc import Collection, Mapping
 from functools import lru_cache
 
 from annotator.base.text import counted, fold
-from annotator.intake.tables.cell_values import Row, listed, quoted
+from annotator.intake.tables.messages import listed, quoted
+from annotator.intake.tables.table_row import Row
 
 _REJECTED, _WITHDRAWN = "rejected", "withdrawn or unfinished"  # kinds of work
 _NAMED = 10  # statuses that are not understood

@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import groupby
 from operator import itemgetter
-from typing import Generic, Self, TypeVar
+from typing import Generic, TypeVar
 
 from annotator.base.progress import Progress
 
@@ -42,10 +42,7 @@ class Staged(Generic[R]):
         )
         self.size = 0
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         self._database.close()
 
     def add(self, row: R) -> None:

@@ -1,22 +1,23 @@
 """A table as one project reads it: which image and which attributes each row speaks of."""
 
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
-from contextlib import contextmanager, nullcontext
+from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 
 from annotator.base.progress import Progress
 from annotator.base.text import counted, fold
-from annotator.intake.tables.cell_values import Row, listed
 from annotator.intake.tables.file_index import FileIndex, RemovedImageError
 from annotator.intake.tables.formats.label_studio.addresses import AddressIndex
 from annotator.intake.tables.headers import Wanted
 from annotator.intake.tables.layout import Columns, Layout, derived_columns
+from annotator.intake.tables.messages import listed
 from annotator.intake.tables.missing_values import Values
 from annotator.intake.tables.options import TableOptions
 from annotator.intake.tables.parsed_table import Table, open_table
 from annotator.intake.tables.rejected_rows import Rejections
 from annotator.intake.tables.scale import Scale, read_scales
 from annotator.intake.tables.staged_rows import K, MatchedRow, R, Shown, Staged, V
+from annotator.intake.tables.table_row import Row
 from annotator.project import Project
 from annotator.project.attributes import DATASET_COLUMNS, RATINGS_COLUMNS
 from annotator.project.locks import Lock
@@ -49,8 +50,8 @@ class Reading:
         self,
         read: Callable[[Row, MatchedRow, Mapping[int, Columns]], R],
         values: Callable[[R], Mapping[K, V]],
-        author: Callable[[R], Hashable],
         progress: Progress,
+        author: Callable[[R], Hashable] = lambda _: None,
     ) -> Iterator[Staged[R]]:
         """What `read` makes of every row that has `values`, provided that no row is bad."""
 
@@ -69,7 +70,7 @@ class Reading:
                     return read(settled, MatchedRow(row.number, image_id, file), columns)
             return None
 
-        with Staged[R]() as staged:
+        with closing(Staged[R]()) as staged:
             for row in filter(None, self.table.parse(matched, progress, self._limit)):
                 if len(self.first_rows) < _FIRST_ROWS:
                     self.first_rows.append(row.shown(self.names))

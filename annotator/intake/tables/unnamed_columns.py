@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 from annotator.base.text import abridged, counted
-from annotator.intake.tables.cell_values import quoted
+from annotator.intake.tables.messages import quoted
 
 _NAMED = 5  # columns
+_EXCEL_COLUMNS = 16_384
 
 
 class Unheaded:
@@ -22,7 +23,7 @@ class Unheaded:
 
     def notes(self, place: Callable[[int], str]) -> list[str]:
         shown = [
-            f"column {_letters(column)} ({counted(self._counts[column], 'cell')}, "
+            f"column {_column_name(column + 1)} ({counted(self._counts[column], 'cell')}, "
             f"from {quoted(cell)} in {place(number)})"
             for column, (number, cell) in sorted(self._firsts.items())[:_NAMED]
         ]
@@ -30,7 +31,8 @@ class Unheaded:
         return [f"Passed over the values without a heading: {named}."] if shown else []
 
 
-def _letters(column: int) -> str:
-    """As a spreadsheet names it: A for 0, and AA for 26."""
-    before, last = divmod(column, 26)
-    return (_letters(before - 1) if before else "") + chr(ord("A") + last)
+def _column_name(number: int) -> str:
+    """A for 1, as in a spreadsheet. A CSV can be wider than any, and then it is the number."""
+    from openpyxl.utils import get_column_letter  # slow to load, and seldom needed
+
+    return get_column_letter(number) if number <= _EXCEL_COLUMNS else f"{number:,}"

@@ -9,7 +9,7 @@ from pathlib import Path
 from zipfile import ZipInfo
 
 from annotator.base.errors import FivefoldError
-from annotator.intake.tables.cell_values import quoted
+from annotator.intake.tables.messages import quoted
 
 _UTF8_FLAG = 0x800
 _UNICODE_PATH = 0x7075  # Info-ZIP's extra field

@@ -10,7 +10,8 @@ from typing import IO
 
 from annotator.intake.tables import raw_table
 from annotator.intake.tables.headers import Wanted
-from annotator.intake.tables.raw_table import Grid, Record, check_size, refusal
+from annotator.intake.tables.messages import refusal
+from annotator.intake.tables.raw_table import Grid, Record, check_size
 
 MAX_LINE_LENGTH = 1_000_000
 

@@ -17,10 +17,11 @@ from openpyxl.cell.read_only import EMPTY_CELL
 from openpyxl.worksheet.cell_range import CellRange
 
 from annotator.base.errors import FivefoldError
-from annotator.intake.tables.cell_values import UNCALCULATED, listed, quoted
+from annotator.intake.tables.cell_values import UNCALCULATED
 from annotator.intake.tables.formats import xlsx_merged_cells
 from annotator.intake.tables.headers import HEADER_WITHIN, Wanted
-from annotator.intake.tables.raw_table import Grid, Record, check_size, refusal
+from annotator.intake.tables.messages import listed, quoted, refusal
+from annotator.intake.tables.raw_table import Grid, Record, check_size
 from annotator.intake.tables.unnamed_columns import Unheaded
 
 MAX_RATIO = 100

@@ -10,7 +10,8 @@ from pathlib import Path
 from annotator.intake.tables.formats.label_studio import targets, tasks
 from annotator.intake.tables.formats.label_studio.controls import Controls
 from annotator.intake.tables.headers import Wanted
-from annotator.intake.tables.raw_table import Grid, check_size, refusal
+from annotator.intake.tables.messages import refusal
+from annotator.intake.tables.raw_table import Grid, check_size
 from annotator.intake.tables.scale import Scales
 
 

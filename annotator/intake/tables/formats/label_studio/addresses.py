@@ -3,11 +3,12 @@
 import re
 from collections.abc import Mapping
 from functools import cached_property
+from posixpath import basename
 from urllib.parse import unquote
 
-from annotator.intake.names import bare_name, file_name
-from annotator.intake.tables.cell_values import BadRowError, quoted
+from annotator.intake.names import file_name
 from annotator.intake.tables.file_index import FileIndex
+from annotator.intake.tables.messages import BadRowError, quoted
 from annotator.project import Project
 
 _LOCAL_FILE = re.compile(r".*/data/local-files/?\?d=([^&]*).*")
@@ -39,7 +40,7 @@ class AddressIndex(FileIndex):
 
     def _uploaded(self, path: str, name: str) -> tuple[int, str]:
         """An upload loses its folder and some characters, and gains eight random digits."""
-        taken_from_there = self._by_bare_name.get(bare_name(path))
+        taken_from_there = self._by_basename.get(basename(path))
         return self._only(name, taken_from_there or self._by_upload_name.get(name, []))
 
     def _located(self, path: str) -> tuple[int, str]:
@@ -49,7 +50,7 @@ class AddressIndex(FileIndex):
         if whole in self._ids:
             candidates = [whole]
         else:
-            longer = [f for f in self._by_bare_name.get(parts[-1], []) if f.endswith(f"/{path}")]
+            longer = [f for f in self._by_basename.get(parts[-1], []) if f.endswith(f"/{path}")]
             candidates = longer or [tail for tail in tails if tail in self._ids][:1]
         return self._only(path, candidates)
 
@@ -74,4 +75,4 @@ def _path_and_source(address: str) -> tuple[str, str]:
 
 
 def _upload_name(file: str) -> str:
-    return re.sub(r"[^-\w.]", "", bare_name(file).strip().replace(" ", "_"))
+    return re.sub(r"[^-\w.]", "", basename(file).strip().replace(" ", "_"))

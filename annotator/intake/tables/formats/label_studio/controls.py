@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 
 from annotator.base.text import abridged, counted, fold
-from annotator.intake.tables.cell_values import NOT_UNDERSTOOD, is_value, listed, quoted
+from annotator.intake.tables.cell_values import NOT_UNDERSTOOD, is_value
 from annotator.intake.tables.formats.label_studio.targets import Answered
 from annotator.intake.tables.formats.label_studio.tasks import Annotation, Result, Task
-from annotator.intake.tables.raw_table import refusal
+from annotator.intake.tables.messages import listed, quoted, refusal
 from annotator.intake.tables.scale import Scales
 
 _NO_ATTRIBUTE = {"neither", "none", "none of the above", "none of these", "none of them"}

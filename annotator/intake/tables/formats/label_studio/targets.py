@@ -9,9 +9,8 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from annotator.intake.tables.cell_values import listed, quoted
 from annotator.intake.tables.formats.label_studio.tasks import Annotation, Result, Task
-from annotator.intake.tables.raw_table import refusal
+from annotator.intake.tables.messages import listed, quoted, refusal
 
 
 class Answered(NamedTuple):

@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from annotator.base.text import counted
-from annotator.intake.tables.raw_table import refusal
+from annotator.intake.tables.messages import refusal
 
 MAX_BYTES = 200 * 10**6  # it is parsed in memory
 

@@ -94,3 +94,11 @@ def test_values_without_a_heading_are_named_and_counted(project, tmp_path):
     assert add_ratings(project, path).notes == [
         'Passed over the values without a heading: column B (2 cells, from "roof" in row 2).'
     ]
+
+
+@pytest.mark.parametrize(("number", "name"), [(27, "AA"), (20_000, "20,000")])
+def test_a_far_column_without_a_heading_is_named_too(project, tmp_path, number, name):
+    gap = "," * (number - 2)
+    path = write_text(tmp_path / "t.csv", f"file,rater{gap},sunny\n1,a{gap}roof,1")
+    [note] = add_ratings(project, path).notes
+    assert f"column {name} (1 cell" in note

@@ -1,0 +1,105 @@
+"""One row of a table, with its cells read as text, strengths, numbers or times."""
+
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+from annotator.base.spreadsheet import unescape_text
+from annotator.intake.tables.cell_values import (
+    DECIMALS_OR_THOUSANDS,
+    LIKE_THOUSANDS,
+    NUMBER,
+    UNCALCULATED,
+    parse_number,
+    parse_strength,
+)
+from annotator.intake.tables.messages import CONTROL_CHARACTER, BadRowError, quoted
+from annotator.intake.tables.scale import UNIT, Scale
+
+_FORMULA_ERRORS = frozenset(
+    {"#CALC!", "#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#SPILL!", "#VALUE!"}
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    """Columns go by their folded heading. An empty or absent cell gives None."""
+
+    number: int  # which the table's grid can put into words
+    cells: Mapping[str, str]
+    headings: Mapping[str, str]  # as they were written
+    decimal_commas: bool  # whether the table is seen to use them
+    read_as: Mapping[str, str] = field(default_factory=dict)  # in place of some strengths
+
+    @property
+    def is_from_model(self) -> bool:
+        return self.cells.get("source", "").casefold() == "model"
+
+    def required(self, column: str) -> str:
+        if cell := self._cell(column):
+            return cell
+        raise BadRowError(f'"{self.headings[column]}" is empty', "Fill it in, or delete the row.")
+
+    def text(self, column: str) -> str | None:
+        cell = self._cell(column)
+        if CONTROL_CHARACTER.search(cell):
+            raise BadRowError(f'"{self.headings[column]}" holds a control character', "Retype it.")
+        # What looks like one group must be one, or it could lie on both sides of the hold-out.
+        spaced = unescape_text(cell).replace("\N{NO-BREAK SPACE}", " ")
+        return unicodedata.normalize("NFC", spaced) or None
+
+    def millionths(self, column: str, scale: Scale = UNIT) -> int | None:
+        """A strength."""
+        if not (cell := self.read_as[column] if column in self.read_as else self._cell(column)):
+            return None
+        try:
+            return parse_strength(cell, scale)
+        except BadRowError as fault:
+            raise self.bad(column, fault.cause, fault.advice) from None
+
+    def amount(self, column: str) -> float | None:
+        """A number that is 0 or more."""
+        if not (cell := self._cell(column)):
+            return None
+        if ("." if self.decimal_commas else ",") in cell and LIKE_THOUSANDS.fullmatch(cell):
+            raise self.bad(column, *DECIMALS_OR_THOUSANDS)
+        amount = parse_number(cell)
+        if amount is None or amount < 0:
+            raise self.bad(
+                column,
+                "which is not a number from 0 up",
+                "Write it with no unit and nothing between thousands, or leave the cell empty.",
+            )
+        return float(amount)
+
+    def time(self, column: str) -> datetime | None:
+        """ISO 8601 alone, since 01/02/2024 is two different days. Without a zone it is UTC."""
+        if not (cell := self._cell(column)):
+            return None
+        try:
+            time = datetime.fromisoformat(cell)
+            return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+        except (ValueError, OverflowError):
+            raise self.bad(
+                column,
+                "which is not an ISO 8601 time",
+                "Write times like 2024-03-31T14:05:00Z, or delete the column.",
+            ) from None
+
+    def bad(self, column: str, why: str, advice: str) -> BadRowError:
+        heading, cell = self.headings[column], self.cells[column]
+        return BadRowError(
+            f'"{heading}" is {cell if NUMBER.fullmatch(cell) else quoted(cell)}, {why}', advice
+        )
+
+    def _cell(self, column: str) -> str:
+        cell = self.cells.get(column, "")
+        if cell == UNCALCULATED:
+            raise BadRowError(
+                f'"{self.headings[column]}" is a formula that was saved without its result',
+                "Open the workbook in a spreadsheet program, recalculate it and save it.",
+            )
+        if cell in _FORMULA_ERRORS:
+            raise self.bad(column, "the error of a formula", "Mend the formula, or clear the cell.")
+        return cell
