@@ -18,7 +18,7 @@ from learning.atomic import atomic_write
 
 
 def read_original(project: Project, sha256: str, suffix: str) -> bytes:
-    """The bytes that were imported. Raises `OSError` if they are not to be had."""
+    """Read the bytes that were imported. Raises `OSError` if they are lost or unreadable."""
     try:
         return project.original_path(sha256, suffix).read_bytes()
     except FileNotFoundError:
@@ -30,9 +30,9 @@ def read_original(project: Project, sha256: str, suffix: str) -> bytes:
 
 
 def open_display(project: Project, sha256: str) -> Picture.Image:
-    """The upright picture that the model sees. Raises `OSError` if it is not to be had.
+    """Open the upright picture that the model sees. Raises `OSError` if it is lost.
 
-    A display copy that has to be made is not kept: a pass over a linked pool takes no disk.
+    A display copy that has to be made is not saved, so a pass over a linked pool takes no disk.
     """
     with suppress(FileNotFoundError):
         return Picture.open(project.display_path(sha256))
@@ -40,7 +40,7 @@ def open_display(project: Project, sha256: str) -> Picture.Image:
 
 
 def read_display(project: Project, sha256: str) -> bytes:
-    """The same as a JPEG for the desk. It is kept, since other raters will want it too."""
+    """Read the display copy as a JPEG for the desk. A new one is saved for the other raters."""
     with suppress(FileNotFoundError):
         return project.display_path(sha256).read_bytes()
     content = _make_display(project, sha256)
@@ -67,10 +67,10 @@ def _read_linked(project: Project, link: LinkedOriginal, sha256: str) -> bytes:
     except linked.LostOriginalError as error:
         if error.fault is not link.fault:
             with project.write() as session:
-                linked.note_lost(session, link.image_id, error.fault)
+                linked.mark_lost(session, link.image_id, error.fault)
         raise
     if link.fault:
-        place = linked.Place(link.image_id, link.path, link.size, link.stamp)
+        target = linked.LinkTarget(link.image_id, link.path, link.size, link.stamp)
         with project.write() as session:
-            linked.note_found(session, [place])
+            linked.mark_found(session, [target])
     return content

@@ -28,6 +28,8 @@ _IS_LOST = LinkedOriginal.fault.in_(Fault)  # unlike "is not null", this uses th
 
 
 class LostOriginalError(OSError):
+    """A linked original is missing, changed or unreadable."""
+
     def __init__(self, path: str, fault: Fault) -> None:
         super().__init__(f"The linked file {path} {FAULTS[fault]}.")
         self.path, self.fault = path, fault
@@ -36,7 +38,7 @@ class LostOriginalError(OSError):
         return type(self), (self.path, self.fault)  # so that it can leave a worker process
 
 
-class Place(NamedTuple):
+class LinkTarget(NamedTuple):
     """Where an image's original is, as in `LinkedOriginal`."""
 
     image_id: int
@@ -45,69 +47,75 @@ class Place(NamedTuple):
     stamp: int
 
 
-class Lost(NamedTuple):
+class LostOriginal(NamedTuple):
+    """An image's name, the path of its lost original, and what is wrong there."""
+
     file: str
     path: str
     fault: Fault
 
 
 def stamp_of(status: os.stat_result) -> int:
+    """A file's time of change, as the number that is stored to notice later changes."""
     return status.st_mtime_ns % 2**63  # a wild date must still fit the column
 
 
-def look(path: str, size: int) -> int:
-    """The stamp of a linked file, provided that it is there and has its size."""
+def check_stamp(path: str, size: int) -> int:
+    """Return a linked file's stamp, or raise `LostOriginalError` if it is gone or resized."""
     try:
         status = Path(path).stat()
     except OSError as error:
-        raise _lost(path, error) from error
+        raise _lost_error(path, error) from error
     if not stat.S_ISREG(status.st_mode) or status.st_size != size:
         raise LostOriginalError(path, Fault.CHANGED)
     return stamp_of(status)
 
 
 def read(path: str, size: int, sha256: str) -> bytes:
-    """A linked file's bytes, provided that they are still the image's."""
-    look(path, size)
+    """Read a linked file, or raise `LostOriginalError` if its bytes are not the image's."""
+    check_stamp(path, size)
     try:
         content = Path(path).read_bytes()
     except OSError as error:
-        raise _lost(path, error) from error
+        raise _lost_error(path, error) from error
     if hashlib.sha256(content).hexdigest() != sha256:
         raise LostOriginalError(path, Fault.CHANGED)
     return content
 
 
-def note_lost(session: Session, image_id: int, fault: Fault) -> None:
+def mark_lost(session: Session, image_id: int, fault: Fault) -> None:
     session.execute(update(LinkedOriginal).filter_by(image_id=image_id).values(fault=fault))
 
 
-def note_found(session: Session, places: Sequence[Place]) -> None:
-    """Those that `withhold` set aside come back, unless an admin has ruled on them since."""
-    for place in places:
-        this = update(LinkedOriginal).filter_by(image_id=place.image_id)
-        session.connection().execute(this, place._asdict() | {"fault": None})
+def mark_found(session: Session, targets: Sequence[LinkTarget]) -> None:
+    """Record where these originals are, and that they are no longer lost.
+
+    Images that `withhold` set aside come back, unless an admin has ruled on them since.
+    """
+    for target in targets:
+        this = update(LinkedOriginal).filter_by(image_id=target.image_id)
+        session.connection().execute(this, target._asdict() | {"fault": None})
     later = aliased(Event)
     overruled = exists().where(
         later.image_id == Event.image_id,
         later.kind.in_([EventKind.SET_ASIDE, EventKind.RESTORED]),
         later.id > Event.id,
     )
-    withheld = select(Event.image_id).where(
-        Event.image_id.in_([place.image_id for place in places]),
+    set_aside = select(Event.image_id).where(
+        Event.image_id.in_([target.image_id for target in targets]),
         Event.kind == EventKind.SET_ASIDE,
         Event.user_id.is_(None),
         ~overruled,
     )
-    if events := [Event(kind=EventKind.RESTORED, image_id=i) for i in session.scalars(withheld)]:
+    if events := [Event(kind=EventKind.RESTORED, image_id=i) for i in session.scalars(set_aside)]:
         state.record(session, events)
         rounds.fit_budget(session)
 
 
 def withhold(project: Project, image_id: int, rater: User) -> None:
-    """Set an image aside if it is on this rater's desk, which cannot show it.
+    """Set aside an image whose original is lost, if this rater holds it.
 
-    No other reader does so, or a mount that is down for a minute would empty the pool.
+    Only the desk does this, or a mount that is down for a minute would empty the pool.
     """
     with project.write() as session:
         if session.get(Lease, (rater.id, image_id)):
@@ -119,7 +127,10 @@ def withhold(project: Project, image_id: int, rater: User) -> None:
 
 
 def is_below(folder: Path | None, *, after: str = "") -> ColumnElement[bool]:
-    """A condition on `LinkedOriginal`, as a range for its index. None stands for every folder."""
+    """The SQL condition that a link lies below `folder`, or anywhere if that is None.
+
+    It is a range of paths, so that the index is used. `after` moves the start of that range.
+    """
     start = "" if folder is None else str(folder).removesuffix(os.sep) + os.sep
     return LinkedOriginal.path.between(after or start, start + chr(0x10FFFF))
 
@@ -131,10 +142,13 @@ def count(session: Session) -> tuple[int, int]:
     return everything, faulty
 
 
-def lost(session: Session, folder: Path | None, limit: int) -> list[Lost]:
+def lost(session: Session, folder: Path | None, limit: int) -> list[LostOriginal]:
+    """The first `limit` lost originals below `folder`, or anywhere if that is None."""
     query = select(first_name(), LinkedOriginal.path, LinkedOriginal.fault).select_from(Image)
     query = query.join(LinkedOriginal).where(_IS_LOST, is_below(folder))
-    return [Lost._make(row) for row in session.execute(query.order_by(Image.id).limit(limit))]
+    return [
+        LostOriginal._make(row) for row in session.execute(query.order_by(Image.id).limit(limit))
+    ]
 
 
 def lost_ids(project: Project) -> set[int]:
@@ -142,7 +156,8 @@ def lost_ids(project: Project) -> set[int]:
         return set(session.scalars(select(LinkedOriginal.image_id).where(_IS_LOST)))
 
 
-def complaints(session: Session, folder: Path | None, limit: int) -> list[str]:
+def lost_problems(session: Session, folder: Path | None, limit: int) -> list[str]:
+    """A line for a report about each of the first `limit` lost originals below `folder`."""
     return [
         f'The original of "{file}", {path}, {FAULTS[fault]}.'
         for file, path, fault in lost(session, folder, limit)
@@ -150,7 +165,7 @@ def complaints(session: Session, folder: Path | None, limit: int) -> list[str]:
 
 
 def notice(session: Session) -> str | None:
-    """For the admin's overview."""
+    """The overview's warning about lost originals, if there are any."""
     if not (faulty := session.scalars(select(func.count()).where(_IS_LOST)).one()):
         return None
     return (
@@ -159,6 +174,6 @@ def notice(session: Session) -> str | None:
     )
 
 
-def _lost(path: str, error: OSError) -> LostOriginalError:
+def _lost_error(path: str, error: OSError) -> LostOriginalError:
     is_gone = isinstance(error, FileNotFoundError | NotADirectoryError)
     return LostOriginalError(path, Fault.MISSING if is_gone else Fault.UNREADABLE)

@@ -1,4 +1,5 @@
-"""What comes in: `images`, and `ratings` and `labels`, both of which are read from `tables`.
+"""Importing `images`, `ratings` and `labels` into a project.
 
-An image goes by its `names` in all of them, and by its `removed_names` once it is gone.
+`tables` reads the files that ratings and labels come in. All three spell an image's name as `names`
+says.
 """

@@ -4,6 +4,9 @@ import unicodedata
 
 
 def file_name(typed: str, prefix: str = "") -> str:
-    """NFC with forward slashes and no empty or "." parts, below the folder `prefix`."""
+    """Normalise a name, and put it below the folder `prefix`.
+
+    The result is NFC, with forward slashes and no empty or "." parts.
+    """
     path = unicodedata.normalize("NFC", f"{prefix}/{typed}").replace("\\", "/")
     return "/".join(part for part in path.split("/") if part not in ("", "."))

@@ -22,13 +22,13 @@ from annotator.crowd.finishing.withdrawal_guard import WouldWithdrawError, refus
 from annotator.crowd.people import accounts
 from annotator.crowd.record import consensus
 from annotator.crowd.record.audits import is_in_force
-from annotator.intake.tables.conflicts import Conflicts, reconcile
-from annotator.intake.tables.layout import Columns
+from annotator.intake.tables.conflicts import RowConflicts, reconcile
+from annotator.intake.tables.layout import AttributeColumns
 from annotator.intake.tables.options import TableOptions
 from annotator.intake.tables.report import TableReport
-from annotator.intake.tables.staged_rows import MatchedRow, Shown
-from annotator.intake.tables.table_import import Reading, open_reading
-from annotator.intake.tables.table_row import Row
+from annotator.intake.tables.staged_rows import MatchedRow, PreviewRow
+from annotator.intake.tables.table_import import TableImport, open_import
+from annotator.intake.tables.table_row import TableRow
 from annotator.project import Project
 from db.tables import Rating, Strength, User
 from db.vocabulary import Stage
@@ -37,14 +37,18 @@ Strengths = dict[int, int]  # millionths, by attribute id
 
 
 class _Rater(NamedTuple):
+    """The person whom a `rater` cell names."""
+
     name: str
-    key: str  # the person's folded name, even where the row gives their pseudonym
+    folded_name: str  # the person's own, even where the row gives their pseudonym
     by_pseudonym: bool
     is_new: bool
 
 
 @dataclass(frozen=True)
 class _RatingRow(MatchedRow):
+    """A table's row, parsed into one rater's strengths for one image."""
+
     rater: _Rater
     stage: Stage
     strengths: Strengths
@@ -53,12 +57,16 @@ class _RatingRow(MatchedRow):
 
     @property
     def author(self) -> tuple[str, Stage]:
-        return self.rater.key, self.stage
+        return self.rater.folded_name, self.stage
 
-    def shown(self, names: Mapping[int, str]) -> Shown:
-        shown = super().shown(names) | {"rater": self.rater.name}
-        for key, name in names.items():
-            shown[name] = self.strengths[key] / consensus.FULL if key in self.strengths else None
+    def for_preview(self, names: Mapping[int, str]) -> PreviewRow:
+        shown = super().for_preview(names) | {"rater": self.rater.name}
+        for attribute_id, name in names.items():
+            shown[name] = (
+                self.strengths[attribute_id] / consensus.FULL
+                if attribute_id in self.strengths
+                else None
+            )
         return shown | {"stage": self.stage.value}
 
 
@@ -71,23 +79,30 @@ def add_ratings(
     **options: Unpack[TableOptions],
 ) -> TableReport:
     """Import every rating of a table, or none if it has a bad row. The report counts ratings."""
-    with open_reading(project, path, options, ratings=True, dry_run=dry_run) as reading:
-        return take_ratings(project, reading, progress)
+    with open_import(project, path, options, ratings=True, dry_run=dry_run) as table_import:
+        return run_ratings_import(project, table_import, progress)
 
 
-def take_ratings(project: Project, reading: Reading, progress: Progress) -> TableReport:
-    names, dry_run, conflicts = reading.names, reading.dry_run, Conflicts()
+def run_ratings_import(
+    project: Project, table_import: TableImport, progress: Progress
+) -> TableReport:
+    """Check an open table's rows, then store the new ratings in batches, unless it is a dry run."""
+    names, dry_run, conflicts = table_import.names, table_import.dry_run, RowConflicts()
     step = "Comparing ratings" if dry_run else "Adding ratings"
     added = unchanged = replacing = 0
     new_raters: dict[str, str] = {}
     withdraws = False
 
-    read = _Reader(project).read
-    with reading.stage(read, attrgetter("strengths"), progress, attrgetter("author")) as staged:
-        for batch in staged.batches(len(names), step, progress, long=reading.layout.is_long):
-            rows = [row for image in batch.values() for row in _merged(image, names, conflicts)]
+    read = _RatingRowParser(project).read
+    with table_import.stage(
+        read, attrgetter("strengths"), progress, attrgetter("author")
+    ) as staged:
+        for batch in staged.batches(len(names), step, progress, long=table_import.layout.is_long):
+            rows = [
+                row for image in batch.values() for row in _merge_by_author(image, names, conflicts)
+            ]
             with project.read() as session:
-                past = _load_past(session, batch)
+                past = _load_past_ratings(session, batch)
             new = [row for row in rows if not _is_known(row, past)]
             if new and not dry_run:
                 with project.write_batch() as session:
@@ -98,9 +113,9 @@ def take_ratings(project: Project, reading: Reading, progress: Progress) -> Tabl
                 withdraws = _would_withdraw(project, new)
             added, unchanged = added + len(new), unchanged + len(rows) - len(new)
             replacing += sum(_replaces(row, past) for row in new)
-            new_raters |= {row.rater.key: row.rater.name for row in new if row.rater.is_new}
+            new_raters |= {row.rater.folded_name: row.rater.name for row in new if row.rater.is_new}
 
-    notes = reading.notes() + conflicts.notes()
+    notes = table_import.notes() + conflicts.notes()
     if withdraws:
         notes.append(
             f"These ratings {'would withdraw' if dry_run else 'withdrew'} all of the model's "
@@ -113,6 +128,8 @@ def take_ratings(project: Project, reading: Reading, progress: Progress) -> Tabl
 
 
 def _would_withdraw(project: Project, rows: list[_RatingRow]) -> bool:
+    """Whether storing these ratings would withdraw the labels that an audit let the model give."""
+
     def store(session: Session, sampled: list[int]) -> None:
         _store(session, [row for row in rows if row.image_id in sampled])
 
@@ -123,51 +140,62 @@ def _would_withdraw(project: Project, rows: list[_RatingRow]) -> bool:
     return False
 
 
-class _Reader:
+class _RatingRowParser:
+    """Parses a table's rows into ratings, and looks each rater up once."""
+
     def __init__(self, project: Project) -> None:
         self._project = project
         self._raters: dict[str, _Rater] = {}
 
-    def read(self, row: Row, matched: MatchedRow, columns: Mapping[int, Columns]) -> _RatingRow:
+    def read(
+        self, row: TableRow, matched: MatchedRow, columns: Mapping[int, AttributeColumns]
+    ) -> _RatingRow:
         given = {
-            key: row.millionths(it.strength or it.value, it.scale) for key, it in columns.items()
+            attribute_id: row.strength(it.strength or it.value, it.scale)
+            for attribute_id, it in columns.items()
         }
         return _RatingRow(
             **vars(matched),
             rater=self._rater(row),
             stage=_stage(row),
-            strengths={key: strength for key, strength in given.items() if strength is not None},
+            strengths={
+                attribute_id: strength
+                for attribute_id, strength in given.items()
+                if strength is not None
+            },
             at=row.time("time"),
             seconds=row.amount("seconds"),
         )
 
-    def _rater(self, row: Row) -> _Rater:
+    def _rater(self, row: TableRow) -> _Rater:
         cell = row.required("rater")
         if cell not in self._raters:
             try:
                 name = clean_name(unescape_text(cell), "a rater")
             except FivefoldError as error:
-                raise row.bad("rater", "which cannot be a name", str(error)) from None
+                raise row.cell_error("rater", "which cannot be a name", str(error)) from None
             with self._project.read() as session:
                 user = accounts.find_user(session, name)
-            key = user.folded_name if user else fold(name)
-            self._raters[cell] = _Rater(name, key, by_pseudonym=key != fold(name), is_new=not user)
+            folded_name = user.folded_name if user else fold(name)
+            self._raters[cell] = _Rater(
+                name, folded_name, by_pseudonym=folded_name != fold(name), is_new=not user
+            )
         return self._raters[cell]
 
 
-def _stage(row: Row) -> Stage:
+def _stage(row: TableRow) -> Stage:
     try:
         return Stage(row.cells.get("stage", "").casefold() or Stage.BLIND)
     except ValueError:
-        raise row.bad(
+        raise row.cell_error(
             "stage", "which is not a stage", 'Write "blind" or "revised", or delete the column.'
         ) from None
 
 
-def _merged(
-    rows: list[_RatingRow], names: Mapping[int, str], conflicts: Conflicts
+def _merge_by_author(
+    rows: list[_RatingRow], names: Mapping[int, str], conflicts: RowConflicts
 ) -> Iterator[_RatingRow]:
-    """One image's rows, as one rating per rater and stage."""
+    """Merge one image's rows into one rating per rater and stage."""
     by_author = defaultdict(list)
     for row in rows:
         by_author[row.author].append(row)
@@ -181,14 +209,14 @@ def _merged(
         if strengths:
             yield replace(same_author[0], strengths=strengths)
     if unset:
-        conflicts.add(rows, [names[key] for key in sorted(unset)])
+        conflicts.add(rows, [names[attribute_id] for attribute_id in sorted(unset)])
 
 
-# By image id and rater's key, then by stage: what stood after each answer, oldest first.
-_Past = Mapping[tuple[int, str], Mapping[Stage, list[Strengths]]]
+# By image id and rater's folded name, then by stage: the strengths after each rating, oldest first.
+_PastRatings = Mapping[tuple[int, str], Mapping[Stage, list[Strengths]]]
 
 
-def _load_past(session: Session, image_ids: Collection[int]) -> _Past:
+def _load_past_ratings(session: Session, image_ids: Collection[int]) -> _PastRatings:
     query = (
         select(Rating.id, Rating.image_id, User.folded_name, Rating.stage)
         .add_columns(Strength.attribute_id, Strength.millionths)
@@ -202,12 +230,15 @@ def _load_past(session: Session, image_ids: Collection[int]) -> _Past:
     rows = session.execute(query).all()
     for (_, image_id, rater, stage), given in groupby(rows, itemgetter(0, 1, 2, 3)):
         states = past[image_id, rater].setdefault(stage, [{}])
-        states.append(states[-1] | {key: millionths for *_, key, millionths in given})
+        states.append(
+            states[-1] | {attribute_id: millionths for *_, attribute_id, millionths in given}
+        )
     return past
 
 
-def _is_known(row: _RatingRow, past: _Past) -> bool:
-    by_stage = past.get((row.image_id, row.rater.key), {})
+def _is_known(row: _RatingRow, past: _PastRatings) -> bool:
+    """Whether the project already has this rating."""
+    by_stage = past.get((row.image_id, row.rater.folded_name), {})
     if row.rater.by_pseudonym:
         # It is from one of our exports, and a stale one must not undo a later change.
         states = [state for of_stage in by_stage.values() for state in of_stage]
@@ -216,22 +247,27 @@ def _is_known(row: _RatingRow, past: _Past) -> bool:
     return any(row.strengths.items() <= state.items() for state in states)
 
 
-def _replaces(row: _RatingRow, past: _Past) -> bool:
-    latest = past.get((row.image_id, row.rater.key), {}).get(row.stage, [{}])[-1]
-    return any(latest.get(key, strength) != strength for key, strength in row.strengths.items())
+def _replaces(row: _RatingRow, past: _PastRatings) -> bool:
+    """Whether the row changes a strength that its rater gave before."""
+    latest = past.get((row.image_id, row.rater.folded_name), {}).get(row.stage, [{}])[-1]
+    return any(
+        latest.get(attribute_id, strength) != strength
+        for attribute_id, strength in row.strengths.items()
+    )
 
 
 def _store(session: Session, rows: list[_RatingRow]) -> None:
-    keys = {row.rater.key for row in rows}
-    known = select(User.folded_name, User.id).where(User.folded_name.in_(keys))
+    """Store the ratings, and add an account for each new rater."""
+    folded_names = {row.rater.folded_name for row in rows}
+    known = select(User.folded_name, User.id).where(User.folded_name.in_(folded_names))
     user_ids = dict(session.execute(known).all())
     for row in rows:
-        if row.rater.key not in user_ids:
-            user_ids[row.rater.key] = accounts.add_user(session, row.rater.name).id
+        if row.rater.folded_name not in user_ids:
+            user_ids[row.rater.folded_name] = accounts.add_user(session, row.rater.name).id
     new = [
         ratings.NewRating(
             row.image_id,
-            user_ids[row.rater.key],
+            user_ids[row.rater.folded_name],
             row.strengths,
             row.stage,
             at=row.at,

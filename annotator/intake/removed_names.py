@@ -1,4 +1,4 @@
-"""The names of removed images, which tables go on using."""
+"""The names of removed images, kept so that a table's rows about them are passed over."""
 
 from collections.abc import Iterable, Mapping
 
@@ -10,7 +10,7 @@ from db.tables import Image, RemovedName
 
 
 def remember(session: Session, hashes: Mapping[str, str]) -> None:
-    """`hashes` go by name. A name that was used again stands for the later image."""
+    """Store each name with its image's hash. A name that was reused stands for the later image."""
     for files in batches(hashes):
         session.connection().execute(delete(RemovedName).where(RemovedName.file.in_(files)))
         rows = [{"file": file, "sha256": hashes[file]} for file in files]
@@ -18,6 +18,6 @@ def remember(session: Session, hashes: Mapping[str, str]) -> None:
 
 
 def load(session: Session) -> Iterable[tuple[str, int | None]]:
-    """Each with its image's id, if that has been restored."""
+    """Each removed name, with its image's id if that has been restored."""
     query = select(RemovedName.file, Image.id).outerjoin(Image, Image.sha256 == RemovedName.sha256)
     return ((file, image_id) for file, image_id in session.execute(query))

@@ -9,13 +9,13 @@ from annotator.base import full_disk, scratch
 from annotator.base.errors import FivefoldError
 from annotator.base.progress import Progress, unwatched
 from annotator.base.text import counted
-from annotator.intake.labels import take_labels
-from annotator.intake.ratings import take_ratings
-from annotator.intake.tables.messages import listed
+from annotator.intake.labels import run_labels_import
+from annotator.intake.ratings import run_ratings_import
+from annotator.intake.tables.messages import quoted_list
 from annotator.intake.tables.options import TableOptions
 from annotator.intake.tables.report import TableReport
-from annotator.intake.tables.staged_rows import Shown
-from annotator.intake.tables.table_import import open_reading
+from annotator.intake.tables.staged_rows import PreviewRow
+from annotator.intake.tables.table_import import open_import
 from annotator.jobs.child_process import run_apart
 from annotator.project import Project
 
@@ -24,10 +24,13 @@ ROWS = 10_000  # somebody waits for a preview
 
 @dataclass
 class Preview:
-    """It has either a `report` or `problems`, and as much of the rest as could be read."""
+    """What the Import page shows of a table before it is imported.
+
+    It has either a `report` or `problems`, and as much of the rest as could be read.
+    """
 
     understood: list[str] = field(default_factory=list)
-    first_rows: list[Shown] = field(default_factory=list)
+    first_rows: list[PreviewRow] = field(default_factory=list)
     report: TableReport | None = None
     problems: str | None = None
     is_partial: bool = False
@@ -40,11 +43,12 @@ class Preview:
 
     @property
     def changes(self) -> str:
+        """What the import would add, in a few lines."""
         if self.report is None:
             return ""
         lines = [self.report.summary]
         if raters := self.report.new_raters:
-            lines.append(f"{counted(len(raters), 'new rater')}: {listed(raters, 10)}.")
+            lines.append(f"{counted(len(raters), 'new rater')}: {quoted_list(raters, 10)}.")
         if self.is_partial:
             lines.append(
                 f"That is for the first {ROWS:,} rows. "
@@ -56,7 +60,7 @@ class Preview:
 def preview_table(
     project: Project, name: str, data: bytes, *, ratings: bool, **options: Unpack[TableOptions]
 ) -> Preview:
-    """Of an upload. In another process, as a large table or project takes much memory."""
+    """Preview an upload in a child process, as a large table or project takes much memory."""
     try:
         with full_disk.explained(), scratch.folder() as folder:
             path = folder / Path(name).name
@@ -75,17 +79,17 @@ def preview_file(
     progress: Progress = unwatched,
     **options: Unpack[TableOptions],
 ) -> Preview:
-    """Of a table of `ratings`, or else of labels. It takes the same steps as the import."""
-    preview, reading = Preview(), None
+    """Preview a table of `ratings`, or else of labels, by a dry run of its first rows."""
+    preview, table_import = Preview(), None
     try:
-        with open_reading(
+        with open_import(
             project, path, options, ratings=ratings, dry_run=True, limit=ROWS
-        ) as reading:
-            take = take_ratings if ratings else take_labels
-            preview.report = take(project, reading, progress)
+        ) as table_import:
+            run = run_ratings_import if ratings else run_labels_import
+            preview.report = run(project, table_import, progress)
     except FivefoldError as error:
         preview.problems = str(error)
-    if reading:
-        preview.understood, preview.first_rows = reading.understood(), reading.first_rows
-        preview.is_partial = reading.table.cut_short
+    if table_import:
+        preview.understood, preview.first_rows = table_import.understood(), table_import.first_rows
+        preview.is_partial = table_import.table.is_truncated
     return preview

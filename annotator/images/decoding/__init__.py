@@ -41,7 +41,7 @@ FORMATS = {
 }
 FORMAT_NAMES = "JPEG, PNG, WebP, AVIF, HEIC, TIFF, GIF or BMP"
 
-_TURNS = {
+_TRANSPOSES = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
     4: Image.Transpose.FLIP_TOP_BOTTOM,
@@ -69,11 +69,13 @@ class BadFileError(Exception):
 
 @dataclass(frozen=True)
 class Decoded:
+    """An image's format and size, and its picture as raters and the model see it."""
+
     suffix: str  # of the real format, whatever the file is called
     width: int  # of the original, upright
     height: int
     display: Image.Image  # upright, sRGB, and without metadata
-    is_see_through: bool = False  # whether most of it is partly transparent, and so looks pale
+    is_translucent: bool = False  # whether most of it is partly transparent, and so looks pale
 
     def display_copy(self) -> bytes:
         """The JPEG that raters and the model see."""
@@ -95,19 +97,22 @@ def is_image(stream: IO[bytes], formats: Collection[str] = FORMATS) -> bool:
 
 
 def decode(content: bytes, *, full_size: bool = False, pixels: int = DISPLAY_PIXELS) -> Decoded:
-    """The picture is scaled down to `pixels`, unless it is wanted at `full_size`."""
+    """Decode a file, or raise `BadFileError`.
+
+    The picture is scaled down to `pixels`, unless it is wanted at `full_size`.
+    """
     with opened(content) as image:
         return _decode(image, content, MAX_PIXELS if full_size else pixels)
 
 
 def decode_deep(content: bytes) -> Levelled:
     """The upright picture of a deep image, at full size, in 16 bits and in its own colours."""
-    with opened(content) as image, _room_for(image):
-        deep, turn = _levelled(image, content)
-        if not turn:
+    with opened(content) as image, _memory_lock(image):
+        deep, orientation = _read_deep(image, content)
+        if not orientation:
             return deep
         bands = [Image.fromarray(band.copy()) for band in np.moveaxis(deep.pixels, 2, 0)]
-        turned = np.dstack([np.asarray(band.transpose(_TURNS[turn])) for band in bands])
+        turned = np.dstack([np.asarray(band.transpose(_TRANSPOSES[orientation])) for band in bands])
         return replace(deep, pixels=turned, opacity=None)
 
 
@@ -115,21 +120,21 @@ def needs_conversion(content: bytes) -> bool:
     """Whether the picture depends on `levels` or on `cicp`. Only the header is decoded."""
     with opened(content) as image:
         codes = cicp.declared(image, content)
-        return samples.are_needed(image, content) or bool(codes and not codes.is_srgb)
+        return samples.needs_exact_read(image, content) or bool(codes and not codes.is_srgb)
 
 
 def turn_of(image: Image.Image) -> int | None:
-    """The EXIF orientation, unless the stored pixels are upright."""
+    """The EXIF orientation, or None if the stored pixels are upright."""
     try:
         orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
     except Exception:  # damaged EXIF is common, and no reason to refuse good pixels
         return None
-    return int(orientation) if orientation in _TURNS else None
+    return int(orientation) if orientation in _TRANSPOSES else None
 
 
 @contextmanager
 def opened(content: bytes) -> Iterator[Image.Image]:
-    """The image with only its header read. Whatever goes wrong within is a `BadFileError`."""
+    """Open an image, reading only its header. Any error in the block becomes `BadFileError`."""
     try:
         with _open(content) as image:
             yield image
@@ -160,7 +165,7 @@ def _open(content: bytes) -> Image.Image:
 
 def _why_unreadable(content: bytes, error: Exception) -> str:
     was_opened = not isinstance(error, UnidentifiedImageError)
-    if kind := tiff.unread_kind(content, was_opened=was_opened):
+    if kind := tiff.unsupported_kind(content, was_opened=was_opened):
         return (
             f"is a kind of TIFF that Fivefold cannot read ({kind}). Save it as PNG, or as a grey "
             "or RGB TIFF with LZW or Deflate compression."
@@ -177,45 +182,46 @@ def _decode(image: Image.Image, content: bytes, pixels: int) -> Decoded:
     width, height = image.size
     size = _display_size(width, height, pixels)
     image.draft(None, size)  # a JPEG can be decoded at a fraction of its size
-    with _room_for(image):
-        if samples.are_needed(image, content):
-            deep, turn = _levelled(image, content)
+    with _memory_lock(image):
+        if samples.needs_exact_read(image, content):
+            deep, orientation = _read_deep(image, content)
             high_bytes = (deep.pixels >> 8).astype(np.uint8)
             opaque = Image.fromarray(high_bytes if high_bytes.shape[2] == 3 else high_bytes[..., 0])
             opacity = None if deep.opacity is None else Image.fromarray(deep.opacity)
         else:
             image.load()
-            opaque, opacity = _opaque(image)
+            opaque, opacity = _flatten_on_white(image)
             # Read after loading: the TIFF and HEIF decoders turn the image and clear the tag.
-            turn = turn_of(image)
+            orientation = turn_of(image)
         small = opaque.resize(size, Image.Resampling.BICUBIC, reducing_gap=3)
-    display = _in_srgb(small, image.info.get("icc_profile"), cicp.declared(image, content))
+    display = _to_srgb(small, image.info.get("icc_profile"), cicp.declared(image, content))
 
-    if turn:
-        display = display.transpose(_TURNS[turn])
-    if turn in _SIDEWAYS:
+    if orientation:
+        display = display.transpose(_TRANSPOSES[orientation])
+    if orientation in _SIDEWAYS:
         width, height = height, width
     display.info = {}
-    return Decoded(suffix, width, height, display, _is_see_through(opacity))
+    return Decoded(suffix, width, height, display, _is_translucent(opacity))
 
 
-def _levelled(image: Image.Image, content: bytes) -> tuple[Levelled, int | None]:
-    """And the turn that it still needs."""
+def _read_deep(image: Image.Image, content: bytes) -> tuple[Levelled, int | None]:
+    """A deep image's pixels in 16 bits, and the EXIF orientation that is still to be applied."""
     deep = levelled(samples.read(image, content))
     return deep, None if image.format == "TIFF" else turn_of(image)
 
 
-def _room_for(image: Image.Image) -> AbstractContextManager[object]:
+def _memory_lock(image: Image.Image) -> AbstractContextManager[object]:
+    """A lock that lets only one huge image be decoded at a time. Others need none."""
     return _one_huge_image if image.width * image.height > HUGE_PIXELS else nullcontext()
 
 
 def _display_size(width: int, height: int, pixels: int) -> tuple[int, int]:
-    """Bounded by area rather than by the longer side, so that a panorama stays readable."""
+    """The display copy's size. Its area is bounded, so that a panorama stays readable."""
     scale = min(1, math.sqrt(pixels / (width * height)), DISPLAY_SIDE / max(width, height))
     return max(1, int(width * scale)), max(1, int(height * scale))
 
 
-def _opaque(image: Image.Image) -> tuple[Image.Image, Image.Image | None]:
+def _flatten_on_white(image: Image.Image) -> tuple[Image.Image, Image.Image | None]:
     """Eight-bit grey, RGB or CMYK with white behind whatever was transparent, and its alpha."""
     if image.mode.startswith("I;16"):  # a grey HEIC, which Pillow's own conversion clips to white
         return Image.fromarray((np.asarray(image) >> 8).astype(np.uint8)), None
@@ -226,13 +232,13 @@ def _opaque(image: Image.Image) -> tuple[Image.Image, Image.Image | None]:
     return image if image.mode in ("L", "RGB", "CMYK") else image.convert("RGB"), None
 
 
-def _is_see_through(opacity: Image.Image | None) -> bool:
+def _is_translucent(opacity: Image.Image | None) -> bool:
     if opacity is None:
         return False
     return 2 * sum(opacity.histogram()[1:_NEARLY_OPAQUE]) > opacity.width * opacity.height
 
 
-def _in_srgb(image: Image.Image, profile: bytes | None, codes: cicp.Cicp | None) -> Image.Image:
+def _to_srgb(image: Image.Image, profile: bytes | None, codes: cicp.Cicp | None) -> Image.Image:
     if codes:
         return cicp.to_srgb(image.convert("RGB"), codes)
     if profile:

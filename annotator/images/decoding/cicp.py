@@ -39,6 +39,8 @@ _PIXELS_AT_ONCE = 1_000_000
 
 
 class Cicp(NamedTuple):
+    """The code points of an image's colour primaries and of its transfer function."""
+
     primaries: int
     transfer: int
 
@@ -63,7 +65,7 @@ def declared(image: Image.Image, content: bytes) -> Cicp | None:
 
 
 def to_srgb(image: Image.Image, cicp: Cicp) -> Image.Image:
-    """For an 8-bit RGB image. Colours outside sRGB are clipped."""
+    """Convert an 8-bit RGB image to sRGB. Colours outside that are clipped."""
     if cicp.is_srgb:
         return image
     linear = _linear(np.linspace(0, 1, 256), cicp.transfer).astype(np.float32)
@@ -85,7 +87,7 @@ def to_srgb(image: Image.Image, cicp: Cicp) -> Image.Image:
 
 
 def _linear(signal: Floats, transfer: int) -> Floats:
-    """Light, where 1 is white. For HLG it is the scene's, where 1 is the peak."""
+    """Decode a signal to linear light, where 1 is white. For HLG, 1 is the scene's peak."""
     if transfer in _GAMMAS:
         return signal ** _GAMMAS[transfer]
     if transfer == _PQ:
@@ -99,7 +101,7 @@ def _linear(signal: Floats, transfer: int) -> Floats:
 
 
 def _tone_mapped(light: Floats) -> Floats:
-    """(N, 3). Each pixel is dimmed by its brightest channel, so that it keeps its hue."""
+    """Compress HDR highlights in (N, 3) pixels, by the brightest channel so that hues stay."""
     light = light * _KNEE
     brightest = light.max(axis=1, keepdims=True).clip(min=_KNEE)
     above = (brightest - _KNEE) / (1 - _KNEE)
@@ -108,7 +110,7 @@ def _tone_mapped(light: Floats) -> Floats:
 
 
 def _to_xyz(primaries: tuple[tuple[float, float], ...]) -> Floats:
-    """The matrix from RGB, scaled so that any space's white is sRGB's white."""
+    """The matrix from linear RGB to XYZ, scaled so that any space's white is sRGB's white."""
     *rgb, white = (np.array([x, y, 1 - x - y]) / y for x, y in (*primaries, _D65))
     columns = np.column_stack(rgb)
     return np.asarray(columns * np.linalg.solve(columns, white))

@@ -13,10 +13,10 @@ from annotator.images.decoding.samples import Array, Samples
 
 FULL = 65_535
 
-_SAMPLE = 1_000_000  # pixels that a range is judged by
+_SAMPLE_PIXELS = 1_000_000  # pixels that a range is judged by
 _TAILS = (0.5, 99.5)  # percentiles
 _HUGE = 1e30  # the no-data value of floats is often near their limit
-_BORDER = 0.05  # of the pixels. So many at 65,535 and nothing near it are no-data, not a lamp
+_BORDER = 0.05  # if a larger share of the pixels is 65,535, that value marks no-data
 _FLAT = 1 / 64  # of the range: four grey levels
 _THERMAL_SPAN = 4096  # 41 degrees in hundredths of a kelvin
 _ROWS_AT_ONCE = 256
@@ -24,6 +24,8 @@ _ROWS_AT_ONCE = 256
 
 @dataclass(frozen=True)
 class Levelled:
+    """A deep image, scaled to fill 16 bits from black to white."""
+
     pixels: NDArray[np.uint16]  # (H, W, 1) or (H, W, 3), opaque
     black: float  # the file's values that became 0 and 65,535
     white: float
@@ -31,12 +33,15 @@ class Levelled:
 
 
 def levelled(samples: Samples) -> Levelled:
-    """Different integers of up to 16 bits stay different, so that nothing is lost."""
+    """Scale samples to 16 bits, and put any transparent ones on white.
+
+    Different integers of up to 16 bits stay different, so that nothing is lost.
+    """
     values = samples.values
     black, white = _black_and_white(samples)
     white = white if white > black else black + 1
-    table = _table(values, black, white) if _is_16_bits_at_most(values) else None
-    opaque = 1 if samples.alpha is None else _opaque(samples.alpha, white)
+    table = _lookup_table(values, black, white) if _is_16_bits_at_most(values) else None
+    opaque = 1 if samples.alpha is None else _opaque_alpha(samples.alpha, white)
 
     pixels = np.empty(values.shape, np.uint16)
     for top in range(0, len(values), _ROWS_AT_ONCE):
@@ -61,34 +66,34 @@ def levelled(samples: Samples) -> Levelled:
 def _black_and_white(samples: Samples) -> tuple[float, float]:
     if samples.bits:
         return 0, 2**samples.bits - 1
-    step = math.ceil(math.sqrt(samples.values[..., 0].size / _SAMPLE))
-    some = samples.values[::step, ::step].ravel()
-    if not (some := some[_is_data(some, samples.no_data)]).size:
+    step = math.ceil(math.sqrt(samples.values[..., 0].size / _SAMPLE_PIXELS))
+    sample = samples.values[::step, ::step].ravel()
+    if not (sample := sample[_is_data(sample, samples.no_data)]).size:
         return 0, 1
-    low, high = _range_in_use(some)
+    low, high = _range_in_use(sample)
     span = high - low
-    if some.dtype.kind == "u" and some.itemsize == 2:
-        if not (some % 257).any() or not (some % 256).any():  # 8 bits that were scaled up
+    if sample.dtype.kind == "u" and sample.itemsize == 2:
+        if not (sample % 257).any() or not (sample % 256).any():  # 8 bits that were scaled up
             return 0, FULL
-        white = _white_of_likely_depth(samples, some)
+        white = _white_of_likely_depth(samples, sample)
         is_thermal = samples.values.shape[2] == 1 and white > 4095 and span < _THERMAL_SPAN
         is_flat = span < white * _FLAT or is_thermal
         return (low, high) if is_flat and span >= 16 and low > 2 * span else (0, white)
-    if some.dtype.kind == "f" and low > -0.05 and high < 1.05 and not 0 < span < _FLAT:
+    if sample.dtype.kind == "f" and low > -0.05 and high < 1.05 and not 0 < span < _FLAT:
         return 0, 1
     return (0 if 0 <= low <= span else low), high
 
 
-def _white_of_likely_depth(samples: Samples, some: Array) -> int:
-    """That of the fewest bits which hold the data, hot pixels and no-data aside."""
+def _white_of_likely_depth(samples: Samples, sample: Array) -> int:
+    """The white of the lowest bit depth that holds the data, hot pixels and no-data aside."""
     ignored = [] if samples.no_data is None else [samples.no_data]
-    if np.mean(some == FULL) > _BORDER:
+    if np.mean(sample == FULL) > _BORDER:
         ignored.append(FULL)
     brightest = np.where(np.isin(samples.values, ignored), 0, samples.values).max(axis=2)
     # A lamp fills 2 × 2 pixels, and a hot pixel does not.
     pairs = np.minimum(brightest[1:], brightest[:-1])
     peak = np.minimum(pairs[:, 1:], pairs[:, :-1]).max(initial=0)
-    peak = max(peak, np.percentile(np.where(np.isin(some, ignored), 0, some), 99.9))
+    peak = max(peak, np.percentile(np.where(np.isin(sample, ignored), 0, sample), 99.9))
     # Less of the range of 14 bits is more likely a dark scene in 16.
     if 0.75 * 2**14 <= peak < 2**14:
         return 2**14 - 1
@@ -96,7 +101,7 @@ def _white_of_likely_depth(samples: Samples, some: Array) -> int:
 
 
 def _range_in_use(values: Array) -> tuple[float, float]:
-    """From the least to the greatest, less far outliers and an undeclared no-data value."""
+    """The least and greatest value, leaving out far outliers and an undeclared no-data value."""
     values = values.astype(np.float64)
     least, greatest = values.min(), values.max()
     inner = values[(least < values) & (values < greatest)]
@@ -122,14 +127,14 @@ def _is_data(values: Array, no_data: float | None) -> NDArray[np.bool_]:
 
 
 def _is_16_bits_at_most(values: Array) -> bool:
-    """Pillow widens signed 16-bit integers to 32."""
+    """Whether the values fit 16-bit integers. The type cannot tell, as Pillow widens some."""
     if values.dtype.kind == "f":
         return False
     least, greatest = int(values.min()), int(values.max())
     return greatest <= FULL if least >= 0 else least >= -(2**15) and greatest < 2**15
 
 
-def _table(values: Array, black: float, white: float) -> NDArray[np.uint16]:
+def _lookup_table(values: Array, black: float, white: float) -> NDArray[np.uint16]:
     """The level of each value, by index. Those beyond black or white get the outermost levels."""
     is_signed = values.min() < 0
     is_used = np.zeros(FULL + 1, bool)
@@ -149,7 +154,7 @@ def _scaled(values: Array, black: float, white: float) -> NDArray[np.uint16]:
     return np.asarray(np.rint(shares * FULL), np.uint16)
 
 
-def _opaque(alpha: Array, white: float) -> float:
+def _opaque_alpha(alpha: Array, white: float) -> float:
     """The alpha of an opaque pixel. It may use as few bits as the colours do."""
     if alpha.dtype.kind != "u" or alpha.itemsize > 2:  # programs differ, from 1.0 to 32,767
         return max(float(np.nan_to_num(alpha).max()), 1)

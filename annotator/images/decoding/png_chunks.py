@@ -25,5 +25,6 @@ def find(content: bytes, wanted: bytes) -> bytes | None:
 
 
 def chunk(kind: bytes, data: bytes | memoryview) -> bytes:
+    """Encode one chunk, with its length and checksum."""
     checksum = zlib.crc32(data, zlib.crc32(kind))
     return b"".join([struct.pack(">I", len(data)), kind, data, struct.pack(">I", checksum)])

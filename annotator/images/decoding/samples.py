@@ -15,7 +15,7 @@ from PIL import Image
 from PIL.TiffImagePlugin import TiffImageFile
 
 from annotator.images.decoding import png_chunks, tiff
-from annotator.images.decoding.tiff import SIGNED, UNSIGNED, Tag, Tags, first
+from annotator.images.decoding.tiff import SIGNED, UNSIGNED, Tag, Tags, tag_value
 
 Array = NDArray[Any]
 
@@ -25,7 +25,10 @@ _PNG_DEPTH = 24  # its place in the file
 
 @dataclass(frozen=True)
 class Samples:
-    """A TIFF's are upright, and a PNG's are as stored."""
+    """An image's exact values, and what the file says about them.
+
+    A TIFF's are upright, and a PNG's are as stored.
+    """
 
     values: Array  # (H, W, 1) or (H, W, 3)
     alpha: Array | None = None  # (H, W)
@@ -35,17 +38,21 @@ class Samples:
     is_premultiplied: bool = False
 
 
-def are_needed(image: Image.Image, content: bytes) -> bool:
-    """Whether this is such a file. Only its header is looked at."""
+def needs_exact_read(image: Image.Image, content: bytes) -> bool:
+    """Whether Pillow would reduce or misread this file. Only its header is looked at."""
     if isinstance(image, TiffImageFile) and image.mode == "RGBA":
         return tiff.alpha_band(image.tag_v2) is None or is_deep(image, content)
     return isinstance(image, tiff.BandsFile) or is_deep(image, content)
 
 
 def is_deep(image: Image.Image, content: bytes) -> bool:
+    """Whether a PNG or TIFF has more than 8 bits a sample, or signed or floating-point ones."""
     if not isinstance(image, TiffImageFile):
         return image.format == "PNG" and content[_PNG_DEPTH] == 16
-    bits, kind = first(image.tag_v2, Tag.BitsPerSample), first(image.tag_v2, Tag.SampleFormat)
+    bits, kind = (
+        tag_value(image.tag_v2, Tag.BitsPerSample),
+        tag_value(image.tag_v2, Tag.SampleFormat),
+    )
     return (bits > 8 or kind != UNSIGNED) and image.mode != "CMYK"
 
 
@@ -64,7 +71,7 @@ def read(image: Image.Image, content: bytes) -> Samples:
 
 def _read_tiff(image: TiffImageFile, content: bytes) -> Samples:
     tags = image.tag_v2
-    bits, kind = first(tags, Tag.BitsPerSample), first(tags, Tag.SampleFormat)
+    bits, kind = tag_value(tags, Tag.BitsPerSample), tag_value(tags, Tag.SampleFormat)
     values, alpha = _colours_and_alpha(image, content)
     no_data = None
     with suppress(TypeError, ValueError):
@@ -80,7 +87,7 @@ def _read_tiff(image: TiffImageFile, content: bytes) -> Samples:
         declared,
         no_data,
         white_is_zero=tags.get(Tag.PhotometricInterpretation) == tiff.WHITE_IS_ZERO,
-        is_premultiplied=first(tags, Tag.ExtraSamples, 0) == tiff.PREMULTIPLIED,
+        is_premultiplied=tag_value(tags, Tag.ExtraSamples, 0) == tiff.PREMULTIPLIED,
     )
 
 
@@ -90,21 +97,24 @@ def _colours_and_alpha(image: TiffImageFile, content: bytes) -> tuple[Array, Arr
     if not isinstance(image, tiff.BandsFile):
         is_rgb = tags.get(Tag.PhotometricInterpretation) == tiff.RGB
         bands = _with_opencv(content) if is_rgb else _tiff_pixels(content, tags)
-    elif tiff.is_planar(tags) or first(tags, Tag.SamplesPerPixel) == 1:
+    elif tiff.is_planar(tags) or tag_value(tags, Tag.SamplesPerPixel) == 1:
         wanted = colours if alpha is None else [*colours, alpha]
         bands = np.dstack([_tiff_pixels(tiff.band_as_grey(content, tags, n), tags) for n in wanted])
         colours, alpha = list(range(len(colours))), None if alpha is None else len(colours)
     else:
-        as_rgb, is_8_bits = tiff.bands_as_rgb(content, tags), first(tags, Tag.BitsPerSample) == 8
+        as_rgb, is_8_bits = (
+            tiff.bands_as_rgb(content, tags),
+            tag_value(tags, Tag.BitsPerSample) == 8,
+        )
         bands = _tiff_pixels(as_rgb, tags) if is_8_bits else _with_opencv(as_rgb)
     return bands[..., colours], None if alpha is None else bands[..., alpha]
 
 
 def _tiff_pixels(content: bytes, tags: Tags) -> Array:
     """(H, W, bands) of a grey or 8-bit TIFF. Pillow has more decompressors, so it comes first."""
-    bits, kind = first(tags, Tag.BitsPerSample), first(tags, Tag.SampleFormat)
+    bits, kind = tag_value(tags, Tag.BitsPerSample), tag_value(tags, Tag.SampleFormat)
     # Pillow swaps the bytes of a compressed big-endian file twice.
-    is_swapped = tags.prefix == b"MM" and first(tags, Tag.Compression) != tiff.UNCOMPRESSED
+    is_swapped = tags.prefix == b"MM" and tag_value(tags, Tag.Compression) != tiff.UNCOMPRESSED
     if bits == 64 or (bits > 8 and is_swapped):
         bands = _with_opencv(content)
     else:
@@ -116,7 +126,7 @@ def _tiff_pixels(content: bytes, tags: Tags) -> Array:
 
 
 def _with_opencv(content: bytes) -> Array:
-    """(H, W, bands), with red first."""
+    """Decode with OpenCV to (H, W, bands), with red first."""
     import cv2  # few imports need it
 
     cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # it warns of each GeoTIFF

@@ -27,7 +27,7 @@ _KEPT = (
     *(Tag.ImageWidth, Tag.ImageLength, Tag.Compression, Tag.Predictor, Tag.Orientation),
     *(Tag.RowsPerStrip, Tag.TileWidth, Tag.TileLength, Tag.JPEGTables),
 )
-_PIECES = {Tag.StripOffsets: Tag.StripByteCounts, Tag.TileOffsets: Tag.TileByteCounts}
+_STRIP_TAGS = {Tag.StripOffsets: Tag.StripByteCounts, Tag.TileOffsets: Tag.TileByteCounts}
 _FORMATS = {UNSIGNED: "integers", SIGNED: "signed integers", _FLOAT: "floats"}
 # Both libraries decode these: none, three for faxes, LZW, JPEG, Deflate twice, and PackBits.
 _COMMON_COMPRESSIONS = {UNCOMPRESSED, 2, 3, 4, 5, 7, 8, 32946, 32773}
@@ -61,7 +61,7 @@ def is_tiff(content: bytes) -> bool:
 
 
 def read_tags(content: bytes) -> Tags | None:
-    """Those of the first picture, if this is a TIFF and they are there."""
+    """The tags of a TIFF's first picture, or None if this is no TIFF or they cannot be read."""
     if not is_tiff(content) or content.startswith(_BIG_AND_BIG_ENDIAN):
         return None
     try:
@@ -73,7 +73,8 @@ def read_tags(content: bytes) -> Tags | None:
     return tags if Tag.ImageWidth in tags and Tag.ImageLength in tags else None
 
 
-def first(tags: Tags, tag: int, default: int = 1) -> int:
+def tag_value(tags: Tags, tag: int, default: int = 1) -> int:
+    """A tag's number, or the first where it has one for each band."""
     return int(np.ravel(tags.get(tag) or default)[0])
 
 
@@ -85,32 +86,34 @@ def is_planar(tags: Tags) -> bool:
 def alpha_band(tags: Tags) -> int | None:
     """The band that is declared as alpha, counted from 0."""
     extras = np.ravel(tags.get(Tag.ExtraSamples, ()))
-    for band, extra in enumerate(extras, first(tags, Tag.SamplesPerPixel) - len(extras)):
+    for band, extra in enumerate(extras, tag_value(tags, Tag.SamplesPerPixel) - len(extras)):
         if extra in (PREMULTIPLIED, _ALPHA, _COREL_ALPHA):
             return band
     return None
 
 
 def colour_bands(tags: Tags) -> list[int]:
-    """The first three that are not alpha, or else the first alone, which is grey."""
-    bands = [n for n in range(min(first(tags, Tag.SamplesPerPixel), 4)) if n != alpha_band(tags)]
+    """The bands to show: the first three that are not alpha, or else the first alone as grey."""
+    bands = [
+        n for n in range(min(tag_value(tags, Tag.SamplesPerPixel), 4)) if n != alpha_band(tags)
+    ]
     return bands[: 3 if len(bands) >= 3 else 1]
 
 
 def bytes_per_pixel(tags: Tags) -> int:
-    """Of the four bands that are decoded at most."""
-    return min(first(tags, Tag.SamplesPerPixel), 4) * first(tags, Tag.BitsPerSample) // 8
+    """The memory that a decoded pixel takes. At most four bands are decoded."""
+    return min(tag_value(tags, Tag.SamplesPerPixel), 4) * tag_value(tags, Tag.BitsPerSample) // 8
 
 
 def needs_new_directory(tags: Tags) -> bool:
     """Whether the file is to be read through `band_as_grey` or `bands_as_rgb`."""
-    count, bits = first(tags, Tag.SamplesPerPixel), first(tags, Tag.BitsPerSample)
+    count, bits = tag_value(tags, Tag.SamplesPerPixel), tag_value(tags, Tag.BitsPerSample)
     colours = tags.get(Tag.PhotometricInterpretation)
     if colours not in (BLACK_IS_ZERO, RGB) or bits not in (8, 16, 32, 64):
         return False
     if count == 1:
         return bits == 64
-    is_plain = colours == RGB and first(tags, Tag.SampleFormat) == UNSIGNED
+    is_plain = colours == RGB and tag_value(tags, Tag.SampleFormat) == UNSIGNED
     if is_planar(tags):
         return not (is_plain and bits == 8 and count == 3)
     return count in (3, 4) and not (is_plain and bits <= 16)
@@ -118,28 +121,32 @@ def needs_new_directory(tags: Tags) -> bool:
 
 def band_as_grey(content: bytes, tags: Tags, band: int) -> bytes:
     """A TIFF of one band of a planar file."""
-    count = first(tags, Tag.SamplesPerPixel)
-    pieces = {tag: np.reshape(places, (count, -1))[band] for tag, places in _pieces(tags).items()}
-    return _redescribed(content, tags, 1, {Tag.PhotometricInterpretation: BLACK_IS_ZERO, **pieces})
+    count = tag_value(tags, Tag.SamplesPerPixel)
+    pieces = {
+        tag: np.reshape(places, (count, -1))[band] for tag, places in _strip_tags(tags).items()
+    }
+    return _with_new_directory(
+        content, tags, 1, {Tag.PhotometricInterpretation: BLACK_IS_ZERO, **pieces}
+    )
 
 
 def bands_as_rgb(content: bytes, tags: Tags) -> bytes:
     """A TIFF in which three or four interleaved bands are RGB, or RGB and plain alpha."""
-    count = first(tags, Tag.SamplesPerPixel)
+    count = tag_value(tags, Tag.SamplesPerPixel)
     alpha: dict[int, Any] = {Tag.ExtraSamples: _ALPHA} if count == 4 else {}
-    described = {Tag.PhotometricInterpretation: RGB, **alpha, **_pieces(tags)}
-    return _redescribed(content, tags, count, described)
+    described = {Tag.PhotometricInterpretation: RGB, **alpha, **_strip_tags(tags)}
+    return _with_new_directory(content, tags, count, described)
 
 
-def unread_kind(content: bytes, *, was_opened: bool) -> str | None:
-    """After a failure: what kind of TIFF this is, unless damage is the likelier cause."""
+def unsupported_kind(content: bytes, *, was_opened: bool) -> str | None:
+    """Describe the kind of a TIFF that failed to decode, or None if damage is more likely."""
     if content.startswith(_BIG_AND_BIG_ENDIAN):
         return "big-endian BigTIFF"
     try:
-        if (tags := read_tags(content)) is None or not _is_whole(tags, len(content)):
+        if (tags := read_tags(content)) is None or not _is_complete(tags, len(content)):
             return None
-        count, bits = first(tags, Tag.SamplesPerPixel), first(tags, Tag.BitsPerSample)
-        compression, numbers = first(tags, Tag.Compression), first(tags, Tag.SampleFormat)
+        count, bits = tag_value(tags, Tag.SamplesPerPixel), tag_value(tags, Tag.BitsPerSample)
+        compression, numbers = tag_value(tags, Tag.Compression), tag_value(tags, Tag.SampleFormat)
     except (TypeError, ValueError):  # a tag that holds nonsense
         return None
     bands = f"{count} {'separate' if is_planar(tags) else 'interleaved'} bands"
@@ -152,28 +159,30 @@ def unread_kind(content: bytes, *, was_opened: bool) -> str | None:
     return None if was_opened and is_common else kind
 
 
-def _pieces(tags: Tags) -> dict[int, Sequence[int]]:
+def _strip_tags(tags: Tags) -> dict[int, Sequence[int]]:
     """The tags that say where each strip or tile is, and how long."""
-    return {tag: tags[tag] for pair in _PIECES.items() for tag in pair if tag in tags}
+    return {tag: tags[tag] for pair in _STRIP_TAGS.items() for tag in pair if tag in tags}
 
 
 def _is_sparse(tags: Tags) -> bool:
     """Whether strips or tiles without data were left out, as GDAL does on request."""
-    return any(0 in tags.get(offsets, ()) for offsets in _PIECES)
+    return any(0 in tags.get(offsets, ()) for offsets in _STRIP_TAGS)
 
 
-def _is_whole(tags: Tags, size: int) -> bool:
-    ends = [np.add(tags[at], tags[n]) for at, n in _PIECES.items() if at in tags and n in tags]
+def _is_complete(tags: Tags, size: int) -> bool:
+    ends = [np.add(tags[at], tags[n]) for at, n in _STRIP_TAGS.items() if at in tags and n in tags]
     return bool(ends) and all(np.max(end) <= size for end in ends)
 
 
-def _redescribed(content: bytes, tags: Tags, bands: int, new: Mapping[int, Any]) -> bytes:
+def _with_new_directory(content: bytes, tags: Tags, bands: int, new: Mapping[int, Any]) -> bytes:
     """The file with a directory at its end, which has the `new` tags and those about storage."""
     if _is_sparse(tags):  # the decoders would take the start of the file for the missing pixels
         raise OSError("parts of it are left out")
     order = "<" if tags.prefix == b"II" else ">"
     described: dict[int, Any] = {tag: tags[tag] for tag in _KEPT if tag in tags}
-    described |= {tag: [first(tags, tag)] * bands for tag in (Tag.BitsPerSample, Tag.SampleFormat)}
+    described |= {
+        tag: [tag_value(tags, tag)] * bands for tag in (Tag.BitsPerSample, Tag.SampleFormat)
+    }
     described |= {Tag.SamplesPerPixel: bands, **new}
     entries, lists = b"", b""
     for code, value in sorted(described.items()):

@@ -1,9 +1,11 @@
-"""Images coming in from folders, zips and tars.
+"""Importing images from folders, zips and tars.
 
-`adding` checks an import and runs it. `sources` lists its files, `known_files` tells what each
-holds, and `pipeline` takes them in by batches: `storage` writes their files, and `committing` their
-rows. `relinking` looks after linked originals, and `pictures` reads images without importing them.
-`redrawing` replaces the display copies that an earlier version got wrong.
+- `importer` checks an import and runs it. Start there.
+- `sources` lists its files, and `known_files` hashes those that no earlier import has read.
+- `pipeline` takes them in by batches: `storage` writes their files, and `image_rows` their rows.
+- `near_duplicates` finds sets of look-alikes, and `best_copies` says which of a set to keep.
+- `link_check` looks for linked originals, and `display_upgrade` redraws outdated display copies.
+- `for_prediction` reads images without importing them.
 """
 
 from annotator.intake.images.importer import add_images

@@ -63,7 +63,7 @@ def lesser_copies(project: Project, *, with_ratings: bool = False) -> set[int]:
 
 
 def still_in_sets(project: Project, image_ids: Set[int]) -> set[int]:
-    """Those of the images that the project still has, together with a near-duplicate."""
+    """The given images that the project still has, and that still have a near-duplicate."""
     with project.read() as session:
         return {
             each for each in session.scalars(select(Image.id).where(_IN_A_SET)) if each in image_ids

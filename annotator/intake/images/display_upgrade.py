@@ -1,6 +1,6 @@
-"""Redrawing the display copies that an earlier version made by other rules.
+"""Redrawing the display copies that version 0.1.0 got wrong.
 
-It showed many deep images black or flat, and ignored declared colours. An import checks a
+That version showed many deep images black or flat, and ignored declared colours. An import checks a
 project's images once, and a row of `known_files` records that. A display copy is out of date if the
 image's stored signature is not that of today's picture, so the signature is replaced last.
 """
@@ -17,8 +17,13 @@ from annotator.base.text import counted
 from annotator.images.decoding import BadFileError, decode, needs_conversion
 from annotator.images.image_files import read_original
 from annotator.intake.images import known_files
-from annotator.intake.images.near_duplicates import SIGNATURE_DTYPE, Leaders, miniature, signatures
-from annotator.intake.images.report import Examples
+from annotator.intake.images.near_duplicates import (
+    SIGNATURE_DTYPE,
+    LeaderIndex,
+    miniature,
+    signatures,
+)
+from annotator.intake.images.report import FileExamples
 from annotator.project import Project
 from annotator.project.catalogue import first_name
 from db.batches import batches
@@ -26,18 +31,25 @@ from db.tables import FeatureSet, Image, KnownFile
 from learning.atomic import atomic_write
 from learning.features.cache import FeatureCache
 
-# There once the display copies follow today's rules. A real file's path is absolute.
-_CHECKED = known_files.Fingerprint(path="display copies, version 2", size=0, stamp=0, sha256="")
+# This row marks the check as done. No real file has its path, since those are absolute.
+_UPGRADE_DONE = known_files.Fingerprint(
+    path="display copies, version 2", size=0, stamp=0, sha256=""
+)
 
 _SUFFIXES = (".png", ".tif", ".heic", ".avif")
-_SAME = 0.01  # distance between signatures; a linked image's was taken from a smaller picture
+_SAME_PICTURE = (
+    0.01  # distance between signatures; a linked image's was taken from a smaller picture
+)
 _BATCH = 256
 
 
 def redraw_outdated(project: Project, progress: Progress) -> list[str]:
-    """Returns notes for the report. Hold the images lock."""
+    """Redraw the outdated display copies, and return notes for the report.
+
+    The caller must hold the images lock.
+    """
     with project.read() as session:
-        if session.get(KnownFile, _CHECKED.path):
+        if session.get(KnownFile, _UPGRADE_DONE.path):
             return []
         ids = session.scalars(select(Image.id).where(Image.suffix.in_(_SUFFIXES))).all()
     query = select(Image.id, Image.sha256, Image.suffix, Image.signature)
@@ -61,12 +73,12 @@ def redraw_outdated(project: Project, progress: Progress) -> list[str]:
         _find_near_duplicates(project, redrawn)
     if is_complete:
         with project.write() as session:
-            known_files.remember(session, [_CHECKED])
+            known_files.remember(session, [_UPGRADE_DONE])
     return [_note(project, redrawn)] if redrawn else []
 
 
 def _redraw(project: Project, sha256: str, suffix: str, stored: bytes) -> bytes | None:
-    """The image's new signature, unless its picture is as it was."""
+    """Redraw one image if it is outdated, and return its new signature. Otherwise return None."""
     content = read_original(project, sha256, suffix)
     try:
         if not needs_conversion(content):
@@ -76,7 +88,7 @@ def _redraw(project: Project, sha256: str, suffix: str, stored: bytes) -> bytes 
         return None
     [fresh] = signatures([miniature(decoded.display)])
     old = np.frombuffer(stored, SIGNATURE_DTYPE).astype(float)
-    if old.shape == fresh.shape and np.linalg.norm(old - fresh) < _SAME:
+    if old.shape == fresh.shape and np.linalg.norm(old - fresh) < _SAME_PICTURE:
         return None
     if (path := project.display_path(sha256)).exists():  # a linked image may have none
         with atomic_write(path) as file:
@@ -93,7 +105,7 @@ def _forget_features(project: Project, hashes: set[str]) -> None:
 
 
 def _find_near_duplicates(project: Project, redrawn: Mapping[int, bytes]) -> None:
-    """Blank pictures all looked alike, so these images and their followers are placed again."""
+    """Assign the redrawn images and their followers to sets again: blank ones all looked alike."""
     vectors = dict(redrawn)
     for ids in batches(redrawn):
         followers = select(Image.id, Image.signature).where(Image.near_duplicate_of.in_(ids))
@@ -103,21 +115,21 @@ def _find_near_duplicates(project: Project, redrawn: Mapping[int, bytes]) -> Non
             # Without a signature an image leads no set, and is redrawn if this is cut short.
             session.execute(update(Image).where(Image.id.in_(ids)).values(signature=b""))
     with project.read() as session:
-        leaders = Leaders.load(session)
+        leaders = LeaderIndex.load(session)
     for ids in batches(sorted(vectors), _BATCH):
-        placed = leaders.place(
+        assigned = leaders.assign(
             ids, np.stack([np.frombuffer(vectors[it], SIGNATURE_DTYPE) for it in ids])
         )
         rows = [
             {"id": image_id, "signature": vectors[image_id], "near_duplicate_of": leader}
-            for image_id, leader in zip(ids, placed, strict=True)
+            for image_id, leader in zip(ids, assigned, strict=True)
         ]
         with project.write_batch() as session:
             session.execute(update(Image), rows)
 
 
 def _note(project: Project, redrawn: Collection[int]) -> str:
-    rated = Examples()
+    rated = FileExamples()
     with project.read() as session:
         for ids in batches(redrawn):
             query = select(first_name()).select_from(Image).where(Image.id.in_(ids))

@@ -1,4 +1,4 @@
-"""What a file's name says about it, and the count of the files that an import passes over."""
+"""Telling images from other files by their names, and counting the others for the report."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -8,10 +8,10 @@ from annotator.base.text import counted
 from annotator.images.decoding import FORMATS
 from annotator.intake.names import file_name
 
-IMAGES = {suffix for suffixes in FORMATS.values() for suffix in suffixes}
-# Pictures that we cannot read. Unlike other files, their owner would miss them.
-OTHER_PICTURES = {".arw", ".cr2", ".cr3", ".dng", ".nef", ".orf", ".raf", ".rw2"}
-OTHER_PICTURES |= {".exr", ".jp2", ".jxl", ".pgm", ".ppm", ".psd", ".svg", ".tga"}
+IMAGE_SUFFIXES = {suffix for suffixes in FORMATS.values() for suffix in suffixes}
+# Formats that cannot be read. These are reported as problems, since their owner would miss them.
+UNSUPPORTED_IMAGES = {".arw", ".cr2", ".cr3", ".dng", ".nef", ".orf", ".raf", ".rw2"}
+UNSUPPORTED_IMAGES |= {".exr", ".jp2", ".jxl", ".pgm", ".ppm", ".psd", ".svg", ".tga"}
 
 _ARCHIVES = {".zip", ".tar", ".gz", ".tgz", ".bz2", ".tbz", ".tbz2", ".xz", ".txz"}
 _ARCHIVES |= {".7z", ".rar", ".zst"}
@@ -28,24 +28,25 @@ _SUFFIXES_SHOWN = 10
 
 
 def suffix_of(name: str) -> str:
+    """The suffix in lower case and with its dot, or ""."""
     _, dot, suffix = basename(name.replace("\\", "/")).rpartition(".")
     return dot + suffix.lower() if dot else ""
 
 
-def is_junk(part: str) -> bool:
+def is_system_file(part: str) -> bool:
     """Whether a file or folder is hidden, or one that a system leaves behind."""
     return part.lower() in _SYSTEM_NAMES or (part.startswith(".") and part != "..")
 
 
 def possible_formats(suffix: str) -> list[str]:
-    """Those to look for in a file whose suffix is not an image's."""
+    """The image formats to look for in a file whose suffix is not an image's."""
     if suffix in _NOT_IMAGES or suffix.endswith("~"):
         return []
     return _UNMISTAKABLE if suffix else list(FORMATS)
 
 
 @dataclass
-class PassedOver:
+class OtherFiles:
     """The files of one source that are not images."""
 
     by_suffix: Counter[str] = field(default_factory=Counter)

@@ -10,11 +10,11 @@ from annotator.base.errors import FivefoldError
 from annotator.intake.labels.class_folders import ClassFolders
 from annotator.intake.names import file_name
 
-Grouping = Callable[[str], str | None]  # from a `file` to its group, if it has one
+GroupOf = Callable[[str], str | None]  # from an image's name to its group, if it has one
 
 
-def by_pattern(typed: str, files: Iterable[str]) -> Grouping:
-    """The first capture group, or else the whole match."""
+def by_pattern(typed: str, files: Iterable[str]) -> GroupOf:
+    """Group images by a regular expression: its first capture group, or else the whole match."""
     try:
         pattern = re.compile(unicodedata.normalize("NFC", typed))
     except re.error as error:
@@ -27,14 +27,14 @@ def by_pattern(typed: str, files: Iterable[str]) -> Grouping:
         match = pattern.search(file)
         return (match[min(pattern.groups, 1)] or None) if match else None
 
-    _require_some(group, files, f'The group pattern "{typed}" matches none of the names')
+    _require_any_group(group, files, f'The group pattern "{typed}" matches none of the names')
     return group
 
 
-def by_folder(prefix: str, classes: ClassFolders | None, files: Iterable[str]) -> Grouping:
-    """The path of the image's folder.
+def by_folder(prefix: str, classes: ClassFolders | None, files: Iterable[str]) -> GroupOf:
+    """Group images by the path of their folder.
 
-    A camera is one group under any prefix and in any class, so neither is part of it.
+    The prefix and class folders are left out, so that one camera is one group in all of them.
     """
     start = len(file_name(prefix))
 
@@ -46,12 +46,15 @@ def by_folder(prefix: str, classes: ClassFolders | None, files: Iterable[str]) -
     def group(file: str) -> str | None:
         return of_folder(dirname(file))
 
-    _require_some(group, files, "No sub-folder gives a group to any of the names")
+    _require_any_group(group, files, "No sub-folder gives a group to any of the names")
     return group
 
 
-def _require_some(group: Grouping, files: Iterable[str], complaint: str) -> None:
-    """Going on could split groups across the hold-out, which a second import cannot undo."""
+def _require_any_group(group: GroupOf, files: Iterable[str], problem: str) -> None:
+    """Refuse an import in which no name gives a group.
+
+    Going on could split groups across the hold-out, which a second import cannot undo.
+    """
     example = ""
     for file in files:
         if group(file):
@@ -59,6 +62,6 @@ def _require_some(group: Grouping, files: Iterable[str], complaint: str) -> None
         example = example or file
     if example:
         raise FivefoldError(
-            f'{complaint}, which look like "{example}". Find the groups in another way, or leave '
+            f'{problem}, which look like "{example}". Find the groups in another way, or leave '
             "them out. Nothing was imported."
         )

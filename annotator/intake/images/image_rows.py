@@ -1,4 +1,4 @@
-"""Making a batch of files count: the rows of its images, names, groups and links, all at once."""
+"""Writing a batch's images, names, groups and links to the database, in one transaction."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import Future
@@ -14,51 +14,54 @@ from annotator.crowd.queue import holdout
 from annotator.images import linked
 from annotator.intake import removed_names
 from annotator.intake.images import known_files
-from annotator.intake.images.groups import Grouping
-from annotator.intake.images.near_duplicates import Leaders, signatures
-from annotator.intake.images.report import Examples, ImageReport
-from annotator.intake.images.sources import Entry
-from annotator.intake.images.storage import Stored
+from annotator.intake.images.groups import GroupOf
+from annotator.intake.images.near_duplicates import LeaderIndex, signatures
+from annotator.intake.images.report import FileExamples, ImageReport
+from annotator.intake.images.sources import SourceFile
+from annotator.intake.images.storage import StoredImage
 from annotator.project import Project, shuffle_key
 from db.columns import Base
 from db.tables import Image, ImageName, LinkedOriginal, RemovedImage
 
-Row = dict[str, object]
+_Values = dict[str, object]
 
 
 @dataclass
-class Batch:
-    """Files on their way in, without their bytes."""
+class FileBatch:
+    """What a batch of files brings to the project. It does not hold their bytes."""
 
     size: int = 0  # refused files included
-    files: list[tuple[Entry, str]] = field(default_factory=list)  # each with its hash
+    files: list[tuple[SourceFile, str]] = field(default_factory=list)  # each with its hash
     names: dict[str, str] = field(default_factory=dict)  # the hash for each name that is new
-    new: dict[str, Future[Stored | str]] = field(default_factory=dict)  # by hash; text is a fault
-    found: dict[int, Entry] = field(default_factory=dict)  # lost originals, by image id
+    new: dict[str, Future[StoredImage | str]] = field(default_factory=dict)  # by hash; or an error
+    relinked: dict[int, SourceFile] = field(default_factory=dict)  # moved originals, by image id
     copied_in: dict[int, Future[Path]] = field(default_factory=dict)  # linked ones, by image id
-    removed: dict[str, str] = field(default_factory=dict)  # the hash for each name of such an image
-    read: list[known_files.Fingerprint] = field(default_factory=list)
+    removed: dict[str, str] = field(default_factory=dict)  # removed images' hashes, by name
+    fingerprints: list[known_files.Fingerprint] = field(default_factory=list)
 
 
-class Committer:
-    """Works everything out beforehand, so that raters wait for a few inserts and no more."""
+class ImageRowWriter:
+    """Commits the batches of one import, and counts them in its report.
+
+    The rows are prepared before the transaction, so that raters wait for a few inserts only.
+    """
 
     def __init__(
-        self, project: Project, report: ImageReport, group_of: Grouping | None, *, link: bool
+        self, project: Project, report: ImageReport, group_of: GroupOf | None, *, link: bool
     ) -> None:
         self._project, self._report, self._group_of, self._link = project, report, group_of, link
         self._seed = project.settings().seed
-        self._near_duplicates = self._found = 0
-        self._regroups = False  # any image that the project already had
-        self._blank, self._see_through = Examples(), Examples()
+        self._near_duplicates = self._relinked = 0
+        self._regroups = False  # whether an earlier image's group was changed
+        self._blank, self._translucent = FileExamples(), FileExamples()
         with project.read() as session:
             # Stored predictions go by id, so that of a removed image is never given again.
             ids = (select(func.max(column)) for column in (Image.id, RemovedImage.image_id))
             self._last_id = max(session.scalar(query) or 0 for query in ids)
         self._is_grouped = bytearray(self._last_id + 1)  # by this import, for each image id
 
-    def commit(self, batch: Batch, stored: Mapping[str, Stored]) -> None:
-        """`stored` holds, by hash, those of the batch's new images that proved good."""
+    def commit(self, batch: FileBatch, stored: Mapping[str, StoredImage]) -> None:
+        """Write a batch's rows. `stored` holds its new images that could be decoded, by hash."""
         hashes = [sha256 for _, sha256 in batch.files]
         with self._project.read() as session:
             query = select(Image.id, Image.sha256, Image.group).where(Image.sha256.in_(hashes))
@@ -66,29 +69,38 @@ class Committer:
         ids = {row.sha256: row.id for row in present}
         groups = {row.id: row.group for row in present}
         new = {sha256: image for sha256, image in stored.items() if sha256 not in ids}
-        ids |= {sha256: self._last_id + place for place, sha256 in enumerate(new, start=1)}
+        ids |= {sha256: self._last_id + offset for offset, sha256 in enumerate(new, start=1)}
         self._last_id += len(new)
         self._is_grouped += bytes(len(new))
 
         files = [(entry, ids[sha256]) for entry, sha256 in batch.files if sha256 in ids]
         names = [{"file": f, "image_id": ids[h]} for f, h in batch.names.items() if h in ids]
-        regrouped = [{"id": i, "group": g} for i, g in self._groups(files) if g != groups.get(i)]
+        regrouped = [
+            {"id": i, "group": g} for i, g in self._new_groups(files) if g != groups.get(i)
+        ]
         self._regroups |= any(row["id"] in groups for row in regrouped)
-        images = self._images(new, ids)
-        if names or regrouped or batch.found or batch.copied_in or batch.removed or batch.read:
+        images = self._image_rows(new, ids)
+        if (
+            names
+            or regrouped
+            or batch.relinked
+            or batch.copied_in
+            or batch.removed
+            or batch.fingerprints
+        ):
             with self._project.write() as session:
                 _insert(session, Image, images)
                 _insert(session, ImageName, names)
                 if self._link:
                     first = {image_id: entry for entry, image_id in reversed(files)}
-                    places = _places({ids[sha256]: first[ids[sha256]] for sha256 in new})
-                    _insert(session, LinkedOriginal, [place._asdict() for place in places])
+                    targets = _link_targets({ids[sha256]: first[ids[sha256]] for sha256 in new})
+                    _insert(session, LinkedOriginal, [target._asdict() for target in targets])
                 if regrouped:
                     session.execute(update(Image), regrouped)
                 session.execute(delete(RemovedImage).where(RemovedImage.sha256.in_(new)))
-                self._mend(session, batch)
+                self._update_links(session, batch)
                 removed_names.remember(session, batch.removed)
-                known_files.remember(session, batch.read)
+                known_files.remember(session, batch.fingerprints)
         self._report.added += len(new)
         self._report.aliases += len(names) - len(new)
         self._report.known += len(files) - len(names)
@@ -96,19 +108,20 @@ class Committer:
         for sha256, image in new.items():
             if image.is_blank:
                 self._blank.add(first_names[sha256])
-            elif image.is_see_through:
-                self._see_through.add(first_names[sha256])
+            elif image.is_translucent:
+                self._translucent.add(first_names[sha256])
 
     def notes(self) -> Iterator[str]:
+        """The report's notes on all the batches so far."""
         if blank := self._blank.count:
             yield (
                 f"Blank, in one flat colour: {counted(blank, 'new image')} ({self._blank}). "
                 "Raters and the model will see nothing there. Check those files, or remove them."
             )
-        if pale := self._see_through.count:
+        if pale := self._translucent.count:
             yield (
                 f"Pale, since the file declares most of the picture partly transparent: "
-                f"{counted(pale, 'new image')} ({self._see_through}). If the fourth band is "
+                f"{counted(pale, 'new image')} ({self._translucent}). If the fourth band is "
                 "really something else, such as infrared, remove the image and add it without "
                 "that band."
             )
@@ -118,16 +131,16 @@ class Committer:
             with self._project.read() as session:
                 late = holdout.late_groups_notice(session)
             yield from filter(None, [late])
-        if self._found:
-            yield f"Found the originals of {counted(self._found, 'linked image')}."
+        if self._relinked:
+            yield f"Found the originals of {counted(self._relinked, 'linked image')}."
 
     @cached_property
-    def _leaders(self) -> Leaders:
+    def _leaders(self) -> LeaderIndex:
         with self._project.read() as session:
-            return Leaders.load(session)
+            return LeaderIndex.load(session)
 
-    def _groups(self, files: Iterable[tuple[Entry, int]]) -> Iterator[tuple[int, str]]:
-        """Of an image's names, the first that has a group gives it."""
+    def _new_groups(self, files: Iterable[tuple[SourceFile, int]]) -> Iterator[tuple[int, str]]:
+        """Each image's id and group. The first of its names that has a group decides."""
         if self._group_of is None:
             return
         for entry, image_id in files:
@@ -137,11 +150,12 @@ class Committer:
                 self._is_grouped[image_id] = True
                 yield image_id, group
 
-    def _images(self, new: Mapping[str, Stored], ids: Mapping[str, int]) -> list[Row]:
+    def _image_rows(self, new: Mapping[str, StoredImage], ids: Mapping[str, int]) -> list[_Values]:
+        """The rows of new images, each assigned to its set of near-duplicates."""
         if not new:
             return []
         vectors = signatures([stored.miniature for stored in new.values()])
-        leaders = self._leaders.place([ids[sha256] for sha256 in new], vectors)
+        leaders = self._leaders.assign([ids[sha256] for sha256 in new], vectors)
         self._near_duplicates += len(leaders) - leaders.count(None)
         return [
             {
@@ -157,20 +171,23 @@ class Committer:
             for (sha256, stored), vector, leader in zip(new.items(), vectors, leaders, strict=True)
         ]
 
-    def _mend(self, session: Session, batch: Batch) -> None:
-        """Lost originals are linked at their new place, and those that were copied need no link."""
-        if batch.found:
-            linked.note_found(session, _places(batch.found))
-            self._found += len(batch.found)
+    def _update_links(self, session: Session, batch: FileBatch) -> None:
+        """Link lost originals at their new path, and unlink those that were copied in."""
+        if batch.relinked:
+            linked.mark_found(session, _link_targets(batch.relinked))
+            self._relinked += len(batch.relinked)
         if batch.copied_in:
             links = delete(LinkedOriginal).where(LinkedOriginal.image_id.in_(batch.copied_in))
             self._report.copied_in += session.connection().execute(links).rowcount
 
 
-def _insert(session: Session, table: type[Base], rows: list[Row]) -> None:
+def _insert(session: Session, table: type[Base], rows: list[_Values]) -> None:
     if rows:
         session.connection().execute(insert(table), rows)
 
 
-def _places(entries: Mapping[int, Entry]) -> list[linked.Place]:
-    return [linked.Place(key, it.path, it.size, it.stamp) for key, it in entries.items()]
+def _link_targets(entries: Mapping[int, SourceFile]) -> list[linked.LinkTarget]:
+    return [
+        linked.LinkTarget(image_id, file.path, file.size, file.stamp)
+        for image_id, file in entries.items()
+    ]

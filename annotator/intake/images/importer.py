@@ -1,4 +1,4 @@
-"""Adding images to a project: what is checked first, and what follows the files."""
+"""`add_images`: check an import, run it, and add the labels that its folders give."""
 
 import shutil
 import tempfile
@@ -11,9 +11,9 @@ from annotator.base.errors import FivefoldError
 from annotator.base.progress import Progress, unwatched
 from annotator.images import linked
 from annotator.intake.images import display_upgrade, groups, relinking, storage
-from annotator.intake.images.pipeline import Pipeline, hashes_by_name
+from annotator.intake.images.pipeline import ImportPipeline, hashes_by_name
 from annotator.intake.images.report import MAX_PROBLEMS, ImageReport
-from annotator.intake.images.sources import MAX_IMAGES, Source, open_sources
+from annotator.intake.images.sources import MAX_IMAGES, ImageSource, open_sources
 from annotator.intake.images.spool import Spool
 from annotator.intake.labels import add_folder_labels
 from annotator.intake.labels.class_folders import ClassFolders
@@ -45,7 +45,11 @@ def add_images(
     progress("Looking for images", 0, 0)
     with (
         open_sources(
-            paths, prefix, zip_encoding=zip_encoding, disk=project.folder, progress=progress
+            paths,
+            prefix,
+            zip_encoding=zip_encoding,
+            scratch_folder=project.folder,
+            progress=progress,
         ) as sources,
         tempfile.TemporaryFile() as scratch,
     ):
@@ -63,43 +67,48 @@ def add_images(
         with project.lock(Lock.IMAGES):
             _check_room(project, sources, None if link else shutil.disk_usage(project.folder).free)
             folders = [
-                s.root for s in sources if s.is_whole_folder and s.has_lasting_paths(project)
+                s.root for s in sources if s.is_whole_folder and s.has_permanent_paths(project)
             ]
             for folder in folders:
-                relinking.examine(project, folder, progress=progress)
+                relinking.update_links(project, folder, progress=progress)
             redrawn = display_upgrade.redraw_outdated(project, progress)
-            named = Spool[str](scratch)
+            imported_names = Spool[str](scratch)
             with (
                 storage.importing(project),
-                Pipeline(project, group_of, progress, link=link, restore=restore_removed) as run,
+                ImportPipeline(
+                    project, group_of, progress, link=link, restore=restore_removed
+                ) as run,
             ):
-                report = run.add(sources, named)
+                report = run.add(sources, imported_names)
             report.notes[:0] = redrawn
             with project.read() as session:
                 for folder in folders:
-                    report.complain(linked.complaints(session, folder, MAX_PROBLEMS))
+                    report.add_problems(linked.lost_problems(session, folder, MAX_PROBLEMS))
             if classes:
                 progress("Adding labels", 0, 0)
-                labelled = add_folder_labels(project, classes.labels(named))
+                labelled = add_folder_labels(project, classes.labels(imported_names))
                 report.notes += [labelled.summary, *labelled.notes, *classes.notes()]
     return report
 
 
-def _names(sources: Iterable[Source]) -> Iterator[str]:
+def _names(sources: Iterable[ImageSource]) -> Iterator[str]:
     return (entry.file for source in sources for entry in source.entries)
 
 
-def _check_linkable(project: Project, sources: Iterable[Source]) -> None:
+def _check_linkable(project: Project, sources: Iterable[ImageSource]) -> None:
     for source in sources:
-        if source.archive or not source.has_lasting_paths(project):
+        if source.archive or not source.has_permanent_paths(project):
             raise FivefoldError(
                 f"The images in {source.title} cannot be linked: that takes files that stay where "
                 "they are, outside an archive and under a path of valid Unicode. Copy them instead."
             )
 
 
-def _check_room(project: Project, sources: Iterable[Source], free: int | None) -> None:
-    """Counts names rather than contents, so that the answer comes before any file is read."""
+def _check_room(project: Project, sources: Iterable[ImageSource], free: int | None) -> None:
+    """Refuse an import that would pass the limit on images, or need more than `free` bytes.
+
+    It counts names rather than contents, so that the answer comes before any file is read.
+    """
     names = size = 0
     with project.read() as session:
         present = session.scalars(select(func.count(Image.id))).one()

@@ -1,4 +1,4 @@
-"""Telling what a file holds: by reading it, unless an earlier import has."""
+"""Hashing an import's files, without reading those that an earlier import has read."""
 
 import hashlib
 from collections.abc import Iterable, Sequence
@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 
 from annotator.base.disk_threads import DiskThreads
 from annotator.images.decoding import BadFileError
-from annotator.intake.images.sources import Entry, Source
+from annotator.intake.images.sources import ImageSource, SourceFile
 from annotator.project import Project
 from db.tables import Image, KnownFile, LinkedOriginal, RemovedImage
 
@@ -20,7 +20,7 @@ _WAS_REMOVED = exists().where(RemovedImage.sha256 == KnownFile.sha256)
 
 
 class Fingerprint(NamedTuple):
-    """A row of `KnownFile`."""
+    """A row of `KnownFile`: the hash of a path, while it keeps this size and stamp."""
 
     path: str
     size: int
@@ -28,8 +28,10 @@ class Fingerprint(NamedTuple):
     sha256: str
 
 
-class Arrival(NamedTuple):
-    entry: Entry
+class HashedFile(NamedTuple):
+    """A source's file with its SHA-256."""
+
+    entry: SourceFile
     sha256: str
     content: bytes | None  # None for a known file, which was not read
 
@@ -38,21 +40,21 @@ class Arrival(NamedTuple):
         return Fingerprint(self.entry.path, self.entry.size, self.entry.stamp, self.sha256)
 
 
-def identify(
+def hash_files(
     project: Project,
-    source: Source,
-    entries: Sequence[Entry],
+    source: ImageSource,
+    entries: Sequence[SourceFile],
     disk: DiskThreads,
     *,
     copy: bool,
     restore: bool,
-) -> tuple[list[Arrival], list[str]]:
-    """The files with their hashes, in order, and a line about each that cannot be read.
+) -> tuple[list[HashedFile], list[str]]:
+    """Return the files with their hashes, in order, and a problem for each unreadable one.
 
-    A known file is read all the same if the import may need its bytes: when its image has lost
-    its original, is linked and the import is to `copy` it, or was removed and is to be restored.
+    A known file is read all the same if the import may need its bytes: when its image has lost its
+    original, is linked and the import is to `copy` it, or was removed and is to be restored.
     """
-    paths = [entry.path for entry in entries] if source.has_lasting_paths(project) else []
+    paths = [entry.path for entry in entries] if source.has_permanent_paths(project) else []
     present = exists().where(Image.sha256 == KnownFile.sha256, ~(_IS_LINKED if copy else _IS_LOST))
     query = select(KnownFile.path, KnownFile.size, KnownFile.stamp, KnownFile.sha256).where(
         KnownFile.path.in_(paths), present if restore else present | _WAS_REMOVED
@@ -64,24 +66,25 @@ def identify(
     unknown = [entry for entry, sha256 in zip(entries, hashes, strict=True) if not sha256]
     read = iter(disk.each(partial(_read, source), unknown))
     outcomes = [
-        Arrival(entry, sha256, None) if sha256 else next(read)
+        HashedFile(entry, sha256, None) if sha256 else next(read)
         for entry, sha256 in zip(entries, hashes, strict=True)
     ]
     return (
-        [outcome for outcome in outcomes if isinstance(outcome, Arrival)],
+        [outcome for outcome in outcomes if isinstance(outcome, HashedFile)],
         [outcome for outcome in outcomes if isinstance(outcome, str)],
     )
 
 
 def remember(session: Session, files: Iterable[Fingerprint]) -> None:
+    """Store the fingerprints, in place of earlier ones of the same paths."""
     if rows := {file.path: file._asdict() for file in files}:
         session.connection().execute(delete(KnownFile).where(KnownFile.path.in_(rows)))
         session.connection().execute(insert(KnownFile), list(rows.values()))
 
 
-def _read(source: Source, entry: Entry) -> Arrival | str:
+def _read(source: ImageSource, entry: SourceFile) -> HashedFile | str:
     try:
         content = source.read(entry)
     except BadFileError as error:
-        return source.about(entry.file, error)
-    return Arrival(entry, hashlib.sha256(content).hexdigest(), content)
+        return source.problem_with(entry.file, error)
+    return HashedFile(entry, hashlib.sha256(content).hexdigest(), content)

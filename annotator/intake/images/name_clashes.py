@@ -1,15 +1,15 @@
 """Counting and reporting the files whose names already belong to other images."""
 
 from annotator.base.text import counted
-from annotator.intake.images.report import Examples
+from annotator.intake.images.report import FileExamples
 
 
-class Clashes:
+class NameClashes:
     """The files of one source whose names belong to other images of the project."""
 
     def __init__(self, source_title: str) -> None:
         self._title = source_title
-        self.files = Examples(limit=3)
+        self.files = FileExamples(limit=3)
 
     def refuse_whole_source(self, names_in_use: int) -> bool:
         """Whether most of the source's names that are in use clash, so none of it may come in.

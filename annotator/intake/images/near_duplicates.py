@@ -25,9 +25,9 @@ MAX_DISTANCE = 0.15
 _SIDE = 16
 _NOISE = 2  # grey levels of contrast below which a pattern is mostly compression noise
 _DARK = 16  # grey levels added to the brightness, so that night does not magnify differences
-_INDEXED = 16  # leading dimensions
+_INDEXED_DIMENSIONS = 16  # the first of a signature
 _CANDIDATES = 32
-_SLACK = 0.5  # the tree may skip what is over 2/3 of the way out, which seldom passes in full
+_TREE_EPS = 0.5  # the tree may skip leaders beyond 2/3 of MAX_DISTANCE, which seldom match in full
 
 _FREQUENCY = np.add.outer(np.arange(_SIDE), np.arange(_SIDE))
 _PATTERN = (_FREQUENCY > 0) & (_FREQUENCY < _SIDE)
@@ -68,17 +68,20 @@ def signatures(miniatures: Sequence[bytes]) -> Vectors:
 
 
 class _Block:
-    """Some leaders, with a tree over the leading dimensions of their signatures."""
+    """Some leaders, with a k-d tree over the first dimensions of their signatures."""
 
     def __init__(self, ids: NDArray[np.int64], vectors: Vectors) -> None:
         self.ids, self.vectors = ids, vectors
-        self._tree = KDTree(vectors[:, :_INDEXED], leafsize=64, balanced_tree=False)
+        self._tree = KDTree(vectors[:, :_INDEXED_DIMENSIONS], leafsize=64, balanced_tree=False)
 
     def nearest(self, vectors: Vectors) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
-        """For each vector an id and its distance, which is infinite if none is near."""
+        """The id of each vector's nearest leader, and the distance: infinite if none is near."""
         # The tree gives the nearest by a lower bound, and the whole signature decides among them.
         _, found = self._tree.query(
-            vectors[:, :_INDEXED], k=_CANDIDATES, eps=_SLACK, distance_upper_bound=MAX_DISTANCE
+            vectors[:, :_INDEXED_DIMENSIONS],
+            k=_CANDIDATES,
+            eps=_TREE_EPS,
+            distance_upper_bound=MAX_DISTANCE,
         )
         rows = np.asarray(found)
         real = rows < len(self.ids)
@@ -89,8 +92,8 @@ class _Block:
         return self.ids.take(rows[best], mode="clip"), distances[best]
 
 
-class Leaders:
-    """The first image of every set, searchable while it grows.
+class LeaderIndex:
+    """A nearest-neighbour index of the first image of every set, which can grow.
 
     A k-d tree cannot grow, so there are a few of them, each under half the size of the one before
     (Bentley and Saxe's logarithmic method).
@@ -101,6 +104,7 @@ class Leaders:
 
     @classmethod
     def load(cls, session: Session) -> Self:
+        """Index the project's leaders, apart from those without a valid signature."""
         comparable = func.length(Image.signature) == len(_ORDER) * SIGNATURE_DTYPE.itemsize
         leading = select(Image.id, Image.signature).where(Image.near_duplicate_of.is_(None))
         query = leading.where(comparable).order_by(Image.id)
@@ -114,8 +118,11 @@ class Leaders:
         )
         return leaders
 
-    def place(self, ids: Sequence[int], vectors: Vectors) -> list[int | None]:
-        """The leader of each of a few hundred images, or None for one that becomes a leader."""
+    def assign(self, ids: Sequence[int], vectors: Vectors) -> list[int | None]:
+        """Return each image's leader, or None where it becomes one and joins the index.
+
+        Give a few hundred images at a time, since all their pairs are compared.
+        """
         leaders, least = np.zeros(len(ids), np.int64), np.full(len(ids), MAX_DISTANCE)
         for block in self._blocks:
             found, distances = block.nearest(vectors)

@@ -13,12 +13,14 @@ from PIL import Image as Picture
 
 from annotator.base.progress import Progress, unwatched
 from annotator.images.decoding import BadFileError, decode
-from annotator.intake.images.sources import Entry, Source, open_sources
+from annotator.intake.images.sources import ImageSource, SourceFile, open_sources
 from db.batches import batches
 from learning.features.pictures import in_rgb
 
 
 class Read(NamedTuple):
+    """An image from outside the project, ready for the backbone."""
+
     file: str
     sha256: str
     picture: Picture.Image  # the display copy, decoded as it is for features
@@ -32,17 +34,16 @@ def read_pictures(
     on_note: Callable[[str], None] = lambda _: None,
     zip_encoding: str = "",
 ) -> Iterator[Read]:
-    """Each image in these folders, archives and files.
+    """Yield each image in these folders, archives and files. No name is yielded twice.
 
-    `on_problem` hears of every image that is left out, and why, and `on_note` of the other files.
-    No name is given twice.
+    `on_problem` is told why each image that is left out was, and `on_note` about the other files.
     """
     with (
         open_sources(paths, zip_encoding=zip_encoding) as sources,
         ThreadPoolExecutor(os.cpu_count()) as cores,
     ):
         done, total = 0, sum(len(source.entries) for source in sources)
-        given: set[str] = set()
+        seen: set[str] = set()
         for source in sources:
             for problem in source.problems():
                 on_problem(problem)
@@ -50,19 +51,19 @@ def read_pictures(
                 on_note(note)
             for batch in batches(source.entries, 32):
                 progress("Reading images", done, total)
-                outcomes = cores.map(partial(_picture, source), batch)
+                outcomes = cores.map(partial(_read_picture, source), batch)
                 for entry, outcome in zip(batch, outcomes, strict=True):
-                    if entry.file in given:
+                    if entry.file in seen:
                         outcome = "has the name of an earlier file. Give it on its own."
                     if isinstance(outcome, str):
-                        on_problem(source.about(entry.file, outcome))
+                        on_problem(source.problem_with(entry.file, outcome))
                     else:
-                        given.add(entry.file)
+                        seen.add(entry.file)
                         yield outcome
                 done += len(batch)
 
 
-def _picture(source: Source, entry: Entry) -> Read | str:
+def _read_picture(source: ImageSource, entry: SourceFile) -> Read | str:
     try:
         content = source.read(entry)
         display = Picture.open(io.BytesIO(decode(content).display_copy()))

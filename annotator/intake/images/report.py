@@ -1,4 +1,4 @@
-"""What came of an import of images."""
+"""The report on an import of images."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -10,7 +10,7 @@ _CUT_SHORT = f"There are more problems than these {MAX_PROBLEMS:,}. Import again
 
 
 @dataclass
-class Examples:
+class FileExamples:
     """A count of files, with the names of the first."""
 
     limit: int = 50  # of the names that are kept
@@ -28,6 +28,8 @@ class Examples:
 
 @dataclass
 class ImageReport:
+    """What an import of images added, passed over and refused."""
+
     added: int = 0  # new images
     aliases: int = 0  # new names for bytes that the project has
     known: int = 0  # files that brought no new image or name
@@ -38,7 +40,8 @@ class ImageReport:
     notes: list[str] = field(default_factory=list)  # what else was done
     problems: list[str] = field(default_factory=list)  # what needs mending
 
-    def complain(self, problems: Iterable[str]) -> None:
+    def add_problems(self, problems: Iterable[str]) -> None:
+        """Add problems, keeping the first `MAX_PROBLEMS`."""
         self.problems += problems
         if len(self.problems) > MAX_PROBLEMS:
             self.problems[MAX_PROBLEMS:] = [_CUT_SHORT]

@@ -21,7 +21,7 @@ from annotator.images.decoding import FORMAT_NAMES, BadFileError, is_image
 from annotator.images.linked import stamp_of
 from annotator.intake.images import file_kinds
 from annotator.intake.images.archives import Archive, tars, zip_names, zips
-from annotator.intake.images.file_kinds import PassedOver, is_junk, suffix_of
+from annotator.intake.images.file_kinds import OtherFiles, is_system_file, suffix_of
 from annotator.intake.images.spool import Spool
 from annotator.intake.names import file_name
 from annotator.project import Project
@@ -32,54 +32,56 @@ MAX_BYTES = 200_000_000
 _OUTSIDE = re.compile(r"^([A-Za-z]:)?[/\\]|(^|[/\\])\.\.[/\\]")  # by either system's rules
 
 
-class Entry(NamedTuple):
+class SourceFile(NamedTuple):
     """One file that should hold an image."""
 
     file: str  # the name that it will have in the project
     path: str  # absolute; that of an archive's member goes on below the archive
     size: int
     stamp: int  # changes with the file: its time of change or, in a zip, its CRC
-    member: int = 0  # its place in the archive
+    position: int = 0  # in its archive, if it has one
 
 
 @dataclass
-class Source:
+class ImageSource:
     """Files that came together: a folder, an archive, or single files from one folder."""
 
     title: str
     prefix: str
     root: Path
-    entries: Spool[Entry]
-    room: int  # for entries, after the sources before it
+    entries: Spool[SourceFile]
+    max_entries: int  # what the sources before it have left of MAX_IMAGES
     archive: Archive | None = None
     is_whole_folder: bool = False
     refused: list[tuple[str, str]] = field(default_factory=list)  # a name, and what is wrong
-    other_pictures: list[str] = field(default_factory=list)
-    passed_over: PassedOver = field(default_factory=PassedOver)
+    unsupported: list[str] = field(default_factory=list)
+    other_files: OtherFiles = field(default_factory=OtherFiles)
 
     @property
-    def left_out(self) -> int:
-        return len(self.refused) + len(self.other_pictures)
+    def refused_count(self) -> int:
+        """How many images were refused while the files were listed."""
+        return len(self.refused) + len(self.unsupported)
 
     @property
-    def found(self) -> int:
-        return len(self.entries) + self.left_out
+    def image_count(self) -> int:
+        """How many images were listed, refused ones included."""
+        return len(self.entries) + self.refused_count
 
-    def has_lasting_paths(self, project: Project) -> bool:
-        """Whether the paths of its files are worth storing, and can be stored."""
+    def has_permanent_paths(self, project: Project) -> bool:
+        """Whether its paths can be stored and used later: they are Unicode, and no upload's."""
         return is_unicode(str(self.root)) and not self.root.is_relative_to(project.uploads_folder)
 
-    def offer(self, name: str, path: str, size: int, stamp: int, member: int = 0) -> bool:
-        """Whether the file is taken for import."""
-        entry = Entry(file_name(name, self.prefix), path, size, stamp, member)
+    def add_file(self, name: str, path: str, size: int, stamp: int, position: int = 0) -> bool:
+        """List a file as an image, a refusal or another file. Return whether it is imported."""
+        entry = SourceFile(file_name(name, self.prefix), path, size, stamp, position)
         suffix = suffix_of(name)
-        if suffix in file_kinds.OTHER_PICTURES:
-            self.other_pictures.append(_printable(entry.file))
-        elif suffix not in file_kinds.IMAGES and not self._holds_image(entry, suffix):
-            self.passed_over.add(_printable(name))
-        elif fault := _fault(name, size):
+        if suffix in file_kinds.UNSUPPORTED_IMAGES:
+            self.unsupported.append(_printable(entry.file))
+        elif suffix not in file_kinds.IMAGE_SUFFIXES and not self._holds_image(entry, suffix):
+            self.other_files.add(_printable(name))
+        elif fault := _why_refused(name, size):
             self.refused.append((_printable(name), fault))
-        elif len(self.entries) < self.room:
+        elif len(self.entries) < self.max_entries:
             self.entries.append(entry)
             return True
         else:  # there may be a hundred times as many, so the rest are not listed
@@ -89,42 +91,43 @@ class Source:
             )
         return False
 
-    def read(self, entry: Entry) -> bytes:
+    def read(self, entry: SourceFile) -> bytes:
         with self._open(entry) as stream:
             content = stream.read(entry.size + 1)
         if len(content) != entry.size:
             raise BadFileError("changed during the import. Add it again.")
         return content
 
-    def about(self, file: str, fault: object) -> str:
+    def problem_with(self, file: str, fault: object) -> str:
+        """A line for the report about one of its files."""
         return f'"{file}" in {self.title} {fault}'
 
     def problems(self) -> list[str]:
-        problems = [self.about(name, fault) for name, fault in self.refused]
-        if others := self.other_pictures:
+        problems = [self.problem_with(name, fault) for name, fault in self.refused]
+        if others := self.unsupported:
             problems.append(
                 f"{self.title} has {counted(len(others), 'picture')} in a format that cannot be "
                 f'read, such as "{others[0]}". Convert to {FORMAT_NAMES}.'
             )
-        if not self.found:
+        if not self.image_count:
             problems.append(f"There is no {FORMAT_NAMES} image in {self.title}. Check the path.")
         return problems
 
     def notes(self) -> list[str]:
-        return self.passed_over.notes(self.title)
+        return self.other_files.notes(self.title)
 
     @contextmanager
-    def _open(self, entry: Entry) -> Iterator[IO[bytes]]:
-        packed = self.archive
+    def _open(self, entry: SourceFile) -> Iterator[IO[bytes]]:
+        archive = self.archive
         try:
             with (
-                packed.open(entry.member, entry.size) if packed else Path(entry.path).open("rb")
+                archive.open(entry.position, entry.size) if archive else Path(entry.path).open("rb")
             ) as stream:
                 yield stream
         except (OSError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-            raise BadFileError(_unreadable(error)) from error
+            raise BadFileError(_why_unreadable(error)) from error
 
-    def _holds_image(self, entry: Entry, suffix: str) -> bool:
+    def _holds_image(self, entry: SourceFile, suffix: str) -> bool:
         if (formats := file_kinds.possible_formats(suffix)) and entry.size <= MAX_BYTES:
             with suppress(BadFileError), self._open(entry) as stream:
                 return is_image(stream, formats)
@@ -137,32 +140,36 @@ def open_sources(
     prefix: str = "",
     *,
     zip_encoding: str = "",
-    disk: Path | None = None,
+    scratch_folder: Path | None = None,
     progress: Progress = unwatched,
-) -> Iterator[list[Source]]:
-    """What `paths` hold, in a fixed order.
+) -> Iterator[list[ImageSource]]:
+    """List the images in `paths`, in a fixed order, and keep their archives open.
 
-    An archive is refused unless its files would fit on the disk of the folder `disk`. Compressed
-    tars wait there, decompressed, or else among the system's temporary files.
+    An archive is refused unless its files would fit on the disk of `scratch_folder`. Compressed
+    tars are unpacked there, or else among the system's temporary files.
     """
     if zip_encoding := zip_encoding.strip():
         zip_names.check_encoding(zip_encoding)
 
-    def opened(path: Path) -> AbstractContextManager[Archive]:
+    def open_archive(path: Path) -> AbstractContextManager[Archive]:
         if path.suffix.lower() == ".zip":
-            return zips.open_checked(path, _free(disk) if disk else math.inf, zip_encoding)
-        return tars.open_checked(path, _free(disk), disk, progress)
+            return zips.open_checked(
+                path, _free_bytes(scratch_folder) if scratch_folder else math.inf, zip_encoding
+            )
+        return tars.open_checked(path, _free_bytes(scratch_folder), scratch_folder, progress)
 
-    sources, room = [], MAX_IMAGES
+    sources, max_entries = [], MAX_IMAGES
     singles: defaultdict[Path, list[Path]] = defaultdict(list)
     with ExitStack() as archives, tempfile.TemporaryFile() as listing:
 
         @contextmanager
-        def listed(path: Path) -> Iterator[Source]:
-            nonlocal room
-            source = Source(_printable(str(path)), prefix, path.resolve(), Spool(listing), room)
+        def new_source(path: Path) -> Iterator[ImageSource]:
+            nonlocal max_entries
+            source = ImageSource(
+                _printable(str(path)), prefix, path.resolve(), Spool(listing), max_entries
+            )
             yield source
-            room -= len(source.entries)
+            max_entries -= len(source.entries)
             source.entries.flush()
             sources.append(source)
 
@@ -172,19 +179,19 @@ def open_sources(
                     f"There is no file or folder {_printable(str(path))}. Check the path."
                 )
             if path.is_dir():
-                with listed(path) as source:
+                with new_source(path) as source:
                     source.is_whole_folder = True
-                    _walk(source, source.root, "", trail=())
+                    _walk(source, source.root, "", ancestors=())
             elif path.name.lower().endswith((".zip", *tars.SUFFIXES)):
-                with listed(path) as source:
+                with new_source(path) as source:
                     try:
-                        _list_archive(source, archives.enter_context(opened(path)))
+                        _list_archive(source, archives.enter_context(open_archive(path)))
                     except OSError as error:
-                        raise FivefoldError(f"{path} {_unreadable(error)}") from None
-            elif not _is_named_junk(path.name):
+                        raise FivefoldError(f"{path} {_why_unreadable(error)}") from None
+            elif not _is_system_argument(path.name):
                 singles[path.absolute().parent].append(path)
         for folder, files in singles.items():
-            with listed(folder) as source:
+            with new_source(folder) as source:
                 _list_single_files(source, files)
         if not any(source.entries or source.refused for source in sources):
             advice = "Name a folder, a zip, a tar or image files."
@@ -200,71 +207,84 @@ def is_unicode(name: str) -> bool:
     return name == _printable(name)
 
 
-def _walk(source: Source, folder: Path, below: str, trail: tuple[Path, ...]) -> None:
-    """`trail` holds the real folders that led here: a link back to or above one is a loop."""
+def _walk(source: ImageSource, folder: Path, name_prefix: str, ancestors: tuple[Path, ...]) -> None:
+    """List a folder and those below it.
+
+    `ancestors` holds the real folders that led here: a link back to or above one is a loop.
+    """
     real = folder.resolve()
     try:
-        if Project.exists(folder) or any(step.is_relative_to(real) for step in trail):
+        if Project.exists(folder) or any(step.is_relative_to(real) for step in ancestors):
             return
-        names = sorted(path.name for path in folder.iterdir() if not is_junk(path.name))
+        names = sorted(path.name for path in folder.iterdir() if not is_system_file(path.name))
     except OSError as error:
-        source.refused.append((_printable(below or "./"), _unreadable(error)))
+        source.refused.append((_printable(name_prefix or "./"), _why_unreadable(error)))
         return
     for name in names:
-        if not _offer_file(source, folder / name, below + name):
-            _walk(source, folder / name, f"{below}{name}/", (*trail, real))
+        if not _add_path(source, folder / name, name_prefix + name):
+            _walk(source, folder / name, f"{name_prefix}{name}/", (*ancestors, real))
 
 
-def _offer_file(source: Source, path: Path, name: str) -> bool:
-    """False for a folder. One `stat` tells all, which matters where each is a request."""
+def _add_path(source: ImageSource, path: Path, name: str) -> bool:
+    """List a file, or return False for a folder.
+
+    It calls `stat` only once, since on a network mount each call is a request.
+    """
     try:
         status = path.stat()
     except OSError as error:
         is_dangling = isinstance(error, FileNotFoundError)
-        if suffix_of(name) in file_kinds.IMAGES or not is_dangling:
+        if suffix_of(name) in file_kinds.IMAGE_SUFFIXES or not is_dangling:
             fault = "leads to no file. Mend the link or remove it."
-            source.refused.append((_printable(name), fault if is_dangling else _unreadable(error)))
+            source.refused.append(
+                (_printable(name), fault if is_dangling else _why_unreadable(error))
+            )
         return True
     if stat.S_ISREG(status.st_mode):  # opening a pipe or a device could wait for ever
-        source.offer(name, str(path), status.st_size, stamp_of(status))
+        source.add_file(name, str(path), status.st_size, stamp_of(status))
     return not stat.S_ISDIR(status.st_mode)
 
 
-def _list_archive(source: Source, archive: Archive) -> None:
+def _list_archive(source: ImageSource, archive: Archive) -> None:
     source.archive = archive
-    for name, size, stamp, place, is_file, name_error in archive.members():
-        if any(map(is_junk, file_name(name).split("/"))):
+    for name, size, stamp, position, is_file, name_error in archive.members():
+        if any(map(is_system_file, file_name(name).split("/"))):
             continue
         if is_file:
-            if source.offer(name, f"{source.root}/{name}", size, stamp, place) and name_error:
+            if source.add_file(name, f"{source.root}/{name}", size, stamp, position) and name_error:
                 raise name_error()
-        elif suffix_of(name) in file_kinds.IMAGES:
+        elif suffix_of(name) in file_kinds.IMAGE_SUFFIXES:
             fault = "is a link or a special file. Unpack the archive and add the folder."
             source.refused.append((_printable(name), fault))
         else:
-            source.passed_over.add(_printable(name))
+            source.other_files.add(_printable(name))
 
 
-def _list_single_files(source: Source, paths: Sequence[Path]) -> None:
+def _list_single_files(source: ImageSource, paths: Sequence[Path]) -> None:
     for path in paths:
-        found = source.found
-        _offer_file(source, source.root / path.name, path.name)
-        if source.found == found:
+        found = source.image_count
+        _add_path(source, source.root / path.name, path.name)
+        if source.image_count == found:
             fault = f"is not a {FORMAT_NAMES} image, a zip or a tar. Convert or unpack it."
             source.refused.append((_printable(path.name), fault))
-    source.passed_over = PassedOver()  # each has its own line
+    source.other_files = OtherFiles()  # each was refused by name, so none is counted again
 
 
-def _is_named_junk(name: str) -> bool:
-    """A shell's `*` can name junk too. But a hidden image that is named is meant."""
-    return is_junk(name) and (name.startswith("._") or suffix_of(name) not in file_kinds.IMAGES)
+def _is_system_argument(name: str) -> bool:
+    """Whether to ignore a named file, as a shell's `*` names system files too.
+
+    A hidden image is kept, since someone who names one means it.
+    """
+    return is_system_file(name) and (
+        name.startswith("._") or suffix_of(name) not in file_kinds.IMAGE_SUFFIXES
+    )
 
 
-def _free(folder: Path | None) -> int:
+def _free_bytes(folder: Path | None) -> int:
     return shutil.disk_usage(folder or tempfile.gettempdir()).free
 
 
-def _fault(name: str, size: int) -> str | None:
+def _why_refused(name: str, size: int) -> str | None:
     if _OUTSIDE.search(name):
         # We make no path from a name, but the tools that read an export do.
         return "has a name that points outside its folder. Give it a plain name."
@@ -277,7 +297,7 @@ def _fault(name: str, size: int) -> str | None:
     return None
 
 
-def _unreadable(error: Exception) -> str:
+def _why_unreadable(error: Exception) -> str:
     cause = error.strerror if isinstance(error, OSError) else error
     return f"cannot be read ({cause}). Check it and add it again."
 

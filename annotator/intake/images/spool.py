@@ -11,7 +11,7 @@ T = TypeVar("T")
 
 
 class Spool(Generic[T]):
-    """A list that only grows. Several can share one file, within one thread."""
+    """An append-only list, paged out to a file. Several can share a file, within one thread."""
 
     def __init__(self, file: IO[bytes]) -> None:
         self._file, self._length = file, 0

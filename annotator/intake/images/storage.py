@@ -22,43 +22,47 @@ from db.batches import batches
 from db.tables import Image
 from learning.atomic import atomic_write
 
-_IMPORTING = ".importing"  # in the project while an import runs, and after one that was cut short
-_GLIMPSE_PIXELS = 100_000  # plenty for a signature, and a JPEG decodes far faster at this size
+_IMPORTING_MARKER = (
+    ".importing"  # in the project while an import runs, and after one that was cut short
+)
+_SIGNATURE_PIXELS = 100_000  # plenty for a signature, and a JPEG decodes far faster at this size
 _BLANK_LEVELS = 3  # of 255, between the darkest and the brightest pixels of a blank picture
-_STRAY = 0.0001  # of the pixels, which do not make a picture
+_STRAY_SHARE = 0.0001  # of the pixels, which do not make a picture
 
 
 @dataclass(frozen=True)
-class Stored:
+class StoredImage:
+    """What an image's row and the report need to know, once its files are written."""
+
     suffix: str
     width: int
     height: int
     miniature: bytes
     is_blank: bool
-    is_see_through: bool
+    is_translucent: bool
     files: tuple[Path, ...]  # to be synced
 
 
-def copy(project: Project, sha256: str, content: bytes) -> Stored:
+def copy(project: Project, sha256: str, content: bytes) -> StoredImage:
     """Write the original and its display copy. Nothing is written for a bad file."""
     decoded = decode(content)
     original, display = project.original_path(sha256, decoded.suffix), project.display_path(sha256)
     _write(original, content)
     _write(display, decoded.display_copy())
-    return _stored(decoded, original, display)
+    return _describe(decoded, original, display)
 
 
-def link(project: Project, sha256: str, content: bytes) -> Stored:
-    """Check an image that stays where it is."""
-    decoded = decode(content, pixels=_GLIMPSE_PIXELS)
+def link(project: Project, sha256: str, content: bytes) -> StoredImage:
+    """Decode an image whose original stays outside the project. Nothing is written."""
+    decoded = decode(content, pixels=_SIGNATURE_PIXELS)
     # What a crash left of a copy would be taken for the image.
     project.original_path(sha256, decoded.suffix).unlink(missing_ok=True)
     project.display_path(sha256).unlink(missing_ok=True)
-    return _stored(decoded)
+    return _describe(decoded)
 
 
 def copy_in(project: Project, sha256: str, suffix: str, content: bytes) -> Path:
-    """Copy a linked image. That has its row already, so its files must appear whole."""
+    """Copy a linked image into the project, atomically, since its row already exists."""
     path = project.original_path(sha256, suffix)
     with atomic_write(path) as file:
         file.write(content)
@@ -67,7 +71,7 @@ def copy_in(project: Project, sha256: str, suffix: str, content: bytes) -> Path:
 
 
 def sync(project: Project, files: list[Path], disk: DiskThreads) -> None:
-    """All at once, so that the disk can serve many with one flush."""
+    """Flush the files and their folders to the disk, in parallel so that flushes are shared."""
     disk.each(durable.sync_file, files)
     if files:
         parents = {file.parent for file in files}
@@ -76,7 +80,7 @@ def sync(project: Project, files: list[Path], disk: DiskThreads) -> None:
 
 
 def discard(project: Project, hashes: Iterable[str]) -> None:
-    """Delete the files of those of these images that the project does not have."""
+    """Delete these images' files, except where the project has the image."""
     for batch in batches(hashes):
         for sha256 in set(batch) - _in_project(project, batch):
             project.display_path(sha256).unlink(missing_ok=True)
@@ -86,11 +90,14 @@ def discard(project: Project, hashes: Iterable[str]) -> None:
 
 @contextmanager
 def importing(project: Project) -> Iterator[None]:
-    """Write new images' files within this. Hold the images lock."""
+    """Mark an import as running, so that its files can be cleared up if it is killed.
+
+    The caller must hold the images lock.
+    """
     discard_unfinished(project)
-    (project.folder / _IMPORTING).touch()
+    (project.folder / _IMPORTING_MARKER).touch()
     yield
-    (project.folder / _IMPORTING).unlink()
+    (project.folder / _IMPORTING_MARKER).unlink()
 
 
 def discard_unfinished(project: Project) -> None:
@@ -98,7 +105,7 @@ def discard_unfinished(project: Project) -> None:
 
     Older files without a row stay: the database may be an earlier copy, and they the only ones.
     """
-    if not (marker := project.folder / _IMPORTING).exists():
+    if not (marker := project.folder / _IMPORTING_MARKER).exists():
         return
     began = marker.stat().st_mtime_ns
     for folder in folders(project):
@@ -111,7 +118,7 @@ def discard_unfinished(project: Project) -> None:
 
 
 def folders(project: Project) -> list[Path]:
-    """Those that hold originals or display copies."""
+    """The folders that hold originals or display copies."""
     examples = project.original_path("00", ""), project.display_path("00")
     return [folder for file in examples for folder in file.parents[1].glob("[0-9a-f][0-9a-f]")]
 
@@ -121,11 +128,11 @@ def _in_project(project: Project, hashes: list[str]) -> set[str]:
         return set(session.scalars(select(Image.sha256).where(Image.sha256.in_(hashes))))
 
 
-def _stored(decoded: Decoded, *files: Path) -> Stored:
+def _describe(decoded: Decoded, *files: Path) -> StoredImage:
     small = miniature(decoded.display)
     is_blank = _is_blank(decoded, small)
     size = decoded.width, decoded.height
-    return Stored(decoded.suffix, *size, small, is_blank, decoded.is_see_through, files)
+    return StoredImage(decoded.suffix, *size, small, is_blank, decoded.is_translucent, files)
 
 
 def _is_blank(decoded: Decoded, small: bytes) -> bool:
@@ -135,7 +142,9 @@ def _is_blank(decoded: Decoded, small: bytes) -> bool:
         return False
     counts = np.reshape(decoded.display.histogram(), (3, 256)).cumsum(axis=1)
     shares = counts / counts[:, -1:]
-    return bool(((shares > _STRAY) & (shares < 1 - _STRAY)).sum(axis=1).max() <= _BLANK_LEVELS)
+    return bool(
+        ((shares > _STRAY_SHARE) & (shares < 1 - _STRAY_SHARE)).sum(axis=1).max() <= _BLANK_LEVELS
+    )
 
 
 def _write(path: Path, content: bytes) -> None:

@@ -1,10 +1,11 @@
-"""Labels that are already agreed, coming in `from_table` or `from_folders`.
+"""Importing labels that are already agreed, `from_table` or `from_folders`.
 
-Both give their rows to `merging`, which stores what is new. `class_folders` reads what the names of
-folders say, and `folder_memory` keeps what they said last time.
+- Both give their rows to `label_writer`, which stores what is new.
+- `class_folders` reads labels from folder names, and `last_folder_labels` keeps the last ones.
+- `own_exports` recognises the project's own output, so that it is not imported as new.
 """
 
 from annotator.intake.labels.from_folders import add_folder_labels
-from annotator.intake.labels.from_table import add_labels, take_labels
+from annotator.intake.labels.from_table import add_labels, run_labels_import
 
-__all__ = ["add_folder_labels", "add_labels", "take_labels"]
+__all__ = ["add_folder_labels", "add_labels", "run_labels_import"]

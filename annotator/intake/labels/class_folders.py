@@ -19,10 +19,15 @@ Classes = frozenset[int]  # the ids of the attributes that are 1
 
 
 class ClassFolders:
+    """The labels that an import's folders give, such as 1 for sunny in "sunny/a.jpg"."""
+
     def __init__(self, attributes: Mapping[int, str], sources: Iterable[Iterable[str]]) -> None:
-        """`sources` holds the names of each folder or zip. Raises unless they can be labelled."""
+        """Classify the folders, or raise if they give no labels or doubtful ones.
+
+        `sources` holds the file names of each folder or archive.
+        """
         self._attributes = attributes
-        self._ids = {fold(name): key for key, name in attributes.items()}
+        self._ids = {fold(name): attribute_id for attribute_id, name in attributes.items()}
         self._classes: dict[str, Classes] = {}
         self._files: Counter[str] = Counter()
         for files in sources:
@@ -30,49 +35,61 @@ class ClassFolders:
             self._files += folders
             self._classes |= self._classify(folders)
         for folder, classes in self._classes.items():
-            self._require_no_denial(folder, classes)
+            self._refuse_negation(folder, classes)
         if self._files and not self._classes:
             raise FivefoldError(
                 f"No folder is named after an attribute ({', '.join(attributes.values())}): the "
-                f"images lie in {_listed(self._files)}. Give the folder that holds the class "
-                "folders, or rename them or the attributes. Nothing was imported."
+                f"images lie in {_quoted_folders(self._files)}. Give the folder that holds "
+                "the class folders, or rename them or the attributes. Nothing was imported."
             )
 
     def named_by(self, folder_name: str) -> Classes | None:
-        """None if it is no class folder. "sunny+foggy" and "sunny, foggy" name two attributes."""
-        key = fold(folder_name)
-        if key == NONE_OF_THEM:
+        """The attributes that a folder's name sets to 1, or None if it is no class folder.
+
+        "sunny+foggy" and "sunny, foggy" name two attributes.
+        """
+        folded = fold(folder_name)
+        if folded == NONE_OF_THEM:
             return frozenset()
-        names = {key} if key in self._ids else {name.strip() for name in re.split("[+,]", key)}
+        names = (
+            {folded} if folded in self._ids else {name.strip() for name in re.split("[+,]", folded)}
+        )
         return frozenset(map(self._ids.__getitem__, names)) if names <= self._ids.keys() else None
 
     def labels(self, files: Iterable[str]) -> Iterator[tuple[str, dict[int, bool]]]:
+        """Each file that lies in a class folder, with its labels by attribute id."""
         for file in files:
             if (classes := self._classes.get(dirname(file))) is not None:
-                yield file, {key: key in classes for key in self._attributes}
+                yield (
+                    file,
+                    {attribute_id: attribute_id in classes for attribute_id in self._attributes},
+                )
 
     def notes(self) -> Iterator[str]:
         tally: Counter[str] = Counter()
         for folder, classes in self._classes.items():
-            for name in [self._attributes[key] for key in classes] or [NONE_OF_THEM]:
+            for name in [self._attributes[attribute_id] for attribute_id in classes] or [
+                NONE_OF_THEM
+            ]:
                 tally[name] += self._files[folder]
         if tally:
             counts = (f'{count:,} "{name}"' for name, count in sorted(tally.items()))
             yield f"Files in each class: {', '.join(counts)}."
         if absent := [name for name in self._attributes.values() if name not in tally]:
             yield (
-                f"No folder is named {_listed(absent)}, so that label is 0 for these images. "
-                "If it is not known, reopen the attribute for them in the gallery."
+                f"No folder is named {_quoted_folders(absent)}, so that label is 0 for "
+                "these images. If it is not known, reopen the attribute for them in the gallery."
             )
         if rest := {name: n for name, n in self._files.items() if name not in self._classes}:
             yield (
                 f"Left for the raters: {counted(sum(rest.values()), 'file')} outside any class "
-                f"folder, in {_listed(rest)}. To label them, name their folder after an "
+                f"folder, in {_quoted_folders(rest)}. To label them, name their folder after an "
                 f'attribute, or "{NONE_OF_THEM}" for none, and import again.'
             )
 
     def _classify(self, folders: Collection[str]) -> dict[str, Classes]:
-        chains = {folder: self._chain(folder) for folder in folders}
+        """The classes of each of one source's folders that lies in a class folder."""
+        chains = {folder: self._class_folders_above(folder) for folder in folders}
         # A zip of smoke/smoke and smoke/clear is no reason to call the clear ones smoke.
         common = commonpath(list(folders) or [""])
         nested = [(*outer, *chain[-1]) for chain in chains.values() for outer in chain[:-1]]
@@ -93,13 +110,19 @@ class ClassFolders:
             if chain and chain[-1][0] not in wrappers
         }
 
-    def _require_no_denial(self, folder: str, classes: Classes) -> None:
-        """Reading sunny/no as 0 would be a guess too: it says nothing of the other attributes."""
+    def _refuse_negation(self, folder: str, classes: Classes) -> None:
+        """Refuse a folder such as sunny/no, whose images would be labelled sunny.
+
+        Reading it as 0 would be a guess too, since it says nothing of the other attributes.
+        """
         inside = False
         for part in folder.split("/"):
             if self.named_by(part) is not None:
                 inside = True
-            elif any(_denies(part, self._attributes[key], inside=inside) for key in classes):
+            elif any(
+                _negates(part, self._attributes[attribute_id], inside=inside)
+                for attribute_id in classes
+            ):
                 raise FivefoldError(
                     f'The images in "{folder}" would be labelled 1, but "{part}" seems to say the '
                     f'opposite. Move them to their own class, or to "{NONE_OF_THEM}" for none, or '
@@ -107,7 +130,7 @@ class ClassFolders:
                     f'"{part}". Nothing was imported.'
                 )
 
-    def _chain(self, folder: str) -> list[tuple[str, Classes]]:
+    def _class_folders_above(self, folder: str) -> list[tuple[str, Classes]]:
         """The class folders on the way to `folder`, from the outside in."""
         parts = folder.split("/")
         return [
@@ -117,8 +140,8 @@ class ClassFolders:
         ]
 
 
-def _denies(folder_name: str, attribute: str, *, inside: bool) -> bool:
-    """Such as "no", "0", "hard_negatives" or "not-sunny"."""
+def _negates(folder_name: str, attribute: str, *, inside: bool) -> bool:
+    """Whether a folder's name says no, as "no", "0", "hard_negatives" and "not-sunny" do."""
     words, name = (fold(text.replace("-", " ")) for text in (folder_name, attribute))
     beside = words.replace(name, "").strip()
     if beside != words and beside in _NO | _NO_BESIDE:
@@ -126,6 +149,6 @@ def _denies(folder_name: str, attribute: str, *, inside: bool) -> bool:
     return words in (_NO | _NO_INSIDE if inside else _NO) or not _NEGATIVE.isdisjoint(words.split())
 
 
-def _listed(names: Collection[str]) -> str:
+def _quoted_folders(names: Collection[str]) -> str:
     shown = [f'"{name}"' if name else "the top folder" for name in sorted(names)[:_SHOWN]]
     return abridged(shown, len(names))

@@ -13,18 +13,18 @@ from annotator.crowd.record import consensus
 from annotator.crowd.record.history import Imported
 from annotator.exports.predictions import WRITTEN_FORM
 from annotator.intake.labels import own_exports
-from annotator.intake.labels.label_writer import VOUCH, LabelRow, Merger
-from annotator.intake.tables.layout import Columns
-from annotator.intake.tables.messages import listed
+from annotator.intake.labels.label_writer import SOURCE_ADVICE, LabelRow, LabelWriter
+from annotator.intake.tables.layout import AttributeColumns
+from annotator.intake.tables.messages import quoted_list
 from annotator.intake.tables.options import TableOptions
 from annotator.intake.tables.report import TableReport
 from annotator.intake.tables.staged_rows import MatchedRow
-from annotator.intake.tables.table_import import Reading, is_dataset, open_reading
-from annotator.intake.tables.table_row import Row
+from annotator.intake.tables.table_import import TableImport, is_dataset, open_import
+from annotator.intake.tables.table_row import TableRow
 from annotator.project import Project
 from db.vocabulary import Source
 
-_SAMPLE = 1000  # images that are compared with each model's predictions
+_SAMPLE_IMAGES = 1000  # that are compared with each model's predictions
 _NO_OR_YES = (0, consensus.FULL)
 _PEOPLE = {"people", *Source} - {Source.MODEL}
 _SPLIT_PASSED_OVER = (
@@ -42,49 +42,67 @@ def add_labels(
     **options: Unpack[TableOptions],
 ) -> TableReport:
     """Import every label of a table, or none if it has a bad row. The report counts labels."""
-    with open_reading(project, path, options, ratings=False, dry_run=dry_run) as reading:
-        return take_labels(project, reading, progress)
+    with open_import(project, path, options, ratings=False, dry_run=dry_run) as table_import:
+        return run_labels_import(project, table_import, progress)
 
 
-def take_labels(project: Project, reading: Reading, progress: Progress) -> TableReport:
-    reader, long = _Reader(reading), reading.layout.is_long
-    merger = Merger(project, reading.names, reader.is_dataset, dry_run=reading.dry_run)
-    step = "Comparing labels" if reading.dry_run else "Adding labels"
+def run_labels_import(
+    project: Project, table_import: TableImport, progress: Progress
+) -> TableReport:
+    """Check an open table's rows, then store the new labels in batches, unless it is a dry run.
 
-    with reading.stage(reader.read, attrgetter("values"), progress) as staged:
-        first_images = (_by_name(rows)[0] for rows in islice(staged.by_image(), _SAMPLE))
+    Rows that hold a model's predictions are passed over.
+    """
+    parser, long = _LabelRowParser(table_import), table_import.layout.is_long
+    writer = LabelWriter(
+        project, table_import.names, parser.is_dataset, dry_run=table_import.dry_run
+    )
+    step = "Comparing labels" if table_import.dry_run else "Adding labels"
+
+    with table_import.stage(parser.read, attrgetter("values"), progress) as staged:
+        first_images = (
+            _merge_by_name(rows)[0] for rows in islice(staged.by_image(), _SAMPLE_IMAGES)
+        )
         sample = {row.image_id: row.labels for row in first_images}
-        model = own_exports.model_behind(project, sample) if reader.has_fractions else None
-        if reader.looks_predicted and any(_unpredicted(rows, model) for rows in staged.by_image()):
-            raise reading.table.refusal(
+        model = own_exports.find_model(project, sample) if parser.has_fractions else None
+        if parser.looks_predicted and any(
+            _without_predictions(rows, model) for rows in staged.by_image()
+        ):
+            raise table_import.table.header_error(
                 "this looks like a model's predictions, as every value has six decimals and none "
                 "is 0 or 1. A model must not learn from guesses. If these are strengths that "
-                f"people gave, {VOUCH}."
+                f"people gave, {SOURCE_ADVICE}."
             )
-        for batch in staged.batches(len(reading.names), step, progress, long=long):
+        for batch in staged.batches(len(table_import.names), step, progress, long=long):
             images = {}
             for image_id, rows in batch.items():
-                kept = [reader.settled(row) for row in _unpredicted(rows, model)]
-                reading.from_model += len(rows) - len(kept)
+                kept = [parser.finalize(row) for row in _without_predictions(rows, model)]
+                table_import.model_rows += len(rows) - len(kept)
                 if kept:
                     images[image_id] = kept
-            merger.take(images)
+            writer.add_batch(images)
 
-    notes = reading.notes() + (reader.notes() if merger.added else [])
-    if "split" in reading.table.headings and (merger.trains_on_held_out or not reader.is_dataset):
+    notes = table_import.notes() + (parser.notes() if writer.added else [])
+    if "split" in table_import.table.headings and (
+        writer.trains_on_held_out or not parser.is_dataset
+    ):
         notes.append(_SPLIT_PASSED_OVER)
-    return merger.report(notes)
+    return writer.report(notes)
 
 
-def _unpredicted(rows: list[LabelRow], model: own_exports.TablesModel | None) -> list[LabelRow]:
+def _without_predictions(
+    rows: list[LabelRow], model: own_exports.MatchedModel | None
+) -> list[LabelRow]:
     """One image's rows, less those of any name for which they are the model's predictions."""
     predicted = {
-        row.file for row in _by_name(rows) if model and model.predicted(row.image_id, row.labels)
+        row.file
+        for row in _merge_by_name(rows)
+        if model and model.predicted(row.image_id, row.labels)
     }
     return [row for row in rows if row.file not in predicted]
 
 
-def _by_name(rows: Sequence[LabelRow]) -> list[LabelRow]:
+def _merge_by_name(rows: Sequence[LabelRow]) -> list[LabelRow]:
     """One image's rows, with the labels of each name together as in a wide table."""
     merged: dict[str, LabelRow] = {}
     for row in rows:
@@ -93,17 +111,23 @@ def _by_name(rows: Sequence[LabelRow]) -> list[LabelRow]:
     return list(merged.values())
 
 
-class _Reader:
-    def __init__(self, reading: Reading) -> None:
-        self._layout, self._names = reading.layout, reading.names
-        self._paired = {key for key, it in reading.layout.columns.items() if it.strength}
-        self.is_dataset = is_dataset(reading.table, reading.names.values())
+class _LabelRowParser:
+    """Parses a table's rows into labels, and notes what kind of values the table has."""
+
+    def __init__(self, table_import: TableImport) -> None:
+        self._layout, self._names = table_import.layout, table_import.names
+        self._paired = {
+            attribute_id for attribute_id, it in table_import.layout.columns.items() if it.strength
+        }
+        self.is_dataset = is_dataset(table_import.table, table_import.names.values())
         self.has_fractions = False
         self.looks_predicted = True  # until a cell shows otherwise
         self._grouped: set[int] = set()  # image ids
         self._ungrouped: set[int] = set()
 
-    def read(self, row: Row, matched: MatchedRow, columns: Mapping[int, Columns]) -> LabelRow:
+    def read(
+        self, row: TableRow, matched: MatchedRow, columns: Mapping[int, AttributeColumns]
+    ) -> LabelRow:
         self.looks_predicted = self.looks_predicted and all(
             WRITTEN_FORM.fullmatch(row.cells[column])
             for column in row.headings
@@ -114,20 +138,24 @@ class _Reader:
             (self._grouped if group else self._ungrouped).add(matched.image_id)
         return LabelRow(
             **vars(matched),
-            labels={key: label for key, it in columns.items() if (label := self._label(row, it))},
+            labels={
+                attribute_id: label
+                for attribute_id, it in columns.items()
+                if (label := self._label(row, it))
+            },
             group=group,
             raters=row.amount("raters") if self.is_dataset else None,
             split=row.cells.get("split") or None,
-            is_peoples=row.cells.get("source", "").casefold() in _PEOPLE,
+            is_from_people=row.cells.get("source", "").casefold() in _PEOPLE,
         )
 
-    def settled(self, row: LabelRow) -> LabelRow:
-        """Only the whole table tells whether its 0 and 1 are strengths, or just labels."""
+    def finalize(self, row: LabelRow) -> LabelRow:
+        """Drop a row's strengths if the whole table proved to hold only 0 and 1."""
         if self.has_fractions:
             return row
         labels = {
-            key: label if key in self._paired else Imported(label.label, None)
-            for key, label in row.labels.items()
+            attribute_id: label if attribute_id in self._paired else Imported(label.label, None)
+            for attribute_id, label in row.labels.items()
         }
         return replace(row, labels=labels)
 
@@ -140,26 +168,31 @@ class _Reader:
             )
         if self.has_fractions:
             notes.append("The values were read as strengths: the label is 1 at 0.5 or more.")
-        if absent := [name for key, name in self._names.items() if key not in self._layout.found]:
+        if absent := [
+            name
+            for attribute_id, name in self._names.items()
+            if attribute_id not in self._layout.found
+        ]:
             notes.append(
                 f"The table has no {'row' if self._layout.is_long else 'column'} for "
-                f"{listed(absent)}. An image is finished once every attribute is labelled or rated."
+                f"{quoted_list(absent)}. An image is finished once every attribute is "
+                "labelled or rated."
             )
         return notes
 
-    def _label(self, row: Row, columns: Columns) -> Imported | None:
+    def _label(self, row: TableRow, columns: AttributeColumns) -> Imported | None:
         if columns.strength:
-            label = row.millionths(columns.value)
-            strength = row.millionths(columns.strength, columns.scale)
+            label = row.strength(columns.value)
+            strength = row.strength(columns.strength, columns.scale)
             if label in _NO_OR_YES:  # an admin's decision can go against the strength
                 return Imported(bool(label), strength)
             if label is not None:
-                raise row.bad(
+                raise row.cell_error(
                     columns.value,
                     "but beside a column of strengths it is the label",
                     "Write 0 or 1.",
                 )
         else:
-            strength = row.millionths(columns.value, columns.scale)
+            strength = row.strength(columns.value, columns.scale)
             self.has_fractions |= strength not in (None, *_NO_OR_YES)
         return None if strength is None else Imported(consensus.is_label([strength]), strength)

@@ -13,38 +13,43 @@ from annotator.crowd.record import consensus, state
 from annotator.crowd.record.history import History, Imported, load_histories
 from annotator.crowd.record.resolution import outranks_imports
 from annotator.intake.labels import last_folder_labels, own_exports
-from annotator.intake.labels.last_folder_labels import Said
-from annotator.intake.labels.own_exports import Cell, PastLabels
-from annotator.intake.tables.conflicts import Conflicts, reconcile
+from annotator.intake.labels.last_folder_labels import FolderLabels
+from annotator.intake.labels.own_exports import ImageAttribute, PastLabels
+from annotator.intake.tables.conflicts import RowConflicts, reconcile
 from annotator.intake.tables.report import TableReport
-from annotator.intake.tables.staged_rows import MatchedRow, Shown
+from annotator.intake.tables.staged_rows import MatchedRow, PreviewRow
 from annotator.project import Project
 from annotator.project.settings import Settings, load_settings
 from db.tables import Image, ImportedLabel
 from db.vocabulary import Split
 
-VOUCH = 'add a column "source" that says "people"'
+SOURCE_ADVICE = 'add a column "source" that says "people"'
 
 _Labels = dict[int, Imported | None]  # by attribute id; None unsets an earlier label
 
 
 @dataclass(frozen=True)
 class LabelRow(MatchedRow):
+    """The labels that one row of a table, or one file in a class folder, gives an image."""
+
     labels: dict[int, Imported]  # by attribute id
     group: str | None = None
     raters: float | None = None  # as a dataset export gives them
     split: str | None = None
-    is_peoples: bool = False  # by its own word
+    is_from_people: bool = False  # as its "source" column says
 
     @property
     def values(self) -> dict[int | str, Imported | str]:
+        """The labels and the group: all that another row can contradict."""
         group = [("group", self.group)] if self.group else []
         return dict([*self.labels.items(), *group])
 
-    def shown(self, names: Mapping[int, str]) -> Shown:
-        shown = super().shown(names) | dict.fromkeys(names.values())
-        for key, (label, millionths) in self.labels.items():
-            shown[names[key]] = float(label) if millionths is None else millionths / consensus.FULL
+    def for_preview(self, names: Mapping[int, str]) -> PreviewRow:
+        shown = super().for_preview(names) | dict.fromkeys(names.values())
+        for attribute_id, (label, millionths) in self.labels.items():
+            shown[names[attribute_id]] = (
+                float(label) if millionths is None else millionths / consensus.FULL
+            )
         return shown | {"group": self.group}
 
 
@@ -54,12 +59,12 @@ class _Changes:
 
     labels: dict[int, _Labels] = field(default_factory=dict)
     groups: dict[int, str] = field(default_factory=dict)
-    folders: dict[int, Said] = field(default_factory=dict)
+    folders: dict[int, FolderLabels] = field(default_factory=dict)
 
 
 @dataclass
-class Merger:
-    """Takes batches of rows, and keeps count."""
+class LabelWriter:
+    """Stores the labels and groups that are new, batch by batch, and counts for the report."""
 
     project: Project
     names: Mapping[int, str]
@@ -72,13 +77,14 @@ class Merger:
     regrouped: int = 0
     outranked: int = 0
     overruled: int = 0  # labels, new or imported before, where the project's says otherwise
-    ours: int = 0  # labels that come unchanged from this project's dataset export
-    echoes: int = 0  # labels that only repeat the model's
-    corrected: int = 0  # labels that stay, against their folder
+    from_own_export: int = 0  # labels that come unchanged from this project's dataset export
+    repeat_model: int = 0  # labels that only repeat the model's
+    corrected: int = 0  # labels that differ from their folder, and are kept
     trains_on_held_out: bool = False  # whether the rows hold out an image that the project does not
-    conflicts: Conflicts = field(default_factory=Conflicts)
+    conflicts: RowConflicts = field(default_factory=RowConflicts)
 
-    def take(self, images: Mapping[int, list[LabelRow]]) -> None:
+    def add_batch(self, images: Mapping[int, list[LabelRow]]) -> None:
+        """Store what is new in these rows, which go by image id, unless it is a dry run."""
         with self.project.read() as session:
             changes = self._compare(session, images)
         if changes != _Changes() and not self.dry_run:
@@ -86,20 +92,21 @@ class Merger:
                 _store(session, changes)
 
     def report(self, notes: list[str]) -> TableReport:
+        """The report on all the batches. Its own notes are added to `notes`."""
         if self.regrouped:
             verb = "Would set" if self.dry_run else "Set"
             notes.append(f"{verb} the group of {counted(self.regrouped, 'image')}.")
             with self.project.read() as session:
                 notes += filter(None, [holdout.late_groups_notice(session)])
-        if self.ours:
+        if self.from_own_export:
             notes.append(
-                f"Passed over {counted(self.ours, 'label')} that the project's own ratings, "
-                "decisions or earlier imports gave."
+                f"Passed over {counted(self.from_own_export, 'label')} that the project's "
+                "own ratings, decisions or earlier imports gave."
             )
-        if self.echoes:
+        if self.repeat_model:
             notes.append(
-                f"Passed over {counted(self.echoes, 'label')} that the model has given under an "
-                f"audit, now or earlier. If people gave or checked them, {VOUCH}."
+                f"Passed over {counted(self.repeat_model, 'label')} that the model has given "
+                f"under an audit, now or earlier. If people gave or checked them, {SOURCE_ADVICE}."
             )
         if self.corrected:
             notes.append(
@@ -129,38 +136,43 @@ class Merger:
         )
 
     def _compare(self, session: Session, images: Mapping[int, list[LabelRow]]) -> _Changes:
+        """Work out what the rows change in the record, and count it."""
         ids = list(images)
         histories = load_histories(session, ids)
         past = own_exports.load_past_labels(session, ids) if self.is_dataset else None
-        of_the_model = set() if self.from_folders else own_exports.labels_of_the_model(session, ids)
-        said = last_folder_labels.load(session, ids) if self.from_folders else None
+        model_labels = set() if self.from_folders else own_exports.load_model_labels(session, ids)
+        last_import = last_folder_labels.load(session, ids) if self.from_folders else None
         stored = select(Image.id, Image.group, Image.split).where(Image.id.in_(ids))
         changes, settings = _Changes(), load_settings(session)
         for image_id, group, split in session.execute(stored.order_by(Image.id)):
             rows, history = images[image_id], histories[image_id]
             labels, given_group = self._reconciled(rows)
-            ours = set() if past is None else _own_labels(rows, past)
+            own = set() if past is None else _own_labels(rows, past)
             new = {
-                key: label
-                for key, label in labels.items()
-                if key not in ours and label != history.attributes[key].imported
+                attribute_id: label
+                for attribute_id, label in labels.items()
+                if attribute_id not in own and label != history.attributes[attribute_id].imported
             }
-            self.ours += len(ours)
-            self.unchanged += sum(bool(it) for key, it in labels.items() if key not in new)
-            if said is None:
-                new = self._without_echoes(new, rows, of_the_model)
+            self.from_own_export += len(own)
+            self.unchanged += sum(
+                bool(it) for attribute_id, it in labels.items() if attribute_id not in new
+            )
+            if last_import is None:
+                new = self._without_model_labels(new, rows, model_labels)
             else:
-                now = {key: it.label if it else None for key, it in labels.items()}
-                new = self._sparing_corrections(new, now, said[image_id], history)
-                if not now.items() <= said[image_id].items():
-                    changes.folders[image_id] = {**said[image_id], **now}
+                now = {
+                    attribute_id: it.label if it else None for attribute_id, it in labels.items()
+                }
+                new = self._without_corrected(new, now, last_import[image_id], history)
+                if not now.items() <= last_import[image_id].items():
+                    changes.folders[image_id] = {**last_import[image_id], **now}
             if new:
                 changes.labels[image_id] = new
             self._count(labels, new, history, settings)
 
             # Groups keep no history, so one of our exports may fill in a group but never change it.
-            is_ours = past is not None and ours == labels.keys()
-            if given_group and given_group != group and not (is_ours and group):
+            is_own = past is not None and own == labels.keys()
+            if given_group and given_group != group and not (is_own and group):
                 changes.groups[image_id] = given_group
             if split is Split.TRAIN:
                 self.trains_on_held_out |= any(row.split not in (None, split) for row in rows)
@@ -171,7 +183,7 @@ class Merger:
         """The labels and the group that one image's rows agree on."""
         labels, unset = reconcile([row.labels for row in rows])
         groups = {row.group for row in rows if row.group}
-        conflicting = [self.names[key] for key in sorted(unset)]
+        conflicting = [self.names[attribute_id] for attribute_id in sorted(unset)]
         if len(groups) > 1:
             conflicting.append("group")
         if conflicting:
@@ -179,55 +191,60 @@ class Merger:
         return {**labels, **dict.fromkeys(unset)}, groups.pop() if len(groups) == 1 else None
 
     def _count(self, labels: _Labels, new: _Labels, history: History, settings: Settings) -> None:
-        for key, given in labels.items():
-            past = history.attributes[key]
-            if not given or not (key in new or given == past.imported):
+        """Count one image's labels as added, replacing, outranked or overruled."""
+        for attribute_id, given in labels.items():
+            past = history.attributes[attribute_id]
+            if not given or not (attribute_id in new or given == past.imported):
                 continue
             if verdict := outranks_imports(past, settings, clock.now()):
-                self.outranked += key in new
+                self.outranked += attribute_id in new
                 self.overruled += verdict.label not in (None, given.label)
-            elif key in new:
+            elif attribute_id in new:
                 self.added += 1
                 self.replacing += bool(past.imported)
 
-    def _without_echoes(
-        self, new: _Labels, rows: Sequence[LabelRow], of_the_model: set[tuple[Cell, bool]]
+    def _without_model_labels(
+        self, new: _Labels, rows: Sequence[LabelRow], model_labels: set[tuple[ImageAttribute, bool]]
     ) -> _Labels:
-        vouched = {key for row in rows if row.is_peoples for key in row.labels}
-        kept = {
-            key: label
-            for key, label in new.items()
-            if not label
-            or key in vouched
-            or ((rows[0].image_id, key), label.label) not in of_the_model
+        """Drop the labels that repeat the model's, unless their row says that people gave them."""
+        from_people = {
+            attribute_id for row in rows if row.is_from_people for attribute_id in row.labels
         }
-        self.echoes += len(new) - len(kept)
+        kept = {
+            attribute_id: label
+            for attribute_id, label in new.items()
+            if not label
+            or attribute_id in from_people
+            or ((rows[0].image_id, attribute_id), label.label) not in model_labels
+        }
+        self.repeat_model += len(new) - len(kept)
         return kept
 
-    def _sparing_corrections(
-        self, new: _Labels, now: Said, before: Said, history: History
+    def _without_corrected(
+        self, new: _Labels, now: FolderLabels, before: FolderLabels, history: History
     ) -> _Labels:
+        """Drop the folder labels that would undo a table's label or an admin's reopening."""
         kept = {}
-        for key, label in new.items():
-            past = history.attributes[key]
-            if past.imported and past.imported.label == now[key]:
+        for attribute_id, label in new.items():
+            past = history.attributes[attribute_id]
+            if past.imported and past.imported.label == now[attribute_id]:
                 self.unchanged += 1  # and so is the strength that a table gave it
-            elif last_folder_labels.is_news(key, now, before, past):
-                kept[key] = label
+            elif last_folder_labels.is_change(attribute_id, now, before, past):
+                kept[attribute_id] = label
             else:
                 self.corrected += 1
         return kept
 
 
-def _own_labels(rows: Sequence[LabelRow], past: Mapping[Cell, PastLabels]) -> set[int]:
+def _own_labels(rows: Sequence[LabelRow], past: Mapping[ImageAttribute, PastLabels]) -> set[int]:
     """The attributes for which an image's rows of a dataset export repeat its record."""
     edited = {
-        key
+        attribute_id
         for row in rows
-        for key, label in row.labels.items()
-        if not past[row.image_id, key].includes(label, row.raters)
+        for attribute_id, label in row.labels.items()
+        if not past[row.image_id, attribute_id].includes(label, row.raters)
     }
-    return {key for row in rows for key in row.labels} - edited
+    return {attribute_id for row in rows for attribute_id in row.labels} - edited
 
 
 def _store(session: Session, changes: _Changes) -> None:
@@ -238,10 +255,10 @@ def _store(session: Session, changes: _Changes) -> None:
     if changes.labels:
         now, unset = clock.now(), dict.fromkeys(Imported._fields)
         rows = [
-            {"image_id": image_id, "attribute_id": key, "at": now}
+            {"image_id": image_id, "attribute_id": attribute_id, "at": now}
             | (label._asdict() if label else unset)
             for image_id, labels in changes.labels.items()
-            for key, label in labels.items()
+            for attribute_id, label in labels.items()
         ]
         session.execute(insert(ImportedLabel).execution_options(render_nulls=True), rows)
         state.refresh(session, changes.labels)

@@ -1,4 +1,4 @@
-"""What class folders said at their last import, so that saying it again undoes no correction."""
+"""The labels that class folders gave last time, kept so that a re-import undoes no correction."""
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
@@ -9,30 +9,39 @@ from sqlalchemy.orm import Session
 from annotator.crowd.record.history import AttributeHistory
 from db.tables import FolderLabel
 
-Said = Mapping[int, bool | None]  # by attribute id; None where an image's folders conflict
+FolderLabels = Mapping[int, bool | None]  # by attribute id; None where an image's folders conflict
 
 
-def is_news(key: int, now: Said, before: Said, past: AttributeHistory) -> bool:
-    """Folders fill in what nobody has spoken on. Beyond that, only moving a file counts."""
-    if key in before:
-        return now[key] != before[key]
+def is_change(
+    attribute_id: int, now: FolderLabels, before: FolderLabels, past: AttributeHistory
+) -> bool:
+    """Whether a folder's label should be stored.
+
+    It should if the file has moved since the last import or, at a first import, if nobody has
+    imported or reopened that label.
+    """
+    if attribute_id in before:
+        return now[attribute_id] != before[attribute_id]
     return not (past.imported or past.reopened)
 
 
-def load(session: Session, image_ids: Collection[int]) -> Mapping[int, Said]:
-    said: defaultdict[int, dict[int, bool | None]] = defaultdict(dict)
+def load(session: Session, image_ids: Collection[int]) -> Mapping[int, FolderLabels]:
+    """The folders' last labels, by image id."""
+    by_image: defaultdict[int, dict[int, bool | None]] = defaultdict(dict)
     rows = select(FolderLabel.image_id, FolderLabel.attribute_id, FolderLabel.label)
-    for image_id, key, label in session.execute(rows.where(FolderLabel.image_id.in_(image_ids))):
-        said[image_id][key] = label
-    return said
+    for image_id, attribute_id, label in session.execute(
+        rows.where(FolderLabel.image_id.in_(image_ids))
+    ):
+        by_image[image_id][attribute_id] = label
+    return by_image
 
 
-def remember(session: Session, said: Mapping[int, Said]) -> None:
-    """By image id."""
+def remember(session: Session, by_image: Mapping[int, FolderLabels]) -> None:
+    """Replace the folders' last labels for these image ids."""
     if rows := [
-        {"image_id": image_id, "attribute_id": key, "label": label}
-        for image_id, labels in said.items()
-        for key, label in labels.items()
+        {"image_id": image_id, "attribute_id": attribute_id, "label": label}
+        for image_id, labels in by_image.items()
+        for attribute_id, label in labels.items()
     ]:
-        session.connection().execute(delete(FolderLabel).where(FolderLabel.image_id.in_(said)))
+        session.connection().execute(delete(FolderLabel).where(FolderLabel.image_id.in_(by_image)))
         session.connection().execute(insert(FolderLabel), rows)

@@ -29,7 +29,7 @@ from db.tables import (
 from db.vocabulary import EventKind
 
 Labels = Mapping[int, Imported]  # by attribute id
-Cell = tuple[int, int]  # the ids of an image and an attribute
+ImageAttribute = tuple[int, int]  # the ids of an image and an attribute
 
 _HUNDREDTH = consensus.FULL // 100  # the coarsest rounding that is recognised
 # A few rounded rows can equal a model's by chance. So many, and this share of the table, cannot.
@@ -37,30 +37,38 @@ _ROUNDED_ROWS, _ROUNDED_SHARE = 10, 0.8
 
 
 @dataclass(frozen=True)
-class TablesModel:
+class MatchedModel:
     """The model whose predictions a table holds."""
 
     written: WrittenPredictions
     tolerance: int  # in millionths, for the table's rounding
 
     def predicted(self, image_id: int, labels: Labels) -> bool:
+        """Whether all of an image's strengths in the table equal this model's predictions."""
         own = self.written.millionths(image_id)
         return bool(labels) and all(
-            key in own and given is not None and abs(given - own[key]) <= self.tolerance
-            for key, (_, given) in labels.items()
+            attribute_id in own
+            and given is not None
+            and abs(given - own[attribute_id]) <= self.tolerance
+            for attribute_id, (_, given) in labels.items()
         )
 
 
-def model_behind(project: Project, sample: Mapping[int, Labels]) -> TablesModel | None:
-    """The model, new or old, that predicted the most of these rows, which go by image id."""
-    telling = {
+def find_model(project: Project, sample: Mapping[int, Labels]) -> MatchedModel | None:
+    """Find the model, current or old, whose predictions match the most of `sample`.
+
+    `sample` holds some of a table's labels, by image id.
+    """
+    informative = {
         image_id: labels
         for image_id, labels in sample.items()
         if any(given not in (None, 0, consensus.FULL) for _, given in labels.values())
     }
-    step = math.gcd(_HUNDREDTH, *(it or 0 for row in telling.values() for _, it in row.values()))
+    step = math.gcd(
+        _HUNDREDTH, *(it or 0 for row in informative.values() for _, it in row.values())
+    )
     tolerance = step // 2 if step % 10 == 0 else 0
-    needed = max(_ROUNDED_ROWS, _ROUNDED_SHARE * len(telling)) if tolerance else 1
+    needed = max(_ROUNDED_ROWS, _ROUNDED_SHARE * len(informative)) if tolerance else 1
     with project.read() as session:
         models = session.scalars(select(TrainedModel).order_by(TrainedModel.id.desc())).all()
     best, most = None, 0
@@ -68,44 +76,49 @@ def model_behind(project: Project, sample: Mapping[int, Labels]) -> TablesModel 
         with suppress(DamagedModelError):  # its export is then refused by the look of its values
             written = WrittenPredictions(Predictions.load(project, model))
             for found, least in (
-                (TablesModel(written, 0), 1),
-                (TablesModel(written, tolerance), needed),
+                (MatchedModel(written, 0), 1),
+                (MatchedModel(written, tolerance), needed),
             ):
-                matches = sum(found.predicted(*row) for row in telling.items())
+                matches = sum(found.predicted(*row) for row in informative.items())
                 if matches > most and matches >= least:
                     best, most = found, matches
-        if most == len(telling):
+        if most == len(informative):
             break
     return best
 
 
-def labels_of_the_model(session: Session, image_ids: Collection[int]) -> set[tuple[Cell, bool]]:
+def load_model_labels(
+    session: Session, image_ids: Collection[int]
+) -> set[tuple[ImageAttribute, bool]]:
     """Every label that an audit has let the model give these images, even if it was withdrawn."""
     furthest = select(func.max(AuditStep.cut)).where(AuditStep.audit_id == Audit.id)
     cuts = session.execute(select(Audit.id, furthest.scalar_subquery(), Audit.attribute_ids)).all()
-    accepted = {key: (cut, attribute_ids) for key, cut, attribute_ids in cuts if cut}
+    accepted = {audit_id: (cut, attribute_ids) for audit_id, cut, attribute_ids in cuts if cut}
     if not accepted:
         return set()
     frozen = select(AuditImage).where(AuditImage.image_id.in_(list(image_ids)))
     return {
-        ((row.image_id, key), consensus.is_label([millionths]))
+        ((row.image_id, attribute_id), consensus.is_label([millionths]))
         for row in session.scalars(frozen)
         if row.image_id and not row.sampled and row.audit_id in accepted
         if row.rank < accepted[row.audit_id][0]
-        for key, millionths in thaw(row.strengths, accepted[row.audit_id][1]).items()
+        for attribute_id, millionths in thaw(row.strengths, accepted[row.audit_id][1]).items()
     }
 
 
 @dataclass
 class PastLabels:
-    """All that one attribute of one image has been, and so could be in an export of any age."""
+    """Every value that one attribute of one image has had, and so could have in an export."""
 
     imported: set[Imported] = field(default_factory=set)
     decided: set[bool] = field(default_factory=set)
     votes: list[list[int]] = field(default_factory=list)  # those that stood after each rating
 
     def includes(self, given: Imported, raters: float | None) -> bool:
-        """`raters` is the fewest behind any attribute of the export's row."""
+        """Whether an export of this project could have given this label.
+
+        `raters` is the fewest behind any attribute of the export's row.
+        """
         return (
             given in self.imported
             or given.label in self.decided
@@ -115,8 +128,10 @@ class PastLabels:
         )
 
 
-def load_past_labels(session: Session, image_ids: Collection[int]) -> Mapping[Cell, PastLabels]:
-    past: defaultdict[Cell, PastLabels] = defaultdict(PastLabels)
+def load_past_labels(
+    session: Session, image_ids: Collection[int]
+) -> Mapping[ImageAttribute, PastLabels]:
+    past: defaultdict[ImageAttribute, PastLabels] = defaultdict(PastLabels)
     ids = list(image_ids)
     for row in session.scalars(select(ImportedLabel).where(ImportedLabel.image_id.in_(ids))):
         if row.label is not None:
@@ -130,10 +145,12 @@ def load_past_labels(session: Session, image_ids: Collection[int]) -> Mapping[Ce
     )
     given = given.select_from(Rating).join(Strength).join(User).where(Rating.image_id.in_(ids))
     # The export may date from before an exclusion or from after it.
-    everyones: defaultdict[Cell, dict[int, int]] = defaultdict(dict)
-    counted: defaultdict[Cell, dict[int, int]] = defaultdict(dict)
-    for image_id, key, user_id, excluded, millionths in session.execute(given.order_by(Rating.id)):
-        cell = image_id, key
+    everyones: defaultdict[ImageAttribute, dict[int, int]] = defaultdict(dict)
+    counted: defaultdict[ImageAttribute, dict[int, int]] = defaultdict(dict)
+    for image_id, attribute_id, user_id, excluded, millionths in session.execute(
+        given.order_by(Rating.id)
+    ):
+        cell = image_id, attribute_id
         for latest in [everyones[cell]] if excluded else [everyones[cell], counted[cell]]:
             latest[user_id] = millionths
             past[cell].votes.append(list(latest.values()))
@@ -141,7 +158,7 @@ def load_past_labels(session: Session, image_ids: Collection[int]) -> Mapping[Ce
 
 
 def _is_mean(given: Imported, votes: list[int]) -> bool:
-    """A spreadsheet may have rounded the strength."""
+    """Whether a label and its strength are the votes' mean, as a spreadsheet may round it."""
     mean = sum(votes) / len(votes)
     near = given.millionths is None or abs(given.millionths - mean) <= _HUNDREDTH / 2
     return near and given.label == consensus.is_label(votes)

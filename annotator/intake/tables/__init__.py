@@ -1,9 +1,10 @@
-"""Reading tables of ratings and labels as people save them.
+"""Reading tables of ratings and labels as people save them. Start at `table_import`.
 
-A reader (`delimited`, `workbook`, `label_studio`) turns a file into a `Grid` of text cells.
-`Table` gives those as rows and gathers their faults, `Layout` finds the attributes in them, and
-`Reading` ties each row to an image of a project. `Rejections` finds rejected work, and `Values`
-settles blanks and -1. `Staged` holds the rows until all are checked.
+- A reader in `formats` finds the header (`headers`), and gives a `RawTable` of text cells.
+- `ParsedTable` turns those into `TableRow`s, and collects their errors.
+- `TableLayout` finds each attribute's cells, and `FileIndex` each row's image.
+- `RejectedRows` drops rejected work, and `MissingValues` resolves blanks and -1.
+- `StagedRows` holds the rows until all are checked, so that a bad table imports nothing.
 """
 
 from annotator.intake.tables.attribute_names import read_attributes

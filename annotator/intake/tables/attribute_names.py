@@ -1,40 +1,47 @@
-"""A table of labels that belongs to no project yet, and so names its own attributes."""
+"""Reading the attributes' names from a table of labels, before there is a project."""
 
 from pathlib import Path
 
 from annotator.base.text import fold
-from annotator.intake.tables.headers import Wanted
-from annotator.intake.tables.layout import Layout, derived_columns, is_long
-from annotator.intake.tables.messages import refusal
+from annotator.intake.tables.headers import ExpectedTable
+from annotator.intake.tables.layout import TableLayout, derived_columns, is_long
+from annotator.intake.tables.messages import table_error
 from annotator.intake.tables.parsed_table import open_table
 from annotator.intake.tables.scale import Scales
-from annotator.intake.tables.table_row import Row
+from annotator.intake.tables.table_row import TableRow
 from annotator.project.attributes import DATASET_COLUMNS, QUEUE_COLUMNS, RATINGS_COLUMNS
 
-_ANY_LABELS = Wanted(frozenset(), ratings=False)
+_ANY_LABELS = ExpectedTable(frozenset(), ratings=False)
 _UNSCALED = Scales(None, {})
 
 
 def read_attributes(path: Path) -> list[str]:
-    """The table's values are checked too, so that a bad one stops long work before it starts."""
+    """Return the attributes that a table of labels names.
+
+    Its values are checked too, so that a bad one stops long work before it starts.
+    """
     if path.suffix.casefold() == ".json":
-        raise refusal(path.name, "labels without a project need to be in CSV, TSV or xlsx.")
+        raise table_error(path.name, "labels without a project need to be in CSV, TSV or xlsx.")
     with open_table(path, _ANY_LABELS, _UNSCALED) as table:
         others = DATASET_COLUMNS | RATINGS_COLUMNS | QUEUE_COLUMNS | derived_columns(table.headings)
         if long := is_long(table.headings):
             names, values = {}, ["label", "strength"]
         else:
-            names = {key: heading for key, heading in table.headings.items() if key not in others}
-            layout = Layout(table, dict(enumerate(names.values())), others, _UNSCALED)
+            names = {
+                column: heading
+                for column, heading in table.headings.items()
+                if column not in others
+            }
+            layout = TableLayout(table, dict(enumerate(names.values())), others, _UNSCALED)
             values = [columns.value for columns in layout.columns.values()]
 
-        def check(row: Row) -> None:
+        def check(row: TableRow) -> None:
             for column in values:
-                row.millionths(column)
+                row.strength(column)
             if long and (name := row.text("attribute")):
                 names.setdefault(fold(name), name)
 
         for _ in table.parse(check):
             pass
-        table.raise_faults()
+        table.raise_errors()
     return list(names.values())

@@ -1,4 +1,4 @@
-"""The cells of a table's row, read as the values that they spell."""
+"""Parsing the text of one cell as a number or a strength."""
 
 import re
 from decimal import Decimal
@@ -25,7 +25,7 @@ DECIMALS_OR_THOUSANDS = (
 
 @lru_cache(maxsize=4096)  # sliders and stars give few values, many times
 def parse_strength(cell: str, scale: Scale) -> int:
-    """The strength that a cell spells."""
+    """The strength in millionths of a number on `scale`, a percentage, yes or no."""
     if (word := cell.casefold()) in _YES_OR_NO:
         return _YES_OR_NO[word]
     if (value := parse_number(cell.removesuffix("%").rstrip())) is None:
@@ -56,7 +56,7 @@ def parse_strength(cell: str, scale: Scale) -> int:
 
 
 def is_value(cell: str) -> bool:
-    """Whether it is yes, no, a number or a percentage, on any scale."""
+    """Whether a cell is yes, no, a number or a percentage, on any scale."""
     cell = cell.strip()
     return (
         cell.casefold() in _YES_OR_NO or parse_number(cell.removesuffix("%").rstrip()) is not None
@@ -64,5 +64,6 @@ def is_value(cell: str) -> bool:
 
 
 def parse_number(cell: str) -> Decimal | None:
+    """A cell's number, with a decimal point or comma, or None if it holds none."""
     cell = cell.replace("\N{MINUS SIGN}", "-")
     return Decimal(cell.replace(",", ".")) if NUMBER.fullmatch(cell) else None

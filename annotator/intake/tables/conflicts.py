@@ -1,20 +1,20 @@
-"""What to make of the rows of one image, where it has several names that disagree."""
+"""Merging the rows of an image that has several names, and reporting where they disagree."""
 
 from collections.abc import Mapping, Sequence
 
 from annotator.base.text import abridged, counted
-from annotator.intake.tables.messages import listed
+from annotator.intake.tables.messages import quoted_list
 from annotator.intake.tables.staged_rows import K, MatchedRow, V
 
 
-def reconcile(claims: Sequence[Mapping[K, V]]) -> tuple[dict[K, V], set[K]]:
-    """What the names of one image agree on, and the keys on which they conflict."""
-    merged = {key: value for claim in claims for key, value in claim.items()}
-    conflicts = {key for claim in claims for key, value in claim.items() if value != merged[key]}
+def reconcile(rows: Sequence[Mapping[K, V]]) -> tuple[dict[K, V], set[K]]:
+    """Return the values that the rows agree on, and the keys on which they conflict."""
+    merged = {key: value for row in rows for key, value in row.items()}
+    conflicts = {key for row in rows for key, value in row.items() if value != merged[key]}
     return {key: value for key, value in merged.items() if key not in conflicts}, conflicts
 
 
-class Conflicts:
+class RowConflicts:
     """The images whose names disagree, for the report."""
 
     _SHOWN = 10
@@ -27,7 +27,7 @@ class Conflicts:
         self._count += 1
         if len(self._examples) < self._SHOWN:
             files = sorted({row.file for row in rows})
-            self._examples.append(f"{listed(files)} on {', '.join(columns)}")
+            self._examples.append(f"{quoted_list(files)} on {', '.join(columns)}")
 
     def notes(self) -> list[str]:
         if not self._count:

@@ -10,7 +10,7 @@ from sqlalchemy import select
 
 from annotator.intake import removed_names
 from annotator.intake.names import file_name
-from annotator.intake.tables.messages import BadRowError, listed, quoted
+from annotator.intake.tables.messages import BadRowError, quoted, quoted_list
 from annotator.project import Project
 from db.tables import ImageName
 
@@ -20,41 +20,42 @@ class RemovedImageError(Exception):
 
 
 class FileIndex:
-    """A project's image names, as a table that is imported under `prefix` sees them.
+    """The project's image names below `prefix`, indexed for a table's `file` cells.
 
-    Those of removed images take part, or a row about one would find its namesake.
+    Removed images' names are included, or a row about one could match another of the same name.
     """
 
     def __init__(self, project: Project, prefix: str) -> None:
-        self._start = f"{folder}/" if (folder := file_name(prefix)) else ""
+        self._prefix = f"{folder}/" if (folder := file_name(prefix)) else ""
         with project.read() as session:
             in_use = session.execute(select(ImageName.file, ImageName.image_id))
             self._ids: dict[str, int | None] = {
                 file: image_id
                 for file, image_id in chain(removed_names.load(session), in_use)
-                if file.startswith(self._start)
+                if file.startswith(self._prefix)
             }
 
     def find(self, cell: str) -> tuple[int, str]:
-        """The image's id and stored name.
+        """The id and stored name of the image that a cell means.
 
-        A bare file name does if only one image has it, even without its extension.
+        A name without its folder, or without its extension too, is enough if only one image has it.
         """
         name = file_name(cell)
-        if (file := self._start + name) in self._ids:
-            return self._only(name, [file])
-        return self._only(name, self._by_basename.get(name) or self._by_stem.get(name, []))
+        if (file := self._prefix + name) in self._ids:
+            return self._single_match(name, [file])
+        return self._single_match(name, self._by_basename.get(name) or self._by_stem.get(name, []))
 
-    def _only(self, name: str, candidates: Sequence[str]) -> tuple[int, str]:
+    def _single_match(self, name: str, candidates: Sequence[str]) -> tuple[int, str]:
+        """The id and name of the one image that all `candidates` belong to, or an error."""
         if not candidates:
             raise BadRowError(
-                f"the project has no image {quoted(self._start + name)}", self._advice(name)
+                f"the project has no image {quoted(self._prefix + name)}", self._advice(name)
             )
         image_id, *others = image_ids = {self._ids[file] for file in candidates}
         if others:
             removed = ", removed images included" if None in image_ids else ""
             raise BadRowError(
-                f"{quoted(name)} could be any of {listed(candidates, 3)}{removed}",
+                f"{quoted(name)} could be any of {quoted_list(candidates, 3)}{removed}",
                 "Write the whole name, or give its folder as the --prefix.",
             )
         if image_id is None:
@@ -63,13 +64,13 @@ class FileIndex:
 
     @cached_property
     def _by_basename(self) -> Mapping[str, list[str]]:
-        return self._by(basename)
+        return self._index_by(basename)
 
     @cached_property
     def _by_stem(self) -> Mapping[str, list[str]]:
-        return self._by(lambda file: basename(file).rsplit(".", 1)[0])
+        return self._index_by(lambda file: basename(file).rsplit(".", 1)[0])
 
-    def _by(self, key: Callable[[str], str]) -> Mapping[str, list[str]]:
+    def _index_by(self, key: Callable[[str], str]) -> Mapping[str, list[str]]:
         names = defaultdict(list)
         for file in sorted(self._ids):
             names[key(file)].append(file)
@@ -78,7 +79,7 @@ class FileIndex:
     def _advice(self, name: str) -> str:
         files = chain(self._by_basename.get(basename(name), []), self._ids)
         if not (example := next(filter(self._ids.get, files), None)):
-            return "Add the images first" + (", under the same prefix." if self._start else ".")
+            return "Add the images first" + (", under the same prefix." if self._prefix else ".")
         return (
             f"Names are paths below the imported folder, like {quoted(example)}. "
             "Correct the name, add the image, give the --prefix that it was added with, "

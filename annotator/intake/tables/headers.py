@@ -1,4 +1,4 @@
-"""Telling a table's header from the titles above it, and what its headings mean."""
+"""Finding a table's header below any title rows, and reading its headings as column names."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from annotator.base.spreadsheet import unescape_text
 from annotator.base.text import fold
-from annotator.intake.tables.raw_table import Record
+from annotator.intake.tables.raw_table import RawRow
 
 HEADER_WITHIN = 50  # rows from the top
 
@@ -19,24 +19,27 @@ _SYNONYMS = {
 _NEEDED = {"file", "rater", "group", "attribute", "label", "strength"}
 
 
-class Misfit(NamedTuple):
-    """How a row falls short of the header that is wanted. The least is the best."""
+class HeaderMismatch(NamedTuple):
+    """How a row falls short of the expected header. The smallest in sort order is the best."""
 
     no_attribute: bool
-    other_content: bool  # ratings where labels are wanted, or the reverse
-    lone_cell: bool  # a title, or a header that was cut at the wrong separator
+    wrong_kind: bool  # ratings where labels are wanted, or the reverse
+    single_cell: bool  # a title, or a header that was cut at the wrong separator
     by_synonym: bool
 
 
 @dataclass(frozen=True)
-class Wanted:
-    """The kind of table that is looked for."""
+class ExpectedTable:
+    """The kind of table to look for: ratings or labels, of these attributes."""
 
     attributes: frozenset[str]  # folded
     ratings: bool
 
     def columns(self, headings: Sequence[str]) -> list[str]:
-        """The headings folded. A synonym stands in for a missing column, if it is the only one."""
+        """Fold headings into column names, reading "image" as "file" and the like.
+
+        A synonym stands in for a missing column only if it is the only one.
+        """
         columns = [fold(unescape_text(heading)) for heading in headings]
         needed = {
             "file": True,
@@ -49,18 +52,18 @@ class Wanted:
                 columns = [column if heading in found else heading for heading in columns]
         return columns
 
-    def misfit(self, header: Record) -> Misfit:
+    def mismatch(self, header: RawRow) -> HeaderMismatch:
         columns = self.columns(header[1])
-        return Misfit(
+        return HeaderMismatch(
             no_attribute="attribute" not in columns and self.attributes.isdisjoint(columns),
-            other_content=("rater" in columns) != self.ratings,
-            lone_cell=len(columns) == 1,
+            wrong_kind=("rater" in columns) != self.ratings,
+            single_cell=len(columns) == 1,
             by_synonym="file" not in map(fold, header[1]),
         )
 
-    def best(self, headers: Sequence[Record]) -> Record:
+    def best_header(self, headers: Sequence[RawRow]) -> RawRow:
         """The best of `headers`, joined with the rows below that its `file` heading spans."""
-        number, cells = min(headers, key=self.misfit)
+        number, cells = min(headers, key=self.mismatch)
         by_number = dict(headers)
         while lower := by_number.get(number + 1):
             joined = [below or above for above, below in zip_longest(cells, lower, fillvalue="")]
@@ -70,7 +73,7 @@ class Wanted:
             number, cells = number + 1, joined
         return number, cells
 
-    def headers(self, records: Iterable[Record]) -> Iterator[Record]:
+    def find_headers(self, records: Iterable[RawRow]) -> Iterator[RawRow]:
         """The rows near the top that have a `file` column, without empty cells at their end."""
         for number, raw in islice(records, HEADER_WITHIN):
             cells = [cell.strip() for cell in raw]

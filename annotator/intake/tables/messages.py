@@ -11,23 +11,24 @@ _QUOTED_LENGTH = 100
 
 
 class BadRowError(Exception):
-    """Rows often share their `advice`, so it is kept apart from the cause and said once."""
+    """What is wrong with one row. `advice` is apart, so that many rows can share it."""
 
     def __init__(self, cause: str, advice: str) -> None:
         super().__init__(cause)
         self.cause, self.advice = cause, advice
 
 
-def refusal(where: str, why: str) -> FivefoldError:
+def table_error(where: str, why: str) -> FivefoldError:
+    """The error that refuses a whole table."""
     return FivefoldError(f"{where}: {why} Nothing was imported.")
 
 
 def quoted(text: str) -> str:
-    """A cell in a message: on one line, cut short if it is long, and safe for a terminal."""
+    """Quote a cell for a message: on one line, cut short if long, and safe for a terminal."""
     line = CONTROL_CHARACTER.sub("\N{REPLACEMENT CHARACTER}", " ".join(text.split()))
     return f'"{line}"' if len(line) <= _QUOTED_LENGTH else f'"{line[:_QUOTED_LENGTH]}…"'
 
 
-def listed(names: Sequence[str], shown: int = 5) -> str:
-    """'"a", "b" and 3 more'."""
+def quoted_list(names: Sequence[str], shown: int = 5) -> str:
+    """Quote the first few names and count the rest: "a", "b" and 3 more."""
     return abridged([quoted(name) for name in names[:shown]], len(names))

@@ -1,29 +1,34 @@
-"""What every reader makes of its file: a header, and numbered rows of text."""
+"""The one form that every format's reader returns: a header, and numbered rows of text."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from annotator.intake.tables.messages import refusal
-from annotator.intake.tables.unnamed_columns import Unheaded
+from annotator.intake.tables.messages import table_error
+from annotator.intake.tables.unnamed_columns import UnnamedColumns
 
 MAX_ROWS = 5_000_000
 
-Record = tuple[int, list[str]]  # a row's number, and its cells
+RawRow = tuple[int, list[str]]  # a row's number, and its cells
 
 
 @dataclass(frozen=True)
-class Grid:
-    header: Record
-    records: Iterator[Record]  # those below the header
+class RawTable:
+    """A table as text, whatever file it came from."""
+
+    header: RawRow
+    records: Iterator[RawRow]  # those below the header
     size: int  # about how many there are
     description: str  # what kind of file it was taken for
-    place: Callable[[int], str]  # from a row's number to where a person finds it
+    locate: Callable[[int], str]  # from a row's number to where a person finds it
     notes: Sequence[str] = ()  # what the reader passed over or assumed
     decimal_commas: bool = False
     from_label_studio: bool = False
-    unheaded: Unheaded = field(default_factory=Unheaded)  # filled as the records are read
+    unnamed_columns: UnnamedColumns = field(
+        default_factory=UnnamedColumns
+    )  # filled as the records are read
 
 
 def check_size(name: str, rows: int) -> None:
+    """Refuse a table with too many rows."""
     if rows > MAX_ROWS:
-        raise refusal(name, f"a table can have {MAX_ROWS:,} rows at most. Split it.")
+        raise table_error(name, f"a table can have {MAX_ROWS:,} rows at most. Split it.")

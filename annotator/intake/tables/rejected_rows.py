@@ -6,22 +6,22 @@ from collections.abc import Collection, Mapping
 from functools import lru_cache
 
 from annotator.base.text import counted, fold
-from annotator.intake.tables.messages import listed, quoted
-from annotator.intake.tables.table_row import Row
+from annotator.intake.tables.messages import quoted, quoted_list
+from annotator.intake.tables.table_row import TableRow
 
 _REJECTED, _WITHDRAWN = "rejected", "withdrawn or unfinished"  # kinds of work
-_NAMED = 10  # statuses that are not understood
+_MAX_LISTED = 10  # statuses that are not understood
 
 # Folded headings. Mechanical Turk has "AssignmentStatus", "Reject" and "RejectionTime", and Appen
 # "_tainted". A count such as "Total rejections" is about the worker, and matches none of these.
 _STATUS = re.compile(
     r"(status|verdict|decision|\bstate|last action|\b(qa|qc|review)\W?(outcome|result|state)?)$"
 )
-_WHOSE = r"((is|was|qa|qc|review|reviewer|annotation|assignment)\W?)?"
+_REVIEW_PREFIX = r"((is|was|qa|qc|review|reviewer|annotation|assignment)\W?)?"
 _SET_IF_REJECTED = re.compile(
-    _WHOSE + r"(reject(ed|ion)?|tainted)\W?(at|by|comment|date|flag|on|reason|time)?"
+    _REVIEW_PREFIX + r"(reject(ed|ion)?|tainted)\W?(at|by|comment|date|flag|on|reason|time)?"
 )
-_NO_IF_REJECTED = re.compile(_WHOSE + r"(accept(ed)?|approv(al|ed?))(\W?status)?")
+_NO_IF_REJECTED = re.compile(_REVIEW_PREFIX + r"(accept(ed)?|approv(al|ed?))(\W?status)?")
 
 # Folded cells, with a space for a hyphen.
 _NO = {"0", "0.0", "false", "n", "no"}
@@ -43,8 +43,8 @@ _GOOD_STATUSES = (
 )
 
 
-class Rejections:
-    """Finds and counts such rows, by the columns that are not read for anything else."""
+class RejectedRows:
+    """Finds and counts rejected rows, going by the columns that are not otherwise `used`."""
 
     def __init__(self, headings: Mapping[str, str], used: Collection[str]) -> None:
         self._headings = {column: it for column, it in headings.items() if column not in used}
@@ -56,10 +56,11 @@ class Rejections:
 
     @property
     def columns(self) -> set[str]:
-        """Those that `notes` accounts for: about reviews, or seen to reject a row."""
+        """The columns that `notes` covers: those about reviews, and any that rejected a row."""
         return self._flags.union(self._statuses, *self._counts.values())
 
-    def is_rejected(self, row: Row) -> bool:
+    def is_rejected(self, row: TableRow) -> bool:
+        """Whether to pass this row over. Call it once a row, since it counts for `notes`."""
         words = {column: _folded(row.cells[column]) for column in self._headings}
         for column, word in words.items():
             if kind := self._kind(column, word):
@@ -68,26 +69,32 @@ class Rejections:
         for column in self._statuses:
             if words[column] not in _EMPTY and words[column] not in _GOOD_STATUSES:
                 seen, cell = self._unknown[column], row.cells[column]
-                if cell in seen or len(seen) <= _NAMED:
+                if cell in seen or len(seen) <= _MAX_LISTED:
                     seen[cell] += 1
         return False
 
     def notes(self) -> list[str]:
         notes = [
             f"Passed over {counted(counts.total(), 'row')} of {kind} work, "
-            f"going by {self._listed(counts)}."
+            f"going by {self._quoted_headings(counts)}."
             for kind, counts in self._counts.items()
             if counts
         ]
         for column, seen in sorted(self._unknown.items()):
             shown = [f"{quoted(cell)} ({counted(rows, 'row')})" for cell, rows in seen.items()]
-            named = ", ".join(shown[:_NAMED]) + (" and others" if len(shown) > _NAMED else "")
-            notes.append(
-                f"Under {self._listed([column])}, these do not count as rejected: {named}. "
-                'If one should, write "rejected" in its place.'
+            named = ", ".join(shown[:_MAX_LISTED]) + (
+                " and others" if len(shown) > _MAX_LISTED else ""
             )
-        if not any(self._counts.values()) and (idle := self.columns - self._unknown.keys()):
-            notes.append(f"No row is marked as rejected under {self._listed(idle)}.")
+            notes.append(
+                f"Under {self._quoted_headings([column])}, these do not count as rejected: "
+                f'{named}. If one should, write "rejected" in its place.'
+            )
+        if not any(self._counts.values()) and (
+            without_rejections := self.columns - self._unknown.keys()
+        ):
+            notes.append(
+                f"No row is marked as rejected under {self._quoted_headings(without_rejections)}."
+            )
         return notes
 
     def _kind(self, column: str, word: str) -> str | None:
@@ -100,8 +107,8 @@ class Rejections:
             return None
         return _REJECTED if word.startswith("rejected") else _BAD_STATUSES.get(word)
 
-    def _listed(self, columns: Collection[str]) -> str:
-        return listed([it for column, it in self._headings.items() if column in columns])
+    def _quoted_headings(self, columns: Collection[str]) -> str:
+        return quoted_list([it for column, it in self._headings.items() if column in columns])
 
 
 @lru_cache(maxsize=4096)

@@ -8,6 +8,8 @@ from annotator.base.text import counted
 
 @dataclass(frozen=True)
 class TableReport:
+    """The counts and notes of an import of ratings or labels."""
+
     added: int
     unchanged: int
     notes: list[str]

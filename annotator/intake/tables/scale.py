@@ -17,6 +17,8 @@ _NOISE = Decimal("0.001")  # millionths; a float such as 0.1 + 0.2 is off by les
 
 
 class Scale(NamedTuple):
+    """The lowest and highest value of a table's numbers, which become strengths 0 and 1."""
+
     low: Decimal
     high: Decimal
 
@@ -24,7 +26,7 @@ class Scale(NamedTuple):
         return f"{self.low:f} to {self.high:f}"
 
     def millionths(self, number: Decimal) -> int | None:
-        """None for a number that is off the scale."""
+        """A number's strength in millionths, or None if it is off the scale."""
         span = self.high - self.low
         exact = (number - self.low) * FULL / span
         if not -_NOISE <= exact <= FULL + _NOISE:
@@ -40,6 +42,8 @@ PERCENT = Scale(Decimal(0), Decimal(100))
 
 @dataclass(frozen=True)
 class Scales:
+    """A table's scale, and those of the attributes that have their own."""
+
     general: Scale | None
     named: Mapping[str, Scale]  # by the attribute's folded name
 
@@ -48,7 +52,7 @@ class Scales:
 
 
 def read_scales(typed: str, attributes: Collection[str]) -> Scales:
-    """From "0:10", or from "0:10, sunny=1:5" where an attribute has a scale of its own."""
+    """Parse `--scale`: "0:10", or "0:10, sunny=1:5" where an attribute has its own."""
     given: dict[str, Scale] = {}
     rest = typed.strip()
     while rest:

@@ -1,4 +1,4 @@
-"""A table's checked rows on their way in: gathered by image, and taken in batches."""
+"""Holding a table's parsed rows until all are checked, then giving them out by image."""
 
 import pickle
 import sqlite3
@@ -12,7 +12,7 @@ from annotator.base.progress import Progress
 
 BATCH_CELLS = 2000
 
-Shown = dict[str, str | float | None]  # a row for a person to check, by heading
+PreviewRow = dict[str, str | float | None]  # a row for a person to check, by heading
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,8 @@ class MatchedRow:
     image_id: int
     file: str
 
-    def shown(self, names: Mapping[int, str]) -> Shown:
+    def for_preview(self, names: Mapping[int, str]) -> PreviewRow:
+        """The row as the preview shows it. `names` holds the attributes by id."""
         return {"file": self.file}
 
 
@@ -32,7 +33,7 @@ K = TypeVar("K")
 V = TypeVar("V")
 
 
-class Staged(Generic[R]):
+class StagedRows(Generic[R]):
     """Rows sorted by image in a temporary database, as millions would not fit in memory."""
 
     def __init__(self) -> None:
@@ -58,7 +59,10 @@ class Staged(Generic[R]):
     def batches(
         self, attributes: int, step: str, progress: Progress, *, long: bool = False
     ) -> Iterator[dict[int, list[R]]]:
-        """Rows by image id, for a short transaction. An image is never split over two."""
+        """Yield rows by image id, few enough for a short transaction.
+
+        An image is never split over two batches. `long` says that a row holds one attribute.
+        """
         batch: dict[int, list[R]] = {}
         done = cells = 0
         for rows in self.by_image():
@@ -70,7 +74,7 @@ class Staged(Generic[R]):
                 batch, cells = {}, 0
                 progress(step, done, self.size)
 
-    def repeats(
+    def contradictions(
         self,
         values: Callable[[R], Mapping[K, V]],
         author: Callable[[R], Hashable] = lambda _: None,

@@ -23,14 +23,17 @@ _FORMULA_ERRORS = frozenset(
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
-    """Columns go by their folded heading. An empty or absent cell gives None."""
+class TableRow:
+    """A row's cells by column name, which is the folded heading.
 
-    number: int  # which the table's grid can put into words
+    An empty or absent cell is read as None, and a bad one raises `BadRowError`.
+    """
+
+    number: int  # `RawTable.locate` puts it into words
     cells: Mapping[str, str]
     headings: Mapping[str, str]  # as they were written
     decimal_commas: bool  # whether the table is seen to use them
-    read_as: Mapping[str, str] = field(default_factory=dict)  # in place of some strengths
+    read_as: Mapping[str, str] = field(default_factory=dict)  # by column, from `MissingValues`
 
     @property
     def is_from_model(self) -> bool:
@@ -42,6 +45,7 @@ class Row:
         raise BadRowError(f'"{self.headings[column]}" is empty', "Fill it in, or delete the row.")
 
     def text(self, column: str) -> str | None:
+        """A cell as normalised text, such as a group's name."""
         cell = self._cell(column)
         if CONTROL_CHARACTER.search(cell):
             raise BadRowError(f'"{self.headings[column]}" holds a control character', "Retype it.")
@@ -49,24 +53,24 @@ class Row:
         spaced = unescape_text(cell).replace("\N{NO-BREAK SPACE}", " ")
         return unicodedata.normalize("NFC", spaced) or None
 
-    def millionths(self, column: str, scale: Scale = UNIT) -> int | None:
-        """A strength."""
+    def strength(self, column: str, scale: Scale = UNIT) -> int | None:
+        """A cell as a strength, in millionths."""
         if not (cell := self.read_as[column] if column in self.read_as else self._cell(column)):
             return None
         try:
             return parse_strength(cell, scale)
-        except BadRowError as fault:
-            raise self.bad(column, fault.cause, fault.advice) from None
+        except BadRowError as error:
+            raise self.cell_error(column, error.cause, error.advice) from None
 
     def amount(self, column: str) -> float | None:
-        """A number that is 0 or more."""
+        """A cell as a number that is 0 or more."""
         if not (cell := self._cell(column)):
             return None
         if ("." if self.decimal_commas else ",") in cell and LIKE_THOUSANDS.fullmatch(cell):
-            raise self.bad(column, *DECIMALS_OR_THOUSANDS)
+            raise self.cell_error(column, *DECIMALS_OR_THOUSANDS)
         amount = parse_number(cell)
         if amount is None or amount < 0:
-            raise self.bad(
+            raise self.cell_error(
                 column,
                 "which is not a number from 0 up",
                 "Write it with no unit and nothing between thousands, or leave the cell empty.",
@@ -74,20 +78,24 @@ class Row:
         return float(amount)
 
     def time(self, column: str) -> datetime | None:
-        """ISO 8601 alone, since 01/02/2024 is two different days. Without a zone it is UTC."""
+        """A cell as a time, which is UTC if it has no zone.
+
+        Only ISO 8601 is read, since 01/02/2024 is two different days.
+        """
         if not (cell := self._cell(column)):
             return None
         try:
             time = datetime.fromisoformat(cell)
             return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
         except (ValueError, OverflowError):
-            raise self.bad(
+            raise self.cell_error(
                 column,
                 "which is not an ISO 8601 time",
                 "Write times like 2024-03-31T14:05:00Z, or delete the column.",
             ) from None
 
-    def bad(self, column: str, why: str, advice: str) -> BadRowError:
+    def cell_error(self, column: str, why: str, advice: str) -> BadRowError:
+        """The error for one cell, which quotes its heading and its value."""
         heading, cell = self.headings[column], self.cells[column]
         return BadRowError(
             f'"{heading}" is {cell if NUMBER.fullmatch(cell) else quoted(cell)}, {why}', advice
@@ -101,5 +109,7 @@ class Row:
                 "Open the workbook in a spreadsheet program, recalculate it and save it.",
             )
         if cell in _FORMULA_ERRORS:
-            raise self.bad(column, "the error of a formula", "Mend the formula, or clear the cell.")
+            raise self.cell_error(
+                column, "the error of a formula", "Mend the formula, or clear the cell."
+            )
         return cell

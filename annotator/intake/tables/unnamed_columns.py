@@ -6,11 +6,13 @@ from collections.abc import Callable, Sequence
 from annotator.base.text import abridged, counted
 from annotator.intake.tables.messages import quoted
 
-_NAMED = 5  # columns
+_MAX_LISTED = 5  # columns
 _EXCEL_COLUMNS = 16_384
 
 
-class Unheaded:
+class UnnamedColumns:
+    """The number of values in each column without a heading, and the first of them."""
+
     def __init__(self) -> None:
         self._counts: Counter[int] = Counter()  # by column, from 0
         self._firsts: dict[int, tuple[int, str]] = {}  # a row's number, and its value
@@ -21,11 +23,11 @@ class Unheaded:
                 self._counts[column] += 1
                 self._firsts.setdefault(column, (number, cell))
 
-    def notes(self, place: Callable[[int], str]) -> list[str]:
+    def notes(self, locate: Callable[[int], str]) -> list[str]:
         shown = [
             f"column {_column_name(column + 1)} ({counted(self._counts[column], 'cell')}, "
-            f"from {quoted(cell)} in {place(number)})"
-            for column, (number, cell) in sorted(self._firsts.items())[:_NAMED]
+            f"from {quoted(cell)} in {locate(number)})"
+            for column, (number, cell) in sorted(self._firsts.items())[:_MAX_LISTED]
         ]
         named = abridged(shown, len(self._firsts))
         return [f"Passed over the values without a heading: {named}."] if shown else []

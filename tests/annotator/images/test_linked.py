@@ -148,7 +148,7 @@ def test_a_moved_folder_is_relinked_without_being_read(project, pool, monkeypatc
     with monkeypatch.context() as patch:
         patch.setattr(relinking, "BATCH", 3)
         patch.setattr(linked, "read", pytest.fail)
-        patch.setattr(sources.Source, "read", pytest.fail)
+        patch.setattr(sources.ImageSource, "read", pytest.fail)
         assert check_originals(project).summary.startswith("0 of 4 linked originals in place.")
         report = relink(project, pool, moved)
         assert add_images(project, [moved], link=True) == ImageReport(known=4)
@@ -190,7 +190,7 @@ def test_a_linked_folder_that_is_added_without_link_is_copied_in(project, pool, 
     report = add_images(project, [pool])
     assert report == ImageReport(aliases=1, known=4, copied_in=4)
     assert "Copied in 4 images that had only been linked." in report.summary
-    monkeypatch.setattr(sources.Source, "read", pytest.fail)
+    monkeypatch.setattr(sources.ImageSource, "read", pytest.fail)
     assert add_images(project, [pool]) == ImageReport(known=5)
     shutil.rmtree(pool)
     assert [original(project, n) for n in range(1, 5)] == contents

@@ -64,6 +64,6 @@ def test_a_long_table_is_previewed_in_part_and_says_so(preview, monkeypatch):
 
 def test_an_upload_is_read_outside_the_servers_process(project, preview, monkeypatch):
     expected = preview("file,rater,sunny", "1.jpg,a,1")
-    monkeypatch.setattr(table_preview, "open_reading", None)
+    monkeypatch.setattr(table_preview, "open_import", None)
     data = b"file,rater,sunny\n1.jpg,a,1"
     assert preview_table(project, "table.csv", data, ratings=True) == expected

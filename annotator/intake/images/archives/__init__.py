@@ -1,4 +1,4 @@
-"""What zips and tars have in common: their members, and the limits on their size."""
+"""Reading `zips` and `tars` in place: the interface and the size limits that they share."""
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -10,25 +10,30 @@ MAX_RATIO = 100
 MAX_MEMBERS = 3_000_000  # a full project, with room for the companions that macOS packs
 
 
-class Member(NamedTuple):
+class ArchiveMember(NamedTuple):
+    """One file in a zip or tar."""
+
     name: str
     size: int
     stamp: int  # changes with its content
-    place: int  # by which its archive opens it
+    position: int  # where `Archive.open` finds it
     is_file: bool  # and not a link or a device
     # The error to raise if it is to be imported: its name is only a guess.
     name_error: Callable[[], FivefoldError] | None = None
 
 
 class Archive(Protocol):
-    def members(self) -> Iterator[Member]:
-        """All but the folders, in a fixed order."""
+    """An open zip or tar."""
 
-    def open(self, place: int, size: int) -> IO[bytes]:
-        """Any thread may call it."""
+    def members(self) -> Iterator[ArchiveMember]:
+        """List everything but the folders, in a fixed order."""
+
+    def open(self, position: int, size: int) -> IO[bytes]:
+        """Open a member for reading. Any thread may call this."""
 
 
 def check_count(path: Path, members: int) -> None:
+    """Refuse an archive with too many members."""
     if members > MAX_MEMBERS:
         raise FivefoldError(
             f"{path} holds {members:,} files or more, and a zip or tar can hold {MAX_MEMBERS:,} "
@@ -37,7 +42,7 @@ def check_count(path: Path, members: int) -> None:
 
 
 def check_unpacked(path: Path, unpacked: int, free: float) -> None:
-    """`unpacked` is how many bytes it is known to hold so far."""
+    """Refuse an archive whose `unpacked` bytes so far suggest a bomb, or exceed `free`."""
     if unpacked > MAX_RATIO * path.stat().st_size:
         raise FivefoldError(
             f"{path} unpacks to more than {MAX_RATIO} times its size. "

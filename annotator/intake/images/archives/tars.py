@@ -21,7 +21,7 @@ from annotator.base.errors import FivefoldError
 from annotator.base.progress import Progress
 from annotator.images.linked import stamp_of
 from annotator.intake.images import archives
-from annotator.intake.images.archives import Member
+from annotator.intake.images.archives import ArchiveMember
 
 SUFFIXES = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz2", ".tbz", ".tar.xz", ".txz")
 
@@ -32,82 +32,91 @@ _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\xfd7zXZ\0": lzma.open,
 }
 _BLOCK = 2**20
-_BLOCKS_TO_A_STEP = 64  # of progress
+_BLOCKS_PER_PROGRESS_STEP = 64  # of progress
 
 
 class Tar:
+    """An `Archive` over an uncompressed tar, or the decompressed copy of one."""
+
     def __init__(self, path: Path, plain: IO[bytes]) -> None:
-        self._path, self._plain, self._reading = path, plain, threading.Lock()
+        self._path, self._plain, self._read_lock = path, plain, threading.Lock()
         # A member's own time is often 0, so any change to the tar counts for all of them.
         self._stamp = stamp_of(path.stat())
 
-    def members(self) -> Iterator[Member]:
-        headers: Any = _Headers(self)
+    def members(self) -> Iterator[ArchiveMember]:
+        headers: Any = _BoundedReader(self)
         try:
             with tarfile.open(fileobj=headers, mode="r:", encoding="utf-8") as tar:
-                for count, it in enumerate(iter(tar.next, None), 1):
+                for count, member in enumerate(iter(tar.next, None), 1):
                     archives.check_count(self._path, count)
                     vars(tar)["members"].clear()  # or it would keep millions in memory
-                    if not it.isdir():
-                        stamp = (self._stamp + it.offset_data) % 2**63
-                        is_file = it.isreg() and not it.issparse()
-                        yield Member(it.name, it.size, stamp, it.offset_data, is_file)
+                    if not member.isdir():
+                        stamp = (self._stamp + member.offset_data) % 2**63
+                        is_file = member.isreg() and not member.issparse()
+                        yield ArchiveMember(
+                            member.name, member.size, stamp, member.offset_data, is_file
+                        )
                 self._check_end(tar.offset)
         except (tarfile.TarError, ValueError, RecursionError):
-            raise _damaged(self._path) from None
+            raise _damaged_error(self._path) from None
 
-    def open(self, place: int, size: int) -> IO[bytes]:
-        return io.BytesIO(self.read(place, size))
+    def open(self, position: int, size: int) -> IO[bytes]:
+        return io.BytesIO(self.read(position, size))
 
-    def read(self, place: int, size: int) -> bytes:
-        with self._reading:
-            self._plain.seek(place)
+    def read(self, position: int, size: int) -> bytes:
+        with self._read_lock:
+            self._plain.seek(position)
             return self._plain.read(size)
 
-    def _check_end(self, place: int) -> None:
-        """`tarfile` takes a damaged or missing header for the end, and would lose the rest."""
-        if len(self.read(place, tarfile.BLOCKSIZE)) < tarfile.BLOCKSIZE:
-            raise _damaged(self._path)
-        while block := self.read(place, _BLOCK):
+    def _check_end(self, position: int) -> None:
+        """Refuse a tar that has anything but zeros after its last member.
+
+        `tarfile` takes a damaged or missing header for the end, and would lose the rest.
+        """
+        if len(self.read(position, tarfile.BLOCKSIZE)) < tarfile.BLOCKSIZE:
+            raise _damaged_error(self._path)
+        while block := self.read(position, _BLOCK):
             if block.strip(b"\0"):
-                raise _damaged(self._path)
-            place += _BLOCK
+                raise _damaged_error(self._path)
+            position += _BLOCK
 
 
-class _Headers:
-    """The file as `tarfile` sees it, which would read a header of any claimed size whole."""
+class _BoundedReader:
+    """The file that `tarfile` is given. It limits reads, as a header can claim any size."""
 
     def __init__(self, tar: Tar) -> None:
-        self._tar, self._place = tar, 0
+        self._tar, self._position = tar, 0
 
     def read(self, size: int) -> bytes:
         if not 0 <= size <= _BLOCK:
             raise tarfile.ReadError("a header is too large")
-        data = self._tar.read(self._place, size)
-        self._place += len(data)
+        data = self._tar.read(self._position, size)
+        self._position += len(data)
         return data
 
-    def seek(self, place: int) -> None:
-        self._place = place
+    def seek(self, position: int) -> None:
+        self._position = position
 
     def tell(self) -> int:
-        return self._place
+        return self._position
 
 
 @contextmanager
 def open_checked(
     path: Path, free: float, scratch: Path | None, progress: Progress
 ) -> Iterator[Tar]:
-    """One that holds more than `free` bytes is refused. It is decompressed in `scratch`."""
+    """Open a tar. If it is compressed, unpack it in `scratch`, up to `free` bytes."""
     with ExitStack() as files:
         plain: IO[bytes] = files.enter_context(path.open("rb"))
         start = plain.read(10)
         plain.seek(0)
-        if kinds := [kind for magic, kind in _DECOMPRESSORS.items() if start.startswith(magic)]:
+        if decompressors := [
+            decompress for magic, decompress in _DECOMPRESSORS.items() if start.startswith(magic)
+        ]:
             packed, plain = plain, files.enter_context(tempfile.TemporaryFile(dir=scratch))
-            with kinds[0](packed) as stream:
+            with decompressors[0](packed) as stream:
                 for count, block in enumerate(_blocks(path, stream)):
-                    if count % _BLOCKS_TO_A_STEP == 0:
+                    if count % _BLOCKS_PER_PROGRESS_STEP == 0:
                         progress("Unpacking", packed.tell() >> 20, path.stat().st_size >> 20)
                     # Even a tar of one tiny file is padded to a whole record.
                     unpacked = plain.tell() + len(block) - tarfile.RECORDSIZE
@@ -121,8 +130,8 @@ def _blocks(path: Path, stream: IO[bytes]) -> Iterator[bytes]:
         while block := stream.read(_BLOCK):
             yield block
     except (OSError, EOFError, zlib.error, lzma.LZMAError):
-        raise _damaged(path) from None
+        raise _damaged_error(path) from None
 
 
-def _damaged(path: Path) -> FivefoldError:
+def _damaged_error(path: Path) -> FivefoldError:
     return FivefoldError(f"{path} is not a tar, or is damaged or cut short. Pack it again.")

@@ -1,4 +1,4 @@
-"""The names of a zip's members. Windows writes them in a local encoding, and does not say which."""
+"""Decoding the names in a zip. Windows writes them in a local encoding, and does not say which."""
 
 import re
 import struct
@@ -30,6 +30,7 @@ _OF_COMMON_ALPHABETS = re.compile(
 
 
 def check_encoding(encoding: str) -> None:
+    """Refuse a `--zip-encoding` that is unknown, or in which ASCII is not itself."""
     with suppress(LookupError, ValueError):
         if b"a/1.jpg".decode(encoding) == "a/1.jpg":
             return
@@ -39,7 +40,7 @@ def check_encoding(encoding: str) -> None:
 
 
 def stated_name(member: ZipInfo) -> str | bytes:
-    """Its name, or the bytes of it where the zip does not say what they mean."""
+    """A member's name, or its raw bytes where the zip does not state their encoding."""
     if member.flag_bits & _UTF8_FLAG:
         return member.filename
     raw, extra = member.orig_filename.encode("cp437"), member.extra
@@ -55,7 +56,7 @@ def stated_name(member: ZipInfo) -> str | bytes:
 
 
 def encoding_of(names: Iterable[bytes], given: str) -> str:
-    """For one zip's unstated names; empty if it is unknown. macOS writes UTF-8 unstated."""
+    """The encoding of a zip's raw names, or "" if it is unknown. macOS writes UTF-8 unstated."""
     try:
         text = b"/".join(names).decode()
     except UnicodeError:
@@ -65,8 +66,8 @@ def encoding_of(names: Iterable[bytes], given: str) -> str:
     return given or ("utf-8" if _OF_COMMON_ALPHABETS.fullmatch(text) else "")
 
 
-def undecodable(path: Path, name: bytes, given: str) -> FivefoldError:
-    """Shows the name in each common encoding, for its owner to recognise."""
+def undecodable_error(path: Path, name: bytes, given: str) -> FivefoldError:
+    """The error for a raw name. It shows each common decoding, for the owner to recognise."""
     readings = {}
     for encoding, where in ({"utf-8": "any language"} | _COMMON_ENCODINGS).items():
         with suppress(UnicodeError):

@@ -12,7 +12,7 @@ from typing import IO
 
 from annotator.base.errors import FivefoldError
 from annotator.intake.images import archives
-from annotator.intake.images.archives import Member, zip_names
+from annotator.intake.images.archives import ArchiveMember, zip_names
 
 _ENCRYPTED = 0x1
 # How a zip of more than 65,535 members ends: a record with their number, and two short ones.
@@ -20,33 +20,38 @@ _ZIP64_END = struct.Struct("<4s28xQ58x")
 
 
 class Zip:
+    """An `Archive` over a zip, with its members' names decoded."""
+
     def __init__(self, path: Path, file: zipfile.ZipFile, encoding: str) -> None:
         self._path, self._file, self._given_encoding = path, file, encoding
 
-    def members(self) -> Iterator[Member]:
+    def members(self) -> Iterator[ArchiveMember]:
         listed = self._file.filelist
         stated = [zip_names.stated_name(member) for member in listed]
         unstated = (name for name in stated if isinstance(name, bytes))
         encoding = zip_names.encoding_of(unstated, self._given_encoding)
-        for place in sorted(range(len(listed)), key=lambda place: listed[place].filename):
-            member, name, error = listed[place], stated[place], None
+        for position in sorted(range(len(listed)), key=lambda position: listed[position].filename):
+            member, name, error = listed[position], stated[position], None
             if encoding and isinstance(name, bytes):
                 with suppress(UnicodeError):
                     name = name.decode(encoding)
             if isinstance(name, bytes):
-                error = partial(zip_names.undecodable, self._path, name, self._given_encoding)
+                error = partial(zip_names.undecodable_error, self._path, name, self._given_encoding)
                 name = name.decode(errors="replace")
             if not name.endswith(("/", "\\")):
                 is_file = not stat.S_ISLNK(member.external_attr >> 16)
-                yield Member(name, member.file_size, member.CRC, place, is_file, error)
+                yield ArchiveMember(name, member.file_size, member.CRC, position, is_file, error)
 
-    def open(self, place: int, size: int) -> IO[bytes]:
-        return self._file.open(self._file.filelist[place])
+    def open(self, position: int, size: int) -> IO[bytes]:
+        return self._file.open(self._file.filelist[position])
 
 
 @contextmanager
 def open_checked(path: Path, free: float, encoding: str) -> Iterator[Zip]:
-    """One that holds more than `free` bytes is refused. `encoding` is of names that state none."""
+    """Open a zip, unless it holds more than `free` bytes.
+
+    `encoding` is used for the names that do not state their own.
+    """
     _check_count(path)
     try:
         archive = zipfile.ZipFile(path)
@@ -58,7 +63,7 @@ def open_checked(path: Path, free: float, encoding: str) -> Iterator[Zip]:
 
 
 def _check_count(path: Path) -> None:
-    """Before `zipfile` reads the whole list of members into memory."""
+    """Refuse a zip with too many members, before `zipfile` reads their list into memory."""
     with path.open("rb") as file:
         file.seek(max(0, file.seek(0, os.SEEK_END) - _ZIP64_END.size))
         signature, members = _ZIP64_END.unpack(file.read().ljust(_ZIP64_END.size))

@@ -19,10 +19,10 @@ from openpyxl.worksheet.cell_range import CellRange
 from annotator.base.errors import FivefoldError
 from annotator.intake.tables.cell_values import UNCALCULATED
 from annotator.intake.tables.formats import xlsx_merged_cells
-from annotator.intake.tables.headers import HEADER_WITHIN, Wanted
-from annotator.intake.tables.messages import listed, quoted, refusal
-from annotator.intake.tables.raw_table import Grid, Record, check_size
-from annotator.intake.tables.unnamed_columns import Unheaded
+from annotator.intake.tables.headers import HEADER_WITHIN, ExpectedTable
+from annotator.intake.tables.messages import quoted, quoted_list, table_error
+from annotator.intake.tables.raw_table import RawRow, RawTable, check_size
+from annotator.intake.tables.unnamed_columns import UnnamedColumns
 
 MAX_RATIO = 100
 MAX_UNPACKED = 10**9  # bytes; a workbook's texts are held in memory
@@ -35,93 +35,96 @@ warnings.filterwarnings("ignore", category=UserWarning, module="openpyxl")
 
 
 @contextmanager
-def read(path: Path, wanted: Wanted) -> Iterator[Grid]:
+def read(path: Path, expected: ExpectedTable) -> Iterator[RawTable]:
+    """Open a workbook as one table, from all the visible sheets that hold the expected kind."""
     with ExitStack() as stack:
-        with _explaining(path):
-            book = _Book(path, stack)
-        headers = _choose(book, wanted)
+        with _explaining_damage(path):
+            book = _Workbook(path, stack)
+        headers = _choose_sheets(book, expected)
         first, (top, headings) = next(iter(headers.items()))
         size = sum(max(book.heights[sheet] - row, 0) for sheet, (row, _) in headers.items())
         check_size(path.name, size)
 
-        unheaded = Unheaded()
+        unnamed_columns = UnnamedColumns()
 
-        def below(sheet: int, header: Record) -> Iterator[Record]:
+        def below(sheet: int, header: RawRow) -> Iterator[RawRow]:
             """The rows under a header, as wide as it is."""
             row, own = header
             for number, cells in book.records(sheet, row + 1):
-                unheaded.add(sheet * _SHEET_STEP + number, cells, own)
+                unnamed_columns.add(sheet * _SHEET_STEP + number, cells, own)
                 yield number, cells[: len(own)] + [""] * (len(own) - len(cells))
 
-        def records() -> Generator[Record]:
-            count, order = 0, wanted.columns(headings)
+        def records() -> Generator[RawRow]:
+            count, order = 0, expected.columns(headings)
             for sheet, header in headers.items():
-                columns = wanted.columns(header[1])
-                places = [columns.index(column) if column else None for column in order]
-                for number, cells in xlsx_merged_cells.filled(
-                    below(sheet, header), book.merged(sheet)
+                columns = expected.columns(header[1])
+                positions = [columns.index(column) if column else None for column in order]
+                for number, cells in xlsx_merged_cells.fill_merged(
+                    below(sheet, header), book.merged_ranges(sheet)
                 ):
                     count += 1
                     check_size(path.name, max(count, number))
                     yield (
                         sheet * _SHEET_STEP + number,
-                        ["" if n is None else cells[n] for n in places],
+                        ["" if n is None else cells[n] for n in positions],
                     )
 
-        def place(number: int) -> str:
+        def locate(number: int) -> str:
             sheet, row = divmod(number, _SHEET_STEP)
             return f"sheet {quoted(book.titles[sheet])}, row {row}"
 
-        used = listed([book.titles[sheet] for sheet in headers])
+        used = quoted_list([book.titles[sheet] for sheet in headers])
         others = [title for sheet, title in enumerate(book.titles) if sheet not in headers]
         notes = [f"Sheets read as one table: {used}."] if len(headers) > 1 else []
         if others:
             notes.append(
-                f"Sheets passed over, as hidden or without such a table: {listed(others)}."
+                f"Sheets passed over, as hidden or without such a table: {quoted_list(others)}."
             )
-        yield Grid(
+        yield RawTable(
             (first * _SHEET_STEP + top, headings),
             stack.enter_context(closing(records())),
             size,
             f"A workbook with the table on {used}, and its header in row {top}.",
-            place,
+            locate,
             notes,
-            unheaded=unheaded,
+            unnamed_columns=unnamed_columns,
         )
 
 
-def _choose(book: "_Book", wanted: Wanted) -> dict[int, Record]:
+def _choose_sheets(book: "_Workbook", expected: ExpectedTable) -> dict[int, RawRow]:
     """The header of each visible sheet that holds the kind of table that is wanted."""
     headers = {
-        sheet: wanted.best(found)
+        sheet: expected.best_header(found)
         for sheet in book.visible
-        if (found := list(wanted.headers(book.top(sheet))))
+        if (found := list(expected.find_headers(book.top_rows(sheet))))
     }
     if not headers:
-        raise refusal(
+        raise table_error(
             book.path.name,
             'no visible sheet has a header with a "file" column. Start the table with a row '
             "that has file and the attributes' names, each in a cell of its own.",
         )
-    kinds = {sheet: wanted.misfit(header)[:3] for sheet, header in headers.items()}
+    kinds = {sheet: expected.mismatch(header)[:3] for sheet, header in headers.items()}
     best = min(kinds.values())
     headers = {sheet: header for sheet, header in headers.items() if kinds[sheet] == best}
-    if len({tuple(sorted(filter(None, wanted.columns(h)))) for _, h in headers.values()}) > 1:
-        raise refusal(
+    if len({tuple(sorted(filter(None, expected.columns(h)))) for _, h in headers.values()}) > 1:
+        raise table_error(
             book.path.name,
-            f"the sheets {listed([book.titles[sheet] for sheet in headers])} hold tables with "
+            f"the sheets {quoted_list([book.titles[sheet] for sheet in headers])} hold tables with "
             "different columns. Hide those that are not meant, or give them the same columns.",
         )
     return headers
 
 
-class _Book:
+class _Workbook:
+    """A workbook's sheets, streamed as rows of text. A sheet goes by its index."""
+
     def __init__(self, path: Path, stack: ExitStack) -> None:
         self.path, self._stack = path, stack
         with ZipFile(path) as archive:
             _check_unpacked(path, archive)
             # Programs that cannot calculate write 0 for every result, and ask Excel to do it.
-            self._zeros_stand_in = b'fullCalcOnLoad="1"' in archive.read("xl/workbook.xml")
+            self._zeros_are_placeholders = b'fullCalcOnLoad="1"' in archive.read("xl/workbook.xml")
         sheets = self._open(results=True).worksheets
         self._sheets: Sequence[Any] = sheets
         self.titles = [sheet.title for sheet in sheets]
@@ -129,37 +132,40 @@ class _Book:
         self.heights = [sheet.max_row or 0 for sheet in sheets]  # as the file claims
         self._merged: dict[int, list[CellRange]] = {}
 
-    def records(self, sheet: int, start: int = 1) -> Iterator[Record]:
-        """From row `start` on. The formulas are read only as far as a result is in doubt."""
+    def records(self, sheet: int, start: int = 1) -> Iterator[RawRow]:
+        """Yield a sheet's rows from row `start` on.
+
+        Formulas are read only where a cell may have been saved without its result.
+        """
         formulas = None
-        with _explaining(self.path):
+        with _explaining_damage(self.path):
             for number, row in enumerate(_rows(self._sheets[sheet], start), start):
-                cells = [_text(cell) for cell in row]
-                if doubted := [n for n, cell in enumerate(row) if self._may_lack_result(cell)]:
+                cells = [_cell_text(cell) for cell in row]
+                if suspect := [n for n, cell in enumerate(row) if self._may_lack_result(cell)]:
                     formulas = formulas or enumerate(
                         _rows(self._formulas.worksheets[sheet], start), start
                     )
                     written = next(same for reached, same in formulas if reached == number)
-                    for n in doubted:
+                    for n in suspect:
                         if written[n].data_type == "f":
                             cells[n] = UNCALCULATED
                 yield number, cells
 
-    def top(self, sheet: int) -> Iterator[Record]:
+    def top_rows(self, sheet: int) -> Iterator[RawRow]:
         """The rows that could be a header, with a merged heading in each row that it spans."""
         rows = islice(self.records(sheet), HEADER_WITHIN)
-        return xlsx_merged_cells.filled_down(rows, self.merged(sheet))
+        return xlsx_merged_cells.fill_merged_headings(rows, self.merged_ranges(sheet))
 
-    def merged(self, sheet: int) -> list[CellRange]:
+    def merged_ranges(self, sheet: int) -> list[CellRange]:
         if sheet not in self._merged:
-            with _explaining(self.path), self._sheets[sheet]._get_source() as source:
+            with _explaining_damage(self.path), self._sheets[sheet]._get_source() as source:
                 self._merged[sheet] = xlsx_merged_cells.read_ranges(source)
         return self._merged[sheet]
 
     def _may_lack_result(self, cell: Any) -> bool:
         if cell is EMPTY_CELL or cell.data_type != "n":
             return False
-        return cell.value is None or (cell.value == 0 and self._zeros_stand_in)
+        return cell.value is None or (cell.value == 0 and self._zeros_are_placeholders)
 
     @cached_property
     def _formulas(self) -> Workbook:
@@ -175,7 +181,7 @@ def _rows(sheet: Any, start: int) -> Iterator[Sequence[Any]]:
     yield from sheet.iter_rows(min_row=start)
 
 
-def _text(cell: Any) -> str:
+def _cell_text(cell: Any) -> str:
     """The value as Excel would write it to a CSV, but with all its digits."""
     match cell.value:
         case None:
@@ -205,17 +211,18 @@ def _check_unpacked(path: Path, archive: ZipFile) -> None:
         limit = f"{MAX_UNPACKED // 10**6:,} MB"
     else:
         return
-    raise refusal(path.name, f'it unpacks to more than {limit}. Save the table as "CSV UTF-8".')
+    raise table_error(path.name, f'it unpacks to more than {limit}. Save the table as "CSV UTF-8".')
 
 
 @contextmanager
-def _explaining(path: Path) -> Iterator[None]:
+def _explaining_damage(path: Path) -> Iterator[None]:
+    """Turn any error of openpyxl's into a message about the file."""
     try:
         yield
     except FivefoldError:
         raise
     except Exception as error:  # openpyxl has no error of its own for a damaged file
-        raise refusal(
+        raise table_error(
             path.name,
             "it is not an Excel workbook, has a password, or is damaged. "
             'Open it, and save it as .xlsx without a password, or as "CSV UTF-8".',

@@ -7,7 +7,7 @@ from xml.parsers import expat
 
 from openpyxl.worksheet.cell_range import CellRange
 
-from annotator.intake.tables.raw_table import Record
+from annotator.intake.tables.raw_table import RawRow
 
 
 def read_ranges(sheet: IO[bytes]) -> list[CellRange]:
@@ -24,7 +24,9 @@ def read_ranges(sheet: IO[bytes]) -> list[CellRange]:
     return ranges
 
 
-def filled_down(records: Iterable[Record], ranges: Iterable[CellRange]) -> Iterator[Record]:
+def fill_merged_headings(
+    records: Iterable[RawRow], ranges: Iterable[CellRange]
+) -> Iterator[RawRow]:
     """The rows, with each range's value in all of its first column, as suits a heading."""
     rows = dict(records)
     for merged in ranges:
@@ -36,7 +38,7 @@ def filled_down(records: Iterable[Record], ranges: Iterable[CellRange]) -> Itera
     return iter(rows.items())
 
 
-def filled(records: Iterable[Record], ranges: Iterable[CellRange]) -> Iterator[Record]:
+def fill_merged(records: Iterable[RawRow], ranges: Iterable[CellRange]) -> Iterator[RawRow]:
     """The rows, with the value of each range's first cell in all of its cells.
 
     An empty row stays empty. A range that starts above the first of `records` is ignored.

@@ -42,7 +42,7 @@ def import_as_before(project, folder, monkeypatch, **options):
         (folder / f"{number}.png").write_bytes(png(np.asarray(picture(number)).astype(int) * 16))
     picture(1).save(folder / "4.jpg", quality=95)
     with monkeypatch.context() as patch:
-        patch.setattr(samples, "are_needed", lambda *_: False)
+        patch.setattr(samples, "needs_exact_read", lambda *_: False)
         patch.setattr(display_upgrade, "redraw_outdated", lambda *_: [])
         add_images(project, [folder], **options)
         for number in (1, 2, 3):
@@ -95,7 +95,7 @@ def test_a_redraw_that_is_cut_short_or_lacks_an_original_goes_on_next_time(
     import_as_before(project, photos := tmp_path / "photos", monkeypatch, link=True)
     away = (photos / "3.png").rename(tmp_path / "3.png")
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):  # noqa: PT012
-        patch.setattr(display_upgrade.Leaders, "place", lambda *_: 1 / 0)
+        patch.setattr(display_upgrade.LeaderIndex, "assign", lambda *_: 1 / 0)
         add_images(project, [photos], link=True)
     assert "Redrew 2 images" in add_images(project, [photos], link=True).notes[0]
     away.rename(photos / "3.png")

@@ -210,13 +210,13 @@ def test_a_flood_of_problems_is_cut_short_but_counted(project, photos, monkeypat
 @pytest.fixture
 def reads(monkeypatch):
     """The names of the files that are read from now on."""
-    files, read = [], sources.Source.read
+    files, read = [], sources.ImageSource.read
 
     def watch(source, entry):
         files.append(entry.file)
         return read(source, entry)
 
-    monkeypatch.setattr(sources.Source, "read", watch)
+    monkeypatch.setattr(sources.ImageSource, "read", watch)
     return files
 
 

@@ -5,7 +5,7 @@ import pytest
 from PIL import Image, ImageDraw, ImageEnhance
 
 from annotator.intake.images import add_images, pipeline
-from annotator.intake.images.near_duplicates import Leaders, miniature, signatures
+from annotator.intake.images.near_duplicates import LeaderIndex, miniature, signatures
 from annotator.project import catalogue
 from db.batches import batches
 from tests.support.crowd import image
@@ -19,9 +19,9 @@ def of(pictures):
 
 
 def alike(first, second):
-    leaders = Leaders()
-    apart = leaders.place([1], of([first])) + leaders.place([2], of([second]))
-    assert Leaders().place([1, 2], of([first, second])) == apart
+    leaders = LeaderIndex()
+    apart = leaders.assign([1], of([first])) + leaders.assign([2], of([second]))
+    assert LeaderIndex().assign([1, 2], of([first, second])) == apart
     return apart == [None, 1]
 
 
@@ -67,11 +67,11 @@ def test_plain_pictures_are_told_apart_by_colour():
 
 
 def test_every_leader_is_found_again_however_the_index_has_grown():
-    leaders = Leaders()
+    leaders = LeaderIndex()
     for batch in batches(range(300), 7):
-        assert leaders.place(batch, of(map(picture, batch))) == [None] * len(batch)
+        assert leaders.assign(batch, of(map(picture, batch))) == [None] * len(batch)
     copies = of(recompressed(picture(number)) for number in range(300))
-    assert leaders.place(range(300, 600), copies) == list(range(300))
+    assert leaders.assign(range(300, 600), copies) == list(range(300))
 
 
 def test_a_slowly_changing_view_does_not_chain_into_one_set(project, tmp_path):

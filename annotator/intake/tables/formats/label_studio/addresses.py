@@ -19,48 +19,52 @@ _UPLOAD = re.compile(r"(?:.*/)?upload/\d+/[0-9a-f]{8}-([^/]+)")
 
 
 class AddressIndex(FileIndex):
+    """A `FileIndex` for addresses. Two different addresses may not lead to one image name."""
+
     def __init__(self, project: Project, prefix: str) -> None:
         super().__init__(project, prefix)
-        self._found: dict[str, tuple[int, str]] = {}  # by source
-        self._sources: dict[str, str] = {}  # by stored name
+        self._found: dict[str, tuple[int, str]] = {}  # by the address's identity
+        self._identities: dict[str, str] = {}  # by stored name
 
     def find(self, cell: str) -> tuple[int, str]:
-        path, source = _path_and_source(cell)
-        if source not in self._found:
+        path, identity = _path_and_identity(cell)
+        if identity not in self._found:
             upload = _UPLOAD.fullmatch(path)
-            image_id, file = self._uploaded(path, upload[1]) if upload else self._located(path)
-            if (other := self._sources.setdefault(file, source)) != source:
+            image_id, file = (
+                self._find_upload(path, upload[1]) if upload else self._find_by_path(path)
+            )
+            if (other := self._identities.setdefault(file, identity)) != identity:
                 raise BadRowError(
-                    f"{quoted(source)} and {quoted(other)} both lead to the image {quoted(file)}",
+                    f"{quoted(identity)} and {quoted(other)} both lead to the image {quoted(file)}",
                     "If they are different images, add them under the folders or names that tell "
                     "them apart. If they are one image, give both tasks the same address.",
                 )
-            self._found[source] = image_id, file
-        return self._found[source]
+            self._found[identity] = image_id, file
+        return self._found[identity]
 
-    def _uploaded(self, path: str, name: str) -> tuple[int, str]:
-        """An upload loses its folder and some characters, and gains eight random digits."""
-        taken_from_there = self._by_basename.get(basename(path))
-        return self._only(name, taken_from_there or self._by_upload_name.get(name, []))
+    def _find_upload(self, path: str, name: str) -> tuple[int, str]:
+        """Match an upload, which has lost its folder and some characters, and gained a prefix."""
+        exact = self._by_basename.get(basename(path))
+        return self._single_match(name, exact or self._by_upload_name.get(name, []))
 
-    def _located(self, path: str) -> tuple[int, str]:
-        """The two programs may start their paths at different folders."""
+    def _find_by_path(self, path: str) -> tuple[int, str]:
+        """Match a path by its end, since the two programs may start it at different folders."""
         parts = path.split("/")
-        whole, *tails = (self._start + "/".join(parts[n:]) for n in range(len(parts)))
+        whole, *tails = (self._prefix + "/".join(parts[n:]) for n in range(len(parts)))
         if whole in self._ids:
             candidates = [whole]
         else:
             longer = [f for f in self._by_basename.get(parts[-1], []) if f.endswith(f"/{path}")]
             candidates = longer or [tail for tail in tails if tail in self._ids][:1]
-        return self._only(path, candidates)
+        return self._single_match(path, candidates)
 
     @cached_property
     def _by_upload_name(self) -> Mapping[str, list[str]]:
-        return self._by(_upload_name)
+        return self._index_by(_upload_name)
 
 
-def _path_and_source(address: str) -> tuple[str, str]:
-    """The path that finds the image, and all that tells the address from one of another file."""
+def _path_and_identity(address: str) -> tuple[str, str]:
+    """The path in an address, and the parts that tell it from another file's address."""
     if local := _LOCAL_FILE.fullmatch(address):
         path = file_name(unquote(local[1]))
     elif web := _WEB.fullmatch(address):

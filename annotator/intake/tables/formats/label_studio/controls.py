@@ -6,14 +6,14 @@ from itertools import chain
 
 from annotator.base.text import abridged, counted, fold
 from annotator.intake.tables.cell_values import NOT_UNDERSTOOD, is_value
-from annotator.intake.tables.formats.label_studio.targets import Answered
-from annotator.intake.tables.formats.label_studio.tasks import Annotation, Result, Task
-from annotator.intake.tables.messages import listed, quoted, refusal
+from annotator.intake.tables.formats.label_studio.targets import ImageAnswers
+from annotator.intake.tables.formats.label_studio.tasks import Annotation, ControlResult, Task
+from annotator.intake.tables.messages import quoted, quoted_list, table_error
 from annotator.intake.tables.scale import Scales
 
 _NO_ATTRIBUTE = {"neither", "none", "none of the above", "none of these", "none of them"}
-_NAMED = 20  # controls or choices, in a note
-_BY_WEIGHT = ("", "no", NOT_UNDERSTOOD, "yes")  # where two lists have one attribute
+_MAX_LISTED = 20  # controls or choices, in a note
+_PRECEDENCE = ("", "no", NOT_UNDERSTOOD, "yes")  # rising, where two lists share an attribute
 
 
 class Controls:
@@ -27,7 +27,7 @@ class Controls:
     def __init__(
         self, annotations: Sequence[Annotation], tasks: Iterable[Task], attributes: frozenset[str]
     ) -> None:
-        """`annotations` are those of the `tasks` that count."""
+        """Learn the controls from the `annotations` that count, among all those of `tasks`."""
         self._kinds: dict[str, str] = {}  # by attribute
         chosen: defaultdict[str, Counter[str]] = defaultdict(Counter)  # by control
         answered: set[str] = set()  # controls
@@ -41,9 +41,9 @@ class Controls:
                     chosen[control].update(answers)
         open_attributes = attributes - self._kinds.keys()
         self._lists = {
-            control: sorted(on_it)
-            for control, choices in _offered(tasks).items()
-            if control not in self._kinds and (on_it := choices & open_attributes)
+            control: sorted(on_list)
+            for control, choices in _offered_choices(tasks).items()
+            if control not in self._kinds and (on_list := choices & open_attributes)
         }
         self._unused = sorted(answered - self._kinds.keys() - self._lists.keys() - {""})
         self.attributes = sorted(set(self._kinds).union(*self._lists.values()))
@@ -65,31 +65,34 @@ class Controls:
         self._in_doubt = 0  # rows in which an answer that is passed over leaves a cell missing
         self._doubts: Counter[str] = Counter()  # those answers
 
-    def is_used(self, result: Result) -> bool:
+    def is_used(self, result: ControlResult) -> bool:
+        """Whether a result gives a value for some attribute."""
         control = fold(result.from_name)
         return bool(result.answers) and (control in self._kinds or control in self._lists)
 
     def check(self, name: str, scales: Scales) -> None:
+        """Refuse the export `name` if it answers for no attribute, or has stars without a scale."""
         if not self.attributes:
-            found = f"The annotations have {listed(self._unused)}. " if self._unused else ""
-            raise refusal(
+            found = f"The annotations have {quoted_list(self._unused)}. " if self._unused else ""
+            raise table_error(
                 name,
                 f"no annotation has a number, rating or choice that is an attribute. {found}"
-                f"Name a control or a choice after an attribute, such as {listed(self._absent)}.",
+                "Name a control or a choice after an attribute, such as "
+                f"{quoted_list(self._absent)}.",
             )
         unnamed = {a: kind for a, kind in self._kinds.items() if a not in scales.named}
         stars = [attribute for attribute, kind in unnamed.items() if kind == "rating"]
         beside_numbers = "number" in unnamed.values()
         if stars and (beside_numbers or scales.general is None):
             example = f"{stars[0]}=1:5" if beside_numbers else "1:5"
-            raise refusal(
+            raise table_error(
                 name,
-                f"the export does not say out of how many stars {listed(stars)} was rated. Give "
-                f'the scale, as in --scale "{example}" for five stars of which one means 0.',
+                f"the export does not say out of how many stars {quoted_list(stars)} was rated. "
+                f'Give the scale, as in --scale "{example}" for five stars of which one means 0.',
             )
 
-    def cells(self, annotation: Annotation, answered: Answered) -> list[str]:
-        """In the order of `attributes`, from what the annotation says about one image."""
+    def cells(self, annotation: Annotation, answered: ImageAnswers) -> list[str]:
+        """One annotation's cells for one image, in the order of `attributes`."""
         given: defaultdict[str, list[str]] = defaultdict(list)
         for result in answered.results:
             given[fold(result.from_name)] += result.answers or ()
@@ -104,15 +107,15 @@ class Controls:
             for attribute in self._lists.get(control, ()):
                 unticked = "no" if is_understood else NOT_UNDERSTOOD
                 cell = "yes" if attribute in map(fold, answers) else unticked
-                cells[attribute] = max(cell, cells.get(attribute, ""), key=_BY_WEIGHT.index)
-        cells |= dict.fromkeys(self._left_in_doubt(annotation, cells), NOT_UNDERSTOOD)
+                cells[attribute] = max(cell, cells.get(attribute, ""), key=_PRECEDENCE.index)
+        cells |= dict.fromkeys(self._doubtful_attributes(annotation, cells), NOT_UNDERSTOOD)
         row = {it: cells.get(it) or ("" if is_plain else NOT_UNDERSTOOD) for it in self.attributes}
         self._unanswered.update(
-            c for c, on_it in self._lists.items() if not any(map(row.get, on_it))
+            c for c, on_list in self._lists.items() if not any(map(row.get, on_list))
         )
         return list(row.values())
 
-    def _left_in_doubt(self, annotation: Annotation, cells: Mapping[str, str]) -> set[str]:
+    def _doubtful_attributes(self, annotation: Annotation, cells: Mapping[str, str]) -> set[str]:
         """The attributes that the annotation may have answered for in a way that is not read.
 
         Those are the ones without any answer, and unticked ones that such an answer names.
@@ -132,21 +135,25 @@ class Controls:
         return doubted
 
     def notes(self) -> list[str]:
-        """Call it after the last `cells`."""
+        """The report's notes on how the controls were read. Call it after the last `cells`."""
         notes = []
         if self._unused:
             notes.append(
                 "Passed over the controls that answer for no attribute of the whole image: "
-                f"{listed(self._unused, _NAMED)}."
+                f"{quoted_list(self._unused, _MAX_LISTED)}."
             )
         for control, attributes in self._lists.items():
-            note = f"Under {quoted(control)}, {listed(attributes)} count as 1 if chosen, else 0."
+            note = (
+                f"Under {quoted(control)}, {quoted_list(attributes)} count as 1 if chosen, else 0."
+            )
             if (unanswered := self._unanswered[control]) > 0:
                 note += f" They are blank in {counted(unanswered, 'annotation')} with no choice."
             notes.append(note)
-        notes += (self._on_unknown(c, choices) for c, choices in self._unknown.items() if choices)
+        notes += (
+            self._note_on_unknown(c, choices) for c, choices in self._unknown.items() if choices
+        )
         if self._in_doubt:
-            commonest = self._doubts.most_common(_NAMED)
+            commonest = self._doubts.most_common(_MAX_LISTED)
             shown = [f"{answer} ({counted(count, 'time')})" for answer, count in commonest]
             notes.append(
                 f"In {counted(self._in_doubt, 'annotation')}, attributes stay missing rather "
@@ -155,13 +162,13 @@ class Controls:
             )
         if self._lists and self._absent:
             notes.append(
-                f"Nobody chose {listed(self._absent)}, and the export does not say what was on "
-                "offer, so that stays missing."
+                f"Nobody chose {quoted_list(self._absent)}, and the export does not say what "
+                "was on offer, so that stays missing."
             )
         return notes
 
-    def _on_unknown(self, control: str, choices: Counter[str]) -> str:
-        commonest = sorted(choices, key=lambda choice: (-choices[choice], choice))[:_NAMED]
+    def _note_on_unknown(self, control: str, choices: Counter[str]) -> str:
+        commonest = sorted(choices, key=lambda choice: (-choices[choice], choice))[:_MAX_LISTED]
         shown = [f"{quoted(choice)} ({counted(choices[choice], 'time')})" for choice in commonest]
         named = abridged(shown, len(choices))
         if control in self._kinds:
@@ -176,7 +183,7 @@ class Controls:
         )
 
 
-def _offered(tasks: Iterable[Task]) -> dict[str, set[str]]:
+def _offered_choices(tasks: Iterable[Task]) -> dict[str, set[str]]:
     """The folded choices of each control. Even a rejected annotation shows what was on offer."""
     offered: defaultdict[str, set[str]] = defaultdict(set)
     for result in (it for task in tasks for each in task.annotations for it in each.result):

@@ -9,22 +9,22 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from annotator.intake.tables.formats.label_studio.tasks import Annotation, Result, Task
-from annotator.intake.tables.messages import listed, quoted, refusal
+from annotator.intake.tables.formats.label_studio.tasks import Annotation, ControlResult, Task
+from annotator.intake.tables.messages import quoted, quoted_list, table_error
 
 
-class Answered(NamedTuple):
+class ImageAnswers(NamedTuple):
     """What one annotation says about one image."""
 
     address: str
-    results: Sequence[Result]
+    results: Sequence[ControlResult]
     is_only_image: bool  # of its task
 
 
-def by_image(
-    file: str, task: Task, annotation: Annotation, is_used: Callable[[Result], bool]
-) -> list[Answered]:
-    """The annotation's results that are used, by image. Any doubt refuses the export `file`."""
+def answers_by_image(
+    file: str, task: Task, annotation: Annotation, is_used: Callable[[ControlResult], bool]
+) -> list[ImageAnswers]:
+    """Split an annotation's used results by image. If that is unclear, refuse the export `file`."""
     fields = {key: texts for key, value in task.data.items() if (texts := _texts(value))}
     images = _images(fields)
     tags = {it.to_name for each in task.annotations for it in each.result if is_used(it)}
@@ -40,17 +40,17 @@ def by_image(
         if result.item_index is not None and 0 <= result.item_index < len(named):
             named = [named[result.item_index]]
         if len(named) != 1:
-            raise refusal(
+            raise table_error(
                 f"{file}, task {task.id}",
                 f"it is unclear which image the answer under {quoted(result.from_name)} is about. "
                 f"It names {quoted(result.to_name)}, and the task's data has "
-                f"{listed(list(task.data)) or 'no field'}. Give each task one image, "
+                f"{quoted_list(list(task.data)) or 'no field'}. Give each task one image, "
                 "or name each Image tag after the field that it shows.",
             )
         results[named[0]].append(result)
     if not results and len(shown) == 1:
-        return [Answered(shown[0], [], is_only_image)]
-    return [Answered(address, about, is_only_image) for address, about in results.items()]
+        return [ImageAnswers(shown[0], [], is_only_image)]
+    return [ImageAnswers(address, about, is_only_image) for address, about in results.items()]
 
 
 def _texts(value: Any) -> list[str]:

@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from annotator.base.text import counted
-from annotator.intake.tables.messages import refusal
+from annotator.intake.tables.messages import table_error
 
 MAX_BYTES = 200 * 10**6  # it is parsed in memory
 
@@ -27,7 +27,9 @@ _NOTES = {
 
 
 @dataclass(slots=True)
-class Result:
+class ControlResult:
+    """One answer to one control, as in an annotation's "result" list."""
+
     type: str
     from_name: str = ""  # the control; a relation between regions has none
     to_name: str = ""  # the tag that shows the image
@@ -36,7 +38,10 @@ class Result:
 
     @property
     def answers(self) -> list[str] | None:
-        """None for another kind of control, and for an answer about a region of the image."""
+        """The numbers or choices that were given, as text.
+
+        None for another kind of control, and for an answer about a region of the image.
+        """
         if self.type not in _KINDS or self.value is None or self.value.keys() != {self.type}:
             return None
         given = self.value[self.type]
@@ -45,7 +50,7 @@ class Result:
 
     @property
     def is_empty(self) -> bool:
-        """A relation between regions is too, since it has no value."""
+        """Whether nothing was given. A relation between regions has no value, so it is empty."""
         return all(part in (None, "", []) for part in (self.value or {}).values())
 
     @property
@@ -70,7 +75,9 @@ class _Review:
 
 @dataclass(slots=True)
 class Annotation:
-    result: list[Result]
+    """One account's answers to one task."""
+
+    result: list[ControlResult]
     id: int | None = None
     completed_by: int | str | _Person | None = None
     was_cancelled: bool = False
@@ -89,6 +96,8 @@ class Annotation:
 
 @dataclass(slots=True)
 class Task:
+    """What was shown to annotators, usually one image, with all their annotations."""
+
     id: int
     data: dict[str, Any]
     annotations: list[Annotation]
@@ -98,8 +107,9 @@ _TASKS = TypeAdapter(list[Task])
 
 
 def load(path: Path) -> list[Task]:
+    """Parse an export, or refuse it with the place of its first error."""
     if path.stat().st_size > MAX_BYTES:
-        raise refusal(
+        raise table_error(
             path.name, f"JSON can have {MAX_BYTES // 10**6} MB at most. Export the tasks in parts."
         )
     try:
@@ -107,16 +117,16 @@ def load(path: Path) -> list[Task]:
     except ValidationError as error:
         first = error.errors()[0]
         where = "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in first["loc"])
-        raise refusal(
+        raise table_error(
             path.name,
             f"it is not Label Studio's list of tasks (at {where or 'the top'}: {first['msg']}). "
             "Export the project as JSON, not as JSON-MIN.",
         ) from None
     except (ValueError, RecursionError) as error:
-        raise refusal(path.name, f"it is not JSON ({error}). Export it again.") from None
+        raise table_error(path.name, f"it is not JSON ({error}). Export it again.") from None
 
 
-def standing(tasks: Sequence[Task]) -> tuple[list[tuple[Task, Annotation]], list[str]]:
+def current_annotations(tasks: Sequence[Task]) -> tuple[list[tuple[Task, Annotation]], list[str]]:
     """Each account's last valid annotation of each task, and notes on the others."""
     rows: list[tuple[Task, Annotation]] = []
     passed_over: Counter[str] = Counter()
