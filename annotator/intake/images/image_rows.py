@@ -17,7 +17,7 @@ from annotator.intake.images import known_files
 from annotator.intake.images.groups import GroupOf
 from annotator.intake.images.near_duplicates import LeaderIndex, signatures
 from annotator.intake.images.report import FileExamples, ImageReport
-from annotator.intake.images.sources import SourceFile
+from annotator.intake.images.sources import SourceEntry
 from annotator.intake.images.storage import StoredImage
 from annotator.project import Project, shuffle_key
 from db.columns import Base
@@ -31,10 +31,10 @@ class FileBatch:
     """What a batch of files brings to the project. It does not hold their bytes."""
 
     size: int = 0  # refused files included
-    files: list[tuple[SourceFile, str]] = field(default_factory=list)  # each with its hash
+    files: list[tuple[SourceEntry, str]] = field(default_factory=list)  # each with its hash
     names: dict[str, str] = field(default_factory=dict)  # the hash for each name that is new
     new: dict[str, Future[StoredImage | str]] = field(default_factory=dict)  # by hash; or an error
-    relinked: dict[int, SourceFile] = field(default_factory=dict)  # moved originals, by image id
+    relinked: dict[int, SourceEntry] = field(default_factory=dict)  # moved originals, by image id
     copied_in: dict[int, Future[Path]] = field(default_factory=dict)  # linked ones, by image id
     removed: dict[str, str] = field(default_factory=dict)  # removed images' hashes, by name
     fingerprints: list[known_files.Fingerprint] = field(default_factory=list)
@@ -55,7 +55,7 @@ class ImageRowWriter:
         self._regroups = False  # whether an earlier image's group was changed
         self._blank, self._translucent = FileExamples(), FileExamples()
         with project.read() as session:
-            # Stored predictions go by id, so that of a removed image is never given again.
+            # Stored predictions go by image id, so a removed image's id is never reused.
             ids = (select(func.max(column)) for column in (Image.id, RemovedImage.image_id))
             self._last_id = max(session.scalar(query) or 0 for query in ids)
         self._is_grouped = bytearray(self._last_id + 1)  # by this import, for each image id
@@ -80,14 +80,8 @@ class ImageRowWriter:
         ]
         self._regroups |= any(row["id"] in groups for row in regrouped)
         images = self._image_rows(new, ids)
-        if (
-            names
-            or regrouped
-            or batch.relinked
-            or batch.copied_in
-            or batch.removed
-            or batch.fingerprints
-        ):
+        changes_links = batch.relinked or batch.copied_in
+        if names or regrouped or changes_links or batch.removed or batch.fingerprints:
             with self._project.write() as session:
                 _insert(session, Image, images)
                 _insert(session, ImageName, names)
@@ -139,7 +133,7 @@ class ImageRowWriter:
         with self._project.read() as session:
             return LeaderIndex.load(session)
 
-    def _new_groups(self, files: Iterable[tuple[SourceFile, int]]) -> Iterator[tuple[int, str]]:
+    def _new_groups(self, files: Iterable[tuple[SourceEntry, int]]) -> Iterator[tuple[int, str]]:
         """Each image's id and group. The first of its names that has a group decides."""
         if self._group_of is None:
             return
@@ -186,8 +180,8 @@ def _insert(session: Session, table: type[Base], rows: list[_Values]) -> None:
         session.connection().execute(insert(table), rows)
 
 
-def _link_targets(entries: Mapping[int, SourceFile]) -> list[linked.LinkTarget]:
+def _link_targets(entries: Mapping[int, SourceEntry]) -> list[linked.LinkTarget]:
     return [
-        linked.LinkTarget(image_id, file.path, file.size, file.stamp)
-        for image_id, file in entries.items()
+        linked.LinkTarget(image_id, entry.path, entry.size, entry.stamp)
+        for image_id, entry in entries.items()
     ]

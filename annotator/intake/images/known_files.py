@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 
 from annotator.base.disk_threads import DiskThreads
 from annotator.images.decoding import BadFileError
-from annotator.intake.images.sources import ImageSource, SourceFile
+from annotator.intake.images.sources import ImageSource, SourceEntry
 from annotator.project import Project
 from db.tables import Image, KnownFile, LinkedOriginal, RemovedImage
 
@@ -31,7 +31,7 @@ class Fingerprint(NamedTuple):
 class HashedFile(NamedTuple):
     """A source's file with its SHA-256."""
 
-    entry: SourceFile
+    entry: SourceEntry
     sha256: str
     content: bytes | None  # None for a known file, which was not read
 
@@ -43,7 +43,7 @@ class HashedFile(NamedTuple):
 def hash_files(
     project: Project,
     source: ImageSource,
-    entries: Sequence[SourceFile],
+    entries: Sequence[SourceEntry],
     disk: DiskThreads,
     *,
     copy: bool,
@@ -82,7 +82,7 @@ def remember(session: Session, files: Iterable[Fingerprint]) -> None:
         session.connection().execute(insert(KnownFile), list(rows.values()))
 
 
-def _read(source: ImageSource, entry: SourceFile) -> HashedFile | str:
+def _read(source: ImageSource, entry: SourceEntry) -> HashedFile | str:
     try:
         content = source.read(entry)
     except BadFileError as error:

@@ -13,7 +13,7 @@ from PIL import Image as Picture
 
 from annotator.base.progress import Progress, unwatched
 from annotator.images.decoding import BadFileError, decode
-from annotator.intake.images.sources import ImageSource, SourceFile, open_sources
+from annotator.intake.images.sources import ImageSource, SourceEntry, open_sources
 from db.batches import batches
 from learning.features.pictures import in_rgb
 
@@ -63,7 +63,7 @@ def read_pictures(
                 done += len(batch)
 
 
-def _read_picture(source: ImageSource, entry: SourceFile) -> Read | str:
+def _read_picture(source: ImageSource, entry: SourceEntry) -> Read | str:
     try:
         content = source.read(entry)
         display = Picture.open(io.BytesIO(decode(content).display_copy()))

@@ -24,7 +24,7 @@ from annotator.intake.images.image_rows import FileBatch, ImageRowWriter
 from annotator.intake.images.known_files import Fingerprint, HashedFile
 from annotator.intake.images.name_clashes import NameClashes
 from annotator.intake.images.report import ImageReport
-from annotator.intake.images.sources import ImageSource, SourceFile
+from annotator.intake.images.sources import ImageSource, SourceEntry
 from annotator.intake.images.spool import Spool
 from annotator.intake.images.storage import StoredImage
 from annotator.project import Project
@@ -108,9 +108,9 @@ class ImportPipeline:
                 for file in hashed:
                     if file.sha256 != taken[file.entry.file]:
                         clashes.files.add(file.entry.file)
-                if read := self._new_fingerprints(source, hashed):
+                if fingerprints := self._new_fingerprints(source, hashed):
                     with self._project.write() as session:
-                        known_files.remember(session, read)
+                        known_files.remember(session, fingerprints)
             done += len(entries)
         if not clashes.refuse_whole_source(in_use):
             return True
@@ -129,20 +129,20 @@ class ImportPipeline:
             self._report.add_problems([clashes.files_problem])
 
     def _hash_files(
-        self, source: ImageSource, entries: list[SourceFile], *, copy: bool
+        self, source: ImageSource, entries: list[SourceEntry], *, copy: bool
     ) -> tuple[list[HashedFile], list[str]]:
         return known_files.hash_files(
             self._project, source, entries, self._disk, copy=copy, restore=self._restore
         )
 
     def _new_fingerprints(self, source: ImageSource, hashed: list[HashedFile]) -> list[Fingerprint]:
-        lasting = source.has_permanent_paths(self._project)
-        return [file.fingerprint for file in hashed if file.content and lasting]
+        permanent = source.has_permanent_paths(self._project)
+        return [file.fingerprint for file in hashed if file.content and permanent]
 
     def _start_batch(
         self,
         source: ImageSource,
-        entries: list[SourceFile],
+        entries: list[SourceEntry],
         previous: FileBatch,
         clashes: NameClashes,
     ) -> FileBatch:
@@ -170,9 +170,7 @@ class ImportPipeline:
             if image is None:
                 if sha256 not in batch.new:
                     assert content is not None
-                    batch.new[sha256] = previous.new.get(sha256) or self._submit_new_image(
-                        sha256, content
-                    )
+                    batch.new[sha256] = previous.new.get(sha256) or self._submit(sha256, content)
             elif self._link and image.path:
                 if image.fault or (image.path != entry.path and not Path(image.path).is_file()):
                     batch.relinked[image.id] = entry
@@ -185,7 +183,7 @@ class ImportPipeline:
                     batch.relinked[image.id] = entry
         return batch
 
-    def _submit_new_image(self, sha256: str, content: bytes) -> Future[StoredImage | str]:
+    def _submit(self, sha256: str, content: bytes) -> Future[StoredImage | str]:
         """Decode and save an image on another thread. A bad file gives the reason as text."""
         save = storage.link if self._link else storage.copy
 
@@ -222,15 +220,15 @@ class ImportPipeline:
         self._progress("Adding images", self._done, self._total)
 
 
-def hashes_by_name(session: Session, entries: Iterable[SourceFile]) -> dict[str, str]:
+def hashes_by_name(session: Session, entries: Iterable[SourceEntry]) -> dict[str, str]:
     """The image's hash for each of these names that the project already uses."""
     query = select(ImageName.file, Image.sha256).join(Image)
     names = [entry.file for entry in entries]
     return dict(session.connection().execute(query.where(ImageName.file.in_(names))).all())
 
 
-def _batches(entries: Iterable[SourceFile]) -> Iterator[list[SourceFile]]:
-    batch: list[SourceFile] = []
+def _batches(entries: Iterable[SourceEntry]) -> Iterator[list[SourceEntry]]:
+    batch: list[SourceEntry] = []
     size = 0
     for entry in entries:
         batch.append(entry)

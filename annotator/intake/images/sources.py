@@ -32,7 +32,7 @@ MAX_BYTES = 200_000_000
 _OUTSIDE = re.compile(r"^([A-Za-z]:)?[/\\]|(^|[/\\])\.\.[/\\]")  # by either system's rules
 
 
-class SourceFile(NamedTuple):
+class SourceEntry(NamedTuple):
     """One file that should hold an image."""
 
     file: str  # the name that it will have in the project
@@ -49,7 +49,7 @@ class ImageSource:
     title: str
     prefix: str
     root: Path
-    entries: Spool[SourceFile]
+    entries: Spool[SourceEntry]
     max_entries: int  # what the sources before it have left of MAX_IMAGES
     archive: Archive | None = None
     is_whole_folder: bool = False
@@ -73,7 +73,7 @@ class ImageSource:
 
     def add_file(self, name: str, path: str, size: int, stamp: int, position: int = 0) -> bool:
         """List a file as an image, a refusal or another file. Return whether it is imported."""
-        entry = SourceFile(file_name(name, self.prefix), path, size, stamp, position)
+        entry = SourceEntry(file_name(name, self.prefix), path, size, stamp, position)
         suffix = suffix_of(name)
         if suffix in file_kinds.UNSUPPORTED_IMAGES:
             self.unsupported.append(_printable(entry.file))
@@ -91,7 +91,7 @@ class ImageSource:
             )
         return False
 
-    def read(self, entry: SourceFile) -> bytes:
+    def read(self, entry: SourceEntry) -> bytes:
         with self._open(entry) as stream:
             content = stream.read(entry.size + 1)
         if len(content) != entry.size:
@@ -117,7 +117,7 @@ class ImageSource:
         return self.other_files.notes(self.title)
 
     @contextmanager
-    def _open(self, entry: SourceFile) -> Iterator[IO[bytes]]:
+    def _open(self, entry: SourceEntry) -> Iterator[IO[bytes]]:
         archive = self.archive
         try:
             with (
@@ -127,7 +127,7 @@ class ImageSource:
         except (OSError, EOFError, zipfile.BadZipFile, zlib.error) as error:
             raise BadFileError(_why_unreadable(error)) from error
 
-    def _holds_image(self, entry: SourceFile, suffix: str) -> bool:
+    def _holds_image(self, entry: SourceEntry, suffix: str) -> bool:
         if (formats := file_kinds.possible_formats(suffix)) and entry.size <= MAX_BYTES:
             with suppress(BadFileError), self._open(entry) as stream:
                 return is_image(stream, formats)

@@ -154,9 +154,7 @@ class LabelWriter:
                 if attribute_id not in own and label != history.attributes[attribute_id].imported
             }
             self.from_own_export += len(own)
-            self.unchanged += sum(
-                bool(it) for attribute_id, it in labels.items() if attribute_id not in new
-            )
+            self.unchanged += sum(bool(labels[it]) for it in labels.keys() - new.keys())
             if last_import is None:
                 new = self._without_model_labels(new, rows, model_labels)
             else:
@@ -207,9 +205,7 @@ class LabelWriter:
         self, new: _Labels, rows: Sequence[LabelRow], model_labels: set[tuple[ImageAttribute, bool]]
     ) -> _Labels:
         """Drop the labels that repeat the model's, unless their row says that people gave them."""
-        from_people = {
-            attribute_id for row in rows if row.is_from_people for attribute_id in row.labels
-        }
+        from_people = {it for row in rows if row.is_from_people for it in row.labels}
         kept = {
             attribute_id: label
             for attribute_id, label in new.items()
@@ -228,7 +224,7 @@ class LabelWriter:
         for attribute_id, label in new.items():
             past = history.attributes[attribute_id]
             if past.imported and past.imported.label == now[attribute_id]:
-                self.unchanged += 1  # and so is the strength that a table gave it
+                self.unchanged += 1  # the strength that a table gave it stays too
             elif last_folder_labels.is_change(attribute_id, now, before, past):
                 kept[attribute_id] = label
             else:

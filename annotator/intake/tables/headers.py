@@ -73,9 +73,9 @@ class ExpectedTable:
             number, cells = number + 1, joined
         return number, cells
 
-    def find_headers(self, records: Iterable[RawRow]) -> Iterator[RawRow]:
+    def find_headers(self, raw_rows: Iterable[RawRow]) -> Iterator[RawRow]:
         """The rows near the top that have a `file` column, without empty cells at their end."""
-        for number, raw in islice(records, HEADER_WITHIN):
+        for number, raw in islice(raw_rows, HEADER_WITHIN):
             cells = [cell.strip() for cell in raw]
             while cells and not cells[-1]:
                 cells.pop()

@@ -64,15 +64,11 @@ class TableLayout:
                 self.columns[attribute_id] = AttributeColumns(
                     column, beside if paired else None, scales.of(column)
                 )
-        self.found = set() if self.is_long else set(self.columns)  # a long table's rows tell
+        self.found = set() if self.is_long else set(self.columns)  # a long table adds ids by row
 
         own = ("attribute", *_VALUE_COLUMNS) if self.is_long else ()
         self._unused = table.check_columns({*self._ids, *own, *others})
-        both = [
-            names[attribute_id]
-            for c, attribute_id in self._ids.items()
-            if c in table.headings and c not in own
-        ]
+        both = [names[self._ids[c]] for c in self._ids if c in table.headings and c not in own]
         if self.is_long and both:
             raise table.header_error(
                 f'the table has an "attribute" column, and also {quoted_list(both)}. '

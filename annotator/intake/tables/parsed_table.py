@@ -68,7 +68,7 @@ class ParsedTable:
         """
         width, size = len(self._columns), self.raw.size
         has_unnamed = not all(self._columns)
-        for done, (number, unstripped) in enumerate(self.raw.records):
+        for done, (number, unstripped) in enumerate(self.raw.rows):
             if done % _PROGRESS_EVERY == 0:
                 progress("Checking the table", min(done, size), size)
             cells = [cell.strip() for cell in unstripped]

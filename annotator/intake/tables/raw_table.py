@@ -16,16 +16,15 @@ class RawTable:
     """A table as text, whatever file it came from."""
 
     header: RawRow
-    records: Iterator[RawRow]  # those below the header
+    rows: Iterator[RawRow]  # those below the header
     size: int  # about how many there are
     description: str  # what kind of file it was taken for
     locate: Callable[[int], str]  # from a row's number to where a person finds it
     notes: Sequence[str] = ()  # what the reader passed over or assumed
     decimal_commas: bool = False
     from_label_studio: bool = False
-    unnamed_columns: UnnamedColumns = field(
-        default_factory=UnnamedColumns
-    )  # filled as the records are read
+    # Filled in as the rows are read.
+    unnamed_columns: UnnamedColumns = field(default_factory=UnnamedColumns)
 
 
 def check_size(name: str, rows: int) -> None:

@@ -44,7 +44,7 @@ class TableImport:
         self._files, self._limit = files, limit
         self._missing_values, self._rejected_rows = missing_values, rejected_rows
         self.first_rows: list[PreviewRow] = []
-        self.model_rows = 0  # rows
+        self.model_rows = 0  # passed over as a model's predictions
         self._empty = self._removed = 0
 
     @contextmanager
@@ -101,9 +101,8 @@ class TableImport:
         """How the file was read, in sentences for the preview."""
         by_scale: dict[Scale, list[str]] = {}
         for attribute_id in sorted(self.layout.found):
-            by_scale.setdefault(self.layout.columns[attribute_id].scale, []).append(
-                self.names[attribute_id]
-            )
+            scale = self.layout.columns[attribute_id].scale
+            by_scale.setdefault(scale, []).append(self.names[attribute_id])
         shape = "a row" if self.layout.is_long else "a column"
         return [
             self.table.raw.description,

@@ -29,7 +29,7 @@ def read(path: Path, expected: ExpectedTable) -> Iterator[RawTable]:
     found = [
         (expected.mismatch(header), header, separator)
         for separator in _SEPARATORS
-        for header in expected.find_headers(_records(path, separator, strict=False))
+        for header in expected.find_headers(_raw_rows(path, separator, strict=False))
     ]
     if not found:
         raise table_error(
@@ -39,13 +39,13 @@ def read(path: Path, expected: ExpectedTable) -> Iterator[RawTable]:
         )
     _, header, separator = min(found)
     top = header[0]
-    filled = (cells for _, cells in islice(_records(path, separator), top, None) if any(cells))
+    filled = (cells for _, cells in islice(_raw_rows(path, separator), top, None) if any(cells))
     size = sum(1 for _ in islice(filled, raw_table.MAX_ROWS + 1))
     check_size(path.name, size)
-    with closing(_records(path, separator)) as records:
+    with closing(_raw_rows(path, separator)) as raw_rows:
         yield RawTable(
             header,
-            islice(records, top, None),
+            islice(raw_rows, top, None),
             size,
             f"Text with {_SEPARATORS[separator]} between the columns, and its header in row {top}.",
             locate=lambda number: f"row {number}",
@@ -54,11 +54,11 @@ def read(path: Path, expected: ExpectedTable) -> Iterator[RawTable]:
 
 
 def _shows_decimal_commas(path: Path) -> bool:
-    rows = islice(_records(path, ";"), _SAMPLE_ROWS)
+    rows = islice(_raw_rows(path, ";"), _SAMPLE_ROWS)
     return any(_DECIMAL_COMMA.fullmatch(cell) for _, cells in rows for cell in cells)
 
 
-def _records(path: Path, separator: str, *, strict: bool = True) -> Generator[RawRow]:
+def _raw_rows(path: Path, separator: str, *, strict: bool = True) -> Generator[RawRow]:
     """Yield the rows, numbered as a spreadsheet would.
 
     Unless `strict`, an open quote swallows what follows, and is no error.

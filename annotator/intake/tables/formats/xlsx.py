@@ -50,11 +50,11 @@ def read(path: Path, expected: ExpectedTable) -> Iterator[RawTable]:
         def below(sheet: int, header: RawRow) -> Iterator[RawRow]:
             """The rows under a header, as wide as it is."""
             row, own = header
-            for number, cells in book.records(sheet, row + 1):
+            for number, cells in book.raw_rows(sheet, row + 1):
                 unnamed_columns.add(sheet * _SHEET_STEP + number, cells, own)
                 yield number, cells[: len(own)] + [""] * (len(own) - len(cells))
 
-        def records() -> Generator[RawRow]:
+        def raw_rows() -> Generator[RawRow]:
             count, order = 0, expected.columns(headings)
             for sheet, header in headers.items():
                 columns = expected.columns(header[1])
@@ -82,7 +82,7 @@ def read(path: Path, expected: ExpectedTable) -> Iterator[RawTable]:
             )
         yield RawTable(
             (first * _SHEET_STEP + top, headings),
-            stack.enter_context(closing(records())),
+            stack.enter_context(closing(raw_rows())),
             size,
             f"A workbook with the table on {used}, and its header in row {top}.",
             locate,
@@ -132,7 +132,7 @@ class _Workbook:
         self.heights = [sheet.max_row or 0 for sheet in sheets]  # as the file claims
         self._merged: dict[int, list[CellRange]] = {}
 
-    def records(self, sheet: int, start: int = 1) -> Iterator[RawRow]:
+    def raw_rows(self, sheet: int, start: int = 1) -> Iterator[RawRow]:
         """Yield a sheet's rows from row `start` on.
 
         Formulas are read only where a cell may have been saved without its result.
@@ -153,7 +153,7 @@ class _Workbook:
 
     def top_rows(self, sheet: int) -> Iterator[RawRow]:
         """The rows that could be a header, with a merged heading in each row that it spans."""
-        rows = islice(self.records(sheet), HEADER_WITHIN)
+        rows = islice(self.raw_rows(sheet), HEADER_WITHIN)
         return xlsx_merged_cells.fill_merged_headings(rows, self.merged_ranges(sheet))
 
     def merged_ranges(self, sheet: int) -> list[CellRange]:

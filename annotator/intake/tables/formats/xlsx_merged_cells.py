@@ -25,10 +25,10 @@ def read_ranges(sheet: IO[bytes]) -> list[CellRange]:
 
 
 def fill_merged_headings(
-    records: Iterable[RawRow], ranges: Iterable[CellRange]
+    raw_rows: Iterable[RawRow], ranges: Iterable[CellRange]
 ) -> Iterator[RawRow]:
     """The rows, with each range's value in all of its first column, as suits a heading."""
-    rows = dict(records)
+    rows = dict(raw_rows)
     for merged in ranges:
         column, top = merged.min_col - 1, rows.get(merged.min_row, [])
         if column < len(top):
@@ -38,16 +38,16 @@ def fill_merged_headings(
     return iter(rows.items())
 
 
-def fill_merged(records: Iterable[RawRow], ranges: Iterable[CellRange]) -> Iterator[RawRow]:
+def fill_merged(raw_rows: Iterable[RawRow], ranges: Iterable[CellRange]) -> Iterator[RawRow]:
     """The rows, with the value of each range's first cell in all of its cells.
 
-    An empty row stays empty. A range that starts above the first of `records` is ignored.
+    An empty row stays empty. A range that starts above the first of `raw_rows` is ignored.
     """
     starting = defaultdict(list)
     for merged in ranges:
         starting[merged.min_row].append(merged)
     held: dict[int, tuple[int, str]] = {}  # by column, from 0: a range's last row and its value
-    for number, cells in records:
+    for number, cells in raw_rows:
         for merged in starting.get(number, ()):
             for column in range(merged.min_col - 1, min(merged.max_col, len(cells))):
                 held[column] = merged.max_row, cells[merged.min_col - 1]

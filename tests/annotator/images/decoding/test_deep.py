@@ -122,16 +122,16 @@ def test_a_file_of_one_value_is_not_called_damaged(value):
 def test_a_fourth_band_that_is_not_declared_as_alpha_is_dropped(dtype, factor, planar, deflate):
     content = tiff(INFRARED * factor, dtype, planar=planar, deflate=deflate)
     assert error(content, COLOUR) < 1.5
-    assert not decode(content).is_see_through
+    assert not decode(content).is_translucent
 
 
 @pytest.mark.parametrize(("dtype", "factor"), [("u1", 1), ("<u2", 257)])
 def test_a_declared_alpha_is_applied_and_noticed(dtype, factor):
     content = tiff(INFRARED * factor, dtype, {EXTRA_SAMPLES: 2})
     assert error(content, 255 - (255 - COLOUR) * INFRARED[..., 3:] / 255) < 1.5
-    assert decode(content).is_see_through
+    assert decode(content).is_translucent
     cut_out = np.dstack([COLOUR, 255 * (GREY > 100)])
-    assert not decode(tiff(cut_out * factor, dtype, {EXTRA_SAMPLES: 2})).is_see_through
+    assert not decode(tiff(cut_out * factor, dtype, {EXTRA_SAMPLES: 2})).is_translucent
 
 
 @pytest.mark.parametrize("orientation", range(2, 9))

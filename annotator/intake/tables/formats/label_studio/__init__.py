@@ -43,10 +43,10 @@ def read(path: Path, expected: ExpectedTable, scales: Scales) -> Iterator[RawTab
         task, annotation, _ = rows[number]
         return f"task {task.id}" + (f", annotation {annotation.id}" if annotation.id else "")
 
-    records = [cells(*row[1:]) for row in rows]  # now, as `controls.notes` counts them
+    raw_rows = [cells(*row[1:]) for row in rows]  # now, as `controls.notes` counts them
     yield RawTable(
         (0, ["file", *rating_columns, *controls.attributes]),
-        enumerate(records),
+        enumerate(raw_rows),
         len(rows),
         "A Label Studio export, with a row for each annotation.",
         locate,
