@@ -52,9 +52,8 @@ class MissingValues:
         self._missing = options.get("missing", "").strip()
         self._blank = _CellKind.BLANK_AS_ZERO if options.get("blanks_as_zero") else _CellKind.BLANK
         self._has_scale = bool(options.get("scale", "").strip())
-        self._counts: dict[_CellKind, Counter[int]] = {
-            kind: Counter() for kind in _CellKind
-        }  # by id
+        # Cells of each kind, by attribute id.
+        self._counts: dict[_CellKind, Counter[int]] = {kind: Counter() for kind in _CellKind}
         self._first_minus_one: tuple[int, str] | None = None  # its row's number, and its heading
         self._kind = lru_cache(maxsize=4096)(self._classify)
 
