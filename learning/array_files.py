@@ -27,7 +27,7 @@ class DamagedFileError(Exception):
 
 
 class UnreadableFileError(OSError):
-    """The system would not read a file. It may well be intact, so nothing may replace it."""
+    """The system failed to read a file. It may well be intact, so nothing may replace it."""
 
     def __init__(self, path: Path, cause: OSError) -> None:
         super().__init__(
@@ -40,7 +40,10 @@ class UnreadableFileError(OSError):
 
 
 def exists(path: Path) -> bool:
-    """False only if it is known to be absent. `Path.exists` says so after other errors too."""
+    """Whether a file may exist: false only if the system says that it is absent.
+
+    `Path.exists` gives false after other errors too.
+    """
     try:
         path.stat()
     except OSError as error:
@@ -51,7 +54,7 @@ def exists(path: Path) -> bool:
 def save(
     path: Path, arrays: Mapping[str, NDArray[Any]], notes: Mapping[str, str] | None = None
 ) -> None:
-    """Write them atomically. `notes` are texts to keep beside them."""
+    """Write arrays to one file, atomically. `notes` are texts to keep beside them."""
     packed = {name: np.require(array, requirements="C") for name, array in arrays.items()}
     metadata = {**(notes or {}), _CHECKSUM: _checksum(packed, notes or {})}
     with atomic_write(path) as file:
@@ -59,6 +62,7 @@ def save(
 
 
 def load(path: Path) -> dict[str, NDArray[Any]]:
+    """Read the arrays that `save` wrote. Raises as `load_with_notes` does."""
     return load_with_notes(path)[0]
 
 

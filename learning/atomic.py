@@ -1,4 +1,4 @@
-"""Files and folders that appear whole or not at all."""
+"""Atomic writes: files and folders that appear whole or not at all."""
 
 import os
 import uuid
@@ -12,7 +12,7 @@ PARTIAL_FILES = ".*.partial"  # a pattern for what a killed `atomic_write` leave
 
 @contextmanager
 def atomic_write(path: Path) -> Iterator[BinaryIO]:
-    """Write beside `path`, and take its name only once every byte is on the disk."""
+    """Open a temporary file that replaces `path` once every byte is on the disk."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = _beside(path)
     try:
@@ -26,10 +26,11 @@ def atomic_write(path: Path) -> Iterator[BinaryIO]:
 
 
 def put_in_place(*moves: tuple[Path, Path]) -> None:
-    """Give each finished file or folder its name, as (new, name), or on a failure none of them.
+    """Rename finished files or folders, each given as (new, name): all of them or none.
 
-    Even after a kill, none stands without those before it, or beside an older one. What had a name
-    ends up beside its successor, since no system renames a folder over one that holds files.
+    After a kill, those in place are the first few of `moves`, and no older version of the others is
+    left under its name. A replaced one is moved beside its `new` path, since no system renames a
+    folder over one that holds files.
     """
     with ExitStack() as undo:
         for new, path in reversed(moves):

@@ -1,4 +1,4 @@
-"""Where torch does its work, from what seed, in what precision, and in batches of what size."""
+"""Helpers for running torch: the device, seeding, mixed precision and the batch size."""
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -13,7 +13,7 @@ T = TypeVar("T")
 
 
 def chosen_device() -> torch.device:
-    """That of the `DeviceChoice` in use, or else a GPU that works, or else the CPU."""
+    """The device of the `DeviceChoice` in use, or else a GPU that works, or else the CPU."""
     return torch.device(device_choice.current().find().device)
 
 
@@ -30,7 +30,10 @@ def mixes_precision(device: torch.device) -> bool:
 
 
 def mixed_precision(device: torch.device) -> AbstractContextManager[object]:
-    """For training: bfloat16 on a card that has it. Unlike float16, it has float32's range."""
+    """A context for training in bfloat16, on a card that has it.
+
+    Unlike float16, bfloat16 has float32's range.
+    """
     return torch.autocast(device.type, torch.bfloat16) if mixes_precision(device) else nullcontext()
 
 
@@ -40,8 +43,11 @@ class BatchLimit:
 
     size: int
 
-    def fit(self, work: Callable[[int], T]) -> T:
-        """`work(size)`, which must be safe to start again. With a size of 1, its error stands."""
+    def run(self, work: Callable[[int], T]) -> T:
+        """Call `work(size)`, halving the size and calling again whenever memory runs out.
+
+        `work` must be safe to start again. At a size of 1, its error is raised.
+        """
         while True:
             try:
                 return work(self.size)
@@ -54,6 +60,6 @@ class BatchLimit:
 
 
 def _is_out_of_memory(error: RuntimeError) -> bool:
-    """MPS, cuDNN and cuBLAS say so in words only."""
+    """Whether an error means that memory ran out. MPS, cuDNN and cuBLAS say so only in text."""
     in_words = any(words in str(error) for words in ("out of memory", "ALLOC"))
     return in_words or isinstance(error, torch.OutOfMemoryError)

@@ -11,40 +11,45 @@ GPUS = ("cuda", "mps")  # in the order in which "auto" tries them
 logger = logging.getLogger(__name__)
 
 _in_use: ContextVar["DeviceChoice"] = ContextVar("device")
-_gpus_used: set[str] = set()  # by this process, as are the next
-_gpus_failed: set[str] = set()
+_gpus_used: set[str] = set()  # by this process
+_gpus_failed: set[str] = set()  # in this process
 
 
 class DeviceError(Exception):
     """A GPU cannot be used, or failed at its work. The message is written for the admin."""
 
 
-class Found(NamedTuple):
+class FoundDevice(NamedTuple):
+    """The device that a setting resolves to."""
+
     device: str
     why_no_gpu: str = ""  # if "auto" took the CPU
 
 
 class DeviceChoice:
-    """What a setting of "auto", "cpu", "cuda" or "mps" comes to. Make one for each job."""
+    """Resolves a setting of "auto", "cpu", "cuda" or "mps" to a device. Make one for each job."""
 
     def __init__(self, setting: str = "auto") -> None:
         self.setting = setting
-        self._found: Found | None = None
+        self._found: FoundDevice | None = None
 
-    def find(self) -> Found:
-        """The first call tries the GPU. Raises `DeviceError` if a named one does not work."""
+    def find(self) -> FoundDevice:
+        """Resolve the setting. The first call tests the GPU.
+
+        Raises `DeviceError` if a GPU that the setting names does not work.
+        """
         if self._found is None:
             self._found = _first_that_works() if self.setting == "auto" else _named(self.setting)
             _gpus_used.update({self._found.device} - {"cpu"})
         return self._found
 
     def sees_a_gpu(self) -> bool:
-        """Whether it may come to a GPU. None is touched to find out."""
+        """Whether the setting allows a GPU and one is present. No GPU is started to find out."""
         return self.setting != "cpu" and any(map(_is_present, GPUS))
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
-        """Networks that this thread builds or loads meanwhile go on this device."""
+        """A context in which the networks that this thread builds or loads go on this device."""
         token = _in_use.set(self)
         try:
             yield
@@ -61,31 +66,34 @@ class DeviceChoice:
 
 
 def current() -> DeviceChoice:
-    """The choice that is in use, or else "auto"."""
+    """The `DeviceChoice` that is in use, or else one for "auto"."""
     return _in_use.get(DeviceChoice())
 
 
 def a_gpu_has_failed() -> bool:
-    """Whether this process should do no more work: most CUDA errors last as long as it does."""
+    """Whether a GPU has failed in this process, which should then do no more work.
+
+    Most CUDA errors last as long as the process does.
+    """
     return bool(_gpus_failed) or any(map(_fault, _gpus_used))
 
 
 def first_sentence(error: Exception) -> str:
-    """torch's messages go on with advice for programmers."""
+    """The first sentence of an error. torch's messages go on with advice for programmers."""
     return str(error).strip().partition("\n")[0].partition(". ")[0].rstrip(".")
 
 
-def _first_that_works() -> Found:
+def _first_that_works() -> FoundDevice:
     why = "PyTorch finds no GPU"
     for gpu in filter(_is_present, GPUS):
         if (fault := _fault(gpu)) is None:
-            return Found(gpu)
+            return FoundDevice(gpu)
         why = f'"{gpu}" does not work with this PyTorch: {fault}'
         logger.warning("The CPU is used, because %s.", why)
-    return Found("cpu", why)
+    return FoundDevice("cpu", why)
 
 
-def _named(device: str) -> Found:
+def _named(device: str) -> FoundDevice:
     if device != "cpu" and (
         fault := _fault(device) if _is_present(device) else "PyTorch finds no such GPU"
     ):
@@ -94,7 +102,7 @@ def _named(device: str) -> Found:
             f'The device is set to "{device}", which does not work here ({fault}). Set it to '
             '"auto" or "cpu" in Settings, or install a PyTorch and a driver that suit the GPU.'
         )
-    return Found(device)
+    return FoundDevice(device)
 
 
 def _is_present(gpu: str) -> bool:
@@ -107,7 +115,7 @@ def _is_present(gpu: str) -> bool:
 
 
 def _fault(gpu: str) -> str | None:
-    """Why it cannot run torch's own kernels, a convolution or a matrix product, if it cannot.
+    """Test a GPU with a convolution and a matrix product, and return its error, if any.
 
     A card that the build has no code for is "available", and fails only at its first kernel.
     """

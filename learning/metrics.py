@@ -1,4 +1,4 @@
-"""How well predictions match labels. A figure that would divide by zero is None."""
+"""Precision, recall, F1 and calibration error. A figure that would divide by zero is None."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ FEWEST_GROUPS = 5
 
 @dataclass(frozen=True)
 class Scores:
-    """Plain Python values, with one entry per attribute in each list.
+    """The scores of a model's predictions, as plain Python values. Lists are by attribute.
 
     Attributes:
         precision: None for an attribute that was never predicted.
@@ -95,7 +95,10 @@ def macro_f1_interval(
     known: NDArray[np.bool_],
     groups: NDArray[np.intp],
 ) -> tuple[float, float] | None:
-    """A 95% interval by the bootstrap. It draws whole (N,) groups, as their images go together."""
+    """A 95% bootstrap interval of macro-F1, or None with too few groups or no positive label.
+
+    It resamples whole `groups`, (N,), because a group's images are not independent.
+    """
     distinct, group_of = np.unique(groups, return_inverse=True)
     labelled, predicted = labels & known, (probabilities >= THRESHOLD) & known
     if len(distinct) < FEWEST_GROUPS or not labelled.any():
@@ -104,7 +107,7 @@ def macro_f1_interval(
     rng, scored = np.random.default_rng(0), labelled.any(axis=0)
     weights = rng.exponential(size=(RESAMPLES, len(distinct)))[:, group_of]
     hits, mistakes = (labelled & predicted)[:, scored], (labelled ^ predicted)[:, scored]
-    # Half an imagined hit and half a mistake, or a few images with no mistake would leave no doubt.
+    # Jeffreys' prior adds half a hit and half a mistake, so a few flawless images leave some doubt.
     imagined = rng.gamma(0.5, size=(2, RESAMPLES, scored.sum()))
     twice_hit, missed = 2 * (weights @ hits + imagined[0]), weights @ mistakes + imagined[1]
     low, high = np.quantile((twice_hit / (twice_hit + missed)).mean(axis=1), [0.025, 0.975])
@@ -113,7 +116,7 @@ def macro_f1_interval(
 
 
 def calibration_error(labels: NDArray[np.bool_], probabilities: NDArray[np.floating]) -> float:
-    """How far a probability is, on average, from the share of ones in its tenth of the scale."""
+    """The expected calibration error, over ten bins of equal width."""
     tenths = np.minimum(probabilities * 10, 9).astype(np.intp).ravel()
     return float(np.abs(np.bincount(tenths, (probabilities - labels).ravel())).sum() / labels.size)
 
@@ -123,6 +126,6 @@ def _ratio(part: SupportsInt, whole: SupportsInt) -> float | None:
 
 
 def mean_of_known(values: Sequence[float | None]) -> float | None:
-    """The mean of those that are not None."""
+    """The mean of the values that are not None."""
     defined = [value for value in values if value is not None]
     return fmean(defined) if defined else None

@@ -1,4 +1,4 @@
-"""What each part of the default recipe is worth, and two that were left out.
+"""Ablations: what each part of the default recipe is worth, and two that were left out.
 
     python -m benchmarks.methods.ablations FOLDER... --cache FOLDER
 
@@ -15,7 +15,7 @@ from sklearn.linear_model import LogisticRegression
 from benchmarks.methods import protocol, sets
 from benchmarks.methods.protocol import KernelAlone, quick_learner
 from learning.features.arrays import Features
-from learning.models.contract import Inputs, Lesson, Prediction
+from learning.models.contract import FitInputs, Inputs, Prediction
 from learning.models.embedding import Embedding, unit
 from learning.models.name_prior import NamePrior
 from learning.models.targets import THRESHOLD, Targets
@@ -29,17 +29,17 @@ class SelfTrained(KernelAlone):
     """Learns again with its own surest labels for unrated images, of each label set alike."""
 
     @classmethod
-    def fit(cls, lesson: Lesson) -> KernelAlone:
-        first = KernelAlone.fit(lesson).predict(lesson.unrated)
+    def fit(cls, fit_inputs: FitInputs) -> KernelAlone:
+        first = KernelAlone.fit(fit_inputs).predict(fit_inputs.unrated)
         labels = first.probabilities[:PSEUDO_LABELLED] >= THRESHOLD
         label_set = np.unique(labels, axis=0, return_inverse=True)[1]
         confidence = pd.Series(first.confidence[: len(labels)])
         rows = np.flatnonzero(confidence.groupby(label_set).rank(pct=True) > 1 - SUREST)
-        rated, unrated, targets = lesson.rated, lesson.unrated, lesson.targets
+        rated, unrated, targets = fit_inputs.rated, fit_inputs.unrated, fit_inputs.targets
         pseudo = labels[rows].astype(np.float32)
         return KernelAlone.fit(
             replace(
-                lesson,
+                fit_inputs,
                 rated=Inputs(
                     Features.concatenate([rated.features, unrated.features.take(rows)]),
                     np.concatenate([rated.vectors, unrated.vectors[rows]]),
@@ -49,8 +49,8 @@ class SelfTrained(KernelAlone):
                     np.concatenate([targets.strengths, pseudo]),
                     np.concatenate([targets.weights, np.full_like(pseudo, PSEUDO_WEIGHT)]),
                 ),
-                groups=np.concatenate([lesson.groups, -1 - rows]),
-                unseen=np.concatenate([lesson.unseen, np.zeros(len(rows), bool)]),
+                groups=np.concatenate([fit_inputs.groups, -1 - rows]),
+                unseen=np.concatenate([fit_inputs.unseen, np.zeros(len(rows), bool)]),
             )
         )
 
@@ -76,7 +76,7 @@ def linear_probe(images: sets.ImageSet, pool: np.ndarray) -> protocol.Learner:
     return learn
 
 
-def named_first(images: sets.ImageSet, pool: np.ndarray, seed: int) -> np.ndarray:
+def led_by_name_prior(images: sets.ImageSet, pool: np.ndarray, seed: int) -> np.ndarray:
     """The pool, led by the images that the names choose."""
     features = images.features.take(pool)
     vectors = Embedding.fit(features, seed=seed).apply(features)
@@ -98,7 +98,7 @@ def main() -> None:
             whole = quick_learner(images, pool, seed, features, names)
             runs = {
                 "the kernel path": (pool, whole),
-                "first round by names": (named_first(images, pool, seed), whole),
+                "first round by names": (led_by_name_prior(images, pool, seed), whole),
                 "no name prior": (pool, quick_learner(images, pool, seed, features, None)),
                 "no earlier maps": (pool, quick_learner(images, pool, seed, last_map_only, names)),
                 "self-training": (

@@ -45,7 +45,7 @@ class Stopwatch(Counter):
 
 @torch.inference_mode()
 def plain(name: str, paths: list[Path], batch: int) -> tuple[Stopwatch, np.ndarray]:
-    """timm's pooled features: it has no earlier maps to average, and no CLIP vector to compute."""
+    """Time plain timm, and return its pooled features. It skips earlier maps and CLIP's vector."""
     preset = preset_of(name)
     repository = timm.get_pretrained_cfg(preset.network).hf_hub_id
     weights = {"file": str(weight_files.fetch(repository, TIMM_FILE, preset.revision))}
@@ -74,7 +74,7 @@ def plain(name: str, paths: list[Path], batch: int) -> tuple[Stopwatch, np.ndarr
 
 
 def ours(name: str, paths: list[Path], folder: Path) -> tuple[Stopwatch, Stopwatch, np.ndarray]:
-    """As in a project that is large enough to compile its CNN."""
+    """Time Fivefold, as in a project that is large enough to compile its CNN."""
     once, watch, pooled = Stopwatch(), Stopwatch(), []
     choice = Choice(name, graphs=folder, expected=1_000_000)
     backbone, cache = choice.fit([]), FeatureCache(folder)

@@ -23,7 +23,9 @@ from learning.models.model import Model, TrainingData
 from learning.models.registry import METHODS
 
 
-def trial(images: sets.ImageSet, method: str, labels: int, tests: int | None, seed: int) -> str:
+def compare_once(
+    images: sets.ImageSet, method: str, labels: int, tests: int | None, seed: int
+) -> str:
     choice, (pool, test) = Choice(images.backbone), images.split(seed)
     rated, test = pool[:labels], np.random.default_rng(seed).permutation(test)[:tests]
     unseen = guard.leave_out(images.groups[rated], seed)
@@ -65,7 +67,7 @@ def main() -> None:
     for folder in options.folders:
         images = sets.ImageSet(folder, options.cache, options.backbone)
         for seed in options.seeds:
-            outcome = trial(images, options.method, options.labels, options.tests, seed)
+            outcome = compare_once(images, options.method, options.labels, options.tests, seed)
             print(f"{images.name}, seed {seed}: {outcome}", flush=True)
 
 

@@ -19,16 +19,16 @@ import numpy as np
 import torch
 from PIL import Image
 
-from learning.default_model.soft_labels import soften
+from learning.default_model.soft_labels import balanced_soft_labels
 from learning.device import chosen_device
 from learning.features.arrays import Features
 from learning.features.cnn import CnnBackbone
 from learning.features.encoder import SAMPLE, Encoder
 from learning.features.pictures import CHUNK, PictureFiles
 from learning.features.projection import Projection
-from learning.fine_tuning.loader import Loader
+from learning.fine_tuning.loader import CropLoader
 from learning.fine_tuning.recipes import Gentle
-from learning.fine_tuning.training import Trainer
+from learning.fine_tuning.training import CnnTrainer
 from learning.models.model import Model, TrainingData
 from learning.models.registry import METHODS
 from learning.models.targets import Targets
@@ -72,10 +72,10 @@ def time_features(files: PictureFiles[int]) -> Features:
 
 def time_fine_tuning(files: PictureFiles[int], targets: Targets) -> None:
     recipe, rng, trunk = Gentle(), np.random.default_rng(0), pretrained("fast")
-    trainer = Trainer(trunk, targets.known.shape[1], recipe, DEVICE)
+    trainer = CnnTrainer(trunk, targets.known.shape[1], recipe, DEVICE)
     with TemporaryFile() as scratch:
         started = now()
-        loader = Loader(files, soften(targets), trunk.size, scratch)
+        loader = CropLoader(files, balanced_soft_labels(targets), trunk.size, scratch)
         print(f"Fine-tuning: {now() - started:.1f} s to decode, once")
         trainer.step(next(loader.batches(recipe.batch, 1, DEVICE, rng)))  # warms the device up
         waited, started = 0.0, (asked := now())

@@ -11,9 +11,9 @@ from learning import metrics
 from learning.default_model.cnn_rnn import CnnRnn
 from learning.default_model.head import RecurrentHead
 from learning.features.arrays import Features
-from learning.models.contract import Inputs, Lesson, Prediction
+from learning.models.contract import FitInputs, Inputs, Prediction
 from learning.models.embedding import Embedding
-from learning.models.model import Model, TrainingData, trusted_prior
+from learning.models.model import Model, TrainingData, fit_name_prior
 from learning.models.targets import THRESHOLD
 from learning.selectors.contract import Pool, Selector
 
@@ -21,16 +21,18 @@ ROUND = 50
 
 
 class KernelAlone(CnnRnn):
-    """The default classifier with no say for its head, which trains ten times as fast."""
+    """The default classifier without its head, which makes it ten times as fast to train."""
 
     @classmethod
-    def fit(cls, lesson: Lesson) -> "KernelAlone":
-        order = range(lesson.targets.known.shape[1])
-        return cls.beside(RecurrentHead(lesson.rated.features.maps.shape[1:], order), 0, lesson)
+    def fit(cls, fit_inputs: FitInputs) -> "KernelAlone":
+        order = range(fit_inputs.targets.known.shape[1])
+        return cls.with_head(
+            RecurrentHead(fit_inputs.rated.features.maps.shape[1:], order), 0, fit_inputs
+        )
 
 
 @dataclass(frozen=True)
-class Step:
+class RoundResult:
     """The state after a round. `prediction` is of every image of the set."""
 
     rated: np.ndarray
@@ -42,11 +44,11 @@ Learner = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, Prediction]]
 
 
 def learner(images: ImageSet, seed: int) -> Learner:
-    """Trains as a retrain does."""
+    """A `Learner` that trains the default model as a retrain does."""
 
     def learn(rated: np.ndarray, unrated: np.ndarray) -> tuple[np.ndarray, Prediction]:
         model = Model.train(images.training_data(rated, unrated), seed=seed)
-        inputs = model.reader.read(images.features)
+        inputs = model.preprocessor.transform(images.features)
         return inputs.vectors, model.classifier.predict(inputs)
 
     return learn
@@ -60,7 +62,7 @@ def quick_learner(
     names: np.ndarray | None,
     method: type[KernelAlone] = KernelAlone,
 ) -> Learner:
-    """Trains without the head, on an embedding that is fitted once. That uses no labels."""
+    """A `Learner` without the head, on an embedding that is fitted once and without labels."""
     vectors = Embedding.fit(features.take(pool[:UNRATED_SAMPLE]), seed=seed).apply(features)
     # Only the name prior reads the features again, so the rest need not be copied in each round.
     nothing = features.pooled[:, :0]
@@ -69,8 +71,8 @@ def quick_learner(
     def learn(rated: np.ndarray, unrated: np.ndarray) -> tuple[np.ndarray, Prediction]:
         sample = unrated[:UNRATED_SAMPLE]
         data = TrainingData(light.take(rated), images.targets(rated), light.take(sample), names)
-        prior = trusted_prior(data).scores(light)
-        lesson = Lesson(
+        prior = fit_name_prior(data).scores(light)
+        fit_inputs = FitInputs(
             Inputs(data.features, vectors[rated], prior[rated]),
             data.targets,
             Inputs(data.unrated, vectors[sample], prior[sample]),
@@ -79,19 +81,19 @@ def quick_learner(
             seed,
             lambda *_: None,
         )
-        return vectors, method.fit(lesson).predict(Inputs(light, vectors, prior))
+        return vectors, method.fit(fit_inputs).predict(Inputs(light, vectors, prior))
 
     return learn
 
 
 def rounds(
     images: ImageSet, pool: np.ndarray, learn: Learner, selector: Selector, seed: int
-) -> Iterator[Step]:
-    """Rounds until the pool is used up, starting from its first 50 rows."""
+) -> Iterator[RoundResult]:
+    """Run rounds of active learning until the pool is used up, starting from its first 50 rows."""
     rated, unrated, rng = pool[:ROUND], pool[ROUND:], np.random.default_rng(seed)
     while len(unrated):
         vectors, prediction = learn(rated, unrated)
-        yield Step(rated, prediction)
+        yield RoundResult(rated, prediction)
         # The selector sees nothing of the images outside the pool.
         seen = np.concatenate([rated, unrated])
         done, free = np.split(np.arange(len(seen)), [len(rated)])
@@ -102,7 +104,9 @@ def rounds(
         rated, unrated = np.concatenate([rated, picks]), unrated[~np.isin(unrated, picks)]
 
 
-def curve(images: ImageSet, steps: Iterator[Step], seed: int, up_to: int = 400) -> list[dict]:
+def curve(
+    images: ImageSet, steps: Iterator[RoundResult], seed: int, up_to: int = 400
+) -> list[dict]:
     """The scores of each step on the seed's kept-out third."""
     _, kept_out = images.split(seed)
     points = []

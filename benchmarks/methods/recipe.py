@@ -17,7 +17,10 @@ def main() -> None:
             (pool, _), learn = images.split(seed), protocol.learner(images, seed)
             chosen = protocol.rounds(images, pool, learn, SELECTORS["addl"], seed)
             # Random picks need no model in between, and the pool is in random order.
-            drawn = (protocol.Step(pool[:n], learn(pool[:n], pool[n:])[1]) for n in (100, 200, 400))
+            drawn = (
+                protocol.RoundResult(pool[:n], learn(pool[:n], pool[n:])[1])
+                for n in (100, 200, 400)
+            )
             for selector, steps in (("addl", chosen), ("random", drawn)):
                 points += [p | {"selector": selector} for p in protocol.curve(images, steps, seed)]
             print(images.name, "seed", seed, "is done", flush=True)

@@ -37,7 +37,7 @@ def fivefold(project: Path, command: str, *arguments: object) -> float:
 
 
 def prepare(folder: Path, project: Path, labels: int) -> None:
-    """So many labels outside the hold-out, and every image's features."""
+    """Make a project with so many labels outside the hold-out, and every image's features."""
     table = pd.read_csv(folder / "labels.csv").drop(columns="group", errors="ignore")
     fivefold(project, "init", "--attributes", ",".join(table.columns[1:]))
     fivefold(project, "add-images", folder / "images")
@@ -49,7 +49,7 @@ def prepare(folder: Path, project: Path, labels: int) -> None:
 
 
 def seconds_to_predict(folder: Path) -> float:
-    """Per image, from the cache: what a retrain does to the whole pool before it can choose."""
+    """The seconds to predict one cached image, as a retrain does for the whole pool."""
     with Project.open(folder) as project, project.read() as session:
         inventory = Inventory(project)
         cache = inventory.cache(inventory.feature_set())

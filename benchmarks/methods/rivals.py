@@ -30,6 +30,8 @@ class _OurModel(SkactivemlClassifier):
 
 @dataclass(frozen=True)
 class Rival:
+    """A `Selector` that runs scikit-activeml's strategy of this name."""
+
     name: str
 
     def select(self, pool: Pool, count: int, rng: np.random.Generator) -> Indices:

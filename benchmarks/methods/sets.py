@@ -22,7 +22,7 @@ UNRATED_SAMPLE = 2000  # as in a retrain
 
 @dataclass(frozen=True, eq=False)
 class ImageSet:
-    """`folder` holds `images/` and `labels.csv`: `file`, maybe `group`, and the labels."""
+    """A folder of `images/` and `labels.csv`, which has `file`, maybe `group`, and the labels."""
 
     folder: Path
     cache: Path

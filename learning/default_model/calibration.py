@@ -1,4 +1,4 @@
-"""Makes chances mean what they say, from logits for images that the model did not learn from."""
+"""Calibrates the model's probabilities on cross-validated logits."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -8,10 +8,10 @@ import numpy as np
 from learning.default_model.label_sets import COUNTS, Likelihood
 from learning.default_model.soft_labels import image_weights
 from learning.models.contract import Floats
-from learning.models.optimise import Gaussian, most_probable
+from learning.models.optimise import GaussianPrior, map_estimate
 from learning.models.targets import Targets
 
-# Narrow enough that a few dozen images cannot make a model worse.
+# The priors' standard deviations: narrow enough that a few dozen images cannot make a model worse.
 SCALE_SPREAD = 0.3
 SHIFT_SPREAD = 0.3
 BONUS_SPREAD = 0.5
@@ -27,7 +27,7 @@ class Calibration:
 
     @classmethod
     def fit(cls, logits: Floats, bonuses: Floats, targets: Targets) -> Self:
-        """From (N, A) held-out logits and their bonuses. With no image, it changes nothing."""
+        """Fit on (N, A) held-out logits and their bonuses. With no image, it changes nothing."""
         likelihood = Likelihood(targets.labels * 1.0, targets.known, image_weights(targets))
 
         # The scale is searched as its logarithm: bad luck must not turn a model upside down.
@@ -39,11 +39,11 @@ class Calibration:
             by_scale = (loss.by_logits * logits).sum() + loss.by_bonuses @ bonuses
             return loss.value, [scale * by_scale, loss.by_logits.sum(axis=0), loss.by_bonuses]
 
-        log_scale, shifts, extra = most_probable(
+        log_scale, shifts, extra = map_estimate(
             objective,
-            Gaussian(np.zeros(1), SCALE_SPREAD),
-            Gaussian(np.zeros(logits.shape[1]), SHIFT_SPREAD),
-            Gaussian(np.zeros(COUNTS), BONUS_SPREAD),
+            GaussianPrior(np.zeros(1), SCALE_SPREAD),
+            GaussianPrior(np.zeros(logits.shape[1]), SHIFT_SPREAD),
+            GaussianPrior(np.zeros(COUNTS), BONUS_SPREAD),
         )
         scale = float(np.exp(log_scale[0]))
         return cls(scale, shifts, scale * bonuses + extra)

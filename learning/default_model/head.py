@@ -39,11 +39,11 @@ class ConvLstmHead(Head):
         return self.activations(maps).sum(dim=(2, 3)) + self.bias
 
     def activations(self, maps: Tensor) -> Tensor:
-        """(N, A, H, W): what each position adds to each logit."""
+        """The (N, A, H, W) class activation maps: what each position adds to each logit."""
         raise NotImplementedError
 
     def states(self, maps: Tensor) -> Iterator[tuple[int, Tensor]]:
-        """Each attribute in its turn, with the hidden state from which it is read."""
+        """Yield each attribute in its turn, with the hidden state from which it is read."""
         hidden = cell = torch.zeros_like(maps)
         for attribute in self.order:
             hidden, cell = self.lstm(self.attention(maps, hidden), hidden, cell)
@@ -60,20 +60,25 @@ class RecurrentHead(ConvLstmHead):
         self.attention = ChannelAttention(CHANNELS)
         self.lstm = ConvLstmCell(CHANNELS)
         self.dropout = nn.Dropout(DROPOUT)
-        # From zeros, a read-out that is never taught keeps saying one half.
+        # From zeros, a read-out that is never trained keeps saying one half.
         self.readout = nn.Parameter(torch.zeros(len(order), CHANNELS, height, width))
         self.bias = nn.Parameter(torch.zeros(len(order)))
 
     def activations(self, maps: Tensor) -> Tensor:
-        states = self.states(self.narrow(self.dropout(levelled(maps))))
-        return by_attribute({a: (self.dropout(h) * self.readout[a]).sum(dim=1) for a, h in states})
+        states = self.states(self.narrow(self.dropout(rms_normalised(maps))))
+        return stack_by_attribute(
+            {a: (self.dropout(h) * self.readout[a]).sum(dim=1) for a, h in states}
+        )
 
 
 @torch.inference_mode()
-def in_batches(
+def apply_in_batches(
     head: Head, apply: Callable[[Tensor], Tensor], maps: NDArray[np.floating], *more_axes: int
 ) -> NDArray[np.float32]:
-    """(N, A, *more_axes), with only a batch of (N, C, H, W) maps on the device at a time."""
+    """Apply a head, or one of its methods, to (N, C, H, W) maps, a batch at a time.
+
+    Returns (N, A, *more_axes).
+    """
     found = np.empty((len(maps), len(head.order), *more_axes), np.float32)
 
     def fill(size: int) -> None:
@@ -82,12 +87,12 @@ def in_batches(
             batch = torch.tensor(maps[rows], dtype=torch.float32, device=head.bias.device)
             found[rows] = apply(batch).numpy(force=True)
 
-    BatchLimit(PREDICT_BATCH).fit(fill)
+    BatchLimit(PREDICT_BATCH).run(fill)
     return found
 
 
-def levelled(maps: Tensor) -> Tensor:
-    """Each position at the same scale.
+def rms_normalised(maps: Tensor) -> Tensor:
+    """Scale each position of the maps to a root mean square of 1 over the channels.
 
     One recipe then suits every backbone, and a single striking object cannot drown a quiet sky.
     """
@@ -95,6 +100,6 @@ def levelled(maps: Tensor) -> Tensor:
     return maps.contiguous(memory_format=torch.channels_last)
 
 
-def by_attribute(steps: dict[int, Tensor]) -> Tensor:
-    """(N, A, ...) from what each attribute's step gave."""
+def stack_by_attribute(steps: dict[int, Tensor]) -> Tensor:
+    """Stack the output of each attribute's step as (N, A, ...), in the attributes' own order."""
     return torch.stack([steps[attribute] for attribute in sorted(steps)], dim=1)

@@ -52,9 +52,11 @@ def fit_head(
 
     head.train()
     limit = BatchLimit(BATCH)
-    for step, rows in zip(range(1, steps + 1), batches(len(maps), BATCH, rng), strict=False):
+    for step, rows in zip(
+        range(1, steps + 1), endless_batches(len(maps), BATCH, rng), strict=False
+    ):
         batch = [_mirror_some(maps[rows], rng), labels.chances[rows], labels.weights[rows]]
-        limit.fit(partial(find_gradients, batch))
+        limit.run(partial(find_gradients, batch))
         optimiser.step()
         schedule.step()
         if progress:
@@ -62,13 +64,13 @@ def fit_head(
     head.eval()
 
 
-def batches(count: int, size: int, rng: np.random.Generator) -> Iterator[NDArray[np.int64]]:
-    """Row numbers without end, each once an epoch, in batches of nearly equal size."""
+def endless_batches(count: int, size: int, rng: np.random.Generator) -> Iterator[NDArray[np.int64]]:
+    """Yield batches of row numbers of nearly equal size for ever, each row once an epoch."""
     while True:
         yield from np.array_split(rng.permutation(count), math.ceil(count / size))
 
 
 def _mirror_some(maps: NDArray[np.floating], rng: np.random.Generator) -> NDArray[np.floating]:
-    """A mirrored map stands in for the map of the mirrored image, which is not cached."""
+    """Mirror half of the maps, in place of the mirrored images' maps, which are not cached."""
     mirrored = rng.random((len(maps), 1, 1, 1)) < 0.5
     return np.where(mirrored, maps[..., ::-1], maps)

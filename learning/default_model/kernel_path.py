@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 from scipy.linalg import cho_factor, cho_solve, cholesky, solve_triangular
 
 from learning.default_model.calibration import Calibration
-from learning.default_model.label_sets import COUNTS, Likelihood, believe
-from learning.default_model.soft_labels import image_weights, rarity, soft_chances
-from learning.models.contract import Floats, Inputs, Lesson
+from learning.default_model.label_sets import COUNTS, Likelihood, posterior
+from learning.default_model.soft_labels import image_weights, rarity_weights, soft_chances
+from learning.models.contract import FitInputs, Floats, Inputs
 from learning.models.embedding import unit
-from learning.models.optimise import Gaussian, most_probable
+from learning.models.optimise import GaussianPrior, map_estimate
 from learning.models.targets import Targets
 
 LANDMARKS = 1024
@@ -22,27 +22,27 @@ PRIOR_IN_KERNEL = 0.45
 STRENGTH_RIDGE = 0.5
 UNSEEN_STRENGTHS = [[0.1], [0.85]]  # for a label 0 or 1 that no rated image has
 
-# What is expected of the parameters before any label.
+# The parameters' Gaussian priors. A spread is a standard deviation.
 COEFFICIENT_SPREAD = 3.75
 INTERCEPT_SPREAD = 3.0
 NAME_WEIGHT, NAME_WEIGHT_SPREAD = 0.4, 0.3
 BONUS_SPREAD = 2.0
 
 
-class _Fit(NamedTuple):
+class _Parameters(NamedTuple):
     coefficients: Floats
     name_weights: Floats
     intercepts: Floats
     bonuses: Floats
 
     def logits(self, basis: NDArray[np.float32], prior: NDArray[np.float32]) -> Floats:
-        by_likeness = basis @ self.coefficients.astype(np.float32)
-        return by_likeness + prior * self.name_weights + self.intercepts
+        by_similarity = basis @ self.coefficients.astype(np.float32)
+        return by_similarity + prior * self.name_weights + self.intercepts
 
 
 @dataclass(frozen=True, eq=False)
 class KernelPath:
-    """Logits and strengths as sums over an image's likeness to rated landmarks.
+    """Predicts logits and strengths from an image's similarity to rated landmark images.
 
     Attributes:
         landmarks: (L, D + A), the embeddings and name priors of up to 1,024 rated images.
@@ -63,39 +63,43 @@ class KernelPath:
     usual_strengths: Floats
 
     @classmethod
-    def fit(cls, lesson: Lesson) -> tuple[Self, Floats]:
-        """A calibrated path, and the (N, A) chances it gives each rated image without its group.
+    def fit(cls, fit_inputs: FitInputs) -> tuple[Self, Floats]:
+        """Fit and calibrate the path. Returns it with (N, A) cross-validated probabilities.
 
-        Those are NaN where the image cannot be checked fairly.
+        Those are for the rated images, each without its group, and NaN where no fair one exists.
         """
-        rng, targets, prior = np.random.default_rng(lesson.seed), lesson.targets, lesson.rated.prior
-        points = _points(lesson.rated)
+        rng, targets, prior = (
+            np.random.default_rng(fit_inputs.seed),
+            fit_inputs.targets,
+            fit_inputs.rated.prior,
+        )
+        points = _points(fit_inputs.rated)
         landmarks = points[np.sort(rng.permutation(len(points))[:LANDMARKS])]
         # In Nyström's basis the kernel is a dot product, and the fit is a linear one.
         gram = _kernel(landmarks, landmarks).astype(np.float64) + JITTER * np.eye(len(landmarks))
         to_basis = solve_triangular(cholesky(gram), np.eye(len(landmarks)))
         basis = _kernel(points, landmarks) @ to_basis.astype(np.float32)
 
-        whole = _fit(basis, prior, targets)
+        whole = _fit_parameters(basis, prior, targets)
         held_out = np.zeros(targets.strengths.shape)
-        folds = _folds(lesson.groups, rng)
+        folds = _folds(fit_inputs.groups, rng)
         for fold in np.unique(folds):
             out = folds == fold
-            without = _fit(basis[~out], prior[~out], targets.take(~out))
+            without = _fit_parameters(basis[~out], prior[~out], targets.take(~out))
             held_out[out] = without.logits(basis[out], prior[out])
 
         slopes, means = _fit_strengths(basis, targets)
         path = cls(landmarks, to_basis @ whole.coefficients, *whole[1:], to_basis @ slopes, means)
-        fair = lesson.unseen & (folds.max() > 0)  # one group alone cannot check itself
+        fair = fit_inputs.unseen & (folds.max() > 0)  # one group alone cannot check itself
         calibration = Calibration.fit(held_out[fair], whole.bonuses, targets.take(fair))
-        checked = believe(calibration.scale * held_out + calibration.shifts, calibration.bonuses)
+        checked = posterior(calibration.scale * held_out + calibration.shifts, calibration.bonuses)
         return path._calibrated(calibration), np.where(fair[:, None], checked.marginals, np.nan)
 
     def apply(self, inputs: Inputs) -> tuple[Floats, Floats]:
-        """(N, A) logits, which go with `bonuses`, and (N, A) departures from the usual strength."""
-        likeness = _kernel(_points(inputs), self.landmarks).astype(np.float64)
-        logits = likeness @ self.coefficients + inputs.prior * self.name_weights + self.intercepts
-        return logits, likeness @ self.strength_coefficients
+        """Return (N, A) logits, for use with `bonuses`, and departures from the usual strength."""
+        similarity = _kernel(_points(inputs), self.landmarks).astype(np.float64)
+        logits = similarity @ self.coefficients + inputs.prior * self.name_weights + self.intercepts
+        return logits, similarity @ self.strength_coefficients
 
     def _calibrated(self, calibration: Calibration) -> Self:
         return replace(
@@ -122,12 +126,14 @@ def _folds(groups: NDArray[np.intp], rng: np.random.Generator) -> NDArray[np.int
     return rng.permutation(len(distinct))[places] % FOLDS
 
 
-def _fit(basis: NDArray[np.float32], prior: NDArray[np.float32], targets: Targets) -> _Fit:
-    weights = image_weights(targets) * rarity(targets)
+def _fit_parameters(
+    basis: NDArray[np.float32], prior: NDArray[np.float32], targets: Targets
+) -> _Parameters:
+    weights = image_weights(targets) * rarity_weights(targets)
     likelihood = Likelihood(soft_chances(targets), targets.known, weights)
 
     def objective(*parameters: Floats) -> tuple[float, list[NDArray[np.floating]]]:
-        fit = _Fit(*parameters)
+        fit = _Parameters(*parameters)
         value, slopes, by_bonuses = likelihood.loss(fit.logits(basis, prior), fit.bonuses)
         by_coefficients = basis.T @ slopes.astype(np.float32)
         return value, [
@@ -138,19 +144,22 @@ def _fit(basis: NDArray[np.float32], prior: NDArray[np.float32], targets: Target
         ]
 
     attributes = prior.shape[1]
-    return _Fit(
-        *most_probable(
+    return _Parameters(
+        *map_estimate(
             objective,
-            Gaussian(np.zeros((basis.shape[1], attributes)), COEFFICIENT_SPREAD),
-            Gaussian(np.full(attributes, NAME_WEIGHT), NAME_WEIGHT_SPREAD),
-            Gaussian(np.zeros(attributes), INTERCEPT_SPREAD),
-            Gaussian(np.zeros(COUNTS), BONUS_SPREAD),
+            GaussianPrior(np.zeros((basis.shape[1], attributes)), COEFFICIENT_SPREAD),
+            GaussianPrior(np.full(attributes, NAME_WEIGHT), NAME_WEIGHT_SPREAD),
+            GaussianPrior(np.zeros(attributes), INTERCEPT_SPREAD),
+            GaussianPrior(np.zeros(COUNTS), BONUS_SPREAD),
         )
     )
 
 
 def _fit_strengths(basis: NDArray[np.float32], targets: Targets) -> tuple[Floats, Floats]:
-    """Ridge regression. A soft label cannot tell 0.8 from 1, so strengths get their own fit."""
+    """Fit strengths by ridge regression. Returns its coefficients and the usual strengths.
+
+    A soft label cannot tell 0.8 from 1, so strengths get their own fit.
+    """
     sides = np.stack([targets.known & ~targets.labels, targets.positives])
     counts, sums = sides.sum(axis=1), np.where(sides, targets.strengths, 0).sum(axis=1)
     means = np.where(counts, sums / np.maximum(counts, 1), UNSEEN_STRENGTHS)

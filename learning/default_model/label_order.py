@@ -5,7 +5,9 @@ from numpy.typing import NDArray
 
 
 def influence(labels: NDArray[np.bool_]) -> NDArray[np.float64]:
-    """(A,) from (N, A) labels: Σⱼ R(j, i) / Σⱼ R(i, j), and 0 for an attribute never seen.
+    """How strongly the other attributes imply each one: (A,) from (N, A) labels.
+
+    That is Σⱼ R(j, i) / Σⱼ R(i, j), and 0 for an attribute that was never seen.
 
     R(i, j) is the share of images with i that also have j. The paper prints the reciprocal of
     this ratio, but the orders that it reports follow from this one.

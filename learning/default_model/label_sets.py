@@ -21,8 +21,8 @@ LOGIT_LIMIT = 25.0
 BONUS_LIMIT = 12.0
 
 
-class Belief(NamedTuple):
-    """What independent chances become once the bonuses are applied.
+class Posterior(NamedTuple):
+    """A summary of the distribution over each image's label sets.
 
     Attributes:
         marginals: (N, A), the chance of each label.
@@ -41,8 +41,8 @@ class Loss(NamedTuple):
     by_bonuses: Floats  # (3,)
 
 
-def believe(logits: NDArray[np.floating], bonuses: NDArray[np.floating]) -> Belief:
-    """From (N, A) logits and (3,) bonuses."""
+def posterior(logits: NDArray[np.floating], bonuses: NDArray[np.floating]) -> Posterior:
+    """The distribution over label sets that (N, A) logits and (3,) bonuses give."""
     bounded = np.clip(logits, -LOGIT_LIMIT, LOGIT_LIMIT, dtype=np.float64)
     chances, log_none = expit(bounded), log_expit(-bounded).sum(axis=1)
     alone = np.exp(log_none[:, None] + bounded)
@@ -54,18 +54,18 @@ def believe(logits: NDArray[np.floating], bonuses: NDArray[np.floating]) -> Beli
     )
     total = masses.sum(axis=1, keepdims=True)
     marginals = np.minimum((factors[1] * alone + factors[2] * in_company) / total, 1)
-    return Belief(marginals, masses / total, np.log(total[:, 0]))
+    return Posterior(marginals, masses / total, np.log(total[:, 0]))
 
 
-def chance_of(
+def set_probability(
     labels: NDArray[np.bool_], logits: NDArray[np.floating], bonuses: NDArray[np.floating]
 ) -> Floats:
-    """(N,): the chance that each row of `labels` is right as a whole."""
+    """The (N,) probability that each row of `labels` is right as a whole."""
     bounded = np.clip(logits, -LOGIT_LIMIT, LOGIT_LIMIT, dtype=np.float64)
     independent = log_expit(np.where(labels, bounded, -bounded)).sum(axis=1)
     bonus = np.clip(bonuses, -BONUS_LIMIT, BONUS_LIMIT)[np.minimum(labels.sum(axis=1), COUNTS - 1)]
     return np.asarray(
-        np.minimum(np.exp(independent + bonus - believe(logits, bonuses).log_total), 1)
+        np.minimum(np.exp(independent + bonus - posterior(logits, bonuses).log_total), 1)
     )
 
 
@@ -79,11 +79,11 @@ class Likelihood:
         self._chances, self._known, self._weights = np.where(known, chances, 0), known, weights
         with np.errstate(divide="ignore"):
             sure = np.log(self._chances) - np.log1p(-self._chances)
-        self._known_counts = believe(sure, np.zeros(COUNTS)).counts
+        self._known_counts = posterior(sure, np.zeros(COUNTS)).counts
         self._partial = ~known.all(axis=1)
 
     def loss(self, logits: Floats, bonuses: Floats) -> Loss:
-        free = believe(logits, bonuses)
+        free = posterior(logits, bonuses)
         cells = self._known * (np.logaddexp(0, logits) - self._chances * logits)
         earned, labels, counts = self._observed(logits, bonuses)
         return Loss(
@@ -101,7 +101,7 @@ class Likelihood:
             earned[rows], counts[rows] = 0, 0
             for already, share in enumerate(self._known_counts[rows].T):
                 in_all = np.minimum(already + np.arange(COUNTS), COUNTS - 1)
-                rest = believe(unknown, bonuses[in_all])
+                rest = posterior(unknown, bonuses[in_all])
                 earned[rows] += share * rest.log_total
                 labels[rows] += share[:, None] * rest.marginals
                 counts[rows] += share[:, None] * rest.counts @ np.eye(COUNTS)[in_all]

@@ -15,7 +15,7 @@ RARITY_POWER = 0.6
 
 
 class SoftLabels(NamedTuple):
-    """Both arrays are (N, A), and finite even where nothing is known.
+    """Soft labels with their weights. Both arrays are (N, A), and finite even where unknown.
 
     Attributes:
         chances: How likely it is that the label is 1.
@@ -36,7 +36,7 @@ def soft_chances(targets: Targets) -> NDArray[np.float32]:
     return expit(SHARPNESS * (strengths - THRESHOLD)).astype(np.float32)
 
 
-def soften(targets: Targets) -> SoftLabels:
+def balanced_soft_labels(targets: Targets) -> SoftLabels:
     """Soft labels for a loss that takes each cell alone, favouring each attribute's rarer side."""
     return SoftLabels(
         soft_chances(targets), (targets.weights * _balance(targets)).astype(np.float32)
@@ -48,8 +48,8 @@ def image_weights(targets: Targets) -> NDArray[np.floating]:
     return np.asarray(targets.weights.sum(axis=1) / np.maximum(targets.known.sum(axis=1), 1))
 
 
-def rarity(targets: Targets) -> NDArray[np.floating]:
-    """(N,) factors, 1 on average, that favour the images with rare labels."""
+def rarity_weights(targets: Targets) -> NDArray[np.floating]:
+    """(N,) weights, 1 on average, that favour the images with rare labels."""
     positives = targets.positives
     scarcity = (targets.known.sum(axis=0) + 2) / (positives.sum(axis=0) + 1)
     count = positives.sum(axis=1)

@@ -1,1 +1,1 @@
-"""From images to cached arrays: the CNN, the projection of its maps, and the cache."""
+"""From images to cached arrays: the backbones, the projection of their maps, and the cache."""

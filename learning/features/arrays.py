@@ -1,4 +1,4 @@
-"""What a backbone makes of a batch of images."""
+"""The arrays that a backbone computes for a batch of images."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 @dataclass(frozen=True, eq=False)
 class Features:
-    """One row per image in each array.
+    """The features of N images, with one row per image in each array.
 
     Attributes:
         maps: (N, C, H, W), the CNN's last feature map, with its channels projected or not.

@@ -1,4 +1,4 @@
-"""Features on disk, in chunks that are written once and never changed.
+"""The feature cache: features on disk, in chunks that are written once and never changed.
 
 A chunk is an uncompressed `.npz` file. Being a zip, it has its directory at the end and a
 checksum per array, so a cut file is noticed on opening and a changed byte on reading.

@@ -26,13 +26,13 @@ GPU_BATCH = 64
 
 
 class CnnBackbone:
-    """See `Backbone`. It takes `trunk` to the chosen device, and its features are float32."""
+    """A `Backbone` that runs `trunk` on the chosen device. Its features are float32."""
 
     def __init__(self, trunk: Trunk, graphs: Path | None = None, compile_after: int = 0) -> None:
-        """With a folder for `graphs`, a CPU compiles the CNN once it has seen so many images."""
+        """Given a folder for `graphs`, a CPU compiles the CNN after `compile_after` images."""
         self.fingerprint = _digest(trunk)
         self._device = chosen_device()
-        self._trunk = trunk.eval().on(self._device)
+        self._trunk = trunk.eval().to_device(self._device)
         on_cpu = self._device.type == "cpu"
         self._limit = BatchLimit(CPU_BATCH if on_cpu else GPU_BATCH)
         name = f"{self.fingerprint[:16]}.safetensors"
@@ -54,7 +54,7 @@ class CnnBackbone:
         self._until_compiled -= len(pixels)
         if self._graph and (self._until_compiled <= 0 or self._graph.is_file()):
             return self._compiled.run(pixels)
-        return self._limit.fit(
+        return self._limit.run(
             lambda size: Features.concatenate(
                 [self._run(pixels[at : at + size]) for at in range(0, len(pixels), size)]
             )
@@ -69,13 +69,13 @@ class CnnBackbone:
 
     @torch.inference_mode()
     def _run(self, pixels: NDArray[np.uint8]) -> Features:
-        """In float32 on every device: float16 can overflow unseen, and bfloat16 is too coarse."""
+        """Run a batch, always in float32: float16 can overflow, and bfloat16 is too coarse."""
         outputs = self._trunk(torch.from_numpy(pixels).to(self._device))
         return Features(*(tensor.cpu().numpy() for tensor in outputs))
 
 
 def _digest(trunk: Trunk) -> str:
-    digest = hashlib.sha256(f"{trunk.outline} squash {RESAMPLING.name}".encode())
+    digest = hashlib.sha256(f"{trunk.signature} squash {RESAMPLING.name}".encode())
     for key, tensor in sorted(trunk.state_dict().items()):
         if tensor.is_floating_point():  # the rest count training steps
             digest.update(key.encode())

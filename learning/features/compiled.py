@@ -20,10 +20,13 @@ import onnxruntime
 
 
 class CompiledTrunk:
-    """Each core takes an image of its own, so that none waits for another between layers."""
+    """Runs a `Trunk` in ONNX Runtime.
+
+    Each core takes an image of its own, so that none waits for another between layers.
+    """
 
     def __init__(self, trunk: Trunk, path: Path) -> None:
-        """Load the graph at `path`. Without a sound one, export `trunk`, which takes seconds."""
+        """Load the graph at `path`, or else export `trunk` to it, which takes seconds."""
         try:
             graph = array_files.load(path)["onnx"].tobytes()
         except array_files.DamagedFileError:

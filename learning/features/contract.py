@@ -1,4 +1,4 @@
-"""What every backbone promises."""
+"""The interface that every backbone implements."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,15 +14,17 @@ class BackboneError(Exception):
 
 
 class Backbone(Protocol):
-    """A way to describe pictures in numbers."""
+    """A feature extractor: it turns pictures into `Features`."""
 
     @property
     def fingerprint(self) -> str:
-        """A digest of all that decides its features. Only equal ones can be mixed."""
+        """A digest of all that decides its features. Features mix only if it is equal."""
         ...
 
     def embed(self, pictures: Sequence[Image.Image]) -> Features:
-        """A finite row for each of any number of upright pictures, of any size and mode.
+        """Compute a finite row of features for each upright picture, of any size and mode.
+
+        There may be any number of pictures, even none.
 
         No row depends on the other pictures.
         """
@@ -30,8 +32,8 @@ class Backbone(Protocol):
 
 
 @runtime_checkable
-class Learned(Protocol):
-    """A backbone that has learned from a project's images, so that its name does not restore it."""
+class LearnedBackbone(Protocol):
+    """A backbone that has learned from a project's images, and so must be saved to be restored."""
 
     def save(self, path: Path) -> None:
         """Write what it has learned as one safetensors file, atomically."""

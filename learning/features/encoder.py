@@ -1,4 +1,4 @@
-"""All that defines a feature set: a backbone, and the frozen projection of its maps."""
+"""The encoder that defines a feature set: a backbone, and the frozen projection of its maps."""
 
 import hashlib
 from collections.abc import Sequence
@@ -11,10 +11,10 @@ from PIL import Image
 from learning.array_files import DamagedFileError
 from learning.features.arrays import Features
 from learning.features.choice import Choice
-from learning.features.contract import Backbone, BackboneError, Learned
+from learning.features.contract import Backbone, BackboneError, LearnedBackbone
 from learning.features.projection import Projection
 
-SAMPLE = 256  # images to fit on
+SAMPLE = 256  # images on which a backbone and its projection are fitted
 PROJECTION_FILE = "projection.safetensors"
 BACKBONE_FILE = "backbone.safetensors"
 
@@ -25,14 +25,14 @@ class LostEncoderError(BackboneError):
 
 @dataclass(frozen=True, eq=False)
 class Encoder:
-    """A `Backbone` whose features are as the cache holds them."""
+    """A backbone followed by its projection: a `Backbone` whose features are ready to cache."""
 
     backbone: Backbone
     projection: Projection
 
     @classmethod
     def fit(cls, choice: Choice, backbone: Backbone, sample: Features) -> Self:
-        """`sample` is what `backbone` makes of some images."""
+        """Fit the projection on `sample`, the features that `backbone` gave for some images."""
         fit = Projection.identity if choice.preset.whole_map else Projection.fit
         return cls(backbone, fit(sample))
 
@@ -44,14 +44,14 @@ class Encoder:
         return self.projection.apply(self.backbone.embed(pictures))
 
     def save(self, folder: Path) -> None:
-        """The projection comes last, so a folder that has one is whole."""
-        if isinstance(self.backbone, Learned):
+        """Write its files. The projection comes last, so a folder that has one is complete."""
+        if isinstance(self.backbone, LearnedBackbone):
             self.backbone.save(folder / BACKBONE_FILE)
         self.projection.save(folder / PROJECTION_FILE)
 
     @classmethod
     def load(cls, choice: Choice, folder: Path, fingerprint: str) -> Self:
-        """The very encoder that was saved there, with that fingerprint."""
+        """Load the encoder saved in `folder`. Raises `LostEncoderError` if it has changed."""
         try:
             projection = Projection.load(folder / PROJECTION_FILE)
             encoder = cls(choice.restore(folder / BACKBONE_FILE), projection)
@@ -62,15 +62,19 @@ class Encoder:
         return encoder
 
 
-def has_its_projection(folder: Path, fingerprint: str, of_the_backbone: str) -> bool:
-    """Whether the encoder that was saved there still has it, found out without the backbone."""
+def has_its_projection(folder: Path, fingerprint: str, backbone_fingerprint: str) -> bool:
+    """Whether the projection in `folder` is still that of the encoder with this fingerprint.
+
+    The backbone is not loaded to find out.
+    """
     try:
         return (
-            _fingerprint(of_the_backbone, Projection.load(folder / PROJECTION_FILE)) == fingerprint
+            _fingerprint(backbone_fingerprint, Projection.load(folder / PROJECTION_FILE))
+            == fingerprint
         )
     except DamagedFileError:
         return False
 
 
-def _fingerprint(of_the_backbone: str, projection: Projection) -> str:
-    return hashlib.sha256((of_the_backbone + projection.fingerprint).encode()).hexdigest()[:16]
+def _fingerprint(backbone_fingerprint: str, projection: Projection) -> str:
+    return hashlib.sha256((backbone_fingerprint + projection.fingerprint).encode()).hexdigest()[:16]

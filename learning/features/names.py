@@ -18,29 +18,29 @@ Vectors = dict[str, NDArray[np.float32]]  # by the digest of a text
 
 
 def texts_for(name: str, prompt: str | None = None) -> list[str]:
-    """What stands for an attribute: its own prompt, or else its name in several phrases."""
+    """The texts that describe an attribute: its own prompt, or else its name in a few phrases."""
     return [prompt] if prompt else [text.format(name.replace("_", " ")) for text in TEMPLATES]
 
 
 def name_vectors(
     choice: Choice, attributes: Sequence[Sequence[str]], store: Path | None = None
 ) -> NDArray[np.float32] | None:
-    """(A + 1, Q) unit vectors: the mean of each attribute's texts, and then "a photo".
+    """The (A + 1, Q) unit vectors of each attribute's texts, averaged, and then of "a photo".
 
     None if the backbone has no text tower. The tower is loaded only for texts that are not yet in
     `store`, a file that belongs to these weights.
     """
     rows = [*attributes, [ANY_PHOTO]]
     known = _stored(store) if store else {}
-    if new := sorted({text for texts in rows for text in texts if _key(text) not in known}):
+    if new := sorted({text for texts in rows for text in texts if _sha256(text) not in known}):
         if (weights := _file_with_tower(choice)) is None:
             return None
         from learning.features.text_tower import encode  # only here is open_clip needed
 
-        known |= dict(zip(map(_key, new), encode(weights, new), strict=True))
+        known |= dict(zip(map(_sha256, new), encode(weights, new), strict=True))
         if store:
             array_files.save(store, known)
-    means = np.stack([np.mean([known[_key(text)] for text in texts], axis=0) for texts in rows])
+    means = np.stack([np.mean([known[_sha256(text)] for text in texts], axis=0) for texts in rows])
     return np.asarray(means / np.linalg.norm(means, axis=1, keepdims=True), np.float32)
 
 
@@ -58,5 +58,5 @@ def _stored(store: Path) -> Vectors:
         return {}
 
 
-def _key(text: str) -> str:
+def _sha256(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()

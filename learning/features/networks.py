@@ -12,7 +12,7 @@ from safetensors.torch import load_file
 from learning.features import weight_files
 from learning.features.contract import BackboneError
 from learning.features.presets import PRESETS, Preset, preset_of
-from learning.features.trunk import TimmNetwork, Trunk, attends
+from learning.features.trunk import TimmNetwork, Trunk, has_attention_pool
 
 EARLIER_STRIDES = (4, 8, 16)
 TIMM_FILE = "model.safetensors"
@@ -38,7 +38,7 @@ def check_name(name: str) -> None:
 
 
 def load_trunk(name: str, weights: Path | None = None) -> Trunk:
-    """On the CPU, with `weights`, a safetensors file, or else the published weights for `name`."""
+    """Load a CNN on the CPU, with the safetensors file `weights` or else its published weights."""
     check_name(name)
     preset = preset_of(name)
     if preset.network is None:
@@ -53,7 +53,7 @@ def load_trunk(name: str, weights: Path | None = None) -> Trunk:
 
 
 def clip_file(name: str, weights: Path | None = None) -> Path | None:
-    """The file of a backbone that is one of CLIP's ResNets, downloaded if need be."""
+    """The weights file of a CLIP ResNet, downloaded if need be. None for any other backbone."""
     preset = preset_of(name)
     if preset.network is None or not preset.network.partition(".")[0].endswith("_clip"):
         return None
@@ -69,7 +69,10 @@ def _is_known(name: str) -> bool:
 
 
 def _yields_maps(name: str) -> bool:
-    """Trace the network on the meta device, which has shapes but no memory to fill."""
+    """Whether a timm network gives (N, C, H, W) maps.
+
+    It is traced on the meta device, which has shapes but no memory to fill.
+    """
     with torch.device("meta"), torch.no_grad():
         network: TimmNetwork = timm.create_model(name).eval()
         if getattr(network, "output_fmt", "NCHW") != "NCHW":
@@ -113,6 +116,6 @@ def _without_classifier(network: TimmNetwork, preset: Preset) -> TimmNetwork:
     if preset.whole_map:
         network.prune_intermediate_layers([len(network.feature_info) - 2])
     # What timm calls CLIP's classifier is its projection into the space of texts, which we keep.
-    elif not attends(network):
+    elif not has_attention_pool(network):
         network.reset_classifier(0)
     return network

@@ -1,4 +1,4 @@
-"""Getting pictures from their files to a backbone, on all cores and ahead of need."""
+"""Decoding and resizing pictures for a backbone, on all cores and ahead of need."""
 
 import os
 from collections.abc import Callable, Iterator, Sequence
@@ -38,7 +38,7 @@ class PictureFiles(Generic[K]):
             yield from chunk.values()
 
     def chunks(self, size: int = CHUNK) -> Iterator[dict[K, Image.Image]]:
-        """In order, in RGB. While the caller works on one chunk, the next is decoded."""
+        """Yield the pictures in order and in RGB, decoding the next chunk in the background."""
         with ThreadPoolExecutor(os.cpu_count()) as cores:
             coming = cores.map(self._decode, self.keys[:size])
             for start in range(0, len(self.keys), size):
@@ -49,7 +49,7 @@ class PictureFiles(Generic[K]):
     def embed(
         self, backbone: Backbone, progress: Callable[[int], None] = lambda _: None
     ) -> tuple[list[K], Features]:
-        """The keys that could be read, and their features. `progress` hears how many are done."""
+        """Return the keys that could be read and their features. `progress` gets the count."""
         keys: list[K] = []
         parts = []
         for chunk in self.chunks():
@@ -73,7 +73,10 @@ def in_rgb(picture: Image.Image) -> Image.Image:
 
 
 def squash(pictures: Sequence[Image.Image], size: tuple[int, int]) -> NDArray[np.uint8]:
-    """(N, H, W, 3). Nothing is cropped: an attribute may show only at an edge, as the sky does."""
+    """Resize pictures to one (N, H, W, 3) array, whatever their aspect ratio.
+
+    Nothing is cropped: an attribute may show only at an edge, as the sky does.
+    """
     pixels = np.empty((len(pictures), size[1], size[0], 3), np.uint8)
     for picture in pictures:  # a picture that is given twice must not be decoded by two threads
         picture.load()

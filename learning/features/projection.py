@@ -41,16 +41,18 @@ class Projection:
 
     @classmethod
     def identity(cls, features: Features) -> "Projection":
-        """One that keeps every channel as it is."""
+        """A projection that keeps every channel as it is."""
         channels = features.maps.shape[1]
         return cls(np.zeros(channels, np.float32), np.eye(channels, dtype=np.float32))
 
     def apply(self, features: Features) -> Features:
-        """Features in float16 where they fit, with maps of (N, K, H, W)."""
+        """Project the maps to (N, K, H, W), and round all arrays to float16 where they fit."""
         count, _, height, width = features.maps.shape
         projected = (_positions(features.maps) - self.mean) @ self.axes
         maps = projected.reshape(count, height, width, self.axes.shape[1]).transpose(0, 3, 1, 2)
-        return Features(*map(_halve, (maps, features.pooled, features.attended, features.earlier)))
+        return Features(
+            *map(_to_float16, (maps, features.pooled, features.attended, features.earlier))
+        )
 
     @property
     def fingerprint(self) -> str:
@@ -86,8 +88,8 @@ def _positions(maps: NDArray[np.floating]) -> NDArray[np.float32]:
     return maps.transpose(0, 2, 3, 1).reshape(-1, maps.shape[1]).astype(np.float32, copy=False)
 
 
-def _halve(values: NDArray[np.floating]) -> NDArray[np.floating]:
-    """Float16, or float32 if some value is too large for that.
+def _to_float16(values: NDArray[np.floating]) -> NDArray[np.floating]:
+    """Round to float16. The result is float32 if some value is too large for that.
 
     The other values are rounded either way, so that no row depends on those beside it.
     """

@@ -1,4 +1,4 @@
-"""CLIP's text tower, which puts a text where the images that it describes would be."""
+"""CLIP's text encoder, which maps a text into the same space as the images."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -18,7 +18,7 @@ BATCH = 64
 
 @torch.inference_mode()
 def encode(weights: Path, texts: Sequence[str]) -> NDArray[np.float32]:
-    """(N, Q) unit vectors, by the tower in the OpenCLIP file of one of CLIP's ResNets."""
+    """Encode texts as (N, Q) unit vectors, with the OpenCLIP file of one of CLIP's ResNets."""
     tokens = SimpleTokenizer()(list(texts))
     # No token sees a later one, so the padding after the longest text is work for nothing.
     length = int(tokens.argmax(dim=1).max()) + 1

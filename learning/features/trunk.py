@@ -13,11 +13,11 @@ Outputs: TypeAlias = tuple[Tensor, Tensor, Tensor, Tensor]
 
 
 class Trunk(nn.Module):
-    """Takes (N, H, W, 3) pixels from 0 to 255, of any type.
+    """A timm CNN with its normalisation. It takes (N, H, W, 3) pixels from 0 to 255, of any type.
 
     Attributes:
         size: The width and height that it expects.
-        outline: What decides its output, other than its weights.
+        signature: A text of all that decides its output, other than its weights.
     """
 
     pixel_mean: Tensor
@@ -32,12 +32,12 @@ class Trunk(nn.Module):
         config = network.pretrained_cfg
         _, height, width = config["input_size"]
         self.size: tuple[int, int] = (width, height)
-        self.outline = repr((config["architecture"], self.size, self._earlier))
+        self.signature = repr((config["architecture"], self.size, self._earlier))
         for name in ("mean", "std"):
             self.register_buffer(f"pixel_{name}", 255 * torch.tensor(config[name]).view(3, 1, 1))
 
-    def on(self, device: torch.device) -> Self:
-        """Moved to a device, in the layout in which convolutions are fastest."""
+    def to_device(self, device: torch.device) -> Self:
+        """Move it to a device, in the memory layout in which convolutions are fastest."""
         self.network.to(memory_format=torch.channels_last)
         return self.to(device)
 
@@ -48,12 +48,16 @@ class Trunk(nn.Module):
         else:  # it keeps to one stride, as ConvMixer does
             maps, stages = self.network.forward_features(inputs), []
         pooled = maps.mean(dim=(2, 3))
-        attended = attend(self.network.head, maps) if attends(self.network) else pooled[:, :0]
+        attended = (
+            attention_pool(self.network.head, maps)
+            if has_attention_pool(self.network)
+            else pooled[:, :0]
+        )
         means = [stage.mean(dim=(2, 3)) for stage in stages]
         return maps, pooled, attended, torch.cat(means, dim=1) if means else pooled[:, :0]
 
     def pooled(self, pixels: Tensor) -> Tensor:
-        """(N, P), with none of the other work done."""
+        """Compute only the (N, P) spatial mean of the last map."""
         maps: Tensor = self.network.forward_features(self._inputs(pixels))
         return maps.mean(dim=(2, 3))
 
@@ -62,15 +66,15 @@ class Trunk(nn.Module):
         return (pixels.permute(0, 3, 1, 2).float() - self.pixel_mean) / self.pixel_std
 
 
-def attends(network: TimmNetwork) -> bool:
+def has_attention_pool(network: TimmNetwork) -> bool:
     """Whether the network ends in CLIP's attention pooling."""
     return isinstance(getattr(network, "head", None), AttentionPool2d)
 
 
-def attend(pool: TimmNetwork, maps: Tensor) -> Tensor:
-    """What `pool(maps)` gives, for a small part of the work.
+def attention_pool(pool: TimmNetwork, maps: Tensor) -> Tensor:
+    """CLIP's attention pooling: what `pool(maps)` gives, for a small part of the work.
 
-    Only the mean token asks a question, so no position needs a key or a value of its own: the
+    Only the mean token makes a query, so no position needs a key or a value of its own: the
     query goes back through the keys' weights, and the values' weights act on the mixture. The
     keys' bias adds the same to every score, which a softmax ignores.
     """

@@ -13,11 +13,11 @@ from torch import nn
 from learning import array_files
 from learning.features.arrays import Features
 from learning.features.cnn import CnnBackbone
-from learning.features.trunk import Trunk, attends
+from learning.features.trunk import Trunk, has_attention_pool
 
 
 class TunedBackbone:
-    """See `Backbone` and `Learned`.
+    """A `LearnedBackbone` whose features come from a fine-tuned CNN.
 
     Fine-tuning would take CLIP's vector out of the space that it shares with texts, and the name
     prior with it. So `attended` still comes from the pretrained CNN.
@@ -26,7 +26,7 @@ class TunedBackbone:
     def __init__(self, tuned: Trunk, pretrained: Trunk) -> None:
         self._trunk = tuned
         self._tuned = CnnBackbone(tuned)
-        self._frozen = CnnBackbone(pretrained) if attends(pretrained.network) else None
+        self._frozen = CnnBackbone(pretrained) if has_attention_pool(pretrained.network) else None
         self.fingerprint = self._tuned.fingerprint + (
             self._frozen.fingerprint if self._frozen else ""
         )
@@ -52,6 +52,6 @@ class TunedBackbone:
 def tunable_copy(pretrained: Trunk) -> Trunk:
     """A copy without CLIP's attention pooling, which stays with the pretrained weights."""
     trunk = copy.deepcopy(pretrained)
-    if attends(trunk.network):
+    if has_attention_pool(trunk.network):
         trunk.network.head = nn.Identity()
     return trunk

@@ -1,4 +1,4 @@
-"""Finding files of weights, and looking into them. It needs no torch."""
+"""Finding, downloading and inspecting files of weights, without torch."""
 
 import os
 from collections.abc import Iterator
@@ -16,9 +16,9 @@ constants.HF_HUB_DISABLE_TELEMETRY = True
 
 
 def cached(repository: str, file: str, revision: str | None = None) -> Path | None:
-    """The copy in the Hugging Face cache: of that commit, or else of the main branch.
+    """The file in the Hugging Face cache: of that commit, or else of the main branch.
 
-    A project's features may have been computed with the second, so it is never replaced.
+    A project's features may have been computed with the main branch's, so it is never replaced.
     """
     for candidate in (revision, "main"):
         if isinstance(found := try_to_load_from_cache(repository, file, revision=candidate), str):
@@ -27,7 +27,7 @@ def cached(repository: str, file: str, revision: str | None = None) -> Path | No
 
 
 def fetch(repository: str, file: str, revision: str | None = None) -> Path:
-    """From the cache, without touching the network, or else downloaded into it."""
+    """The path of a file of weights, which is downloaded only if it is not in the cache."""
     with downloading(repository, file):
         return cached(repository, file, revision) or Path(
             hf_hub_download(repository, file, revision=revision)
@@ -36,7 +36,7 @@ def fetch(repository: str, file: str, revision: str | None = None) -> Path:
 
 @contextmanager
 def downloading(repository: str | None, file: str) -> Iterator[None]:
-    """Explain a failure, and how to do without."""
+    """Turn a failed download into a `BackboneError` that says how to do without it."""
     try:
         yield
     except Exception as error:  # the hub, its HTTP client and timm share no narrower class
@@ -51,7 +51,7 @@ def downloading(repository: str | None, file: str) -> Iterator[None]:
 
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
-    """Explain a file that is missing, damaged or of another format."""
+    """Turn a missing, damaged or foreign file of weights into a `BackboneError`."""
     try:
         yield
     except (OSError, SafetensorError) as error:
@@ -62,6 +62,6 @@ def reading(path: Path) -> Iterator[None]:
 
 
 def tensor_names(path: Path) -> list[str]:
-    """Reads the file's header only."""
+    """The names of the tensors in a safetensors file. Only its header is read."""
     with reading(path), safe_open(path, framework="numpy") as file:
         return list(file.keys())

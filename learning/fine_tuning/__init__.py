@@ -1,1 +1,1 @@
-"""The first stage of the CNN-RNN: fine-tuning the CNN, and checking that it was worth it."""
+"""Fine-tuning the CNN, which is the CNN-RNN's first stage, and checking that it helped."""

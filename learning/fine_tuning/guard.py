@@ -1,4 +1,4 @@
-"""Fine-tuning has to earn its place, on rated images that it was not shown."""
+"""Checks whether a fine-tuned CNN beats the frozen one, on rated images that it never saw."""
 
 import math
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from learning.default_model.kernel_path import KernelPath
-from learning.models.model import Reader, TrainingData
+from learning.models.model import Preprocessor, TrainingData
 
 LEFT_OUT_SHARE = 0.2
 FEWEST_LEFT_OUT_GROUPS = 5
@@ -16,10 +16,12 @@ MOST_TUNED_ON = 10_000  # bounds the time and the scratch file
 
 @dataclass(frozen=True)
 class Verdict:
-    """Errors are Brier scores: the mean squared gap between a label and its predicted chance.
+    """The errors of the frozen and the fine-tuned features.
+
+    They are Brier scores: the mean squared gap between a label and its predicted probability.
 
     Attributes:
-        standard_error: Of their difference, over groups.
+        standard_error: The standard error of their difference, over groups.
     """
 
     frozen_error: float
@@ -32,7 +34,7 @@ class Verdict:
 
 
 def leave_out(groups: NDArray[np.intp], seed: int) -> NDArray[np.bool_]:
-    """(N,), true for the images not to fine-tune on: whole groups, drawn at random."""
+    """Draw whole groups at random to validate on. Gives (N,), true for their images."""
     _, group_of, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     order = np.random.default_rng(seed).permutation(len(sizes))
     wanted = max(LEFT_OUT_SHARE * len(groups), len(groups) - MOST_TUNED_ON)
@@ -41,10 +43,10 @@ def leave_out(groups: NDArray[np.intp], seed: int) -> NDArray[np.bool_]:
 
 
 def compare(frozen: TrainingData, tuned: TrainingData, seed: int) -> Verdict:
-    """The same images, with `groups` and `unseen`, in two feature sets.
+    """Score the frozen and the fine-tuned features of the same images, on the `unseen` ones.
 
-    The judge is the kernel path, whatever the project's method: it takes seconds, and it predicts
-    each image without having learned from its group.
+    `tuned` needs `groups` and `unseen`. The kernel path does the scoring, whatever the project's
+    method: it takes seconds, and it predicts each image without having learned from its group.
     """
     unseen, groups = tuned.unseen, tuned.groups
     assert unseen is not None
@@ -56,7 +58,7 @@ def compare(frozen: TrainingData, tuned: TrainingData, seed: int) -> Verdict:
         raise RuntimeError("Too few of the rated images can be read to check it.")
 
     def errors_by_group(data: TrainingData) -> NDArray[np.floating]:
-        _, chances = KernelPath.fit(Reader.fit(data, seed).lesson(data, seed))
+        _, chances = KernelPath.fit(Preprocessor.fit(data, seed).fit_inputs(data, seed))
         gaps = (chances - data.targets.labels)[unseen]
         return np.asarray(np.bincount(group_of, (weights * gaps**2).sum(axis=1)) / sizes.sum())
 

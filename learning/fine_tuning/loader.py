@@ -24,14 +24,19 @@ WORKERS = 4
 AHEAD = 8
 
 
-class Batch(NamedTuple):
+class CropBatch(NamedTuple):
+    """Random crops of some images, with their soft labels."""
+
     pixels: Tensor  # (N, H, W, 3), uint8
     chances: Tensor  # (N, A)
     weights: Tensor  # (N, A)
 
 
-class Loader:
-    """The readable ones of `pictures`, whose keys are rows of `labels`, as crops of `size`."""
+class CropLoader:
+    """Serves random crops of `size` from those `pictures` that can be read.
+
+    The keys of `pictures` are rows of `labels`.
+    """
 
     def __init__(
         self,
@@ -52,18 +57,20 @@ class Loader:
         self._labels, self._size = SoftLabels(*(array[rows] for array in labels)), size
 
     def steps(self, batch: int) -> int:
-        """In an epoch."""
+        """The number of batches in an epoch."""
         return math.ceil(len(self._pixels) / batch)
 
     def batches(
         self, batch: int, epochs: int, device: torch.device, rng: np.random.Generator
-    ) -> Iterator[Batch]:
-        """Every image once an epoch, in batches of nearly equal size, on `device`."""
+    ) -> Iterator[CropBatch]:
+        """Yield every image once an epoch, in batches of nearly equal size, on `device`."""
         pinned = device.type == "cuda"
-        coming: deque[Future[Batch]] = deque()
+        coming: deque[Future[CropBatch]] = deque()
 
-        def arrived() -> Batch:
-            return Batch(*(t.to(device, non_blocking=pinned) for t in coming.popleft().result()))
+        def arrived() -> CropBatch:
+            return CropBatch(
+                *(t.to(device, non_blocking=pinned) for t in coming.popleft().result())
+            )
 
         with ThreadPoolExecutor(WORKERS) as workers:
             for _ in range(epochs):
@@ -74,7 +81,7 @@ class Loader:
             while coming:
                 yield arrived()
 
-    def _make(self, rows: NDArray[np.int64], rng: np.random.Generator, pinned: bool) -> Batch:
+    def _make(self, rows: NDArray[np.int64], rng: np.random.Generator, pinned: bool) -> CropBatch:
         width, height = self._size
         crops = np.empty((len(rows), height, width, 3), np.uint8)
         for crop, row in zip(crops, rows, strict=True):
@@ -82,4 +89,4 @@ class Loader:
             top, left = rng.integers(np.subtract(whole.shape[:2], (height, width)), endpoint=True)
             crop[:] = whole[top : top + height, left : left + width][:, :: rng.choice([1, -1])]
         tensors = map(torch.from_numpy, (crops, *(array[rows] for array in self._labels)))
-        return Batch(*(tensor.pin_memory() if pinned else tensor for tensor in tensors))
+        return CropBatch(*(tensor.pin_memory() if pinned else tensor for tensor in tensors))

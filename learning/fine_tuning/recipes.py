@@ -10,12 +10,14 @@ from torch import nn
 
 
 class Recipe(Protocol):
+    """The optimiser, the schedule and the sizes with which a CNN is fine-tuned."""
+
     @property
     def batch(self) -> int: ...
 
     @property
     def epochs(self) -> int:
-        """At most."""
+        """The most epochs to train for."""
         ...
 
     @property
@@ -23,24 +25,27 @@ class Recipe(Protocol):
 
     def optimiser(self, cnn: nn.Module, classifier: nn.Module) -> torch.optim.Optimizer: ...
 
-    def pace(self, done: float, losses: Sequence[float]) -> float:
+    def rate_factor(self, done: float, losses: Sequence[float]) -> float:
         """A factor on the learning rates, from the share of steps done and past epochs' losses."""
         ...
 
-    def is_over(self, losses: Sequence[float]) -> bool:
+    def should_stop(self, losses: Sequence[float]) -> bool:
         """Whether to stop after the epochs that had these losses."""
         ...
 
 
 @dataclass(frozen=True)
 class Gentle:
-    """For any CNN and a few hundred labels: AdamW, with a warm-up and then half a cosine."""
+    """The default recipe: AdamW, with a warm-up and then half a cosine.
+
+    It suits any CNN and a few hundred labels.
+    """
 
     batch: int = 32
     epochs: int = 10
     dropout: float = 0.2
-    # Of the usual size of the CNN's weights, which is ten times smaller in CLIP's ResNet than in
-    # MobileNetV3. A fixed rate would wreck the one, or hardly move the other.
+    # The CNN's rate is relative to the median size of its weights, which is ten times smaller in
+    # CLIP's ResNet than in MobileNetV3. A fixed rate would wreck the one, or hardly move the other.
     relative_rate: float = 1e-3
     classifier_rate: float = 1e-3
     warm_up: float = 0.15
@@ -55,16 +60,19 @@ class Gentle:
             ]
         )
 
-    def pace(self, done: float, losses: Sequence[float]) -> float:
+    def rate_factor(self, done: float, losses: Sequence[float]) -> float:
         return min(done / self.warm_up, 1) * (1 + math.cos(math.pi * done)) / 2
 
-    def is_over(self, losses: Sequence[float]) -> bool:
+    def should_stop(self, losses: Sequence[float]) -> bool:
         return len(losses) == self.epochs
 
 
 @dataclass(frozen=True)
-class AsPublished:
-    """Section 3.4 of Zhao et al. It leaves open the epochs, and what a stable loss is."""
+class PaperRecipe:
+    """The recipe in section 3.4 of Zhao et al.
+
+    The paper leaves open the number of epochs, and what a stable loss is.
+    """
 
     batch: int = 50
     epochs: int = 40
@@ -85,10 +93,10 @@ class AsPublished:
         ]
         return torch.optim.Adam(groups, lr=self.rate)
 
-    def pace(self, done: float, losses: Sequence[float]) -> float:
+    def rate_factor(self, done: float, losses: Sequence[float]) -> float:
         return 0.1 ** self._plateaus_in(losses)
 
-    def is_over(self, losses: Sequence[float]) -> bool:
+    def should_stop(self, losses: Sequence[float]) -> bool:
         return len(losses) == self.epochs or self._plateaus_in(losses) == self.plateaus
 
     def _plateaus_in(self, losses: Sequence[float]) -> int:
@@ -102,4 +110,4 @@ class AsPublished:
 
 
 def recipe_for(method: str) -> Recipe:
-    return AsPublished() if method == "cnn-rnn-paper" else Gentle()
+    return PaperRecipe() if method == "cnn-rnn-paper" else Gentle()

@@ -1,4 +1,4 @@
-"""Fine-tuning a CNN as a multi-label classifier, which is then thrown away."""
+"""Fine-tuning a CNN under a temporary multi-label classifier."""
 
 import math
 from collections.abc import Callable
@@ -11,12 +11,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from learning.default_model.soft_labels import soften
+from learning.default_model.soft_labels import balanced_soft_labels
 from learning.device import BatchLimit, chosen_device, mixed_precision, seeded
 from learning.features.pictures import PictureFiles
 from learning.features.trunk import Trunk
 from learning.features.tuned import TunedBackbone, tunable_copy
-from learning.fine_tuning.loader import Batch, Loader
+from learning.fine_tuning.loader import CropBatch, CropLoader
 from learning.fine_tuning.recipes import Recipe
 from learning.models.targets import Targets
 
@@ -43,24 +43,24 @@ def fine_tune(
     """
     device, rng = chosen_device(), np.random.default_rng(seed)
     with TemporaryFile(dir=scratch) as file, seeded(seed):
-        loader = Loader(pictures, soften(targets), pretrained.size, file)
-        trainer = Trainer(tunable_copy(pretrained), targets.known.shape[1], recipe, device)
+        loader = CropLoader(pictures, balanced_soft_labels(targets), pretrained.size, file)
+        trainer = CnnTrainer(tunable_copy(pretrained), targets.known.shape[1], recipe, device)
         per_epoch = loader.steps(recipe.batch)
         steps = per_epoch * recipe.epochs
         batches = enumerate(loader.batches(recipe.batch, recipe.epochs, device, rng))
         losses: list[float] = []
-        while not recipe.is_over(losses):
+        while not recipe.should_stop(losses):
             total = torch.zeros((), device=device)  # read once an epoch, as reading stalls a GPU
             for step, batch in islice(batches, per_epoch):
                 progress(step, steps)
-                total += trainer.step(batch, recipe.pace((step + 0.5) / steps, losses))
+                total += trainer.step(batch, recipe.rate_factor((step + 0.5) / steps, losses))
             losses.append(float(total) / per_epoch)
             if not math.isfinite(losses[-1]):
                 raise RuntimeError("The training diverged.")
     return TunedBackbone(trainer.trunk, pretrained)
 
 
-class Trainer:
+class CnnTrainer:
     """Takes optimiser steps. A batch that does not fit goes through in parts, to the same effect.
 
     That holds because batch norms keep their pretrained statistics, which a few hundred images
@@ -76,22 +76,25 @@ class Trainer:
         self._classifier = nn.Sequential(
             nn.LayerNorm(width, elementwise_affine=False), nn.Dropout(recipe.dropout), output
         ).to(device)
-        self.trunk, self._device = trunk.eval().on(device), device
+        self.trunk, self._device = trunk.eval().to_device(device), device
         self._optimiser = recipe.optimiser(self.trunk, self._classifier)
         self._rates = [group["lr"] for group in self._optimiser.param_groups]
         self.limit = BatchLimit(CPU_BATCH if device.type == "cpu" else recipe.batch)
 
-    def step(self, batch: Batch, pace: float = 1) -> Tensor:
-        """Learn from a batch on the device, with the rates times `pace`. Returns its loss."""
-        loss = self.limit.fit(lambda size: self._find_gradients(batch, size))
+    def step(self, batch: CropBatch, rate_factor: float = 1) -> Tensor:
+        """Learn from a batch on the device, at `rate_factor` times the rates. Returns its loss."""
+        loss = self.limit.run(lambda size: self._find_gradients(batch, size))
         for group, rate in zip(self._optimiser.param_groups, self._rates, strict=True):
-            group["lr"] = pace * rate
+            group["lr"] = rate_factor * rate
         self._optimiser.step()
         self._optimiser.zero_grad()
         return loss
 
-    def _find_gradients(self, batch: Batch, size: int) -> Tensor:
-        """Of the sum over attributes and the mean over images, with `size` images at a time."""
+    def _find_gradients(self, batch: CropBatch, size: int) -> Tensor:
+        """Backpropagate the batch's loss, `size` images at a time, and return it.
+
+        The loss is summed over attributes and averaged over images.
+        """
         self._optimiser.zero_grad()  # what an attempt that ran out of memory left
         total = torch.zeros((), device=self._device)
         for pixels, chances, weights in zip(*(torch.split(t, size) for t in batch), strict=True):

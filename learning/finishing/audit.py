@@ -1,5 +1,6 @@
-"""An audit: a uniform sample tells how far down its order a model's labels can be accepted.
+"""An audit's design: its risk, its sample, and how many of the model's labels it accepts.
 
+The images are ordered by confidence, and a uniform sample tells how far down to accept.
 Related: Candès, Ilyas and Zrnic, "Probably Approximately Correct Labels" (2025).
 
 The errors among the first m images are counted as a share of all the candidates, which the whole
@@ -27,18 +28,21 @@ FIRST_RISK = 0.04  # most datasets have one audit
 
 
 def risk_after(audits: int) -> float:
-    """The risk of the audit that follows so many: for any but the first, half of what is left."""
+    """The risk that the next audit may take, after so many `audits`.
+
+    Each but the first gets half of what is left of the total.
+    """
     return (TOTAL_RISK - FIRST_RISK) / 2.0**audits if audits else FIRST_RISK
 
 
 def allowance(max_error: float, images: int) -> int:
-    """εN: how many images may be wrong."""
+    """How many of a dataset's images may be wrong: εN, rounded down."""
     return math.floor(Fraction(str(max_error)) * images)  # as floats, 29% of 100 rounds down to 28
 
 
 @dataclass(frozen=True)
 class Terms:
-    """All that is fixed before anybody rates."""
+    """The design of an audit: all that is fixed before anybody rates."""
 
     candidates: int  # U, the unrated images that the model has labels for
     sample: int  # n of them
@@ -52,14 +56,18 @@ class Terms:
         return bisect_left(counts, True, key=lambda found: not self.tolerates(found)) - 1
 
     def tolerates(self, found: int) -> bool:
+        """Whether, with `found` errors in the sample, the bound is within what is allowed."""
         return rules_out(self.allowed, found, self.sample, self.candidates, self.risk)
 
     def bound(self, found: int) -> int:
-        """The most errors that are left, if the sample has `found` before the cut."""
+        """The upper bound on the errors left, if the sample has `found` before the cut."""
         return unseen_limit(found, self.sample, self.candidates, self.risk)
 
     def cut(self, errors: NDArray[np.intp]) -> int:
-        """How many of the order are accepted, given the places of the sample's errors in it."""
+        """How many images, from the most confident down, are accepted.
+
+        `errors` are the places of the sample's errors in that order.
+        """
         if self.tolerated < 0:
             return 0
         beyond = np.sort(errors)[self.tolerated :]
@@ -69,7 +77,9 @@ class Terms:
 def draw(
     confidence: NDArray[np.floating], sample: int, rng: np.random.Generator
 ) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """The rows from the most confident down, (U,), and the sample's places among them, (n,).
+    """Order the images by confidence, and draw the audit's sample.
+
+    Returns the (U,) rows from the most confident down, and the sample's (n,) places among them.
 
     Ties are broken at random. The sample is in random order, so its order gives nothing away.
     """

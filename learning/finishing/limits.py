@@ -1,4 +1,7 @@
-"""Exact limits on the errors in a population, from a uniform sample without replacement."""
+"""The audit's error bound: an exact upper confidence bound on the errors outside a sample.
+
+The sample is uniform and without replacement, so its errors are hypergeometric.
+"""
 
 import math
 from bisect import bisect_left
@@ -8,8 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import gammaln
 
 
-def chance_of_at_most(found: int, sample: int, errors: int, population: int) -> float:
-    """The hypergeometric chance that a sample holds `found` of the `errors`, or fewer."""
+def hypergeometric_cdf(found: int, sample: int, errors: int, population: int) -> float:
+    """The probability that a sample holds at most `found` of the population's `errors`."""
     # Counts further than this from the mean, or from `found`, add nothing that a float can hold.
     mean = sample * errors / population
     reach = 10 * math.sqrt(mean) + 40
@@ -23,11 +26,11 @@ def rules_out(unseen: int, found: int, sample: int, population: int, risk: float
     """Whether, with `found` errors in the sample, more than `unseen` outside it are ruled out."""
     if unseen >= population - sample:
         return True
-    return chance_of_at_most(found, sample, found + unseen + 1, population) <= risk
+    return hypergeometric_cdf(found, sample, found + unseen + 1, population) <= risk
 
 
 def unseen_limit(found: int, sample: int, population: int, risk: float) -> int:
-    """The one-sided upper limit on the population's errors, less the `found` of the sample."""
+    """The one-sided upper bound on the errors outside a sample that has `found` of them."""
     return bisect_left(
         range(population - sample + 1),
         True,

@@ -1,6 +1,7 @@
-"""The size of audit that leaves people the least work, if the model's confidence is calibrated.
+"""Chooses the size of audit that leaves people the least work.
 
-Nothing here bears on the promise: a model that misjudges itself only costs more than expected.
+It takes the model's confidence as calibrated. The error bound does not depend on that: a model that
+misjudges itself only costs more ratings than expected.
 """
 
 import math
@@ -18,20 +19,21 @@ from learning.finishing.audit import Terms, allowance
 
 MIN_SAMPLE = 200
 _SLICES = 400
-# A poor model gains a trifle from auditing nearly everything, and by then it is too late for a
+# A poor model gains very little from auditing nearly everything, and by then it is too late for a
 # better one. So each further image of the audit has to save this much of an image.
 _LEAST_GAIN = 0.02
 
 
 @dataclass(frozen=True)
 class Doubts:
-    """The candidates in slices, from the most confident down."""
+    """The candidates' expected error rates, in slices from the most confident down."""
 
     images: NDArray[np.float64]  # (S,), in each slice
     chances: NDArray[np.float64]  # (S,), that an image of the slice has a wrong label
 
     @classmethod
     def of(cls, confidence: NDArray[np.floating]) -> Self:
+        """Slice the candidates by their (U,) confidence. NaN counts as no confidence."""
         chances = np.sort(1 - np.nan_to_num(confidence).clip(0, 1).astype(np.float64))
         edges = np.linspace(0, len(chances), min(_SLICES, len(chances)) + 1).round()
         images = np.diff(edges)
@@ -51,6 +53,8 @@ class Doubts:
 
 @dataclass(frozen=True)
 class Plan:
+    """An audit's design, and how many images the model is expected to label after it."""
+
     terms: Terms
     labelled: float  # by the model, as expected
 
@@ -65,7 +69,7 @@ def plan(
     candidates = doubts.candidates
     least = max(MIN_SAMPLE, math.ceil(3 * candidates / (max_error * images) - 1e-9))
     start = Terms(candidates, min(least, candidates), allowance(max_error, images), risk)
-    plans = (Plan(terms, doubts.expected_labelled(terms)) for terms in _worth_trying(start))
+    plans = (Plan(terms, doubts.expected_labelled(terms)) for terms in _growing_designs(start))
     best = next(plans)
     for larger in plans:
         size = larger.terms.sample
@@ -76,8 +80,8 @@ def plan(
     return best
 
 
-def _worth_trying(terms: Terms) -> Iterator[Terms]:
-    """Ever larger audits. Each is the smallest to tolerate its errors, and so wastes no risk."""
+def _growing_designs(terms: Terms) -> Iterator[Terms]:
+    """Yield ever larger audits. Each is the smallest to tolerate its errors, and wastes no risk."""
     terms = _grown_to_tolerate(terms, 0)
     yield terms
     while terms.sample < terms.candidates:

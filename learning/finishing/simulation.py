@@ -1,4 +1,4 @@
-"""A whole audit, on images whose true labels are known."""
+"""Simulates a whole audit, on images whose true labels are known."""
 
 from typing import NamedTuple
 
@@ -9,7 +9,9 @@ from learning.finishing.audit import FIRST_RISK, draw
 from learning.finishing.planning import Doubts, plan
 
 
-class Simulated(NamedTuple):
+class SimulatedAudit(NamedTuple):
+    """The result of one simulated audit. All figures count images."""
+
     rated: int  # of the whole dataset, by people: all that the model does not label
     errors_left: int  # among the model's labels
     sample: int
@@ -23,7 +25,7 @@ def simulate(
     max_error: float,
     rng: np.random.Generator,
     risk: float = FIRST_RISK,
-) -> Simulated:
+) -> SimulatedAudit:
     """Plan, draw and cut as a project does. The promise holds if `errors_left` is at most εN.
 
     `confidence` and `wrong` are (U,), for the unrated images outside the test sample. `images` is
@@ -36,4 +38,4 @@ def simulate(
     cut = terms.cut(errors)
     labelled, found = cut - int((sample < cut).sum()), int((errors < cut).sum())
     bound = min(labelled, terms.bound(found))
-    return Simulated(images - labelled, int(wrong[:cut].sum()) - found, terms.sample, bound)
+    return SimulatedAudit(images - labelled, int(wrong[:cut].sum()) - found, terms.sample, bound)

@@ -1,1 +1,1 @@
-"""Ways to look into a model and its pool, none of which needs torch."""
+"""The arithmetic behind the Model page. None of it needs torch."""

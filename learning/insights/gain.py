@@ -23,10 +23,12 @@ def macro_f1_gain(
     before: NDArray[np.floating],
     after: NDArray[np.floating],
 ) -> Gain | None:
-    """From two models' (N, A) probabilities, over the attributes that have a positive label.
+    """The change in macro-F1 between two models' (N, A) probabilities, by a paired bootstrap.
+
+    It covers the attributes that have a positive label, and is None with too few groups.
 
     Both are scored on each resample of the groups, so the images that both get right or wrong
-    cancel out. That tells far smaller gains than two separate intervals can.
+    cancel out. That detects far smaller gains than two separate intervals can.
     """
     distinct, group_of = np.unique(groups, return_inverse=True)
     scored = targets.positives.any(axis=0)

@@ -1,4 +1,4 @@
-"""Labels that a model which never saw them finds hard to believe.
+"""Finds likely label errors: labels that a model which never saw them confidently contradicts.
 
 The bar is that of confident learning (Northcutt, Jiang and Chuang): the model must be as sure of
 the opposite as it is, on average, where the opposite is the label. Without it, every 1 of a rare
@@ -12,7 +12,10 @@ LEAST_SURE = 0.9
 
 
 def doubted(labels: NDArray[np.bool_], chances: NDArray[np.floating]) -> NDArray[np.bool_]:
-    """(N,) from one attribute's labels, and the model's out-of-sample chances of a 1."""
+    """(N,), true for the likely errors among one attribute's labels.
+
+    `chances` are the model's out-of-sample probabilities of a 1.
+    """
     found = np.zeros(len(labels), bool)
     for opposite, sureness in ((labels, chances), (~labels, 1 - chances)):
         if opposite.any():

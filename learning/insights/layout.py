@@ -1,4 +1,4 @@
-"""A flat map of vectors, on which neighbours stay together.
+"""A two-dimensional map of vectors, on which neighbours stay together.
 
 As in LargeVis and UMAP, nearest neighbours attract and random pairs repel. All points move at
 once, so that a map takes a fraction of the time of scikit-learn's t-SNE.
@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 NEIGHBOURS = 10
-STRANGERS = 30  # drawn anew for each point at each step
+NEGATIVE_SAMPLES = 30  # drawn anew for each point at each step
 STEPS = 150
 REPULSION = 12.0
 START_SPREAD = 3.0
@@ -17,33 +17,33 @@ _SOFTENING = 0.05  # bounds the push between points that coincide
 
 
 def lay_out(vectors: NDArray[np.float32], rng: np.random.Generator) -> NDArray[np.float32]:
-    """(N, 2) from (N, D) rows of unit length. Memory grows with N², so give it a sample."""
+    """Map (N, D) rows of unit length to (N, 2) points. Memory grows with N², so give a sample."""
     count = len(vectors)
     if count < 2:
         return np.zeros((count, 2), np.float32)
-    likeness = vectors @ vectors.T
-    np.fill_diagonal(likeness, -np.inf)
-    nearest = _top(likeness, min(NEIGHBOURS, count - 1))
+    similarity = vectors @ vectors.T
+    np.fill_diagonal(similarity, -np.inf)
+    nearest = _top(similarity, min(NEIGHBOURS, count - 1))
     one, other = np.repeat(np.arange(count), nearest.shape[1]), nearest.ravel()
     ends, far_ends = np.concatenate([one, other]), np.concatenate([other, one])
     far_ends, degrees = far_ends[np.argsort(ends, kind="stable")], np.bincount(ends)
     starts = degrees.cumsum() - degrees
 
     points = _start(vectors, rng)
-    for pace in np.linspace(1, 0, STEPS, endpoint=False).tolist():
+    for step_size in np.linspace(1, 0, STEPS, endpoint=False).tolist():
         apart = np.repeat(points, degrees) - points[far_ends]
         pull = np.add.reduceat(apart / (1 + _squared(apart)), starts) / NEIGHBOURS
-        apart = points[:, None] - points[rng.integers(count, size=(count, STRANGERS))]
+        apart = points[:, None] - points[rng.integers(count, size=(count, NEGATIVE_SAMPLES))]
         squared = _squared(apart)
         push = (apart / ((_SOFTENING + squared) * (1 + squared))).mean(axis=1)
-        points += pace * (REPULSION * push - pull)
+        points += step_size * (REPULSION * push - pull)
     return np.column_stack([points.real, points.imag])
 
 
 def place(
     vectors: NDArray[np.float32], mapped: NDArray[np.float32], points: NDArray[np.float32]
 ) -> NDArray[np.float32]:
-    """(M, 2) for more (M, D) vectors, on a map that has the (N, D) `mapped` at `points`."""
+    """Place more (M, D) vectors on a map that has the (N, D) `mapped` at `points`. Gives (M, 2)."""
     anchors = _top(vectors @ mapped.T, min(ANCHORS, len(mapped)))
     around = points[anchors]
     # Near their median, since a mean of two clusters would land where there is nothing.
@@ -60,8 +60,8 @@ def _start(vectors: NDArray[np.float32], rng: np.random.Generator) -> NDArray[np
     return np.asarray(START_SPREAD * shaken / shaken.std(), np.complex64)
 
 
-def _top(likeness: NDArray[np.floating], count: int) -> NDArray[np.intp]:
-    return np.argpartition(likeness, -count, axis=1)[:, -count:]
+def _top(similarity: NDArray[np.floating], count: int) -> NDArray[np.intp]:
+    return np.argpartition(similarity, -count, axis=1)[:, -count:]
 
 
 def _squared(steps: NDArray[np.complexfloating]) -> NDArray[np.floating]:

@@ -1,1 +1,4 @@
-"""Models that learn attributes from cached features."""
+"""What all classifiers share: their interface, inputs and targets, the registry, and `Model`.
+
+The classifiers themselves are in `learning.default_model` and `learning.papers`.
+"""

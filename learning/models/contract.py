@@ -1,4 +1,4 @@
-"""What every classifier is given, and what it promises."""
+"""The interface that every classifier implements, with its inputs and outputs."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -16,10 +16,10 @@ Floats = NDArray[np.float64]
 
 @dataclass(frozen=True, eq=False)
 class Inputs:
-    """Images as a classifier sees them. It reads what suits it.
+    """The preprocessed images that a classifier is given. It uses whichever fields suit it.
 
     Attributes:
-        features: As they are cached.
+        features: Their features, as they are cached.
         vectors: (N, D), their embedding, of unit length.
         prior: (N, A), how well each attribute's name fits, in standard deviations. All zeros
             where there is no name prior.
@@ -34,17 +34,17 @@ class Inputs:
 
 
 @dataclass(frozen=True, eq=False)
-class Lesson:
-    """What a classifier learns from.
+class FitInputs:
+    """Everything that `Classifier.fit` is given.
 
     Attributes:
-        rated: One image or more.
+        rated: The rated images, at least one.
         targets: A row for each, with something known of every attribute.
         unrated: A random sample of the other images. It may be empty.
         groups: (N,), equal for rated images that are too alike to check each other.
         unseen: (N,), false where the CNN was fine-tuned on the image's labels, so that its
-            features flatter any model.
-        seed: Decides all that is left to chance.
+            features would make any model look better than it is.
+        seed: The seed of all randomness in the fit.
         progress: To be called with the steps done and the steps in all.
     """
 
@@ -59,7 +59,7 @@ class Lesson:
 
 @dataclass(frozen=True, eq=False)
 class Prediction:
-    """What a classifier says of N images. All values run from 0 to 1.
+    """A classifier's output for N images. All values run from 0 to 1.
 
     Attributes:
         probabilities: (N, A). From 0.5 up, the label is 1.
@@ -73,21 +73,21 @@ class Prediction:
 
     @classmethod
     def from_probabilities(cls, probabilities: NDArray[np.floating]) -> Self:
-        """For a classifier that takes attributes as independent, and knows nothing of strengths."""
+        """Build one from (N, A) probabilities that are independent and double as strengths."""
         chances = probabilities.astype(np.float32)
         return cls(chances, chances, np.maximum(chances, 1 - chances).prod(axis=1))
 
 
 class Classifier(Protocol):
-    """A way to learn attributes. On one machine's CPU, equal lessons give equal classifiers."""
+    """A multi-label classifier. On one machine's CPU, equal inputs give an equal fit."""
 
     @classmethod
-    def fit(cls, lesson: Lesson) -> Self:
+    def fit(cls, fit_inputs: FitInputs) -> Self:
         """Learn from scratch, from the known cells alone, however few or one-sided they are."""
         ...
 
     def predict(self, inputs: Inputs) -> Prediction:
-        """Any number of images, each without regard to the others."""
+        """Predict any number of images, each without regard to the others."""
         ...
 
     def arrays(self) -> Arrays:
@@ -96,13 +96,13 @@ class Classifier(Protocol):
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Self:
-        """The classifier that gave these `arrays`."""
+        """Rebuild the classifier that gave these `arrays`."""
         ...
 
 
 @runtime_checkable
 class ShowsWhere(Protocol):
-    """A classifier that can say which parts of an image speak for an attribute."""
+    """A classifier with class activation maps, which show where it sees each attribute."""
 
     def activations(self, inputs: Inputs) -> NDArray[np.float32]:
         """(N, A, H, W): what each position of the map adds to each attribute's logit."""
@@ -111,20 +111,20 @@ class ShowsWhere(Protocol):
 
 @runtime_checkable
 class ChecksItself(Protocol):
-    """A classifier that knows what it would say of its rated images, had it not seen them."""
+    """A classifier that keeps cross-validated predictions for the images that it was fitted on."""
 
     @property
     def cross_validated(self) -> NDArray[np.floating]:
-        """(N, A) chances, in the order of the lesson. NaN where there is no fair check."""
+        """(N, A) probabilities for the rated images, in order. NaN where no fair one exists."""
         ...
 
 
 def prefixed(prefix: str, arrays: Arrays) -> Arrays:
-    """A part's arrays, named so that they can be stored beside those of other parts."""
+    """Put a prefix on the arrays' names, so that several parts can share one file."""
     return {f"{prefix}.{name}": array for name, array in arrays.items()}
 
 
-def part(prefix: str, arrays: Arrays) -> Arrays:
-    """What `prefixed` was given."""
+def unprefixed(prefix: str, arrays: Arrays) -> Arrays:
+    """The arrays whose names have this prefix, without it: the inverse of `prefixed`."""
     start = f"{prefix}."
     return {name.removeprefix(start): a for name, a in arrays.items() if name.startswith(start)}

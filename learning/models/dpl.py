@@ -1,4 +1,4 @@
-"""Dictionary pair learning (DPL), the classifier inside ADDL.
+"""Dictionary pair learning (DPL), which the default selector and the ADDL baselines use.
 
 Each class k has an analysis dictionary P, which turns a sample into a code, and a synthesis
 dictionary D, which turns the code back. With the class's samples as the columns of X, and all
@@ -78,8 +78,8 @@ class Dpl:
         return np.stack([pair.residuals(vectors) for pair in self.pairs], axis=1)
 
 
-def off_centre(points: NDArray[np.floating], offset: float = OFFSET) -> NDArray[np.floating]:
-    """(N, D + 1) of unit length: the points, with a constant beside them.
+def append_constant(points: NDArray[np.floating], offset: float = OFFSET) -> NDArray[np.floating]:
+    """Append a constant to each of (N, D) points, and scale it to unit length: (N, D + 1).
 
     A dictionary rebuilds −x as well as x, and the embedding is centred: opposite classes would be
     one and the same.
@@ -91,11 +91,14 @@ def off_centre(points: NDArray[np.floating], offset: float = OFFSET) -> NDArray[
 def fit_pair(
     inside: NDArray[np.floating], outside: NDArray[np.floating], rng: np.random.Generator
 ) -> DictionaryPair:
-    """Minimise over A, P and D in turn, given a class's samples and the others' as rows."""
+    """Fit a class's dictionaries, given its samples and the others' as rows.
+
+    It minimises over A, P and D in turn.
+    """
     samples, others = inside.T.astype(np.float64), outside.T.astype(np.float64)
     width = len(samples)
-    synthesis = _shorten(rng.standard_normal((width, ATOMS)))
-    analysis = _shorten(rng.standard_normal((width, ATOMS))).T
+    synthesis = _clip_norms(rng.standard_normal((width, ATOMS)))
+    analysis = _clip_norms(rng.standard_normal((width, ATOMS))).T
 
     penalty = LAMBDA * others @ others.T + GAMMA * np.eye(width)
     # All of P's update but the codes is the same in every iteration.
@@ -115,7 +118,7 @@ def _update_synthesis(samples: Floats, codes: Floats, start: Floats) -> Floats:
     bounded, dual, rho = start, np.zeros_like(start), 1.0
     for _ in range(ADMM_STEPS):
         free = (correlation + rho * (bounded - dual)) @ np.linalg.inv(gram + rho * np.eye(ATOMS))
-        previous, bounded = bounded, _shorten(free + dual)
+        previous, bounded = bounded, _clip_norms(free + dual)
         if np.mean((bounded - previous) ** 2) < ADMM_TOLERANCE:
             break
         # The dual is kept in units of ρ, so it shrinks as ρ grows.
@@ -124,7 +127,7 @@ def _update_synthesis(samples: Floats, codes: Floats, start: Floats) -> Floats:
     return min(bounded, start, key=lambda atoms: _squared(samples - atoms @ codes))
 
 
-def _shorten(atoms: Floats) -> Floats:
+def _clip_norms(atoms: Floats) -> Floats:
     """Scale down each column that is longer than 1."""
     shortened: Floats = atoms / np.maximum(np.linalg.norm(atoms, axis=0), 1)
     return shortened

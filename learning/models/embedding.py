@@ -1,4 +1,4 @@
-"""One short vector per image, for the classifiers and for the selectors."""
+"""The embedding: one short vector per image, for the classifiers and the selectors."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -30,7 +30,7 @@ class Embedding:
     @classmethod
     def fit(cls, *samples: Features, seed: int = 0) -> Self:
         """Fit on all the images of `samples` together."""
-        last, attended, earlier = map(np.concatenate, zip(*map(_describe, samples), strict=True))
+        last, attended, earlier = map(np.concatenate, zip(*map(_blocks, samples), strict=True))
         # The last map's strong channels are its telling ones. In the others, strength says little.
         scales = np.concatenate(
             [
@@ -48,20 +48,20 @@ class Embedding:
         return cls(mean, np.ascontiguousarray(scales[:, None] * axes.T, dtype=np.float32))
 
     def apply(self, features: Features) -> NDArray[np.float32]:
-        """(N, D) vectors of unit length."""
-        vectors = (np.hstack(_describe(features)) - self.mean) @ self.axes
+        """Embed features as (N, D) vectors of unit length."""
+        vectors = (np.hstack(_blocks(features)) - self.mean) @ self.axes
         # An image exactly at the mean, as a project's only image is, has no direction of its own.
         vectors[~vectors.any(axis=1), 0] = 1
         return unit(vectors)
 
 
 def unit(rows: NDArray[np.float32]) -> NDArray[np.float32]:
-    """Each row at length 1. A row of zeros stays as it is."""
+    """Scale each row to length 1. A row of zeros stays as it is."""
     lengths = np.linalg.norm(rows, axis=1, keepdims=True)
     return (rows / np.where(lengths > 0, lengths, 1)).astype(np.float32, copy=False)
 
 
-def _describe(features: Features) -> list[NDArray[np.float32]]:
+def _blocks(features: Features) -> list[NDArray[np.float32]]:
     return [
         _signed_root(features.pooled),
         unit(features.attended.astype(np.float32)),
@@ -70,7 +70,7 @@ def _describe(features: Features) -> list[NDArray[np.float32]]:
 
 
 def _signed_root(values: NDArray[np.floating]) -> NDArray[np.float32]:
-    """Keeps a few strong channels from deciding every distance."""
+    """The square root with its sign, so that a few strong channels cannot decide every distance."""
     single = values.astype(np.float32)
     return np.asarray(np.copysign(np.sqrt(np.abs(single)), single))
 

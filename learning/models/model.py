@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from learning import array_files
 from learning.features.arrays import Features
-from learning.models.contract import Classifier, Inputs, Lesson, Prediction, part, prefixed
+from learning.models.contract import Classifier, FitInputs, Inputs, Prediction, prefixed, unprefixed
 from learning.models.embedding import Embedding
 from learning.models.name_prior import NamePrior
 from learning.models.registry import METHODS
@@ -32,8 +32,8 @@ class TrainingData:
         targets: A row for each of them, with something known of every attribute.
         unrated: A random sample of the other images.
         names: (A + 1, Q) text vectors for the name prior, if the backbone has them.
-        groups: As in `Lesson`. By default each image is alone.
-        unseen: As in `Lesson`. By default all are.
+        groups: As in `FitInputs`. By default each image is alone.
+        unseen: As in `FitInputs`. By default all are.
     """
 
     features: Features
@@ -57,7 +57,7 @@ class TrainingData:
 
 
 @dataclass(frozen=True, eq=False)
-class Reader:
+class Preprocessor:
     """Turns the features of one feature set into a classifier's inputs."""
 
     embedding: Embedding
@@ -65,36 +65,39 @@ class Reader:
 
     @classmethod
     def fit(cls, data: TrainingData, seed: int = 0) -> Self:
-        return cls(Embedding.fit(*data.samples, seed=seed), trusted_prior(data))
+        return cls(Embedding.fit(*data.samples, seed=seed), fit_name_prior(data))
 
-    def read(self, features: Features) -> Inputs:
+    def transform(self, features: Features) -> Inputs:
         return Inputs(features, self.embedding.apply(features), self.prior.scores(features))
 
-    def lesson(
+    read = transform
+
+    def fit_inputs(
         self, data: TrainingData, seed: int = 0, progress: Callable[[int, int], None] | None = None
-    ) -> Lesson:
-        rated, unrated = map(self.read, data.samples)
+    ) -> FitInputs:
+        """Preprocess training data into what `Classifier.fit` takes."""
+        rated, unrated = map(self.transform, data.samples)
         groups = np.arange(len(rated)) if data.groups is None else data.groups
         unseen = np.ones(len(rated), bool) if data.unseen is None else data.unseen
-        return Lesson(
+        return FitInputs(
             rated, data.targets, unrated, groups, unseen, seed, progress or (lambda *_: None)
         )
 
 
-def trusted_prior(data: TrainingData) -> NamePrior:
-    """The name prior, or a silent one if there are no names or the labels speak against them."""
+def fit_name_prior(data: TrainingData) -> NamePrior:
+    """Fit the name prior. It is all zeros if there are no names, or if the labels refute them."""
     if data.names is not None:
         prior = NamePrior.fit(data.names, *data.samples)
         if not prior.is_refuted(data.features, data.targets):
             return prior
-    return NamePrior.silent(data.features, data.targets.known.shape[1])
+    return NamePrior.zero(data.features, data.targets.known.shape[1])
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """It reads features of the set that it was trained on, and no other."""
+    """A preprocessor and a classifier. It reads only the feature set that it was trained on."""
 
-    reader: Reader
+    preprocessor: Preprocessor
     classifier: Classifier
 
     @classmethod
@@ -106,18 +109,20 @@ class Model:
         progress: Callable[[int, int], None] | None = None,
     ) -> Self:
         """Train from scratch. On one machine's CPU, equal arguments give an equal model."""
-        reader = Reader.fit(data, seed)
-        return cls(reader, method.fit(reader.lesson(data, seed, progress)))
+        preprocessor = Preprocessor.fit(data, seed)
+        return cls(preprocessor, method.fit(preprocessor.fit_inputs(data, seed, progress)))
+
+    reader = property(lambda self: self.preprocessor)
 
     def predict(self, features: Features) -> Prediction:
-        return self.classifier.predict(self.reader.read(features))
+        return self.classifier.predict(self.preprocessor.transform(features))
 
     def save(self, path: Path) -> None:
         """Write one safetensors file, atomically. It loads on any device, and without pickle."""
         (method,) = (name for name, kind in METHODS.items() if kind is type(self.classifier))
         arrays = {
-            **prefixed("embedding", vars(self.reader.embedding)),
-            **prefixed("prior", vars(self.reader.prior)),
+            **prefixed("embedding", vars(self.preprocessor.embedding)),
+            **prefixed("prior", vars(self.preprocessor.prior)),
             **prefixed("classifier", self.classifier.arrays()),
         }
         array_files.save(path, arrays, {FORMAT: method})
@@ -132,5 +137,7 @@ class Model:
             raise UnreadableModelError(
                 f"{path} is missing, damaged or of another version. Retrain to make a new model."
             ) from error
-        reader = Reader(Embedding(**part("embedding", arrays)), NamePrior(**part("prior", arrays)))
-        return cls(reader, method.from_arrays(part("classifier", arrays)))
+        preprocessor = Preprocessor(
+            Embedding(**unprefixed("embedding", arrays)), NamePrior(**unprefixed("prior", arrays))
+        )
+        return cls(preprocessor, method.from_arrays(unprefixed("classifier", arrays)))

@@ -1,4 +1,4 @@
-"""What an attribute's name says about images, before anybody has rated one."""
+"""The name prior: zero-shot scores of images against the attributes' names, by CLIP."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -18,7 +18,7 @@ FEWEST_EXAMPLES = 3
 
 @dataclass(frozen=True, eq=False)
 class NamePrior:
-    """CLIP's likeness of images and names, standardised over a sample of the images.
+    """CLIP's similarity of images and names, standardised over a sample of the images.
 
     Attributes:
         directions: (Q, A).
@@ -30,7 +30,10 @@ class NamePrior:
 
     @classmethod
     def fit(cls, names: NDArray[np.floating], *samples: Features) -> Self:
-        """`names` is (A + 1, Q): a text vector for each attribute, then one for "a photo"."""
+        """Standardise the scores over `samples`.
+
+        `names` is (A + 1, Q): a text vector for each attribute, then one for "a photo".
+        """
         # Some images are like every text, so each name is measured against the others.
         own = names[:-1]
         baseline = own.mean(axis=0) if len(own) >= FEWEST_TO_COMPARE else names[-1]
@@ -40,13 +43,13 @@ class NamePrior:
         return cls(directions / spread, cosines.mean(axis=0) / spread)
 
     @classmethod
-    def silent(cls, features: Features, attributes: int) -> Self:
+    def zero(cls, features: Features, attributes: int) -> Self:
         """A prior that scores everything 0."""
         width = features.attended.shape[1]
         return cls(np.zeros((width, attributes), np.float32), np.zeros(attributes, np.float32))
 
     def scores(self, features: Features) -> NDArray[np.float32]:
-        """(N, A), in standard deviations."""
+        """How well each name fits each image: (N, A), in standard deviations."""
         return _attended(features) @ self.directions - self.offsets
 
     def is_refuted(self, features: Features, targets: Targets) -> bool:

@@ -1,4 +1,4 @@
-"""Finds the most probable parameters under Gaussian priors."""
+"""Maximum a posteriori (MAP) estimation under Gaussian priors, by L-BFGS."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -14,15 +14,18 @@ Objective = Callable[..., tuple[float, Sequence[NDArray[np.floating]]]]
 ITERATIONS = 60
 
 
-class Gaussian(NamedTuple):
-    """What is expected of an array of parameters before any data."""
+class GaussianPrior(NamedTuple):
+    """The prior of an array of parameters: its mean and its standard deviation."""
 
     mean: Floats
     spread: float
 
 
-def most_probable(objective: Objective, *priors: Gaussian) -> list[Floats]:
-    """One array per prior. `objective` takes them, and gives a loss and its gradient by each."""
+def map_estimate(objective: Objective, *priors: GaussianPrior) -> list[Floats]:
+    """Find the most probable parameters, as one array per prior.
+
+    `objective` takes those arrays, and returns a loss and its gradient by each.
+    """
     ends = np.cumsum([prior.mean.size for prior in priors])
 
     # The search runs in standard deviations, where every direction has about the same scale.

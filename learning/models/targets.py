@@ -1,4 +1,4 @@
-"""What a model is asked to learn."""
+"""The training targets: each rated image's strengths, with a weight for each."""
 
 from dataclasses import dataclass
 
@@ -10,7 +10,7 @@ THRESHOLD = 0.5
 
 @dataclass(frozen=True, eq=False)
 class Targets:
-    """What is known of each attribute of each rated image.
+    """The strengths of each rated image's attributes, and how much each one counts.
 
     Attributes:
         strengths: (N, A), from 0 to 1. Ignored, and free to be NaN, where the weight is 0.

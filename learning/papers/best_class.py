@@ -12,8 +12,8 @@ NEARLY_ALL = 0.9
 
 
 @dataclass(frozen=True)
-class Contest:
-    """How attributes compete. With one label to an image, this is the papers' rule exactly.
+class BestClassRule:
+    """Decides how attributes compete. With one label to an image, it is the papers' own rule.
 
     Attributes:
         at_least_one: Nearly all rated images have a label, so the best attribute is always given.
@@ -31,10 +31,10 @@ class Contest:
         return cls(bool(np.mean(counts[complete] > 0) >= NEARLY_ALL), bool(counts.max() == 1))
 
     def margins(self, scores: Floats, merits: Floats | None = None) -> Floats:
-        """(N, A), from 0 up where a label is given.
+        """Apply the rule to (N, A) scores. A label is given where the result is 0 or more.
 
-        `scores` are the same for each attribute on its own. `merits` decide which is the best,
-        and are the scores unless given.
+        `scores` are such margins for each attribute on its own. `merits` decide which attribute is
+        the best, and are the scores unless given.
         """
         if scores.shape[1] == 1:
             return scores

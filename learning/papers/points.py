@@ -8,6 +8,9 @@ FEW_FEATURES = 4
 
 
 def points(inputs: Inputs) -> Floats:
-    """(N, D): the embedding, or a few features as they are, since its unit length costs one."""
+    """The images as (N, D) points: their embedding, or their pooled features if those are few.
+
+    Scaling to unit length costs the embedding a dimension, which a few features cannot spare.
+    """
     pooled = inputs.features.pooled
     return (pooled if pooled.shape[1] <= FEW_FEATURES else inputs.vectors).astype(np.float64)

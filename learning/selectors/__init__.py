@@ -1,1 +1,1 @@
-"""Strategies that choose which images to rate next, one to a module."""
+"""Active-learning strategies, which choose the images to rate next. The default is `addl`."""

@@ -1,4 +1,4 @@
-"""What every selector is given, and what it promises."""
+"""The interface that every selector implements, and the pool that it chooses from."""
 
 from dataclasses import dataclass
 from typing import Protocol
@@ -19,9 +19,9 @@ class Pool:
         vectors: (N, D), of unit length.
         probabilities: (N, A), the model's predictions.
         candidates: The images that may be picked, each once.
-        covered: The images that are rated or open already, whose likes are worth less.
+        covered: The images that are rated or open already, so that similar ones are worth less.
         rated: The images that the rows of `targets` describe.
-        targets: What is known of them.
+        targets: The strengths of the rated images.
     """
 
     vectors: NDArray[np.floating]
@@ -45,9 +45,9 @@ class Selector(Protocol):
     """A strategy for choosing what to rate next."""
 
     def select(self, pool: Pool, count: int, rng: np.random.Generator) -> Indices:
-        """`count` distinct candidates, or all if there are fewer, with the best first.
+        """Pick `count` distinct candidates, or all if there are fewer, with the best first.
 
-        The pool is left unchanged, all chance comes from `rng`, and time and memory grow no
+        The pool is left unchanged, all randomness comes from `rng`, and time and memory grow no
         faster than the pool, give or take a sort.
         """
         ...

@@ -1,4 +1,4 @@
-"""Builds a batch whose images stand for as much of the pool as they can, and not for each other."""
+"""Picks a diverse batch that covers as much of the pool as it can, by greedy facility location."""
 
 import heapq
 
@@ -19,7 +19,7 @@ def cover(
     count: int,
     rng: np.random.Generator,
 ) -> Indices:
-    """`count` rows of (N, D) `vectors` that cover most of the (N,) weight, with the best first.
+    """Pick `count` rows of (N, D) `vectors` that cover most of the (N,) weight, the best first.
 
     Only a weighted sample is compared, so that time and memory grow with N, and not its square.
     """
@@ -35,7 +35,7 @@ def cover(
 def priority_sample(
     weights: NDArray[np.float64], size: int, rng: np.random.Generator
 ) -> tuple[Indices, NDArray[np.float64]]:
-    """Shuffle with the heavy tending to come first, and reweigh the first `size` to stand for all.
+    """Draw a weighted sample of `size` without replacement, and reweigh it to stand for all.
 
     Returns the (N,) order and the new weights of its first `size` entries. Any sum over them
     estimates the same sum over all N without bias, and is exact when N ≤ `size`.
@@ -47,7 +47,7 @@ def priority_sample(
 
 
 def similarity(a: NDArray[np.floating], b: NDArray[np.floating]) -> NDArray[np.floating]:
-    """(N, M) from unit rows (N, D) and (M, D): exp(6(cos − 1)), which is 1 for equal images."""
+    """The (N, M) kernel exp(6(cos − 1)) of unit rows (N, D) and (M, D). Equal images give 1."""
     return np.asarray(np.exp(SHARPNESS * (a @ b.T - 1)))
 
 

@@ -1,9 +1,9 @@
-"""What makes an image worth rating, as pure functions. Higher is always more worth it."""
+"""The factors by which `addl` weighs an image, as pure functions. Higher is more worth rating."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from learning.models.dpl import fit_pair, off_centre
+from learning.models.dpl import append_constant, fit_pair
 from learning.models.targets import THRESHOLD
 from learning.selectors.contract import Pool
 
@@ -14,12 +14,15 @@ _TINY = 1e-12
 
 
 def doubt(probabilities: NDArray[np.floating]) -> NDArray[np.float64]:
-    """(N, A): 1 for a toss-up, and 0 for a certainty."""
+    """The (N, A) uncertainty of each prediction: 1 at a probability of 0.5, and 0 at 0 or 1."""
     return np.asarray((1 - 2 * np.abs(probabilities.astype(np.float64) - THRESHOLD)) ** 2)
 
 
 def scarcity(probabilities: NDArray[np.floating]) -> NDArray[np.float64]:
-    """(A,) from (N, A). One mistake costs a rare attribute's F1 more than a common one's."""
+    """(A,) weights that favour rare attributes, from (N, A) probabilities.
+
+    One mistake costs a rare attribute's F1 more than a common one's.
+    """
     expected = probabilities.sum(axis=0, dtype=np.float64)
     return np.asarray(((len(probabilities) + 2) / (expected + 1)) ** SCARCITY_POWER)
 
@@ -31,7 +34,7 @@ def dpl_dissent(pool: Pool, rng: np.random.Generator) -> NDArray[np.bool_]:
     many ones as the model does, to the images that the first pair rebuilds best.
     """
     rows = rng.permutation(len(pool.rated))[:DPL_IMAGES]
-    targets, vectors = pool.targets.take(rows), off_centre(pool.vectors[:, :DPL_WIDTH])
+    targets, vectors = pool.targets.take(rows), append_constant(pool.vectors[:, :DPL_WIDTH])
     rated, candidates = vectors[pool.rated[rows]], vectors[pool.candidates]
     labels = pool.probabilities[pool.candidates] >= THRESHOLD
     dissent = np.zeros_like(labels)

@@ -1,4 +1,4 @@
-"""The first round, which has only the attributes' names to go by."""
+"""Chooses the first round by the attributes' names, before there is a model."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,7 @@ SHARPNESS = 2.0
 def first_round(
     vectors: NDArray[np.floating], prior: NDArray[np.floating], size: int, rng: np.random.Generator
 ) -> Indices:
-    """A few of the (N, D) images to lead a round of `size`, so that every attribute shows in it.
+    """Pick a few of the (N, D) images to lead a round of `size`, so that every attribute shows.
 
     Each attribute hands out the same weight, by its column of the (N, A) name `prior`. A rare one
     hands it to few images, which are then sure to be covered.

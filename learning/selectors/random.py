@@ -6,7 +6,7 @@ from learning.selectors.contract import Indices, Pool
 
 
 class Random:
-    """Ignores the model and the images."""
+    """Picks candidates uniformly, whatever the model says."""
 
     def select(self, pool: Pool, count: int, rng: np.random.Generator) -> Indices:
         """See `Selector.select`."""

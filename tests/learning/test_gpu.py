@@ -21,9 +21,9 @@ from learning.features.encoder import Encoder
 from learning.features.pictures import PictureFiles, squash
 from learning.features.presets import PRESETS
 from learning.features.tuned import TunedBackbone, tunable_copy
-from learning.fine_tuning.loader import Batch
-from learning.fine_tuning.recipes import AsPublished, Gentle
-from learning.fine_tuning.training import Trainer, fine_tune
+from learning.fine_tuning.loader import CropBatch
+from learning.fine_tuning.recipes import Gentle, PaperRecipe
+from learning.fine_tuning.training import CnnTrainer, fine_tune
 from learning.models.model import Model, TrainingData
 from learning.models.registry import METHODS
 from learning.models.targets import Targets
@@ -140,8 +140,11 @@ class OfACnn(OfAnyPreset):
 
     def test_both_recipes_lower_the_loss(self):
         """The paper's rate suits VGG16, and moves CLIP's ResNet only a little in a few steps."""
-        for recipe, share in [(Gentle(), 0.95), (AsPublished(), 0.995)]:
-            trainer, batch = Trainer(tunable_copy(self.pretrained), 2, recipe, DEVICE), self.batch()
+        for recipe, share in [(Gentle(), 0.95), (PaperRecipe(), 0.995)]:
+            trainer, batch = (
+                CnnTrainer(tunable_copy(self.pretrained), 2, recipe, DEVICE),
+                self.batch(),
+            )
             with seeded(0):
                 losses = [float(trainer.step(batch)) for _ in range(COUNT // 2)]
             assert np.mean(losses[-3:]) < share * losses[0], (recipe, losses)
@@ -153,7 +156,7 @@ class OfACnn(OfAnyPreset):
         with memory_for(0.6, lambda: backbone.embed(PICTURES)):
             assert gap(backbone.embed(PICTURES).pooled, expected) < 0.02
 
-        trainer = Trainer(tunable_copy(self.pretrained), 2, Gentle(batch=COUNT), DEVICE)
+        trainer = CnnTrainer(tunable_copy(self.pretrained), 2, Gentle(batch=COUNT), DEVICE)
         batch = self.batch()
         with memory_for(0.5, lambda: trainer.step(batch)):
             assert trainer.step(batch).isfinite()
@@ -161,7 +164,7 @@ class OfACnn(OfAnyPreset):
 
     def batch(self):
         arrays = squash(PICTURES, self.pretrained.size), LABELS, TARGETS.weights
-        return Batch(*(torch.from_numpy(array).to(DEVICE) for array in arrays))
+        return CropBatch(*(torch.from_numpy(array).to(DEVICE) for array in arrays))
 
 
 for _name, _preset in PRESETS.items():

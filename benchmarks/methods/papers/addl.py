@@ -11,7 +11,7 @@ import pandas as pd
 from benchmarks.methods import sets
 from benchmarks.methods.papers import tables
 from benchmarks.methods.papers.comparisons import NearestToTheBoundary
-from benchmarks.methods.papers.trial import Trial
+from benchmarks.methods.papers.experiment import Experiment
 from learning.features.arrays import Features
 from learning.papers.addl.dpl_classifier import DplClassifier
 from learning.papers.addl.sky.backbone import SKY_WIDTH
@@ -42,12 +42,16 @@ def main() -> None:
         for backbone in ("sky", "default"):
             images = sets.ImageSet(folder, options.cache, backbone)
             for seed in options.seeds:
-                trial = Trial(images, seed, options.labels)
-                points[backbone] += map(trial.at_random, AT_RANDOM)
-                points[backbone] += [trial.actively(name, *how) for name, how in ACTIVE.items()]
+                experiment = Experiment(images, seed, options.labels)
+                points[backbone] += map(experiment.at_random, AT_RANDOM)
+                points[backbone] += [
+                    experiment.actively(name, *how) for name, how in ACTIVE.items()
+                ]
         images = SkyAlone(folder, options.cache, "sky")
         for seed in options.seeds:
-            points["alone"] += map(Trial(images, seed, options.labels).at_random, ON_THE_SKY_ALONE)
+            points["alone"] += map(
+                Experiment(images, seed, options.labels).at_random, ON_THE_SKY_ALONE
+            )
 
     sky, default, alone = map(pd.DataFrame, points.values())
     for name, table in [("sky", sky), ("default", default)]:

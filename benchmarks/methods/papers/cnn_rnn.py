@@ -10,7 +10,7 @@ import pandas as pd
 
 from benchmarks.methods import sets
 from benchmarks.methods.papers import tables
-from benchmarks.methods.papers.trial import Trial
+from benchmarks.methods.papers.experiment import Experiment
 from learning.default_model.head import CHANNELS
 from learning.features.arrays import Features
 from learning.papers.cnn_rnn.classifier import PaperCnnRnn
@@ -30,7 +30,7 @@ METRICS = {"ap": "AP", "ar": "AR", "af1": "AF1", "op": "OP", "or_": "OR", "of1":
 
 
 class LeadingChannels(sets.ImageSet):
-    """The published head is as wide as its map, so a CPU needs a narrow one."""
+    """A set with only the maps' leading channels: the published head is too wide for a CPU."""
 
     @cached_property
     def features(self) -> Features:
@@ -52,8 +52,10 @@ def main() -> None:
     for folder in options.folders:
         images, narrow = (kind(folder, options.cache) for kind in (sets.ImageSet, LeadingChannels))
         for seed in options.seeds:
-            points += map(Trial(images, seed, options.labels).at_random, ROWS)
-            points.append(Trial(narrow, seed, options.labels).at_random("cnn-rnn-paper", paper))
+            points += map(Experiment(images, seed, options.labels).at_random, ROWS)
+            points.append(
+                Experiment(narrow, seed, options.labels).at_random("cnn-rnn-paper", paper)
+            )
 
     table = pd.DataFrame(points)
     print("Macro-F1\n", tables.with_leads(table, over=ROWS[0]), sep="\n")

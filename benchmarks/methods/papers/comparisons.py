@@ -1,4 +1,4 @@
-"""What only these benchmarks need, behind the same contracts as the product's methods."""
+"""The classifiers and the selector that the papers compare with. No project can choose them."""
 
 import numpy as np
 

@@ -13,13 +13,13 @@ from learning.default_model.head import (
     DROPOUT,
     Head,
     RecurrentHead,
-    by_attribute,
-    levelled,
+    rms_normalised,
+    stack_by_attribute,
 )
 from learning.default_model.head_training import PEAK_RATE, fit_head
-from learning.default_model.soft_labels import soften
-from learning.models.contract import Lesson
-from learning.papers.cnn_rnn.head_only import HeadAlone
+from learning.default_model.soft_labels import balanced_soft_labels
+from learning.models.contract import FitInputs
+from learning.papers.cnn_rnn.head_only import HeadOnlyClassifier
 
 HIDDEN = 128
 
@@ -36,8 +36,11 @@ class VectorHead(Head):
         self.bias = nn.Parameter(torch.zeros(len(order)))
 
     def forward(self, maps: Tensor) -> Tensor:
-        states = self.states(self.narrow(self.dropout(levelled(maps))))
-        return by_attribute({a: self.dropout(h) @ self.readout[a] for a, h in states}) + self.bias
+        states = self.states(self.narrow(self.dropout(rms_normalised(maps))))
+        return (
+            stack_by_attribute({a: self.dropout(h) @ self.readout[a] for a, h in states})
+            + self.bias
+        )
 
     def states(self, maps: Tensor):
         """Each attribute in its turn, with the (N, 128) state from which it is read."""
@@ -106,22 +109,31 @@ class InattentiveHead(RecurrentHead):
         self.attention = NoAttention()
 
 
-class AttentionConvLstm(HeadAlone):
+class AttentionConvLstm(HeadOnlyClassifier):
     """The paper's own design: the default classifier's head, without the kernel path."""
 
     architecture = RecurrentHead
     peak_rate = PEAK_RATE
 
     @classmethod
-    def teach(cls, head: Head, lesson: Lesson) -> None:
-        maps, rng = lesson.rated.features.maps, np.random.default_rng(lesson.seed)
-        fit_head(head, maps, soften(lesson.targets), rng, lesson.progress, cls.peak_rate)
+    def train_head(cls, head: Head, fit_inputs: FitInputs) -> None:
+        maps, rng = fit_inputs.rated.features.maps, np.random.default_rng(fit_inputs.seed)
+        fit_head(
+            head,
+            maps,
+            balanced_soft_labels(fit_inputs.targets),
+            rng,
+            fit_inputs.progress,
+            cls.peak_rate,
+        )
 
 
 class RandomOrder(AttentionConvLstm):
     @classmethod
-    def order(cls, lesson: Lesson) -> list[int]:
-        return np.random.default_rng(lesson.seed).permutation(super().order(lesson)).tolist()
+    def order(cls, fit_inputs: FitInputs) -> list[int]:
+        return (
+            np.random.default_rng(fit_inputs.seed).permutation(super().order(fit_inputs)).tolist()
+        )
 
 
 class ConvLstm(AttentionConvLstm):

@@ -7,29 +7,29 @@ import numpy as np
 from scipy.spatial.distance import cdist
 from sklearn.linear_model import Lasso
 
-from learning.models.contract import Arrays, Inputs, Lesson, Prediction
-from learning.models.dpl import off_centre
+from learning.models.contract import Arrays, FitInputs, Inputs, Prediction
+from learning.models.dpl import append_constant
 from learning.models.targets import THRESHOLD, Targets
-from learning.papers.addl.dpl_classifier import by_residuals
-from learning.papers.best_class import Contest
+from learning.papers.addl.dpl_classifier import predict_from_residuals
+from learning.papers.best_class import BestClassRule
 from learning.papers.points import points
 
 
 @dataclass(frozen=True, eq=False)
 class Lookup:
-    """See `Classifier`. `rated` is (N, D), with a row of `targets` for each."""
+    """A `Classifier` that stores its (N, D) `rated` points, with a row of `targets` for each."""
 
     rated: np.ndarray
     targets: Targets
 
     @classmethod
-    def read(cls, inputs: Inputs) -> np.ndarray:
+    def points_of(cls, inputs: Inputs) -> np.ndarray:
         return points(inputs)
 
     @classmethod
-    def fit(cls, lesson: Lesson) -> Self:
-        labels = lesson.targets.positives.astype(np.float32)
-        return cls(cls.read(lesson.rated), Targets(labels, lesson.targets.weights))
+    def fit(cls, fit_inputs: FitInputs) -> Self:
+        labels = fit_inputs.targets.positives.astype(np.float32)
+        return cls(cls.points_of(fit_inputs.rated), Targets(labels, fit_inputs.targets.weights))
 
     def by_attribute(self):
         """The points on which each attribute is known, with their labels."""
@@ -50,12 +50,12 @@ class NearestNeighbours(Lookup):
     k: ClassVar[int] = 30
 
     def predict(self, inputs: Inputs) -> Prediction:
-        images, shares = self.read(inputs), []
+        images, shares = self.points_of(inputs), []
         for rated, labels in self.by_attribute():
             nearest = cdist(images, rated).argsort(axis=1, kind="stable")[:, : self.k]
             says = 1 + 1e-6 * 0.9 ** np.arange(nearest.shape[1])  # the nearer ones break a tie
             shares.append(labels[nearest] @ says / says.sum())
-        margins = Contest.fit(self.targets).margins(np.column_stack(shares) - THRESHOLD)
+        margins = BestClassRule.fit(self.targets).margins(np.column_stack(shares) - THRESHOLD)
         chances = np.clip(THRESHOLD + margins, 0, 1)
         # float32 would round a lost tie up to one half.
         return Prediction.from_probabilities(np.where(margins < 0, chances.clip(0, 0.499), chances))
@@ -67,7 +67,7 @@ class MlKnn(Lookup):
     k: ClassVar[int] = 5
 
     def predict(self, inputs: Inputs) -> Prediction:
-        images, chances = self.read(inputs), []
+        images, chances = self.points_of(inputs), []
         for rated, labels in self.by_attribute():
             k, among_rated = min(self.k, len(rated) - 1), cdist(rated, rated)
             np.fill_diagonal(among_rated, np.inf)
@@ -89,11 +89,11 @@ class Src(Lookup):
     sparsity: ClassVar[float] = 0.01
 
     @classmethod
-    def read(cls, inputs: Inputs) -> np.ndarray:
-        return off_centre(points(inputs))
+    def points_of(cls, inputs: Inputs) -> np.ndarray:
+        return append_constant(points(inputs))
 
     def predict(self, inputs: Inputs) -> Prediction:
-        images = self.read(inputs)
+        images = self.points_of(inputs)
         codes = np.zeros((0, len(self.rated)))
         if len(images):
             penalty = self.sparsity / images.shape[1]  # Lasso takes the mean of the squared errors
@@ -105,4 +105,4 @@ class Src(Lookup):
             rows = sides[:, attribute, side]
             rebuilt = codes[:, rows] @ self.rated[rows]
             residuals[:, attribute, side] = np.square(images - rebuilt).sum(axis=1)
-        return by_residuals(residuals, Contest.fit(self.targets))
+        return predict_from_residuals(residuals, BestClassRule.fit(self.targets))

@@ -7,7 +7,7 @@ import pandas as pd
 
 from benchmarks.methods import sets
 from benchmarks.methods.papers import tables
-from benchmarks.methods.papers.trial import Trial
+from benchmarks.methods.papers.experiment import Experiment
 
 ROWS = ["RBF-SVM", "kmeans-svm", "self-training", "cnn-rnn"]
 
@@ -21,7 +21,7 @@ def main() -> None:
         for folder in options.folders:
             images = sets.ImageSet(folder, options.cache, backbone)
             for seed in options.seeds:
-                points += map(Trial(images, seed, options.labels).at_random, ROWS)
+                points += map(Experiment(images, seed, options.labels).at_random, ROWS)
         table = pd.DataFrame(points)
         print(f"Macro-F1 on the {backbone} features\n", tables.with_leads(table, ROWS[0]), sep="\n")
         print(tables.averages(table, {"all_right": "Images with every label right"}))

@@ -1,4 +1,4 @@
-"""The points of `Trial` as Markdown tables."""
+"""The points of `Experiment` as Markdown tables."""
 
 import pandas as pd
 

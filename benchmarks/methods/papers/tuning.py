@@ -9,7 +9,7 @@ import pandas as pd
 
 from benchmarks.methods import sets
 from benchmarks.methods.papers import tables
-from benchmarks.methods.papers.trial import CLASSIFIERS, Trial
+from benchmarks.methods.papers.experiment import CLASSIFIERS, Experiment
 
 RATES = ("peak_rate", [3e-3, 1e-2, 3e-2])
 CNN_RNN = {
@@ -38,11 +38,11 @@ def main() -> None:
         for folder in options.folders:
             images = sets.ImageSet(folder, options.cache, backbone)
             for seed in options.seeds:
-                trial = Trial(images, seed, labels)
+                experiment = Experiment(images, seed, labels)
                 for name, (parameter, values) in search.items():
                     for value in values:
                         variant = type("Variant", (CLASSIFIERS[name],), {parameter: value})
-                        points.append(trial.at_random(f"{name}, {parameter} {value}", variant))
+                        points.append(experiment.at_random(f"{name}, {parameter} {value}", variant))
     print(tables.averages(pd.DataFrame(points), {"macro_f1": "Macro-F1"}))
 
 

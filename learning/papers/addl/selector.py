@@ -1,10 +1,10 @@
-"""Active discriminative dictionary learning (ADDL), with the rule as its paper gives it."""
+"""The selector "addl-paper": ADDL's selection rule as its paper gives it."""
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import entr
 
-from learning.models.dpl import Dpl, off_centre
+from learning.models.dpl import Dpl, append_constant
 from learning.selectors.contract import Indices, Pool
 
 RIDGE = 0.01
@@ -23,7 +23,7 @@ class AddlPaper:
 
 
 def informativeness(residuals: NDArray[np.float64]) -> NDArray[np.float64]:
-    """(N,) from DPL's (N, K) residuals: the smallest, plus the entropy of their shares.
+    """Score DPL's (N, K) residuals as (N,): the smallest, plus the entropy of their shares.
 
     The first is high when no class explains an image, and the second when no class stands out.
     """
@@ -43,12 +43,12 @@ def dpl_informativeness(pool: Pool, rng: np.random.Generator) -> NDArray[np.floa
     has_label = targets.positives.any(axis=1)
     members = np.column_stack([targets.positives, ~has_label])
     known = np.column_stack([targets.known, targets.known.any(axis=1)])
-    dpl = Dpl.fit(off_centre(pool.vectors[pool.rated]), members, known, rng)
-    return informativeness(dpl.residuals(off_centre(pool.vectors[pool.candidates])))
+    dpl = Dpl.fit(append_constant(pool.vectors[pool.rated]), members, known, rng)
+    return informativeness(dpl.residuals(append_constant(pool.vectors[pool.candidates])))
 
 
 def mutual_information(vectors: NDArray[np.floating]) -> NDArray[np.float64]:
-    """(N,): what each row of (N, D) shares with all the others, under a Gaussian process.
+    """The (N,) mutual information of each of (N, D) rows with the rest, in a Gaussian process.
 
     That is ½ log(σ²ₓ / σ²ₓ|rest) for the kernel K = XXᵀ + εI. The conditional variance is
     1 / (K⁻¹)ₓₓ, which Woodbury's identity turns into ε / (1 − h) with h = xᵀ(XᵀX + εI)⁻¹x,

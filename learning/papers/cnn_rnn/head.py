@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from learning.default_model.attention import ChannelAttention
 from learning.default_model.conv_lstm import ConvLstmCell
-from learning.default_model.head import DROPOUT, ConvLstmHead, by_attribute
+from learning.default_model.head import DROPOUT, ConvLstmHead, stack_by_attribute
 
 
 class PaperHead(ConvLstmHead):
@@ -33,4 +33,6 @@ class PaperHead(ConvLstmHead):
 
     def activations(self, maps: Tensor) -> Tensor:
         states = self.states((maps * self.scale).contiguous(memory_format=torch.channels_last))
-        return by_attribute({a: (self.dropout(h) * self.readout).sum(dim=1) for a, h in states})
+        return stack_by_attribute(
+            {a: (self.dropout(h) * self.readout).sum(dim=1) for a, h in states}
+        )

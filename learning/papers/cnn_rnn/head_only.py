@@ -5,38 +5,38 @@ from typing import ClassVar, Generic, Self
 
 from scipy.special import expit
 
-from learning.default_model.head import in_batches
+from learning.default_model.head import apply_in_batches
 from learning.default_model.head_storage import HeadT, head_arrays, load_head
 from learning.default_model.label_order import label_order
 from learning.device import chosen_device, seeded
-from learning.models.contract import Arrays, Inputs, Lesson, Prediction
+from learning.models.contract import Arrays, FitInputs, Inputs, Prediction
 
 
 @dataclass(frozen=True, eq=False)
-class HeadAlone(Generic[HeadT]):
-    """See `Classifier`. A subclass names the architecture, and says how it is taught."""
+class HeadOnlyClassifier(Generic[HeadT]):
+    """A `Classifier` that is only a head. A subclass names its architecture and trains it."""
 
     architecture: ClassVar[type]
     head: HeadT
 
     @classmethod
-    def teach(cls, head: HeadT, lesson: Lesson) -> None:
+    def train_head(cls, head: HeadT, fit_inputs: FitInputs) -> None:
         """Train `head` in place, on its own device."""
         raise NotImplementedError
 
     @classmethod
-    def order(cls, lesson: Lesson) -> list[int]:
-        return label_order(lesson.targets.positives)
+    def order(cls, fit_inputs: FitInputs) -> list[int]:
+        return label_order(fit_inputs.targets.positives)
 
     @classmethod
-    def fit(cls, lesson: Lesson) -> Self:
-        with seeded(lesson.seed):
-            head = cls.architecture(lesson.rated.features.maps.shape[1:], cls.order(lesson))
-            cls.teach(head.to(chosen_device()), lesson)
+    def fit(cls, fit_inputs: FitInputs) -> Self:
+        with seeded(fit_inputs.seed):
+            head = cls.architecture(fit_inputs.rated.features.maps.shape[1:], cls.order(fit_inputs))
+            cls.train_head(head.to(chosen_device()), fit_inputs)
         return cls(head.eval())
 
     def predict(self, inputs: Inputs) -> Prediction:
-        logits = in_batches(self.head, self.head, inputs.features.maps)
+        logits = apply_in_batches(self.head, self.head, inputs.features.maps)
         return Prediction.from_probabilities(expit(logits))
 
     def arrays(self) -> Arrays:

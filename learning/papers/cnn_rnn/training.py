@@ -1,4 +1,4 @@
-"""The recipe that Zhao et al. give for their second stage, in section 3.4."""
+"""Trains the published head by the recipe in section 3.4 of Zhao et al."""
 
 import math
 from collections.abc import Callable
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from learning.default_model.head_training import batches
+from learning.default_model.head_training import endless_batches
 from learning.device import BatchLimit, mixed_precision
 from learning.models.targets import Targets
 from learning.papers.cnn_rnn.head import PaperHead
@@ -44,7 +44,7 @@ def fit_as_published(
     """Train `head` in place, on its own device. Only a batch of (N, C, H, W) maps goes there."""
     sample = maps[rng.permutation(len(maps))[:SCALE_SAMPLE]]
     head.scale /= math.sqrt(np.square(sample, dtype=np.float32).mean()) or 1
-    trainer, batch_rows = Trainer(head), batches(len(maps), BATCH, rng)
+    trainer, batch_rows = PaperHeadTrainer(head), endless_batches(len(maps), BATCH, rng)
     schedule = torch.optim.lr_scheduler.ReduceLROnPlateau(
         trainer.optimiser, factor=0.1, patience=PATIENCE, threshold=LEAST_GAIN, threshold_mode="abs"
     )
@@ -65,8 +65,8 @@ def fit_as_published(
     progress(total, total)
 
 
-class Trainer:
-    """Adam's steps. A batch that does not fit goes through in pieces, to the same effect."""
+class PaperHeadTrainer:
+    """Takes Adam's steps. A batch that does not fit goes through in pieces, to the same effect."""
 
     def __init__(self, head: PaperHead) -> None:
         self._head, self._device = head, head.bias.device
@@ -83,12 +83,15 @@ class Trainer:
 
     def step(self, maps: NDArray[np.floating], targets: Targets) -> float:
         """Learn from one batch, and give its mean loss per cell."""
-        loss = self._limit.fit(partial(self._find_gradients, maps, targets))
+        loss = self._limit.run(partial(self._find_gradients, maps, targets))
         self.optimiser.step()
         return loss / len(self._head.order)
 
     def _find_gradients(self, maps: NDArray[np.floating], targets: Targets, at_once: int) -> float:
-        """Of equations 8 and 9: the sum over attributes, and the mean over images."""
+        """Backpropagate the loss of equations 8 and 9, and return it.
+
+        It is summed over attributes and averaged over images.
+        """
         self.optimiser.zero_grad()
         total = 0.0
         for start in range(0, len(maps), at_once):
@@ -106,7 +109,7 @@ class Trainer:
 
 
 def augmented(maps: Tensor) -> Tensor:
-    """Each of (N, C, H, W) maps with its own random crop, flip and noise.
+    """Give each of (N, C, H, W) maps its own random crop, flip and noise.
 
     The paper does this to the images, but only their maps are cached.
     """

@@ -1,4 +1,4 @@
-"""The two features of "Weather Classification via Semi-Supervised Learning"."""
+"""The backbone "halves": the semi-supervised paper's two features."""
 
 import hashlib
 from collections.abc import Iterable, Sequence

@@ -1,4 +1,4 @@
-"""The two pipelines of "Weather Classification via Semi-Supervised Learning".
+"""The methods "kmeans-svm" and "self-training": the semi-supervised paper's two pipelines.
 
 Both guess labels for unrated images, and fit an SVM to them. The guesses go no further: an image's
 prediction is the SVM's, and how sure that is comes from people's labels alone.
@@ -9,10 +9,10 @@ from typing import Self
 import numpy as np
 from sklearn.cluster import KMeans
 
-from learning.models.contract import Floats, Lesson
+from learning.models.contract import FitInputs, Floats
 from learning.models.targets import THRESHOLD, Targets
-from learning.papers.best_class import Contest
-from learning.papers.semi_supervised.svm import Svm, as_targets, sample
+from learning.papers.best_class import BestClassRule
+from learning.papers.semi_supervised.svm import Svm, as_targets, sample_points
 
 MOST_CLUSTERS = 64
 RESTARTS = 5
@@ -24,37 +24,37 @@ class KMeansSvm(Svm):
     """k-means on all images, a vote that names each cluster, and an SVM that learns the names."""
 
     @classmethod
-    def fit(cls, lesson: Lesson) -> Self:
-        rng = np.random.default_rng(lesson.seed)
-        images, truth = sample(lesson, rng)
-        return cls.on(images, named_by_clusters(images, truth, rng), rng, truth)
+    def fit(cls, fit_inputs: FitInputs) -> Self:
+        rng = np.random.default_rng(fit_inputs.seed)
+        images, truth = sample_points(fit_inputs, rng)
+        return cls.fit_points(images, labels_by_cluster_vote(images, truth, rng), rng, truth)
 
 
 class SelfTraining(Svm):
     """An SVM that takes the unrated images it is sure of as examples, pass after pass."""
 
     @classmethod
-    def fit(cls, lesson: Lesson) -> Self:
-        rng = np.random.default_rng(lesson.seed)
-        images, truth = sample(lesson, rng)
+    def fit(cls, fit_inputs: FitInputs) -> Self:
+        rng = np.random.default_rng(fit_inputs.seed)
+        images, truth = sample_points(fit_inputs, rng)
         labels, weights = truth.positives, truth.weights.copy()
         for number in range(1, PASSES + 1):
             taken = weights.sum(axis=1) > 0
             if taken.all():
                 break
-            lesson.progress(number - 1, PASSES)
-            machine = cls.on(images[taken], as_targets(labels, weights).take(taken), rng)
+            fit_inputs.progress(number - 1, PASSES)
+            machine = cls.fit_points(images[taken], as_targets(labels, weights).take(taken), rng)
             waiting = np.flatnonzero(~taken)
             chances = machine.chances(images[waiting])
             sure = np.maximum(chances, 1 - chances).min(axis=1) > CONFIDENCE
             # After a pass that takes nothing, all up to the last would have the same examples.
             forced = number == PASSES or not sure.any()
             labels[waiting], weights[waiting[sure | forced]] = chances >= THRESHOLD, 1
-        lesson.progress(PASSES, PASSES)
-        return cls.on(images, as_targets(labels, weights), rng, truth)
+        fit_inputs.progress(PASSES, PASSES)
+        return cls.fit_points(images, as_targets(labels, weights), rng, truth)
 
 
-def named_by_clusters(images: Floats, truth: Targets, rng: np.random.Generator) -> Targets:
+def labels_by_cluster_vote(images: Floats, truth: Targets, rng: np.random.Generator) -> Targets:
     """For each of (N, D) points, the labels that the rated images of its cluster vote for.
 
     The paper has a cluster per class, and a class here is a set of labels. An attribute on which
@@ -67,5 +67,5 @@ def named_by_clusters(images: Floats, truth: Targets, rng: np.random.Generator) 
 
     ayes, votes = members.T @ (truth.weights * truth.positives), members.T @ truth.weights
     shares = np.divide(ayes, votes, out=np.zeros_like(ayes), where=votes > 0)
-    names = (Contest.fit(truth).margins(shares - THRESHOLD) >= 0) & (ayes > 0)
+    names = (BestClassRule.fit(truth).margins(shares - THRESHOLD) >= 0) & (ayes > 0)
     return as_targets(members @ names > 0, members @ votes > 0)

@@ -9,10 +9,10 @@ from scipy.special import expit
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
-from learning.models.contract import Arrays, Floats, Inputs, Lesson, Prediction
-from learning.models.optimise import Gaussian, most_probable
+from learning.models.contract import Arrays, FitInputs, Floats, Inputs, Prediction
+from learning.models.optimise import GaussianPrior, map_estimate
 from learning.models.targets import Targets
-from learning.papers.best_class import Contest
+from learning.papers.best_class import BestClassRule
 from learning.papers.points import points
 
 # An SVM's time and memory grow with the square of its images, so it learns from a sample of more.
@@ -26,7 +26,7 @@ PREDICT_BATCH = 1024
 
 @dataclass(frozen=True, eq=False)
 class Svm:
-    """See `Classifier`. It learns from the rated images alone.
+    """A `Classifier` of one RBF SVM per attribute, which learns from the rated images alone.
 
     Attributes:
         penalty: The C of an SVM.
@@ -44,16 +44,16 @@ class Svm:
     intercepts: Floats
     gamma: float
     slope: float
-    contest: Contest
+    rule: BestClassRule
 
     @classmethod
-    def fit(cls, lesson: Lesson) -> Self:
-        rng = np.random.default_rng(lesson.seed)
-        images, truth = sample(lesson, rng, most_unrated=0)
-        return cls.on(images, truth, rng)
+    def fit(cls, fit_inputs: FitInputs) -> Self:
+        rng = np.random.default_rng(fit_inputs.seed)
+        images, truth = sample_points(fit_inputs, rng, most_unrated=0)
+        return cls.fit_points(images, truth, rng)
 
     @classmethod
-    def on(
+    def fit_points(
         cls,
         images: Floats,
         targets: Targets,
@@ -63,26 +63,26 @@ class Svm:
         """Fit (N, D) points. Where `targets` holds guesses, `truth` is what people said."""
         truth = targets if truth is None else truth
         gamma = 1 / (images.shape[1] * images.var() or 1)
-        gram, contest = rbf_kernel(images, gamma=gamma), Contest.fit(truth)
+        gram, rule = rbf_kernel(images, gamma=gamma), BestClassRule.fit(truth)
 
         held_out, folds = np.empty(targets.known.shape), rng.permutation(len(images)) % FOLDS
         for fold in range(FOLDS):
             out = folds == fold
             weights, intercepts = _solve(gram[np.ix_(~out, ~out)], targets.take(~out), cls.penalty)
             held_out[out] = gram[np.ix_(out, ~out)] @ weights + intercepts
-        slope = _slope(contest.margins(held_out), truth)
+        slope = _platt_slope(rule.margins(held_out), truth)
 
         weights, intercepts = _solve(gram, targets, cls.penalty)
         used = weights.any(axis=1)
-        return cls(images[used], weights[used], intercepts, float(gamma), slope, contest)
+        return cls(images[used], weights[used], intercepts, float(gamma), slope, rule)
 
     def margins(self, images: Floats) -> Floats:
-        """(N, A) for (N, D) points, from 0 up where a label is given."""
+        """The (N, A) margins of (N, D) points. A label is given where its margin is 0 or more."""
         scores = np.tile(self.intercepts, (len(images), 1))
         for start in range(0, len(images) if len(self.supports) else 0, PREDICT_BATCH):
             rows = slice(start, start + PREDICT_BATCH)
             scores[rows] += rbf_kernel(images[rows], self.supports, self.gamma) @ self.coefficients
-        return self.contest.margins(scores)
+        return self.rule.margins(scores)
 
     def chances(self, images: Floats) -> Floats:
         return expit(self.slope * self.margins(images))
@@ -97,7 +97,7 @@ class Svm:
             "intercepts": self.intercepts,
             "gamma": np.array([self.gamma]),
             "slope": np.array([self.slope]),
-            **self.contest.arrays(),
+            **self.rule.arrays(),
         }
 
     @classmethod
@@ -108,19 +108,19 @@ class Svm:
             arrays["intercepts"],
             arrays["gamma"].item(),
             arrays["slope"].item(),
-            Contest.from_arrays(arrays),
+            BestClassRule.from_arrays(arrays),
         )
 
 
-def sample(
-    lesson: Lesson, rng: np.random.Generator, most_unrated: int = MOST_UNRATED
+def sample_points(
+    fit_inputs: FitInputs, rng: np.random.Generator, most_unrated: int = MOST_UNRATED
 ) -> tuple[Floats, Targets]:
-    """(N, D) points of rated and then of unrated images, and their labels where they are known."""
-    rows = np.sort(rng.permutation(len(lesson.rated))[:MOST_RATED])
-    unrated, rated = points(lesson.unrated)[:most_unrated], lesson.targets.take(rows)
+    """Sample (N, D) points, of rated and then of unrated images, with the labels that are known."""
+    rows = np.sort(rng.permutation(len(fit_inputs.rated))[:MOST_RATED])
+    unrated, rated = points(fit_inputs.unrated)[:most_unrated], fit_inputs.targets.take(rows)
     below = [(0, len(unrated)), (0, 0)]
     truth = as_targets(np.pad(rated.positives, below), np.pad(rated.weights, below))
-    return np.vstack([points(lesson.rated)[rows], unrated]), truth
+    return np.vstack([points(fit_inputs.rated)[rows], unrated]), truth
 
 
 def as_targets(labels: NDArray[np.bool_], weights: NDArray[np.floating | np.bool_]) -> Targets:
@@ -143,7 +143,7 @@ def _solve(gram: Floats, targets: Targets, penalty: float) -> tuple[Floats, Floa
     return coefficients, intercepts
 
 
-def _slope(margins: Floats, truth: Targets) -> float:
+def _platt_slope(margins: Floats, truth: Targets) -> float:
     """The factor that makes held-out margins the likeliest logits of the known labels."""
     cells = truth.known & (np.abs(margins) < ONE_SIDED / 2)
     towards_truth = np.where(truth.labels, margins, -margins)[cells]
@@ -152,5 +152,5 @@ def _slope(margins: Floats, truth: Targets) -> float:
         logits = np.exp(log_slope) * towards_truth
         return np.logaddexp(0, -logits).sum(), [np.array([-logits @ expit(-logits)])]
 
-    (log_slope,) = most_probable(objective, Gaussian(np.log([USUAL_SLOPE]), 1.0))
+    (log_slope,) = map_estimate(objective, GaussianPrior(np.log([USUAL_SLOPE]), 1.0))
     return float(np.exp(log_slope[0]))

@@ -3,7 +3,7 @@ import pytest
 from scipy.special import expit
 
 from learning.default_model.calibration import Calibration
-from learning.default_model.label_sets import believe
+from learning.default_model.label_sets import posterior
 from learning.metrics import calibration_error
 from learning.models.targets import Targets
 
@@ -11,7 +11,7 @@ from learning.models.targets import Targets
 def calibrated(logits, labels):
     targets = Targets(np.float32(labels), np.ones(labels.shape, np.float32))
     found = Calibration.fit(logits, np.zeros(3), targets)
-    return believe(found.scale * logits + found.shifts, found.bonuses).marginals, found
+    return posterior(found.scale * logits + found.shifts, found.bonuses).marginals, found
 
 
 @pytest.mark.parametrize(("scale", "shift"), [(3, 0), (0.4, 0), (1, 1.5)])

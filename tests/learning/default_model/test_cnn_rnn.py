@@ -58,7 +58,10 @@ def in_the_maps(make_features, rng):
 def test_the_head_learns_what_only_the_maps_show_and_says_where(in_the_maps):
     features, labels = in_the_maps
     model = Model.train(data(features, labels, 200))
-    classifier, inputs = model.classifier, model.reader.read(features.take(range(200, 300)))
+    classifier, inputs = (
+        model.classifier,
+        model.preprocessor.transform(features.take(range(200, 300))),
+    )
     assert classifier.head.order[0] == 2, "the attribute that another implies is predicted first"
 
     def macro_f1(share):
@@ -170,7 +173,9 @@ def test_a_model_learns_on_a_gpu_and_says_the_same_on_the_cpu(in_the_maps, monke
         patch.setattr(cnn_rnn, "chosen_device", chosen_device)
         model = Model.train(data(features, labels, 200))
     assert model.classifier.head.bias.device.type == chosen_device().type
-    by_the_head = replace(model.classifier, head_share=1).predict(model.reader.read(features))
+    by_the_head = replace(model.classifier, head_share=1).predict(
+        model.preprocessor.transform(features)
+    )
     assert score(labels, by_the_head.probabilities).macro_f1 > 0.9
     model.save(tmp_path / "model")
     on_cpu = Model.load(tmp_path / "model").predict(features)

@@ -5,7 +5,7 @@ import pytest
 from scipy.optimize import approx_fprime
 from scipy.special import expit, logsumexp, softmax
 
-from learning.default_model.label_sets import Likelihood, believe, chance_of
+from learning.default_model.label_sets import Likelihood, posterior, set_probability
 
 SETS = np.array(list(product([False, True], repeat=4)))
 SIZES = np.minimum(SETS.sum(axis=1), 2)
@@ -19,16 +19,18 @@ def log_chances(logits, bonuses):
 
 def test_the_closed_forms_equal_the_sums_over_all_sets(rng):
     logits, bonuses = rng.normal(0, 4, (16, 4)), rng.normal(0, 3, 3)
-    chances, belief = np.exp(log_chances(logits, bonuses)), believe(logits, bonuses)
+    chances, belief = np.exp(log_chances(logits, bonuses)), posterior(logits, bonuses)
     np.testing.assert_allclose(belief.marginals, chances @ SETS, atol=1e-9)
     np.testing.assert_allclose(belief.counts, chances @ np.eye(3)[SIZES], atol=1e-9)
-    np.testing.assert_allclose(chance_of(SETS, logits, bonuses), chances.diagonal(), atol=1e-9)
+    np.testing.assert_allclose(
+        set_probability(SETS, logits, bonuses), chances.diagonal(), atol=1e-9
+    )
 
 
 def test_the_bonuses_lead_from_independent_attributes_to_classes(rng):
     logits = rng.normal(0, 1, (5, 4))
-    np.testing.assert_allclose(believe(logits, np.zeros(3)).marginals, expit(logits))
-    as_classes = believe(logits, np.array([-10, 10, -10])).marginals
+    np.testing.assert_allclose(posterior(logits, np.zeros(3)).marginals, expit(logits))
+    as_classes = posterior(logits, np.array([-10, 10, -10])).marginals
     np.testing.assert_allclose(as_classes, softmax(logits, axis=1), atol=1e-6)
 
 
@@ -36,7 +38,7 @@ def test_the_bonuses_lead_from_independent_attributes_to_classes(rng):
 @pytest.mark.parametrize("bonuses", list(product([-50, 50], repeat=3)))
 def test_extreme_values_still_give_chances(bonuses):
     logits = np.array([[-500] * 64, [500] * 64, [500] + [-500] * 63])
-    marginals = believe(logits, np.array(bonuses, float)).marginals
+    marginals = posterior(logits, np.array(bonuses, float)).marginals
     assert np.all((marginals >= 0) & (marginals <= 1))
 
 

@@ -1,13 +1,15 @@
 import numpy as np
 import pytest
 
-from learning.default_model.soft_labels import soften
+from learning.default_model.soft_labels import balanced_soft_labels
 from learning.models.targets import Targets
 
 
 def soften_column(strengths, weights=1.0):
     strengths = np.float32(strengths)[:, None]
-    labels = soften(Targets(strengths, np.ones_like(strengths) * np.float32([weights]).T))
+    labels = balanced_soft_labels(
+        Targets(strengths, np.ones_like(strengths) * np.float32([weights]).T)
+    )
     return labels.chances[:, 0], labels.weights[:, 0]
 
 

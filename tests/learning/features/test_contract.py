@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 from learning.features.choice import Choice
-from learning.features.contract import Learned
+from learning.features.contract import LearnedBackbone
 from learning.features.encoder import BACKBONE_FILE, PROJECTION_FILE, Encoder, LostEncoderError
 from learning.features.presets import PRESETS
 from learning.features.tuned import TunedBackbone, tunable_copy
@@ -61,6 +61,8 @@ def test_a_saved_encoder_gives_the_same_features_again(made, saved, pictures, tm
 
 
 def test_an_encoder_that_has_lost_a_file_is_refused_and_not_replaced(made, saved, tmp_path):
-    (tmp_path / (BACKBONE_FILE if isinstance(made[1], Learned) else PROJECTION_FILE)).unlink()
+    (
+        tmp_path / (BACKBONE_FILE if isinstance(made[1], LearnedBackbone) else PROJECTION_FILE)
+    ).unlink()
     with pytest.raises(LostEncoderError, match="gone"):
         Encoder.load(made[0], tmp_path, saved.fingerprint)

@@ -7,7 +7,7 @@ from PIL import Image
 
 from learning.default_model.soft_labels import SoftLabels
 from learning.features.pictures import PictureFiles
-from learning.fine_tuning.loader import Loader
+from learning.fine_tuning.loader import CropLoader
 
 
 def coordinates(row):
@@ -22,7 +22,7 @@ def coordinates(row):
 def loader():
     rows = np.arange(11, dtype=np.float32)[:, None]
     with TemporaryFile() as scratch:
-        yield Loader(
+        yield CropLoader(
             PictureFiles(range(11), coordinates), SoftLabels(rows, -rows), (224, 224), scratch
         )
 

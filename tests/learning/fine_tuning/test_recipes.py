@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from learning.fine_tuning.recipes import AsPublished, Gentle, recipe_for
+from learning.fine_tuning.recipes import Gentle, PaperRecipe, recipe_for
 
 
 def test_the_papers_method_gets_the_papers_hyper_parameters():
@@ -13,10 +13,10 @@ def test_the_papers_method_gets_the_papers_hyper_parameters():
 
 
 def test_the_papers_rate_falls_tenfold_on_each_plateau_and_the_third_is_the_end():
-    recipe, losses = AsPublished(), [3, 2, 2, 2, 2, 1, 1, 1, 1, 1, 1, 1]
-    paces = [recipe.pace(0.5, losses[:epochs]) for epochs in range(12)]
-    assert paces == pytest.approx([1] * 5 + [0.1] * 4 + [0.01] * 3)
-    assert (recipe.is_over(losses[:11]), recipe.is_over(losses)) == (False, True)
+    recipe, losses = PaperRecipe(), [3, 2, 2, 2, 2, 1, 1, 1, 1, 1, 1, 1]
+    factors = [recipe.rate_factor(0.5, losses[:epochs]) for epochs in range(12)]
+    assert factors == pytest.approx([1] * 5 + [0.1] * 4 + [0.01] * 3)
+    assert (recipe.should_stop(losses[:11]), recipe.should_stop(losses)) == (False, True)
 
 
 def test_our_rate_follows_the_size_of_the_weights():

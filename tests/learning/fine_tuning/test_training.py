@@ -10,9 +10,9 @@ from learning.features.cnn import CnnBackbone
 from learning.features.pictures import PictureFiles
 from learning.features.trunk import Trunk
 from learning.fine_tuning import training
-from learning.fine_tuning.loader import Batch
-from learning.fine_tuning.recipes import AsPublished, Gentle
-from learning.fine_tuning.training import Trainer, fine_tune
+from learning.fine_tuning.loader import CropBatch
+from learning.fine_tuning.recipes import Gentle, PaperRecipe
+from learning.fine_tuning.training import CnnTrainer, fine_tune
 from learning.models.targets import Targets
 from tests.support.devices import OneDevice, running_out_of_memory
 from tests.support.pictures import picture
@@ -54,7 +54,7 @@ def separation(backbone):
 
 
 @pytest.mark.parametrize(
-    "recipe", [Gentle(batch=8, relative_rate=0.02), AsPublished(batch=8, epochs=10, rate=2e-3)]
+    "recipe", [Gentle(batch=8, relative_rate=0.02), PaperRecipe(batch=8, epochs=10, rate=2e-3)]
 )
 def test_it_moves_the_labels_apart_and_leaves_the_pretrained_weights_alone(trunk, recipe):
     before = CnnBackbone(trunk)
@@ -111,9 +111,9 @@ def test_a_cnn_whose_values_overflow_float16_is_fine_tuned_in_mixed_precision(tr
 
 def test_every_tensor_of_a_step_is_on_the_device(trunk):
     meta = torch.device("meta")
-    trainer = Trainer(trunk, 2, AsPublished(), meta)
+    trainer = CnnTrainer(trunk, 2, PaperRecipe(), meta)
     pixels = torch.zeros(4, 32, 32, 3, dtype=torch.uint8)
-    batch = Batch(pixels.to(meta), *torch.ones(2, 4, 2, device=meta))
+    batch = CropBatch(pixels.to(meta), *torch.ones(2, 4, 2, device=meta))
     with OneDevice():
         assert trainer.step(batch).device == meta
         with pytest.raises((AssertionError, RuntimeError), match=r"tensors on|device"):

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from learning.finishing.limits import chance_of_at_most, unseen_limit
+from learning.finishing.limits import hypergeometric_cdf, unseen_limit
 
 
 def exactly(found, sample, errors, population):
@@ -19,7 +19,7 @@ def exactly(found, sample, errors, population):
 @given(st.data(), st.integers(1, 400))
 def test_the_chance_is_the_hypergeometric_one(data, population):
     sample, errors, found = (data.draw(st.integers(0, population)) for _ in range(3))
-    assert chance_of_at_most(found, sample, errors, population) == pytest.approx(
+    assert hypergeometric_cdf(found, sample, errors, population) == pytest.approx(
         float(exactly(found, sample, errors, population)), abs=1e-10
     )
 

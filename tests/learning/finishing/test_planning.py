@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from learning.finishing.extrapolation import USUAL_PACE, after_training, pace
+from learning.finishing.extrapolation import USUAL_EXPONENT, after_training, pace
 from learning.finishing.planning import Doubts, plan
 
 
@@ -42,7 +42,7 @@ def test_an_audit_does_not_outgrow_the_budget():
 
 def test_the_pace_of_learning_is_the_usual_one_until_the_models_show_another():
     sizes = np.array([100, 200, 400, 800, 1600])
-    assert pace(sizes[:1], np.array([0.2])) == pytest.approx(USUAL_PACE)
+    assert pace(sizes[:1], np.array([0.2])) == pytest.approx(USUAL_EXPONENT)
     assert pace(sizes, sizes**-0.4) == pytest.approx(0.4, abs=0.02)
     assert pace(sizes, sizes**0.4) == 0
 

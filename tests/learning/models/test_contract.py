@@ -63,7 +63,7 @@ def settled(labels):
     return Targets(np.float32(np.where(labels, 0.85, 0.1)), np.ones(labels.shape, np.float32))
 
 
-def lesson_of(count, unrated=10):
+def training_data_of(count, unrated=10):
     features, labels = easy_task(count)
     return TrainingData(features, settled(labels), easy_task(unrated, seed=1)[0])
 
@@ -74,7 +74,7 @@ NEW, NEW_LABELS = easy_task(70, seed=2)
 @cache
 def taught(name):
     steps = []
-    data = lesson_of(RATED, unrated=40)
+    data = training_data_of(RATED, unrated=40)
     return Model.train(data, CLASSIFIERS[name], progress=lambda *step: steps.append(step)), steps
 
 
@@ -127,7 +127,7 @@ def test_what_it_offers_beyond_the_contract_agrees_with_the_labels(name):
     model, _ = taught(name)
     assert isinstance(model.classifier, ShowsWhere) == name.startswith("cnn-rnn")
     if isinstance(model.classifier, ShowsWhere):
-        activations = model.classifier.activations(model.reader.read(NEW))
+        activations = model.classifier.activations(model.preprocessor.transform(NEW))
         assert activations.shape == (len(NEW), 2, 2, 3)
         for sums, labels in zip(activations.sum(axis=(2, 3)).T, NEW_LABELS.T, strict=True):
             assert sums[labels].min() > sums[~labels].mean()
@@ -136,7 +136,7 @@ def test_what_it_offers_beyond_the_contract_agrees_with_the_labels(name):
 
 
 def test_one_sided_attributes_are_predicted_on_their_side(name):
-    data = replace(lesson_of(RATED), targets=settled(np.tile([False, True], (RATED, 1))))
+    data = replace(training_data_of(RATED), targets=settled(np.tile([False, True], (RATED, 1))))
     prediction = Model.train(data, CLASSIFIERS[name]).predict(NEW)
     assert_sound(prediction, len(NEW), 2)
     assert np.all((prediction.probabilities >= 0.5) == [False, True])
@@ -150,7 +150,9 @@ def test_one_sided_attributes_are_predicted_on_their_side(name):
 )
 def test_the_smallest_and_widest_projects_train(name, rng, images, attributes, unrated):
     targets = settled(rng.random((images, attributes)) < 0.5)
-    model = Model.train(replace(lesson_of(images, unrated), targets=targets), CLASSIFIERS[name])
+    model = Model.train(
+        replace(training_data_of(images, unrated), targets=targets), CLASSIFIERS[name]
+    )
     assert_sound(model.predict(NEW.take(range(5))), 5, attributes)
 
 
@@ -163,7 +165,7 @@ def test_equal_images_with_opposite_labels_train(name):
 
 @pytest.mark.usefixtures("_barely_trained")
 def test_a_masked_strength_has_no_effect(name, rng):
-    data, known = lesson_of(16), rng.random((16, 2)) < 0.7
+    data, known = training_data_of(16), rng.random((16, 2)) < 0.7
 
     def with_filler(filler):
         strengths = np.float32(np.where(known, data.targets.strengths, filler))
@@ -178,7 +180,7 @@ def test_the_seed_alone_decides_the_model(name):
     def after(global_seed):
         np.random.seed(global_seed)
         state = torch.manual_seed(global_seed).get_state()
-        model = Model.train(lesson_of(16), CLASSIFIERS[name], seed=3)
+        model = Model.train(training_data_of(16), CLASSIFIERS[name], seed=3)
         assert torch.equal(torch.get_rng_state(), state)
         return says(model)
 
@@ -197,7 +199,7 @@ def test_no_tensor_is_left_on_another_device(name, monkeypatch):
 
     use_device(monkeypatch, "meta")
     monkeypatch.setattr(torch.Tensor, "numpy", fetch)
-    model = Model.train(lesson_of(4), CLASSIFIERS[name])
+    model = Model.train(training_data_of(4), CLASSIFIERS[name])
     loaded = replace(model, classifier=CLASSIFIERS[name].from_arrays(model.classifier.arrays()))
     for one in (model, loaded):
         assert_sound(one.predict(NEW.take([0, 1])), 2, 2)
@@ -208,7 +210,7 @@ def test_no_tensor_is_left_on_another_device(name, monkeypatch):
 def test_it_learns_on_a_gpu_and_says_the_same_on_the_cpu(name, monkeypatch):
     with monkeypatch.context() as patch:
         use_device(patch, chosen_device())
-        model = Model.train(lesson_of(RATED), CLASSIFIERS[name])
+        model = Model.train(training_data_of(RATED), CLASSIFIERS[name])
     assert score(NEW_LABELS, model.predict(NEW).probabilities).macro_f1 > 0.95
     on_cpu = replace(model, classifier=CLASSIFIERS[name].from_arrays(model.classifier.arrays()))
     np.testing.assert_allclose(says(on_cpu), says(model), atol=0.01)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
-from learning.models.model import Model, Reader, TrainingData, UnreadableModelError
+from learning.models.model import Model, Preprocessor, TrainingData, UnreadableModelError
 from learning.models.targets import Targets
 
 
@@ -16,7 +16,11 @@ def test_the_unrated_let_the_embedding_tell_images_apart(make_features, rng, sho
     for name in ("pooled", "attended", "earlier"):
         array = getattr(features, name)
         array[:] = 0.1 * array + 2 * kinds[:, None] - 1 if name == shown_in else 1
-    vectors = Reader.fit(TrainingData(features.take([0]), ones(1), features)).read(features).vectors
+    vectors = (
+        Preprocessor.fit(TrainingData(features.take([0]), ones(1), features))
+        .transform(features)
+        .vectors
+    )
     np.testing.assert_allclose(np.linalg.norm(vectors, axis=1), 1, rtol=1e-5)
     np.testing.assert_array_equal(vectors @ vectors[0] > 0, kinds == kinds[0])
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from learning.models.model import TrainingData, trusted_prior
+from learning.models.model import TrainingData, fit_name_prior
 from learning.models.name_prior import NamePrior
 from learning.models.targets import Targets
 
@@ -26,14 +26,14 @@ def test_names_rank_images_without_any_label(named, attributes):
 
 def test_names_that_the_labels_refute_are_not_used(named):
     features, targets, names = named
-    assert trusted_prior(TrainingData(features, targets, names=names)).scores(features).any()
+    assert fit_name_prior(TrainingData(features, targets, names=names)).scores(features).any()
     muddled = TrainingData(features, targets, names=names[[1, 2, 0, 3]])
-    assert not trusted_prior(muddled).scores(features).any()
+    assert not fit_name_prior(muddled).scores(features).any()
 
 
 def test_one_image_refutes_nothing_and_gives_finite_scores(named):
     features, targets, names = named
     data = TrainingData(features.take([0]), targets.take([0]), names=names[[1, 2, 0, 3]])
-    scores = trusted_prior(data).scores(features)
+    scores = fit_name_prior(data).scores(features)
     assert scores.any()
     assert np.isfinite(scores).all()

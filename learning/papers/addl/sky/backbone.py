@@ -1,4 +1,4 @@
-"""Bags of words over the sky and over the rest of an image."""
+"""The backbone "sky": bags of visual words over the sky and over the rest of an image."""
 
 import hashlib
 from collections.abc import Iterable, Sequence
@@ -18,10 +18,10 @@ from learning.features.choice import Choice
 from learning.papers.addl.sky.descriptors import (
     COLOUR_BINS,
     MAP_SHAPE,
-    Description,
     Floats,
+    SkyDescriptors,
     describe,
-    shares_of,
+    histogram,
 )
 
 VERSION = b"sky-1"  # part of the fingerprint: change it with the detector or the descriptors
@@ -38,7 +38,7 @@ WIDTH = SKY_WIDTH + len(OF_THE_REST) * WORDS
 
 @dataclass(frozen=True, eq=False)
 class SkyBackbone:
-    """Eight histograms of 200 bins: the sky's six, and then two of the rest.
+    """A `LearnedBackbone` of eight histograms of 200 bins: six of the sky, and two of the rest.
 
     Attributes:
         vocabularies: By the name of a descriptor, from 1 to 200 words as rows.
@@ -52,19 +52,21 @@ class SkyBackbone:
         found = [describe(picture).local for picture in islice(pictures, SAMPLE_IMAGES)]
         if not found:
             raise ValueError("The sky features need at least one image to learn their words from.")
-        return cls({name: _words(np.vstack([one[name] for one in found])) for name in found[0]})
+        return cls(
+            {name: _fit_vocabulary(np.vstack([one[name] for one in found])) for name in found[0]}
+        )
 
     def embed(self, pictures: Sequence[Image.Image]) -> Features:
-        """The histograms in `pooled`, and each `Description.grid` in `maps`."""
+        """The histograms in `pooled`, and each `SkyDescriptors.grid` in `maps`."""
         maps = np.empty((len(pictures), *MAP_SHAPE), np.float32)
         pooled = np.empty((len(pictures), WIDTH), np.float32)
         for row, description in enumerate(map(describe, pictures)):
             maps[row], pooled[row] = description.grid, self._histograms(description)
         return Features(maps, pooled, pooled[:, :0], pooled[:, :0])
 
-    def _histograms(self, description: Description) -> Floats:
+    def _histograms(self, description: SkyDescriptors) -> Floats:
         bags = [
-            _bag(description.local[name], self.vocabularies[name])
+            _bag_of_words(description.local[name], self.vocabularies[name])
             for name in (*OF_THE_SKY, *OF_THE_REST)
         ]
         return np.concatenate([description.colours, *bags])
@@ -94,7 +96,7 @@ def restore(spec: Choice, learned: Path) -> SkyBackbone:
     return SkyBackbone.load(learned)
 
 
-def _words(descriptors: Floats) -> Floats:
+def _fit_vocabulary(descriptors: Floats) -> Floats:
     """The centres of k-means, or the descriptors themselves where they are as few."""
     if len(descriptors) == 0:
         return np.zeros((1, descriptors.shape[1]), np.float32)
@@ -106,7 +108,7 @@ def _words(descriptors: Floats) -> Floats:
     return np.ascontiguousarray(distinct, np.float32)
 
 
-def _bag(descriptors: Floats, words: Floats) -> Floats:
+def _bag_of_words(descriptors: Floats, words: Floats) -> Floats:
     """(200,): the share of the descriptors that is nearest to each word."""
     distances = np.square(words).sum(axis=1) - 2 * descriptors @ words.T
-    return shares_of(distances.argmin(axis=1), WORDS)
+    return histogram(distances.argmin(axis=1), WORDS)

@@ -1,4 +1,4 @@
-"""What ADDL measures in one image, before any vocabulary is applied.
+"""The descriptors that ADDL measures in one image, before any vocabulary is applied.
 
 The image is cut into cells of 8×8 pixels. A patch of sky is 2×2 cells and a block of the rest is
 4×4, and both start at every cell: a photo is too small to fill 200 bins with blocks side by side.
@@ -37,8 +37,8 @@ _PATTERN_BIN = np.where(_UNIFORM, _UNIFORM.cumsum() - 1, _PATTERN_BINS - 1)
 
 
 @dataclass(frozen=True, eq=False)
-class Description:
-    """One image.
+class SkyDescriptors:
+    """The descriptors of one image.
 
     Attributes:
         colours: (600,), the sky's histograms of hue, saturation and value. Zeros without a sky.
@@ -52,8 +52,8 @@ class Description:
     grid: Floats
 
 
-def describe(picture: Image.Image) -> Description:
-    """Of an upright image of any size, which is squashed to a square."""
+def describe(picture: Image.Image) -> SkyDescriptors:
+    """Measure an upright image of any size, which is squashed to a square."""
     rgb = np.asarray(picture.convert("RGB").resize((SIDE, SIDE), Image.Resampling.BILINEAR))
     grey, sky = np.asarray(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), np.uint8), find_sky(rgb)
     scaled = rgb / np.float32(255)
@@ -73,10 +73,10 @@ def describe(picture: Image.Image) -> Description:
         "contrast": np.sort(_windows(contrasts, BLOCK)[blocks]),
         "dark_channel": np.sort(_windows(darks, BLOCK)[blocks]),
     }
-    colours = [shares_of(_bin(hsv[..., c][sky], COLOUR_BINS), COLOUR_BINS) for c in range(3)]
+    colours = [histogram(_bin(hsv[..., c][sky], COLOUR_BINS), COLOUR_BINS) for c in range(3)]
     layers = [shares, *cv2.split(scaled), hsv[..., 1], gradients, contrasts, darks]
     grid = np.stack([_means(layer, MAP_SHAPE[1]) for layer in layers])
-    return Description(np.concatenate(colours), local, grid)
+    return SkyDescriptors(np.concatenate(colours), local, grid)
 
 
 def contrast(grey: NDArray[np.uint8]) -> Floats:
@@ -99,13 +99,13 @@ def binary_patterns(grey: NDArray[np.uint8]) -> NDArray[np.intp]:
     return np.asarray(_PATTERN_BIN[patterns], np.intp)
 
 
-def shares_of(bins: NDArray[np.intp], count: int) -> Floats:
+def histogram(bins: NDArray[np.intp], count: int) -> Floats:
     """(count,): a histogram that sums to 1, or to 0 if there is nothing to count."""
     return (np.bincount(bins, minlength=count) / max(len(bins), 1)).astype(np.float32)
 
 
 def _sift(grey: NDArray[np.uint8], patches: NDArray[np.bool_]) -> Floats:
-    """Upright and on a grid, as a sky has hardly any corners for a detector to find."""
+    """SIFT descriptors of the patches, upright and on a grid: a sky has hardly any corners."""
     if not patches.any():
         return np.zeros((0, SIFT_WIDTH), np.float32)
     size = PATCH * CELL / 6  # OpenCV describes a square of six times a point's size

@@ -9,14 +9,14 @@ from scipy import ndimage
 # In levels of 255, for images of about 224 pixels a side.
 DARKEST = 70
 GREENEST = 8
-STEEPEST = 4.0  # a pixel
+STEEPEST = 4.0  # per pixel
 TOP_ROWS = 8  # reaches past a frame or a caption
 NARROWEST = 5
 SMALLEST_SHARE = 0.01
 
 
 def find_sky(rgb: NDArray[np.uint8]) -> NDArray[np.bool_]:
-    """(H, W) from (H, W, 3). All false where there is no sky."""
+    """The (H, W) mask of the sky in (H, W, 3) pixels. All false where there is no sky."""
     blurred = cv2.GaussianBlur(rgb.astype(np.float32), (5, 5), 0)
     red, green, blue = cv2.split(blurred)
     warm_or_blue = np.maximum(red, blue)
@@ -39,6 +39,6 @@ def find_sky(rgb: NDArray[np.uint8]) -> NDArray[np.bool_]:
 
 
 def gradient_magnitude(channel: MatLike) -> NDArray[np.float32]:
-    """(H, W), in levels a pixel."""
+    """The (H, W) magnitude of a channel's gradient, in grey levels per pixel."""
     across, down = (cv2.Sobel(channel, cv2.CV_32F, x, 1 - x, scale=1 / 8) for x in (1, 0))
     return np.asarray(cv2.magnitude(across, down), np.float32)

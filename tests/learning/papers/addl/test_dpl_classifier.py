@@ -14,6 +14,6 @@ def test_the_smallest_residual_wins_even_between_opposite_classes(make_features)
 
     given = model.predict(features).probabilities >= 0.5
 
-    residuals = model.classifier.residuals(model.reader.read(features))[:, :, 1]
+    residuals = model.classifier.residuals(model.preprocessor.transform(features))[:, :, 1]
     np.testing.assert_array_equal(given, np.eye(2)[residuals.argmin(axis=1)])
     assert np.mean(given[60:] == labels[60:]) > 0.95

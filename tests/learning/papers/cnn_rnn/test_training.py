@@ -7,7 +7,7 @@ import torch
 from learning.models.targets import Targets
 from learning.papers.cnn_rnn import training
 from learning.papers.cnn_rnn.head import PaperHead
-from learning.papers.cnn_rnn.training import Trainer, augmented, fit_as_published
+from learning.papers.cnn_rnn.training import PaperHeadTrainer, augmented, fit_as_published
 
 
 @pytest.fixture
@@ -34,7 +34,9 @@ def with_room_for(images, head):
 
 def test_a_step_is_adams_at_the_papers_rate_with_l2_on_the_weights(head, batch):
     before = deepcopy(head)
-    Trainer(head).step(batch[0], Targets(batch[1].strengths, np.zeros((50, 2), np.float32)))
+    PaperHeadTrainer(head).step(
+        batch[0], Targets(batch[1].strengths, np.zeros((50, 2), np.float32))
+    )
     # Without a label, only the penalty pulls, and Adam's first step is as long as the rate.
     torch.testing.assert_close(
         before.readout - head.readout, 1e-4 * before.readout.sign(), atol=1e-5, rtol=0
@@ -43,22 +45,24 @@ def test_a_step_is_adams_at_the_papers_rate_with_l2_on_the_weights(head, batch):
 
 def test_a_batch_that_does_not_fit_goes_through_in_pieces_to_the_same_effect(head, batch):
     cramped = with_room_for(7, deepcopy(head))
-    assert Trainer(cramped).step(*batch) == pytest.approx(Trainer(head).step(*batch))
+    assert PaperHeadTrainer(cramped).step(*batch) == pytest.approx(
+        PaperHeadTrainer(head).step(*batch)
+    )
     for mine, whole in zip(cramped.parameters(), head.parameters(), strict=True):
         torch.testing.assert_close(mine.grad, whole.grad)
 
 
 def test_no_room_for_one_image_is_an_error(head, batch):
     with pytest.raises(torch.OutOfMemoryError):
-        Trainer(with_room_for(0, head)).step(*batch)
+        PaperHeadTrainer(with_room_for(0, head)).step(*batch)
 
 
 def test_mixed_precision_finds_nearly_the_same_gradients(head, batch, monkeypatch):
     mixed, types = deepcopy(head), set()
     mixed.lstm.gates.register_forward_hook(lambda *call: types.add(call[2].dtype))
-    Trainer(head).step(*batch)
+    PaperHeadTrainer(head).step(*batch)
     monkeypatch.setattr("learning.device.mixes_precision", lambda _: True)
-    Trainer(mixed).step(*batch)
+    PaperHeadTrainer(mixed).step(*batch)
     assert types == {torch.bfloat16}
     torch.testing.assert_close(mixed.readout.grad, head.readout.grad, atol=1e-3, rtol=0.05)
 
@@ -72,7 +76,7 @@ def test_the_rate_drops_tenfold_on_a_plateau_and_the_next_ends_the_training(
         steps.append((len(maps), trainer.rate))
         return max(0.7 - len(steps) / 200, 0.2)
 
-    monkeypatch.setattr(Trainer, "step", step)
+    monkeypatch.setattr(PaperHeadTrainer, "step", step)
     targets = Targets(*np.ones((2, 100, 2), np.float32))
     fit_as_published(head, make_features(100).maps, targets, rng, lambda *_: None)
     assert steps == [(50, 1e-4)] * (125 + 100) + [(50, pytest.approx(1e-5))] * 100

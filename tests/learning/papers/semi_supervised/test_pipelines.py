@@ -4,7 +4,11 @@ import pytest
 from learning.features.arrays import Features
 from learning.models.model import Model, TrainingData
 from learning.papers.semi_supervised import pipelines
-from learning.papers.semi_supervised.pipelines import KMeansSvm, SelfTraining, named_by_clusters
+from learning.papers.semi_supervised.pipelines import (
+    KMeansSvm,
+    SelfTraining,
+    labels_by_cluster_vote,
+)
 from learning.papers.semi_supervised.svm import Svm, as_targets
 
 
@@ -26,13 +30,13 @@ def data(rng):
 @pytest.fixture
 def fits(monkeypatch):
     """Each SVM that self-training fits, with the images, targets and truth that it was given."""
-    calls, fit = [], SelfTraining.on
+    calls, fit = [], SelfTraining.fit_points
 
     def recorded(images, targets, rng, truth=None):
         calls.append((fit(images, targets, rng, truth), images, targets, truth))
         return calls[-1][0]
 
-    monkeypatch.setattr(SelfTraining, "on", recorded)
+    monkeypatch.setattr(SelfTraining, "fit_points", recorded)
     return calls
 
 
@@ -72,7 +76,7 @@ def test_a_clusters_rated_images_name_it_and_outvote_one_of_their_own(make_clust
     said, known = names.copy(), np.tile(np.arange(24)[:, None] % 8 < 3, 2)
     said[0], known[16:, 1] = [1, 1], False
 
-    named = named_by_clusters(images, as_targets(said, known), rng)
+    named = labels_by_cluster_vote(images, as_targets(said, known), rng)
 
     np.testing.assert_array_equal(named.positives, names)
     np.testing.assert_array_equal(named.known, np.column_stack([cluster < 3, cluster < 2]))

@@ -10,7 +10,7 @@ from benchmarks.methods.papers.comparisons import COMPARISONS
 from benchmarks.methods.sets import ImageSet
 from learning import metrics
 from learning.models.contract import Classifier
-from learning.models.model import Reader
+from learning.models.model import Preprocessor
 from learning.models.registry import METHODS
 from learning.models.targets import THRESHOLD
 from learning.selectors.contract import Selector
@@ -18,29 +18,33 @@ from learning.selectors.contract import Selector
 CLASSIFIERS = METHODS | COMPARISONS
 
 
-class Trial:
+class Experiment:
+    """Scores classifiers on one set, with one seed and a fixed number of labels."""
+
     def __init__(self, images: ImageSet, seed: int, labels: int) -> None:
         self._images, self._seed, self._labels = images, seed, labels
         self._pool, self._kept_out = images.split(seed)
         if len(self._pool) <= labels:
             sys.exit(f"The pool of {images.name} has {len(self._pool)} images: lower --labels.")
         data = images.training_data(self._pool[:labels], self._pool[labels:])
-        self._reader = Reader.fit(data, seed)
-        self._lesson = self._reader.lesson(data, seed)
-        self._test = self._reader.read(images.features.take(self._kept_out))
+        self._preprocessor = Preprocessor.fit(data, seed)
+        self._fit_inputs = self._preprocessor.fit_inputs(data, seed)
+        self._test = self._preprocessor.transform(images.features.take(self._kept_out))
 
     def at_random(self, name: str, method: type[Classifier] | None = None) -> dict:
         """The scores of a classifier that learns from random images."""
-        classifier = (method or CLASSIFIERS[name]).fit(self._lesson)
+        classifier = (method or CLASSIFIERS[name]).fit(self._fit_inputs)
         return self._scores(name, classifier.predict(self._test).probabilities)
 
     def actively(self, name: str, method: type[Classifier], selector: Selector) -> dict:
-        """Likewise, from 50 random images and then rounds of 50 that `selector` picks."""
-        everything = self._reader.read(self._images.features)
+        """The scores of a classifier after 50 random images and rounds that `selector` picks."""
+        everything = self._preprocessor.transform(self._images.features)
 
         def learn(rated, unrated):
-            lesson = self._reader.lesson(self._images.training_data(rated, unrated), self._seed)
-            return everything.vectors, method.fit(lesson).predict(everything)
+            fit_inputs = self._preprocessor.fit_inputs(
+                self._images.training_data(rated, unrated), self._seed
+            )
+            return everything.vectors, method.fit(fit_inputs).predict(everything)
 
         steps = protocol.rounds(self._images, self._pool, learn, selector, self._seed)
         last = next(step for step in steps if len(step.rated) >= self._labels)
