@@ -67,7 +67,12 @@ def load(path: Path) -> dict[str, NDArray[Any]]:
 
 
 def load_with_notes(path: Path) -> tuple[dict[str, NDArray[Any]], dict[str, str]]:
-    """A file without a checksum, as earlier versions wrote them, is taken as it is."""
+    """Read the arrays and the notes that `save` wrote.
+
+    Raises:
+        DamagedFileError: If the file is missing, or does not match its checksum.
+        UnreadableFileError: If the system fails to read it.
+    """
     try:
         # safetensors calls any file that it cannot open missing, so Python opens it first.
         with path.open("rb"), safe_open(path, framework="numpy") as file:
@@ -79,7 +84,7 @@ def load_with_notes(path: Path) -> tuple[dict[str, NDArray[Any]], dict[str, str]
         raise (
             UnreadableFileError(path, error) if exists(path) else DamagedFileError(path)
         ) from error
-    if _CHECKSUM in notes and notes.pop(_CHECKSUM) != _checksum(arrays, notes):
+    if notes.pop(_CHECKSUM, None) != _checksum(arrays, notes):
         raise DamagedFileError(path)
     return arrays, notes
 

@@ -33,18 +33,14 @@ def test_no_flipped_bit_is_ever_read_as_a_number(tmp_path):
     whole = int.from_bytes(intact)
     for bit in range(8 * len(intact)):
         path.write_bytes((whole ^ 1 << bit).to_bytes(len(intact)))
-        try:
-            arrays, notes = array_files.load_with_notes(path)
-        except DamagedFileError:
-            continue
-        assert_same(arrays)  # the bit was of the checksum's own name
-        assert notes.items() >= NOTES.items()
+        with pytest.raises(DamagedFileError):
+            array_files.load(path)
 
 
-def test_a_file_from_before_there_were_checksums_is_read(tmp_path):
-    packed = {name: array.copy() for name, array in ARRAYS.items()}
-    safetensors.numpy.save_file(packed, tmp_path / "file")
-    assert_same(array_files.load(tmp_path / "file"))
+def test_a_file_without_a_checksum_is_refused(tmp_path):
+    safetensors.numpy.save_file({"scalar": ARRAYS["scalar"]}, tmp_path / "file")
+    with pytest.raises(DamagedFileError):
+        array_files.load(tmp_path / "file")
 
 
 def test_a_missing_file_is_named(tmp_path):

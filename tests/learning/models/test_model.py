@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
-import safetensors.numpy
 
+from learning import array_files
 from learning.models.model import Model, Preprocessor, TrainingData, UnreadableModelError
 from learning.models.targets import Targets
 
@@ -35,7 +35,7 @@ def test_data_that_cannot_be_trained_on_is_refused(make_features):
 
 
 def test_a_file_that_is_no_model_is_refused(tmp_path):
-    safetensors.numpy.save_file({"weights": np.zeros(1)}, tmp_path / "other")
+    array_files.save(tmp_path / "other", {"weights": np.zeros(1)})
     (tmp_path / "cut").write_bytes((tmp_path / "other").read_bytes()[:20])
     for name in ("other", "cut", "missing"):
         with pytest.raises(UnreadableModelError, match="Retrain"):
