@@ -148,11 +148,11 @@ def _ask_for_features(project: Project, featured: object) -> object:
 def _compute_features(project: Project, job: Job) -> None:
     extractor = Extractor(project)
     complete = features_job.run(project, job, extractor, give_way=lambda: _has_urgent_job(project))
-    if complete and _names_could_choose(project, extractor):
+    if complete and _names_could_choose(project):
         ledger.request(project, JobKind.RETRAIN, BY_NAMES)
 
 
-def _names_could_choose(project: Project, extractor: Extractor) -> bool:
+def _names_could_choose(project: Project) -> bool:
     """Whether the first round is still a random one, though the name prior could now improve it.
 
     Picks that somebody has started stay, as in any retrain.
@@ -162,7 +162,8 @@ def _names_could_choose(project: Project, extractor: Extractor) -> bool:
     with project.read() as session:
         if session.scalar(select(exists().where(Image.state == ImageState.FINISHED))):
             return False
-    attribute_ids = [attribute.id for attribute in project.attributes()]
+    extractor = Extractor(project)  # the attributes may have changed since the job began
+    attribute_ids = [each.id for each in extractor.attributes if not each.retired]
     return bool(attribute_ids) and extractor.names(attribute_ids) is not None
 
 

@@ -1,7 +1,9 @@
 import numpy as np
 from PIL import Image as Picture
 
+from annotator.crowd.admin import configure
 from annotator.crowd.desk import dealing, ratings
+from annotator.features.extractor import Extractor
 from annotator.intake.images import add_images
 from annotator.jobs import ledger
 from annotator.overview.status import status
@@ -12,6 +14,7 @@ from annotator.worker import loop
 from db.tables import Image
 from db.vocabulary import JobKind
 from tests.support.crowd import everything, images, team
+from tests.support.pictures import write_pictures
 
 
 def test_once_features_are_ready_the_names_bring_a_rare_attribute_into_the_first_round(tmp_path):
@@ -39,3 +42,20 @@ def test_once_features_are_ready_the_names_bring_a_rare_attribute_into_the_first
         assert "red0.png" in names_of(project, chosen).values()
         assert status(project).model is None, "one rating is nothing to train on unasked"
         assert first.id in [row.id for row in images(project, Image.state == "open")]
+
+
+def test_an_attribute_added_while_features_are_computed_has_its_say_too(
+    project, tmp_path, monkeypatch
+):
+    def fill_and_add_an_attribute(*arguments):
+        configure.add_attribute(project, "snowy")
+        return fill(*arguments)
+
+    fill = Extractor.fill
+    monkeypatch.setattr(Extractor, "fill", fill_and_add_an_attribute)
+    monkeypatch.setattr("annotator.features.extractor.name_vectors", lambda *_: np.ones((4, 8)))
+    configure.change_settings(project, backbone="halves")
+    add_images(project, write_pictures(tmp_path / "pictures", 3))
+    ledger.request(project, JobKind.FEATURES)
+    assert loop.run_next(project)
+    assert [job.arguments for job in ledger.active(project)] == [loop.BY_NAMES]
