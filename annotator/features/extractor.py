@@ -150,7 +150,7 @@ class Extractor(Inventory):
         with self.on_device():
             return self._encoder(feature_set).embed(pictures)
 
-    def names(self, attribute_ids: Sequence[int]) -> NDArray[np.float32] | None:
+    def name_vectors(self, attribute_ids: Sequence[int]) -> NDArray[np.float32] | None:
         """(A + 1, Q) text vectors for the name prior, if the backbone has a text tower."""
         attributes = {one.id: one for one in self.attributes}
         texts = [texts_for(attributes[key].name, attributes[key].prompt) for key in attribute_ids]

@@ -1,19 +1,16 @@
-"""Which feature sets a project uses, and clearing away the fine-tuned ones that it does not.
+"""Finding a project's feature sets: their rows and their folders.
 
 The latest *frozen* set, which has the pretrained weights, is always kept up to date. A
 *fine-tuned* set belongs to one model: it is in use from the transaction that stores that model,
 for as long as that model is the latest.
 """
 
-import shutil
-from contextlib import suppress
 from pathlib import Path
 
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
 from annotator.project import Project
-from annotator.project.locks import Lock, LockHeldError
 from annotator.project.trained_models import latest_model
 from db.tables import FeatureSet
 from learning.features.encoder import has_its_projection
@@ -45,13 +42,3 @@ def latest_frozen(session: Session) -> FeatureSet | None:
 def of_latest_model(session: Session) -> FeatureSet | None:
     model = latest_model(session)
     return session.get_one(FeatureSet, model.feature_set_id) if model else None
-
-
-def clear_unused(project: Project) -> None:
-    """Delete every fine-tuned set but the latest model's. Hold the retrain lock."""
-    with project.read() as session:
-        kept = of_latest_model(session)
-    with suppress(LockHeldError), project.lock(Lock.BACKUP, wait=0):  # it may be copying one
-        for folder in project.features_folder("").glob(f"{TUNED_PREFIX}*"):
-            if kept is None or folder != folder_of(project, kept):
-                shutil.rmtree(folder, ignore_errors=True)

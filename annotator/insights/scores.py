@@ -7,7 +7,7 @@ from annotator.crowd.queue import rounds
 from annotator.insights.advice import Advice, Comparison, advise
 from annotator.insights.showing import learnt
 from annotator.project import Project
-from annotator.project.trained_models import hold_out_scores, latest_model, macro_f1_coverage
+from annotator.project.trained_models import describe_macro_f1, hold_out_scores, latest_model
 from db.tables import Image, TrainedModel
 from db.vocabulary import ImageState
 from learning.insights.gain import Gain
@@ -39,12 +39,7 @@ def curve(project: Project) -> pd.DataFrame:
 
 def headline(project: Project, model: TrainedModel) -> str | None:
     """The model's macro-F1 in words, with the attributes that it averages, retired or not."""
-    scores = hold_out_scores(model)
-    if scores["macro_f1"] is None:
-        return None
-    names = {each.id: each.name for each in project.attributes(retired_too=True)}
-    named = zip(map(names.__getitem__, model.details["attribute_ids"]), scores["f1"], strict=True)
-    return f"Macro-F1 is {scores['macro_f1']:.3f}. {macro_f1_coverage(list(named))}"
+    return describe_macro_f1(model, project.attributes(retired_too=True))
 
 
 def by_attribute(project: Project, model: TrainedModel) -> pd.DataFrame:

@@ -1,6 +1,6 @@
-"""Trained models as the rest of the application reads them, which needs no torch."""
+"""Reading trained models' predictions and scores, without torch. `training/` makes them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -13,7 +13,7 @@ from sqlalchemy.orm import Session
 from annotator.base.errors import FivefoldError
 from annotator.base.text import abridged, counted
 from annotator.project.project import Project
-from db.tables import TrainedModel
+from db.tables import Attribute, TrainedModel
 from learning import array_files, metrics
 from learning.models.contract import Prediction
 
@@ -28,7 +28,7 @@ class DamagedModelError(FivefoldError):
 
 @dataclass(frozen=True)
 class Predictions:
-    """What a model says of the images that had features when it was trained."""
+    """A model's stored predictions, for the images that had features when it was trained."""
 
     image_ids: NDArray[np.int64]  # (N,)
     attribute_ids: NDArray[np.int64]  # (A,)
@@ -48,6 +48,7 @@ class Predictions:
 
 
 def load_arrays(project: Project, model: TrainedModel, file: str) -> dict[str, NDArray[Any]]:
+    """Read one of the files in a model's folder, with errors that are written for users."""
     try:
         return array_files.load(project.models_folder / model.folder / file)
     except array_files.DamagedFileError as error:
@@ -57,10 +58,11 @@ def load_arrays(project: Project, model: TrainedModel, file: str) -> dict[str, N
 
 
 def hold_out_scores(model: TrainedModel) -> dict[str, Any]:
-    """The fields of `metrics.Scores`, and the `interval` of macro-F1. Read them only through this.
+    """A model's scores: the fields of `metrics.Scores`, and the `interval` of macro-F1.
 
-    Earlier versions gave F1 = 0 to an attribute with no positive test image, if it was ever
-    predicted. Such scores are `corrected` here, and lose their interval, which was as wrong.
+    Read them only through this. The first release gave F1 = 0 to an attribute with no positive
+    test image, if it was ever predicted. Such scores are `corrected` here, and lose their interval,
+    which was as wrong.
     """
     stored = model.details["scores"]
     f1 = metrics.where_positive(stored["f1"], stored["positives"])
@@ -70,14 +72,36 @@ def hold_out_scores(model: TrainedModel) -> dict[str, Any]:
     return {**stored, "f1": f1, "macro_f1": macro_f1, "interval": None, "corrected": True}
 
 
+def describe_macro_f1(
+    model: TrainedModel, attributes: Iterable[Attribute], scored_on: str = ""
+) -> str | None:
+    """Say what a model's macro-F1 is and which attributes it averages. None if it has none.
+
+    `attributes` include the retired ones. `scored_on` is any words to follow the figure.
+    """
+    scores = hold_out_scores(model)
+    if scores["macro_f1"] is None:
+        return None
+    name_of = {attribute.id: attribute.name for attribute in attributes}
+    names = [name_of[attribute_id] for attribute_id in model.details["attribute_ids"]]
+    coverage = macro_f1_coverage(list(zip(names, scores["f1"], strict=True)))
+    return f"Macro-F1 is {scores['macro_f1']:.3f}{scored_on}. {coverage}"
+
+
 def macro_f1_coverage(f1_by_name: Sequence[tuple[str, float | None]]) -> str:
-    """What to say after a macro-F1: which attributes it averages."""
+    """Say how many attributes a macro-F1 averages, and name those that it leaves out."""
     left_out = [f'"{name}"' for name, f1 in f1_by_name if f1 is None]
     words = f"That is the mean over {counted(len(f1_by_name) - len(left_out), 'attribute')}."
     if left_out:
         names = abridged(left_out[:NAMES_SHOWN], len(left_out))
         words += f" Left out, with no positive image in the hold-out: {names}."
     return words
+
+
+def method_of(model: TrainedModel) -> str | None:
+    """The name of the method that trained a model. The first release stored it in a "recipe"."""
+    method: str | None = model.details.get("method") or model.details.get("recipe", [None])[0]
+    return method
 
 
 def latest_model(session: Session) -> TrainedModel | None:

@@ -1,21 +1,20 @@
-"""Asking a selector which images should be rated next."""
+"""Choosing the images that people should rate next. Each way returns a ranking, best first."""
 
-from collections.abc import Mapping
 from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import select
 
+from annotator.base.progress import Progress
 from annotator.crowd.finishing.promises import is_model_labelled
 from annotator.crowd.queue import rounds
+from annotator.features.extractor import Extractor
 from annotator.project import Project
-from annotator.project.settings import Settings
-from annotator.training.examples import Examples
-from annotator.training.survey import Survey
+from annotator.training.examples import TrainingSet
+from annotator.training.survey import PoolPredictions
 from db.tables import Image
 from db.vocabulary import ImageState, Split
-from learning.features.cache import FeatureCache
 from learning.models.embedding import Embedding
 from learning.models.name_prior import NamePrior
 from learning.selectors.contract import Pool
@@ -25,47 +24,57 @@ from learning.selectors.registry import SELECTORS
 FIRST_ROUND_SAMPLE = 5000
 
 
-def by_the_model(
-    project: Project, settings: Settings, survey: Survey, training: Examples
+def choose_by_model(
+    project: Project, data: TrainingSet, pool: PoolPredictions, progress: Progress
 ) -> list[rounds.Choice]:
-    free, taken = _free_and_taken(project)
-    pool = Pool(
-        survey.vectors,
-        survey.prediction.probabilities,
-        candidates=survey.rows(free),
-        covered=survey.rows(taken),
-        rated=survey.rows(training.image_ids),
-        targets=training.targets,
+    """Rank images with the project's selector, from a new model's predictions."""
+    progress("Choosing the next images", 0, 0)
+    settings, labelled = data.settings, data.labelled
+    candidates, covered = _free_and_taken(project)
+    selector_input = Pool(
+        pool.vectors,
+        pool.prediction.probabilities,
+        candidates=pool.rows(candidates),
+        covered=pool.rows(covered),
+        rated=pool.rows(labelled.image_ids),
+        targets=labelled.targets,
     )
-    rng = np.random.default_rng([settings.seed, len(training.image_ids)])
-    picks = SELECTORS[settings.selector].select(pool, rounds.plan_size(settings), rng)
-    return [rounds.Choice(key, settings.selector) for key in survey.image_ids[picks].tolist()]
+    rng = np.random.default_rng([settings.seed, len(labelled.image_ids)])
+    rows = SELECTORS[settings.selector].select(selector_input, rounds.plan_size(settings), rng)
+    return [rounds.Choice(each, settings.selector) for each in pool.image_ids[rows].tolist()]
 
 
-def by_the_names(
-    project: Project,
-    settings: Settings,
-    cache: FeatureCache,
-    hashes: Mapping[int, str],
-    names: NDArray[np.float32],
-) -> list[rounds.Choice]:
-    """For a project that has nothing to train on. `hashes` are those with features, by image id."""
-    free, _ = _free_and_taken(project)
-    image_ids = list(islice((key for key in free if key in hashes), FIRST_ROUND_SAMPLE))
-    if not image_ids:
+def choose_by_names(project: Project, data: TrainingSet) -> list[rounds.Choice] | None:
+    """Rank images with the name prior, which needs no model. None if the project cannot use it."""
+    if (names := first_round_name_vectors(data.extractor)) is None:
+        return None
+    candidates, _ = _free_and_taken(project)
+    with_features = (image_id for image_id in candidates if image_id in data.hashes)
+    if not (image_ids := list(islice(with_features, FIRST_ROUND_SAMPLE))):
         return []
-    features = cache.read([hashes[key] for key in image_ids])
-    picks = first_round(
-        Embedding.fit(features, seed=settings.seed).apply(features),
+    features = data.cache.read([data.hashes[image_id] for image_id in image_ids])
+    rows = first_round(
+        Embedding.fit(features, seed=data.settings.seed).apply(features),
         NamePrior.fit(names, features).scores(features),
-        settings.round_size,
-        np.random.default_rng(settings.seed),
+        data.settings.round_size,
+        np.random.default_rng(data.settings.seed),
     )
-    return [rounds.Choice(image_ids[row], "first-round") for row in picks]
+    return [rounds.Choice(image_ids[row], "first-round") for row in rows]
+
+
+def first_round_name_vectors(extractor: Extractor) -> NDArray[np.float32] | None:
+    """The text vectors by which the attributes' names choose a round, or None if they do not.
+
+    They do under the `addl` selector, if the backbone has a text tower.
+    """
+    attribute_ids = [attribute.id for attribute in extractor.attributes if not attribute.retired]
+    if extractor.settings.selector != "addl" or not attribute_ids:
+        return None
+    return extractor.name_vectors(attribute_ids)
 
 
 def _free_and_taken(project: Project) -> tuple[list[int], list[int]]:
-    """The usable images outside the hold-out: those that may be picked, and all others."""
+    """The ids of the usable images outside the hold-out: those that may be picked, and the rest."""
     is_free = (Image.state == ImageState.POOL) | rounds.is_replaceable()
     usable = (Image.split == Split.TRAIN) & (Image.state != ImageState.UNUSABLE)
     usable &= ~is_model_labelled()  # nobody has seen those, so they cover nothing
@@ -74,4 +83,4 @@ def _free_and_taken(project: Project) -> tuple[list[int], list[int]]:
         rows = session.execute(
             select(Image.id, is_free).where(usable).order_by(Image.shuffle)
         ).all()
-    return [key for key, free in rows if free], [key for key, free in rows if not free]
+    return [each for each, free in rows if free], [each for each, free in rows if not free]

@@ -1,6 +1,6 @@
-"""A retrain's try at better features: fine-tune the CNN, and keep it only if it proves better."""
+"""Fine-tuning the CNN in a retrain. Its features are used only if they prove better."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import partial
 from itertools import compress
 
@@ -11,8 +11,7 @@ from annotator.base.text import counted
 from annotator.features.extractor import explained
 from annotator.images.image_files import open_display
 from annotator.project import Project
-from annotator.training.examples import Examples
-from annotator.training.material import Material
+from annotator.training.examples import LabelledImages, TrainingSet
 from db.tables import FeatureSet
 from learning.device_choice import first_sentence
 from learning.features.contract import BackboneError
@@ -27,23 +26,15 @@ FEWEST_RATED = 300
 STEP = "Fine-tuning the CNN"
 
 
-@dataclass(frozen=True)
-class Tuning:
+def try_fine_tuning(
+    project: Project, data: TrainingSet, progress: Progress
+) -> tuple[TrainingSet, str]:
+    """Fine-tune the CNN if the settings ask for it. Returns what to train on, and a summary's note.
+
+    That is `data` as it came, in the frozen feature set, unless the fine-tuned CNN is better. The
+    new set then has the same images and all its files, but no row until the retrain commits.
     """
-    Attributes:
-        note: For the retrain's summary.
-        feature_set: The new set, if it is to be used. Its files are whole, but it has no row yet.
-        seen: The images whose labels went into it.
-    """
-
-    note: str = ""
-    feature_set: FeatureSet | None = None
-    seen: frozenset[int] = frozenset()
-
-
-def attempt(project: Project, material: Material, progress: Progress) -> Tuning:
-    """`material` is in the frozen feature set. The new set gets the same images."""
-    settings, extractor, training = material.settings, material.extractor, material.training
+    settings, extractor, labelled = data.settings, data.extractor, data.labelled
     # Fine-tuning has never been tried on MPS, so there it has to be asked for.
     wanted = {
         "always": True,
@@ -51,73 +42,72 @@ def attempt(project: Project, material: Material, progress: Progress) -> Tuning:
         "with a GPU": extractor.device.find().device == "cuda",
     }
     if not wanted[settings.fine_tune]:
-        return Tuning()
+        return data, ""
     if extractor.choice.preset.network is None:
-        return Tuning(f'The backbone "{settings.backbone}" has no CNN to fine-tune.')
-    if len(training.image_ids) < FEWEST_RATED:
-        return Tuning(f"The CNN is fine-tuned once {FEWEST_RATED} images can be trained on.")
-    seen = frozenset(compress(training.image_ids, ~guard.leave_out(training.groups, settings.seed)))
+        return data, f'The backbone "{settings.backbone}" has no CNN to fine-tune.'
+    if len(labelled.image_ids) < FEWEST_RATED:
+        return data, f"The CNN is fine-tuned once {FEWEST_RATED} images can be trained on."
+    seen = frozenset(compress(labelled.image_ids, ~guard.leave_out(labelled.groups, settings.seed)))
     if len(seen) < FEWEST_RATED / 2:
-        return Tuning("The CNN was not fine-tuned: the rated images are of too few groups.")
+        return data, "The CNN was not fine-tuned: the rated images are of too few groups."
 
     try:
-        tuned = _tune(project, material, training.among(seen), progress)
-        verdict = _judge(project, material, tuned, seen, progress)
+        tuned = _fine_tune_on(project, data, labelled.only_images(seen), progress)
+        verdict = _compare_with_frozen(data, tuned, seen, progress)
         if verdict.is_better:
-            extractor.compute(tuned, list(material.hashes.values()), progress)
+            extractor.compute(tuned, list(data.hashes.values()), progress)
     except (BackboneError, OSError, RuntimeError) as error:  # as of a full disk, or of a device
-        return Tuning(
-            f"Fine-tuning failed ({first_sentence(error)}), so the pretrained CNN is used."
-        )
+        return data, f"Fine-tuning failed ({first_sentence(error)}), so the pretrained CNN is used."
 
     change = (
         f"Fine-tuning the CNN on {counted(len(seen), 'image')} took the error on "
-        f"{counted(len(training.image_ids) - len(seen), 'other')} from {verdict.frozen_error:.3f} "
+        f"{counted(len(labelled.image_ids) - len(seen), 'other')} from {verdict.frozen_error:.3f} "
         f"to {verdict.tuned_error:.3f}"
     )
     if verdict.is_better:
-        return Tuning(f"{change}, so the fine-tuned CNN is used.", tuned, seen)
-    return Tuning(f"{change}. That is no clear gain, so the pretrained CNN is used.")
+        in_tuned_set = replace(data.in_feature_set(tuned), tuned_on=seen)
+        return in_tuned_set, f"{change}, so the fine-tuned CNN is used."
+    return data, f"{change}. That is no clear gain, so the pretrained CNN is used."
 
 
-def _tune(project: Project, material: Material, seen: Examples, progress: Progress) -> FeatureSet:
+def _fine_tune_on(
+    project: Project, data: TrainingSet, images: LabelledImages, progress: Progress
+) -> FeatureSet:
+    """Fine-tune the pretrained CNN on these images, and start a feature set with it."""
     progress(STEP, 0, 0)
-    settings, extractor = material.settings, material.extractor
-    files = material.hashes_of(seen)
+    settings, extractor = data.settings, data.extractor
+    hashes = data.hashes_of(images)
     with explained():
         pretrained = load_trunk(extractor.choice.name, extractor.choice.weights)
     backbone = fine_tune(
         pretrained,
-        PictureFiles(range(len(files)), lambda row: open_display(project, files[row])),
-        seen.targets,
+        PictureFiles(range(len(hashes)), lambda row: open_display(project, hashes[row])),
+        images.targets,
         recipe_for(settings.method),
         seed=settings.seed,
         scratch=project.folder,
         progress=partial(progress, STEP),
     )
-    return extractor.start_set(backbone, progress, tuned_from=material.feature_set)
+    return extractor.start_set(backbone, progress, tuned_from=data.feature_set)
 
 
-def _judge(
-    project: Project,
-    material: Material,
-    tuned: FeatureSet,
-    seen: frozenset[int],
-    progress: Progress,
+def _compare_with_frozen(
+    data: TrainingSet, tuned: FeatureSet, seen: frozenset[int], progress: Progress
 ) -> guard.Verdict:
-    extractor = material.extractor
-    extractor.compute(tuned, material.hashes_of(material.training), progress)
+    """Compare the two sets' errors on the labelled images that fine-tuning has not `seen`."""
+    extractor = data.extractor
+    extractor.compute(tuned, data.hashes_of(data.labelled), progress)
     progress("Checking the fine-tuned CNN", 0, 0)
-    rated = material.within(tuned).training
-    names = extractor.names(rated.attribute_ids)
+    labelled = data.in_feature_set(tuned).labelled
+    names = extractor.name_vectors(labelled.attribute_ids)
     before, after = (
         TrainingData(
-            extractor.cache(feature_set).read(material.hashes_of(rated)),
-            rated.targets,
+            extractor.cache(feature_set).read(data.hashes_of(labelled)),
+            labelled.targets,
             names=names,
-            groups=rated.groups,
-            unseen=np.array([key not in seen for key in rated.image_ids]),
+            groups=labelled.groups,
+            unseen=np.array([image_id not in seen for image_id in labelled.image_ids]),
         )
-        for feature_set in (material.feature_set, tuned)
+        for feature_set in (data.feature_set, tuned)
     )
-    return guard.compare(before, after, material.settings.seed)
+    return guard.compare(before, after, data.settings.seed)

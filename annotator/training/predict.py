@@ -22,16 +22,16 @@ from db.batches import batches
 from db.tables import FeatureSet, Image
 from learning.features.encoder import LostEncoderError
 
-AT_ONCE = 32  # pictures in memory
+BATCH_SIZE = 32  # pictures in memory at a time
 
 
 class Predictor:
-    """The latest model, with the attributes as they are now.
+    """Applies the latest model to image files, with the attributes as they are now.
 
     Attributes:
-        names: Of the attributes in use, which are the columns of each row.
-        unlearnt: Those that came after the model, or that nobody had rated. They get NaN.
-        notes: On the files that `rows` passed over, for being no images.
+        names: The names of the attributes in use, which are the columns of each row.
+        unlearnt: The names that came after the model, or that nobody had rated. They get NaN.
+        notes: Messages about the files that `rows` skipped because they are not images.
     """
 
     def __init__(self, project: Project, zip_encoding: str = "") -> None:
@@ -64,7 +64,7 @@ class Predictor:
         on_problem: Callable[[str], None],
         progress: Progress = unwatched,
     ) -> Iterator[tuple[str, list[float]]]:
-        """Each readable image's `file`, and its probabilities as the export would give them."""
+        """Yield each readable image's `file`, and its probabilities as the export gives them."""
         readable = False
         pictures = read_pictures(
             paths,
@@ -73,14 +73,14 @@ class Predictor:
             on_note=self.notes.append,
             zip_encoding=self._zip_encoding,
         )
-        for batch in batches(pictures, AT_ONCE):
-            own = self._own_images(batch)
-            fresh = self._apply([read.picture for read in batch if read.sha256 not in own])
+        for batch in batches(pictures, BATCH_SIZE):
+            own = self._exported_ids(batch)
+            fresh = self._predict([read.picture for read in batch if read.sha256 not in own])
             for file, sha256, _ in batch:
                 known = self._exported.millionths(own[sha256]) if sha256 in own else next(fresh)
                 yield (
                     file,
-                    [known.get(key, math.nan) / consensus.FULL for key in self._attribute_ids],
+                    [known.get(each, math.nan) / consensus.FULL for each in self._attribute_ids],
                 )
             readable = True
         if not readable:
@@ -93,7 +93,7 @@ class Predictor:
         on_problem: Callable[[str], None],
         progress: Progress = unwatched,
     ) -> int:
-        """In the `predictions` format, whole or not at all. Returns the number of rows."""
+        """Write a `predictions` CSV, whole or not at all. Returns the number of rows."""
         written = 0
 
         def rows() -> Iterator[tuple[str, list[float]]]:
@@ -105,8 +105,8 @@ class Predictor:
         write_predictions(destination.for_csv(self._project, out), self.names, rows())
         return written
 
-    def _apply(self, pictures: Sequence[Picture.Image]) -> Iterator[dict[int, int]]:
-        """Millionths by attribute id, for each picture."""
+    def _predict(self, pictures: Sequence[Picture.Image]) -> Iterator[dict[int, int]]:
+        """Run the model. Each picture gets its probabilities in millionths, by attribute id."""
         if not pictures:
             return iter([])
         try:
@@ -120,7 +120,7 @@ class Predictor:
         written = WrittenPredictions(Predictions(places, self._learnt, **vars(found)))
         return map(written.millionths, places.tolist())
 
-    def _own_images(self, batch: Sequence[Read]) -> dict[str, int]:
+    def _exported_ids(self, batch: Sequence[Read]) -> dict[str, int]:
         """The ids of the images that the export has probabilities for, by content hash.
 
         Computed again, they could differ in the last digit. An import would then take them for
@@ -129,4 +129,4 @@ class Predictor:
         found = select(Image.sha256, Image.id).where(Image.sha256.in_(r.sha256 for r in batch))
         with self._project.read() as session:
             rows = session.execute(found).all()
-        return {sha256: key for sha256, key in rows if self._exported.covers(key)}
+        return {sha256: image_id for sha256, image_id in rows if self._exported.covers(image_id)}

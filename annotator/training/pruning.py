@@ -1,6 +1,7 @@
-"""Clearing away what nothing reads any more of earlier models."""
+"""Deleting the files of models and feature sets that nothing reads any more."""
 
 from contextlib import suppress
+from shutil import rmtree
 
 from sqlalchemy import select
 
@@ -15,7 +16,7 @@ from db.tables import Audit, FeatureSet, TrainedModel
 from db.vocabulary import JobKind
 from learning.atomic import PARTIAL_FILES
 
-KEPT_WHOLE = 2  # beside the one that is being trained
+KEPT_WHOLE = 2  # models, beside the one that is being trained
 
 # Patterns for the folders that Fivefold names. Anything else there is the user's own.
 _HEX, _DIGIT = "[0-9a-f]", "[0-9]"
@@ -24,9 +25,10 @@ _MODELS = f"{_DIGIT * 8}-{_DIGIT * 6}-{_HEX * 4}"
 
 
 def prune(project: Project) -> None:
-    """Predictions always stay: imports recognise them, and they say why a round was chosen.
+    """Delete the weights and the insight files of all but the latest models.
 
-    So do the weights of an audited model, which its labels came from.
+    Predictions always stay: imports recognise them, and they say why a round was chosen. So do the
+    weights of an audited model, which its labels came from.
     """
     with project.read() as session:
         newest_first = select(TrainedModel.folder).order_by(TrainedModel.id.desc())
@@ -41,16 +43,35 @@ def prune(project: Project) -> None:
 
 
 def clear_after_retrains(project: Project) -> None:
-    """Delete the models and features that never came to count. Hold the retrain lock."""
+    """Delete what no retrain committed, and outdated fine-tuned sets. Hold the retrain lock."""
+    _delete_uncommitted_models(project)
+    _delete_unused_tuned_sets(project)
+    _delete_unfinished_features(project)
+
+
+def _delete_uncommitted_models(project: Project) -> None:
     with project.read() as session:
-        models = set(session.scalars(select(TrainedModel.folder)))
-    scratch.delete_if_possible(
-        it for it in project.models_folder.glob(_MODELS) if it.name not in models
-    )
-    feature_sets.clear_unused(project)
+        committed = set(session.scalars(select(TrainedModel.folder)))
+    folders = project.models_folder.glob(_MODELS)
+    scratch.delete_if_possible(folder for folder in folders if folder.name not in committed)
+
+
+def _delete_unused_tuned_sets(project: Project) -> None:
+    """Delete every fine-tuned feature set but the latest model's."""
+    with project.read() as session:
+        in_use = feature_sets.of_latest_model(session)
+    with suppress(LockHeldError), project.lock(Lock.BACKUP, wait=0):  # it may be copying one
+        for folder in project.features_folder("").glob(f"{feature_sets.TUNED_PREFIX}*"):
+            if in_use is None or folder != feature_sets.folder_of(project, in_use):
+                rmtree(folder, ignore_errors=True)
+
+
+def _delete_unfinished_features(project: Project) -> None:
+    """Delete frozen sets that have no row and half-written files, unless a job is at work there."""
     with suppress(LockHeldError), ledger.lock(project, JobKind.FEATURES, wait=0):
         with project.read() as session:
-            keys = set(session.scalars(select(FeatureSet.key)))
+            stored_sets = set(session.scalars(select(FeatureSet.key)))
         features = project.features_folder("")
-        scratch.delete_if_possible(it for it in features.glob(_FROZEN_SETS) if it.name not in keys)
+        folders = features.glob(_FROZEN_SETS)
+        scratch.delete_if_possible(folder for folder in folders if folder.name not in stored_sets)
         scratch.delete_if_possible(features.glob(f"*/{PARTIAL_FILES}"))

@@ -1,27 +1,36 @@
-"""Retraining: a new model, its hold-out scores and the next round.
+"""One retrain, from top to bottom: load, fit, predict, score, save, choose, commit.
 
-Nothing counts until the last transaction, so a retrain that fails or is killed leaves the
-last model, its feature set and the queue as they were.
+Nothing counts until the commit, so a retrain that fails or is killed leaves the last model, its
+feature set and the queue as they were.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 from annotator.base.errors import FivefoldError
 from annotator.base.progress import Progress, unwatched
 from annotator.base.text import counted
-from annotator.crowd.queue import holdout, rounds
+from annotator.crowd.queue import rounds
 from annotator.crowd.queue.groups import ignored_groups_notice
 from annotator.features.extractor import explained
 from annotator.jobs import ledger
 from annotator.jobs.child_process import run_apart
 from annotator.project import Project
-from annotator.project.trained_models import hold_out_scores, macro_f1_coverage
-from annotator.training import choosing, fine_tuning, pruning, round_news
-from annotator.training.keeping import keep
-from annotator.training.material import Material, gather
-from annotator.training.survey import Survey
+from annotator.project.trained_models import describe_macro_f1
+from annotator.training import round_news
+from annotator.training.choosing import choose_by_model, choose_by_names
+from annotator.training.examples import (
+    FeatureStep,
+    TrainingSet,
+    compute_all_features,
+    compute_urgent_features,
+    load_training_set,
+)
+from annotator.training.fine_tuning import try_fine_tuning
+from annotator.training.pruning import clear_after_retrains
+from annotator.training.save_model import save_model
+from annotator.training.survey import Evaluation, predict_pool, score_on_hold_out
 from db.tables import FeatureSet, Job, TrainedModel
 from db.vocabulary import JobKind
 from learning.device_choice import DeviceChoice
@@ -34,49 +43,147 @@ CHOSEN_BY_NAMES = "There is no model yet, so the attributes' names chose some im
 
 
 @dataclass(frozen=True)
-class Retrained:
+class RetrainResult:
     model: TrainedModel | None  # None when there was nothing to train on
     summary: str
-
-
-@dataclass(frozen=True)
-class _Learned:
-    notes: Sequence[str]
-    ranking: Sequence[rounds.Choice] | None  # None if no round is to be opened
-    model: TrainedModel | None = None
-    feature_set: FeatureSet | None = None  # the model's. A fine-tuned one has no row yet
 
 
 def retrain(
     project: Project,
     *,
-    train: bool = True,
     open_round: bool = True,
+    progress: Progress = unwatched,
     wait_for_features: bool = True,
+) -> RetrainResult:
+    """Compute every missing feature, train a new model, and open the round that it chooses."""
+    if not wait_for_features:
+        return retrain_on_ready_features(project)
+    steps = partial(_retrain, compute_features=compute_all_features, open_round=open_round)
+    return _run_as_job(project, steps, progress)
+
+
+def retrain_on_ready_features(project: Project, queued: Job | None = None) -> RetrainResult:
+    """Retrain as the worker does: raters may be waiting, so images without features stay out."""
+    steps = partial(_retrain, compute_features=compute_urgent_features, open_round=True)
+    return _run_as_job(project, steps, queued=queued)
+
+
+def _retrain(
+    project: Project, job: ledger.Run, *, compute_features: FeatureStep, open_round: bool
+) -> RetrainResult:
+    progress = job.progress
+    data = load_training_set(project, compute_features, progress)
+    if data is None or not data.labelled.image_ids:
+        if open_round:
+            return _open_round_by_names(project, job, data)
+        return _commit(project, job, [NOTHING_TO_TRAIN_ON], ranking=None)
+
+    with data.extractor.on_device():
+        data, tuning_note = try_fine_tuning(project, data, progress)
+        model = _fit_model(project, data, progress)
+        pool = predict_pool(model, data.cache, data.hashes, progress)
+        evaluation = score_on_hold_out(project, data, pool)
+        saved = save_model(project, model, data, pool, evaluation)
+        ranking = choose_by_model(project, data, pool, progress) if open_round else None
+    notes = [*_describe_model(saved, data, evaluation), tuning_note]
+    return _commit(project, job, notes, ranking, (saved, data.feature_set))
+
+
+def _fit_model(project: Project, data: TrainingSet, progress: Progress) -> Model:
+    progress("Training", 0, 0)
+    method, seed = METHODS[data.settings.method], data.settings.seed
+    return Model.train(data.load_arrays(project), method, seed, partial(progress, "Training"))
+
+
+def _describe_model(model: TrainedModel, data: TrainingSet, evaluation: Evaluation) -> list[str]:
+    """The summary's sentences on what the model was trained on, and how it scored."""
+    device, why_no_gpu = data.extractor.device.find()
+    where = f"{device}, because {why_no_gpu}" if why_no_gpu else device
+    notes = [f"Trained on {counted(model.trained_on, 'image')} ({where})."]
+    if data.is_capped:
+        notes.append("That is the most, so they were drawn at random from the rated ones.")
+    scored_on = f" on {counted(model.scored_on, 'hold-out image')}"
+    notes.append(
+        describe_macro_f1(model, data.extractor.attributes, scored_on)
+        or "The hold-out has no positive label to score it on yet."
+    )
+    if without_features := data.image_count - len(data.hashes):
+        notes.append(
+            f"It left out {counted(without_features, 'image')} that had no features at the time."
+        )
+    if evaluation.leaked:
+        notes.append(
+            f"Not scored: {counted(evaluation.leaked, 'hold-out image')} in groups that were "
+            "given after training on them had begun."
+        )
+    return notes
+
+
+def _commit(
+    project: Project,
+    job: ledger.Run,
+    notes: Sequence[str],
+    ranking: Sequence[rounds.Choice] | None,
+    trained: tuple[TrainedModel, FeatureSet] | None = None,
+) -> RetrainResult:
+    """Store the model's row, open the round and end the job, all in one transaction.
+
+    A `ranking` of None opens no round, and an empty one opens a random round.
+    """
+    model, sentences = None, list(notes)
+    with project.write() as session:
+        if trained:
+            model, feature_set = trained
+            feature_set = session.merge(feature_set)  # a fine-tuned set has no row yet
+            session.flush()
+            model.feature_set_id = feature_set.id
+            session.add(model)
+            session.flush()
+        if ranking is not None:
+            number, size = rounds.open_round(session, ranking, model.id if model else None)
+            sentences.append(round_news.announce(number, size))
+        summary = " ".join(filter(None, [*sentences, ignored_groups_notice(session)]))
+        job.finish(session, summary)
+    return RetrainResult(model, summary)
+
+
+def choose_first_round(project: Project, queued: Job) -> RetrainResult:
+    """Replace a random first round with one that the attributes' names choose. Trains nothing."""
+
+    def steps(project: Project, job: ledger.Run) -> RetrainResult:
+        data = load_training_set(project, compute_urgent_features, job.progress)
+        return _open_round_by_names(project, job, data)
+
+    return _run_as_job(project, steps, queued=queued)
+
+
+def _open_round_by_names(
+    project: Project, job: ledger.Run, data: TrainingSet | None
+) -> RetrainResult:
+    """Open a round without a model. It is a random one where the names cannot choose."""
+    if data is None or (ranking := choose_by_names(project, data)) is None:
+        return _commit(project, job, [NOTHING_TO_TRAIN_ON], ranking=())
+    return _commit(project, job, [CHOSEN_BY_NAMES], ranking)
+
+
+def _run_as_job(
+    project: Project,
+    steps: Callable[[Project, ledger.Run], RetrainResult],
     progress: Progress = unwatched,
     queued: Job | None = None,
-) -> Retrained:
-    """Without `train`, it only lets the attributes' names improve a random first round."""
-
-    def learn(progress: Progress) -> _Learned:
-        material = gather(project, wait_for_features, progress)
-        if train and material and material.training.image_ids:
-            with material.extractor.on_device():
-                return _train(project, material, open_round, progress)
-        return _by_names(project, material) if open_round else _Learned([NOTHING_TO_TRAIN_ON], None)
-
-    with ledger.running(project, JobKind.RETRAIN, progress, queued=queued) as run, explained():
-        pruning.clear_after_retrains(project)
+) -> RetrainResult:
+    """Run the steps as the project's one retrain job, and delete any files left uncommitted."""
+    with ledger.running(project, JobKind.RETRAIN, progress, queued=queued) as job, explained():
+        clear_after_retrains(project)
         try:
             try:
-                learned = learn(run.progress)
+                return steps(project, job)
             except MissingFeaturesError:
-                learned = learn(run.progress)  # what proved damaged is computed afresh
-            return _commit(project, run, learned)
+                return steps(project, job)  # features that proved damaged are computed afresh
         except MissingFeaturesError as error:
             raise FivefoldError(str(error)) from error
         finally:
-            pruning.clear_after_retrains(project)
+            clear_after_retrains(project)
 
 
 def retrain_isolated(project: Project, *, open_round: bool, progress: Progress = unwatched) -> str:
@@ -92,84 +199,3 @@ def retrain_isolated(project: Project, *, open_round: bool, progress: Progress =
 
 def _summary_of_retrain(project: Project, open_round: bool, progress: Progress) -> str:
     return retrain(project, open_round=open_round, progress=progress).summary
-
-
-def _by_names(project: Project, material: Material | None) -> _Learned:
-    if material and material.settings.selector == "addl":
-        names = material.extractor.names([attribute.id for attribute in material.attributes])
-        if names is not None:
-            ranking = choosing.by_the_names(
-                project, material.settings, material.cache, material.hashes, names
-            )
-            return _Learned([CHOSEN_BY_NAMES], ranking)
-    return _Learned([NOTHING_TO_TRAIN_ON], ranking=())
-
-
-def _train(project: Project, material: Material, choose: bool, progress: Progress) -> _Learned:
-    tuning = fine_tuning.attempt(project, material, progress)
-    if tuning.feature_set:
-        material = material.within(tuning.feature_set)
-    settings, training = material.settings, material.training
-    progress("Training", 0, 0)
-    model = Model.train(
-        material.training_data(project, tuning.seen),
-        METHODS[settings.method],
-        settings.seed,
-        partial(progress, "Training"),
-    )
-    survey = Survey.take(model, material.cache, material.hashes, progress)
-    with project.read() as session:
-        fair = material.test.among(holdout.scorable(session, training.image_ids))
-    scored = fair.among(material.hashes).of(training.attribute_ids)
-    row = keep(project, model, survey, material, scored)
-
-    ranking = None
-    if choose:
-        progress("Choosing the next images", 0, 0)
-        ranking = choosing.by_the_model(project, settings, survey, training)
-    notes = _describe(row, material, len(material.test.image_ids) - len(fair.image_ids))
-    return _Learned([*notes, tuning.note], ranking, row, material.feature_set)
-
-
-def _commit(project: Project, run: ledger.Run, learned: _Learned) -> Retrained:
-    model, notes = learned.model, list(learned.notes)
-    with project.write() as session:
-        if model and learned.feature_set:
-            feature_set = session.merge(learned.feature_set)
-            session.flush()
-            model.feature_set_id = feature_set.id
-            session.add(model)
-            session.flush()
-        if learned.ranking is not None:
-            number, size = rounds.open_round(session, learned.ranking, model.id if model else None)
-            notes.append(round_news.announce(number, size))
-        summary = " ".join(filter(None, [*notes, ignored_groups_notice(session)]))
-        run.finish(session, summary)
-    return Retrained(model, summary)
-
-
-def _describe(model: TrainedModel, material: Material, unfair: int) -> list[str]:
-    device, why_no_gpu = material.extractor.device.find()
-    where = f"{device}, because {why_no_gpu}" if why_no_gpu else device
-    notes = [f"Trained on {counted(model.trained_on, 'image')} ({where})."]
-    if material.is_capped:
-        notes.append("That is the most, so they were drawn at random from the rated ones.")
-    scores = hold_out_scores(model)
-    if (macro_f1 := scores["macro_f1"]) is None:
-        notes.append("The hold-out has no positive label to score it on yet.")
-    else:
-        notes.append(f"Macro-F1 is {macro_f1:.3f} on {counted(model.scored_on, 'hold-out image')}.")
-        f1 = dict(zip(model.details["attribute_ids"], scores["f1"], strict=True))
-        notes.append(
-            macro_f1_coverage([(it.name, f1[it.id]) for it in material.attributes if it.id in f1])
-        )
-    if without_features := material.images - len(material.hashes):
-        notes.append(
-            f"It left out {counted(without_features, 'image')} that had no features at the time."
-        )
-    if unfair:
-        notes.append(
-            f"Not scored: {counted(unfair, 'hold-out image')} in groups that were given after "
-            "training on them had begun."
-        )
-    return notes

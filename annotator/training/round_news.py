@@ -1,4 +1,4 @@
-"""The sentence in which a retrain announces its round, and what becomes of it later."""
+"""The sentence of a retrain's summary that announces its round, kept true as people rate."""
 
 import re
 
@@ -20,11 +20,11 @@ def announce(number: int, size: int) -> str:
 
 
 def brought_up_to_date(session: Session, outcome: str) -> str | None:
-    """A retrain's stored outcome, with what is left of its round. None if nothing is."""
+    """Rewrite a retrain's summary with the images left in its round. None if none is left."""
     if not (said := _ANNOUNCED.search(outcome)):
         return outcome
-    its_own = (Image.round == int(said["number"])) & Image.reason.not_in(AUDIT_REASONS)
-    still_open = select(func.count()).where(its_own, Image.state == ImageState.OPEN)
+    in_round = (Image.round == int(said["number"])) & Image.reason.not_in(AUDIT_REASONS)
+    still_open = select(func.count()).where(in_round, Image.state == ImageState.OPEN)
     left = session.scalars(still_open).one()
     if f"{left:,}" == said["size"]:
         return outcome

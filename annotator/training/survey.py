@@ -1,50 +1,139 @@
-"""Every image that has features, as a new model sees it."""
+"""Evaluating a new model: its predictions for every image, and its scores on the hold-out."""
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sqlalchemy import select
 
+from annotator.base.errors import FivefoldError
 from annotator.base.progress import Progress
+from annotator.crowd.queue import holdout
+from annotator.project import Project
+from annotator.project.trained_models import Predictions, method_of
+from annotator.training.examples import LabelledImages, TrainingSet
+from db.tables import FeatureSet, TrainedModel
+from learning import metrics
 from learning.features.cache import FeatureCache
+from learning.insights.gain import macro_f1_gain
 from learning.models.contract import Prediction
 from learning.models.model import Model
 
+# An earlier model is compared if it had this share of the images. The nearest to a half is best.
+LEAST_SHARE, BEST_SHARE, MOST_SHARE = 0.25, 0.5, 0.8
+
 
 @dataclass(frozen=True)
-class Survey:
+class PoolPredictions:
+    """A model's embedding and prediction for each image that has features, rated or not."""
+
     row_of: dict[int, int]  # by image id, in the order of the rows
     vectors: NDArray[np.float32]  # (N, D)
     prediction: Prediction
 
-    @classmethod
-    def take(
-        cls, model: Model, cache: FeatureCache, hashes: Mapping[int, str], progress: Progress
-    ) -> Self:
-        """`hashes` are by image id, in the order that the rows will have."""
-        row_of_hash = {sha256: row for row, sha256 in enumerate(hashes.values())}
-        columns: list[NDArray[np.float32]] = []
-        done = 0
-        # Chunks come in no set order, and the same project must choose the same images.
-        for keys, features in cache.batches(row_of_hash):
-            inputs = model.reader.read(features)
-            parts = [inputs.vectors, *vars(model.classifier.predict(inputs)).values()]
-            columns = columns or [np.empty((len(hashes), *p.shape[1:]), np.float32) for p in parts]
-            for column, part in zip(columns, parts, strict=True):
-                column[[row_of_hash[key] for key in keys]] = part
-            done += len(keys)
-            progress("Predicting", done, len(hashes))
-        vectors, *predicted = columns
-        return cls({key: row for row, key in enumerate(hashes)}, vectors, Prediction(*predicted))
-
     @cached_property
     def image_ids(self) -> NDArray[np.int64]:
-        """(N,), by row."""
+        """The (N,) ids, by row."""
         return np.fromiter(self.row_of, np.int64)
 
     def rows(self, image_ids: Iterable[int]) -> NDArray[np.intp]:
-        """Of those of the images that it holds."""
-        return np.array([self.row_of[key] for key in image_ids if key in self.row_of], np.intp)
+        """The rows of these images. One that has no row is skipped."""
+        return np.array([self.row_of[each] for each in image_ids if each in self.row_of], np.intp)
+
+
+def predict_pool(
+    model: Model, cache: FeatureCache, hashes: Mapping[int, str], progress: Progress
+) -> PoolPredictions:
+    """Apply a model to cached features. `hashes` are by image id, and give the rows their order."""
+    row_of_hash = {sha256: row for row, sha256 in enumerate(hashes.values())}
+    columns: list[NDArray[np.float32]] = []
+    done = 0
+    # Chunks come in no set order, and the same project must choose the same images.
+    for chunk_hashes, features in cache.batches(row_of_hash):
+        inputs = model.reader.read(features)
+        parts = [inputs.vectors, *vars(model.classifier.predict(inputs)).values()]
+        columns = columns or [np.empty((len(hashes), *p.shape[1:]), np.float32) for p in parts]
+        for column, part in zip(columns, parts, strict=True):
+            column[[row_of_hash[sha256] for sha256 in chunk_hashes]] = part
+        done += len(chunk_hashes)
+        progress("Predicting", done, len(hashes))
+    vectors, *predicted = columns
+    row_of = {image_id: row for row, image_id in enumerate(hashes)}
+    return PoolPredictions(row_of, vectors, Prediction(*predicted))
+
+
+class Survey:
+    take = staticmethod(predict_pool)
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """How a new model does on the hold-out."""
+
+    scored_on: int  # images
+    leaked: int  # hold-out images that were not scored, because their group is trained on
+    scores: metrics.Scores
+    interval: tuple[float, float] | None  # of macro-F1
+    gain: dict[str, Any] | None  # over an earlier model, as `insights.scores.advice` reads it
+
+
+def score_on_hold_out(project: Project, data: TrainingSet, pool: PoolPredictions) -> Evaluation:
+    """Score the predictions on the hold-out images that have features and no group in training."""
+    with project.read() as session:
+        fair = data.hold_out.only_images(holdout.scorable(session, data.labelled.image_ids))
+    test = fair.only_images(data.hashes).only_attributes(data.labelled.attribute_ids)
+    predicted = pool.prediction.probabilities[pool.rows(test.image_ids)]
+    cells = test.targets.labels, predicted, test.targets.known
+    return Evaluation(
+        scored_on=len(test.image_ids),
+        leaked=len(data.hold_out.image_ids) - len(fair.image_ids),
+        scores=metrics.score(*cells),
+        interval=metrics.macro_f1_interval(*cells, test.groups),
+        gain=_gain_over_earlier_model(project, data, pool, test),
+    )
+
+
+def _gain_over_earlier_model(
+    project: Project, data: TrainingSet, pool: PoolPredictions, test: LabelledImages
+) -> dict[str, Any] | None:
+    """The gain in macro-F1 over the best model to compare with, both scored on today's hold-out."""
+    for earlier in _comparable_models(project, data):
+        try:
+            then = Predictions.load(project, earlier)
+        except FivefoldError:  # no retrain depends on an old model's file
+            continue
+        rows = np.flatnonzero(np.isin(then.image_ids, test.image_ids))
+        row_then = dict(zip(then.image_ids[rows].tolist(), rows, strict=True))
+        both = test.only_images(row_then)
+        gain = macro_f1_gain(
+            both.targets,
+            both.groups,
+            then.probabilities[[row_then[image_id] for image_id in both.image_ids]],
+            pool.prediction.probabilities[pool.rows(both.image_ids)],
+        )
+        return gain and {"trained_on": earlier.trained_on, "scored_on": len(row_then), "gain": gain}
+    return None
+
+
+def _comparable_models(project: Project, data: TrainingSet) -> list[TrainedModel]:
+    """Earlier models of this method, backbone and attributes, nearest to half the size first."""
+    size = len(data.labelled.image_ids)
+    candidates = (
+        select(TrainedModel)
+        .join(FeatureSet)
+        .where(FeatureSet.backbone == data.settings.backbone)
+        .where(TrainedModel.trained_on.between(LEAST_SHARE * size, MOST_SHARE * size))
+        .order_by(TrainedModel.id.desc())
+    )
+    with project.read() as session:
+        models = [
+            model
+            for model in session.scalars(candidates)
+            if method_of(model) == data.settings.method
+            and model.details["attribute_ids"] == data.labelled.attribute_ids
+        ]
+    return sorted(models, key=lambda model: abs(math.log(model.trained_on / (BEST_SHARE * size))))

@@ -73,10 +73,7 @@ def run_next(project: Project) -> bool:
         if JobKind.IMPORT in queued:
             imports.run(project, queued[JobKind.IMPORT])
         elif JobKind.RETRAIN in queued:
-            from annotator.training.retrain import retrain  # brings in torch
-
-            job = queued[JobKind.RETRAIN]
-            retrain(project, train=job.arguments != BY_NAMES, wait_for_features=False, queued=job)
+            _run_retrain_job(project, queued[JobKind.RETRAIN])
         elif JobKind.FEATURES in queued and not _has_urgent_job(project):
             _compute_features(project, queued[JobKind.FEATURES])
         else:
@@ -145,6 +142,15 @@ def _ask_for_features(project: Project, featured: object) -> object:
     return wanted
 
 
+def _run_retrain_job(project: Project, job: Job) -> None:
+    from annotator.training import retrain  # brings in torch
+
+    if job.arguments == BY_NAMES:
+        retrain.choose_first_round(project, job)
+    else:
+        retrain.retrain_on_ready_features(project, job)
+
+
 def _compute_features(project: Project, job: Job) -> None:
     extractor = Extractor(project)
     complete = features_job.run(project, job, extractor, give_way=lambda: _has_urgent_job(project))
@@ -157,14 +163,15 @@ def _names_could_choose(project: Project) -> bool:
 
     Picks that somebody has started stay, as in any retrain.
     """
-    if project.settings().selector != "addl" or ledger.latest(project, JobKind.RETRAIN):
+    if ledger.latest(project, JobKind.RETRAIN):
         return False
     with project.read() as session:
         if session.scalar(select(exists().where(Image.state == ImageState.FINISHED))):
             return False
-    extractor = Extractor(project)  # the attributes may have changed since the job began
-    attribute_ids = [each.id for each in extractor.attributes if not each.retired]
-    return bool(attribute_ids) and extractor.names(attribute_ids) is not None
+    from annotator.training.choosing import first_round_name_vectors  # brings in torch
+
+    # A new extractor, since the attributes may have changed while the features were computed.
+    return first_round_name_vectors(Extractor(project)) is not None
 
 
 def _has_urgent_job(project: Project) -> bool:

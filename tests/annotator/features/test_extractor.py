@@ -59,13 +59,13 @@ def test_names_follow_the_attributes_and_their_prompts_and_are_kept_with_the_set
         return np.array([[1, len(text)] for text in texts], np.float32)
 
     Extractor(project).fill()
-    assert Extractor(project).names([1, 2]) is None
+    assert Extractor(project).name_vectors([1, 2]) is None
     monkeypatch.setattr("learning.features.names._file_with_tower", lambda _: "tower")
     monkeypatch.setattr(text_tower, "encode", encode)
     configure.set_prompts(project, {2: "a hazy road"})
-    names = Extractor(project).names([2, 1])
+    names = Extractor(project).name_vectors([2, 1])
     assert names[:, 1] / names[:, 0] == pytest.approx([11, 13.75, 7])
-    np.testing.assert_array_equal(Extractor(project).names([1]), names[1:])
+    np.testing.assert_array_equal(Extractor(project).name_vectors([1]), names[1:])
     assert sorted(asked) == sorted(["a hazy road", *texts_for("sunny"), "a photo"])
 
 

@@ -76,7 +76,7 @@ def test_the_same_project_gives_the_same_model_and_picks(trained):
 
 
 def test_a_project_with_very_many_labels_trains_on_a_sample_and_says_so(trained, monkeypatch):
-    monkeypatch.setattr("annotator.training.material.MOST_TRAINED_ON", 5)
+    monkeypatch.setattr("annotator.training.examples.MOST_TRAINED_ON", 5)
     result = retrain(trained)
     assert result.model.trained_on == 5
     assert "drawn at random" in result.summary
@@ -100,7 +100,9 @@ def test_a_retrain_keeps_to_the_settings_and_attributes_that_it_began_with(train
     )
     undisturbed = outcome(retrain(trained).model)
     assert outcome(retrain(trained, progress=meddle).model) == undisturbed
-    assert (undisturbed[0]["method"], undisturbed[0]["selector"]) == ("cnn-rnn", "addl")
+    details, _, picks, _ = undisturbed
+    assert details["method"] == "cnn-rnn"
+    assert {reason for _, reason in picks} == {"addl", "hold-out"}
     assert trained.settings().method == "dpl"
 
 

@@ -6,7 +6,7 @@ from annotator.features.extractor import Extractor
 from annotator.insights import activations, doubts, pool_map, scores
 from annotator.insights.stored import Activations, CrossValidated, Layout
 from annotator.project.trained_models import WEIGHTS_FILE, Predictions
-from annotator.training import explaining
+from annotator.training import save_model
 from annotator.training.retrain import retrain
 from annotator.upkeep import removal
 from db.tables import Image
@@ -59,13 +59,6 @@ def test_the_activations_are_the_heads_own_less_what_all_images_share(project):
     assert np.abs(stored.maps[0].mean(axis=0)).sum() < np.abs(maps[:, 0].mean(axis=0)).sum()
 
 
-def test_the_gain_is_measured_against_the_model_of_half_the_images(project):
-    model, curve = scores.latest(project), scores.curve(project)
-    assert model.details["since"]["trained_on"] == curve["images"][0] < model.trained_on
-    assert model.details["since"]["scored_on"] == model.scored_on > curve["scored_on"][0]
-    assert curve.iloc[-1][["low", "high"]].tolist() == model.details["interval"]
-
-
 def test_removed_images_and_retired_attributes_leave_the_page(project):
     model = scores.latest(project)
     gone = activations.lit_images(project, model, 0)[0].image.id
@@ -79,7 +72,7 @@ def test_removed_images_and_retired_attributes_leave_the_page(project):
 def test_a_wrong_label_is_found_though_it_was_trained_on_and_a_large_pool_is_sampled(
     project, monkeypatch
 ):
-    monkeypatch.setattr(explaining, "SAMPLE", 10)
+    monkeypatch.setattr(save_model, "MAP_SAMPLE", 10)
     finished = crowd.images(project, Image.split == Split.TRAIN, Image.state == "finished")
     wrong = activations.lit_images(project, scores.latest(project), 0)[0]
     crowd.rate(project, wrong.image.id, striped=[0] * 5)
@@ -93,7 +86,7 @@ def test_a_wrong_label_is_found_though_it_was_trained_on_and_a_large_pool_is_sam
     assert set(table["id"][table["kind"] == "Chosen"]) == chosen
 
 
-def test_the_telling_images_are_the_surest_and_the_least_sure():
+def test_the_images_that_get_activation_maps_are_the_surest_and_the_least_sure():
     chances = np.array([0.0, 0.45, 0.9, 0.99, 0.8, 0.6, 0.1])
-    assert explaining.telling(chances, 4).tolist() == [3, 2, 5, 1]
-    assert explaining.telling(chances[:1], 4).tolist() == [0]
+    assert save_model.surest_and_least_sure(chances, 4).tolist() == [3, 2, 5, 1]
+    assert save_model.surest_and_least_sure(chances[:1], 4).tolist() == [0]
