@@ -1,4 +1,4 @@
-"""Filling the feature cache: in random order, a chunk at a time, from wherever it stopped."""
+"""Computing features into the cache: in random order, a chunk at a time, and resumably."""
 
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -40,12 +40,12 @@ def check_backbone(name: str) -> None:
         return
     from learning.features.networks import check_name
 
-    with explained():
+    with user_facing_errors():
         check_name(name)
 
 
 @contextmanager
-def explained() -> Iterator[None]:
+def user_facing_errors() -> Iterator[None]:
     """Turn the errors of `learning` that are written for users into a `FivefoldError`."""
     try:
         yield
@@ -58,7 +58,7 @@ def explained() -> Iterator[None]:
 
 
 class Extractor(Inventory):
-    """Computes what the inventory lacks. Two at once do no harm, but may do the same work."""
+    """Computes the features that are missing. Two at once do no harm, but may do the same work."""
 
     def __init__(self, project: Project, snapshot: Session | None = None) -> None:
         super().__init__(project, snapshot)
@@ -67,16 +67,16 @@ class Extractor(Inventory):
 
     @contextmanager
     def on_device(self) -> Iterator[None]:
-        """Run networks on the device that the settings name, with errors `explained`."""
-        with explained(), self.device.in_use():
+        """Run networks on the device that the settings name, with errors written for users."""
+        with user_facing_errors(), self.device.in_use():
             yield
 
     def fill(
         self, progress: Progress = unwatched, give_way: Callable[[], bool] = lambda: False
     ) -> FeatureSet:
-        """Compute what is missing, until `give_way` says to stop. Returns the set in use."""
+        """Compute every missing feature, until `give_way` says to stop. Returns the set in use."""
         frozen = self.fill_frozen(None, progress, give_way)
-        if tuned := self.tuned_from(frozen):
+        if tuned := self.tuned_set_of(frozen):
             self.compute(tuned, self.hashes, progress, give_way)
         return tuned or frozen
 
@@ -86,14 +86,17 @@ class Extractor(Inventory):
         progress: Progress = unwatched,
         give_way: Callable[[], bool] = lambda: False,
     ) -> FeatureSet:
-        """The same for the frozen set alone, which is started if need be, or for `only` some."""
+        """Compute what the frozen set lacks, starting the set if need be, and return it.
+
+        `only` limits the work to the images with these hashes.
+        """
         frozen, hashes = self.frozen_set(), self.hashes if only is None else only
         if frozen and not self.lacking(frozen, hashes):
             return frozen
         progress("Loading the backbone (the first time, it is downloaded)", 0, 0)
         with self.project.lock(Lock.FEATURE_SET), self.on_device():
             frozen = self.frozen_set()  # another process may have started one meanwhile
-            if frozen is None or self._is_lost(frozen):
+            if frozen is None or self._has_lost_encoder(frozen):
                 frozen = self.start_set(self.choice.fit(self._sample()), progress)
                 with self.project.write() as session:
                     session.add(frozen)
@@ -103,8 +106,11 @@ class Extractor(Inventory):
     def start_set(
         self, backbone: Backbone, progress: Progress, tuned_from: FeatureSet | None = None
     ) -> FeatureSet:
-        """Fit a projection on a random sample, and write a set's files. Its row is not stored."""
-        keys, features = self._sample().embed(
+        """Start a feature set: fit its projection on a random sample, and write its files.
+
+        The row that is returned is not stored yet.
+        """
+        hashes, features = self._sample().embed(
             backbone, lambda done: progress(STEP, done, self.image_count)
         )
         encoder = Encoder.fit(self.choice, backbone, features)
@@ -117,7 +123,7 @@ class Extractor(Inventory):
             tuned_from_id=tuned_from and tuned_from.id,
         )
         encoder.save(feature_sets.folder_of(self.project, feature_set))
-        self.cache(feature_set).add(keys, encoder.projection.apply(features))
+        self.cache(feature_set).add(hashes, encoder.projection.apply(features))
         self._encoders[feature_set.key] = encoder
         return feature_set
 
@@ -128,22 +134,22 @@ class Extractor(Inventory):
         progress: Progress = unwatched,
         give_way: Callable[[], bool] = lambda: False,
     ) -> None:
-        """Add those of these images that the set lacks, and that can be read."""
+        """Compute the features that a set lacks of these images. Unreadable ones are skipped."""
         wanted, cache = self.lacking(feature_set, hashes), self.cache(feature_set)
         if not wanted or give_way():
             return
         done = len(hashes) - len(wanted)
         progress(STEP, done, len(hashes))
         with closing(self._chunks(feature_set, wanted)) as chunks:
-            for keys, features in chunks:
-                cache.add(keys, features)
-                done += len(keys)
+            for chunk_hashes, features in chunks:
+                cache.add(chunk_hashes, features)
+                done += len(chunk_hashes)
                 progress(STEP, done, len(hashes))
                 if give_way():
                     break
 
     def embed(self, pictures: Sequence[Picture.Image], feature_set: FeatureSet) -> Features:
-        """Features of any pictures, fit for a model that was trained on `feature_set`.
+        """Compute features of any pictures, for a model that was trained on `feature_set`.
 
         They come from that set's own backbone and weights, whatever the settings now say.
         """
@@ -151,12 +157,14 @@ class Extractor(Inventory):
             return self._encoder(feature_set).embed(pictures)
 
     def name_vectors(self, attribute_ids: Sequence[int]) -> NDArray[np.float32] | None:
-        """(A + 1, Q) text vectors for the name prior, if the backbone has a text tower."""
+        """The (A + 1, Q) text vectors for the name prior. None without a text tower."""
         attributes = {one.id: one for one in self.attributes}
-        texts = [texts_for(attributes[key].name, attributes[key].prompt) for key in attribute_ids]
+        texts = [
+            texts_for(attributes[each].name, attributes[each].prompt) for each in attribute_ids
+        ]
         frozen = self.frozen_set()
         store = feature_sets.folder_of(self.project, frozen) / TEXTS_FILE if frozen else None
-        with explained():
+        with user_facing_errors():
             return name_vectors(self.choice, texts, store)
 
     def _chunks(self, feature_set: FeatureSet, hashes: Sequence[str]) -> Chunks:
@@ -175,7 +183,7 @@ class Extractor(Inventory):
             )
         return self._encoders[feature_set.key]
 
-    def _is_lost(self, feature_set: FeatureSet) -> bool:
+    def _has_lost_encoder(self, feature_set: FeatureSet) -> bool:
         try:
             self._encoder(feature_set)
         except LostEncoderError:
@@ -183,6 +191,7 @@ class Extractor(Inventory):
         return False
 
     def _sample(self) -> PictureFiles[str]:
+        """The random images to fit a projection on, from outside the hold-out if there are any."""
         if not self.image_count:
             raise FivefoldError("The project has no images yet. Add some first.")
         first = select(Image.sha256).order_by(Image.shuffle).limit(SAMPLE)

@@ -1,4 +1,4 @@
-"""Whether the last failure to compute features still stands. It needs no torch."""
+"""Telling whether a failed features job would fail again. This module needs no torch."""
 
 from typing import Any
 
@@ -11,10 +11,10 @@ from db.tables import Image, Job, RemovedImage
 from db.vocabulary import JobKind, JobState
 
 
-def circumstances(project: Project) -> dict[str, Any]:
-    """What decides which features are missing, and whether they can be computed.
+def job_inputs(project: Project) -> dict[str, Any]:
+    """The facts that decide which features are missing, and whether they can be computed.
 
-    A features job records it as its arguments. A retrain counts too, since it computes features.
+    A features job records them as its arguments. A retrain counts too, since it computes features.
     """
     last_retrain = select(func.max(Job.ended_at)).where(Job.kind == JobKind.RETRAIN)
     with project.read() as session:
@@ -28,6 +28,6 @@ def circumstances(project: Project) -> dict[str, Any]:
 def standing_failure(project: Project) -> str | None:
     """Why the last features job failed, unless something has changed that may have mended it."""
     job = ledger.latest(project, JobKind.FEATURES)
-    if job and job.state is JobState.FAILED and job.arguments == circumstances(project):
+    if job and job.state is JobState.FAILED and job.arguments == job_inputs(project):
         return job.outcome
     return None

@@ -24,12 +24,13 @@ def folder_of(project: Project, feature_set: FeatureSet) -> Path:
 
 
 def has_its_files(project: Project, feature_set: FeatureSet) -> bool:
+    """Whether the set's folder still holds the projection that its row names."""
     folder = folder_of(project, feature_set)
     return has_its_projection(folder, feature_set.key, feature_set.backbone_fingerprint)
 
 
-def give_up(project: Project, feature_set: FeatureSet) -> None:
-    """Have the next retrain start a new set, though every image has features in this one."""
+def mark_for_replacement(project: Project, feature_set: FeatureSet) -> None:
+    """Make the next retrain start a new set, even if every image has features in this one."""
     with project.write() as session:  # a set that was fitted on no images counts as outgrown
         session.execute(update(FeatureSet).filter_by(id=feature_set.id).values(images_then=0))
 

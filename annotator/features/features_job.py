@@ -7,7 +7,7 @@ from annotator.base.errors import FivefoldError
 from annotator.base.progress import Progress, unwatched
 from annotator.base.text import counted
 from annotator.features import feature_failures
-from annotator.features.extractor import Extractor, explained
+from annotator.features.extractor import Extractor, user_facing_errors
 from annotator.features.inventory import Inventory
 from annotator.jobs import ledger
 from annotator.project import Project
@@ -25,19 +25,22 @@ def run(
     progress: Progress = unwatched,
     give_way: Callable[[], bool] = lambda: False,
 ) -> bool:
-    """Whether the features are complete. If they are not, the job is back in the queue."""
+    """Run a features job, and return whether every image now has its features.
+
+    If not, the job is back in the queue: `give_way` stopped it, or a retrain replaced the set.
+    """
     gave_way = False
 
     def gives_way() -> bool:
-        """What asked it to may be over by the time that it has stopped."""
+        """Remember the request to stop, which may be gone by the time that the work has."""
         nonlocal gave_way
         gave_way = gave_way or give_way()
         return gave_way
 
-    now = feature_failures.circumstances(project)
+    inputs = feature_failures.job_inputs(project)
     with (
-        ledger.running(project, JobKind.FEATURES, progress, queued=queued, arguments=now) as job,
-        explained(),
+        ledger.running(project, JobKind.FEATURES, progress, queued=queued, arguments=inputs) as job,
+        user_facing_errors(),
     ):
         filled = extractor.fill(job.progress, gives_way)
         missing, in_use = set(extractor.missing()), extractor.feature_set()
@@ -57,7 +60,7 @@ def run(
 def take_over(
     project: Project, progress: Progress = unwatched, extractor: type[Extractor] = Extractor
 ) -> None:
-    """Complete the features in this process. A worker that is at them stops after its chunk."""
+    """Compute every feature in this process. A worker that is doing so stops after its chunk."""
     with ExitStack() as held:
         try:
             held.enter_context(project.lock(Lock.FEATURES_COMMAND, wait=2))
@@ -66,14 +69,15 @@ def take_over(
         progress("Checking the features", 0, 0)
         with ledger.lock(project, JobKind.FEATURES):
             pass  # the worker has given way
-        while not run(project, _queued(project), extractor(project), progress):
+        while not run(project, _queued_job(project), extractor(project), progress):
             progress("Going on with the new feature set", 0, 0)
 
 
 def is_taken_over(project: Project) -> bool:
+    """Whether `fivefold features` is running on the project."""
     return project.is_held(Lock.FEATURES_COMMAND)
 
 
-def _queued(project: Project) -> Job | None:
+def _queued_job(project: Project) -> Job | None:
     jobs = (job for job in ledger.active(project) if job.kind is JobKind.FEATURES)
     return next((job for job in jobs if job.state is JobState.QUEUED), None)

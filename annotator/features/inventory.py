@@ -1,4 +1,4 @@
-"""Which feature sets are in use, and which images they lack. It loads no backbone."""
+"""Finding the feature sets in use and the images that they lack, without loading a backbone."""
 
 from collections.abc import Sequence
 from contextlib import nullcontext
@@ -19,7 +19,10 @@ from learning.features.encoder import SAMPLE
 
 
 class Inventory:
-    """It keeps to the settings, attributes and images that it first saw: make one for each job."""
+    """A view of a project's feature sets and their caches.
+
+    It keeps to the settings, attributes and images that it first saw: make one for each job.
+    """
 
     def __init__(self, project: Project, snapshot: Session | None = None) -> None:
         self.project = project
@@ -42,10 +45,10 @@ class Inventory:
     def feature_set(self) -> FeatureSet | None:
         """The set in use: the frozen one, or the latest model's fine-tuning of it."""
         frozen = self.frozen_set()
-        return frozen and (self.tuned_from(frozen) or frozen)
+        return frozen and (self.tuned_set_of(frozen) or frozen)
 
     def cache(self, feature_set: FeatureSet) -> FeatureCache:
-        """The same one each time, since it remembers which keys each chunk holds."""
+        """A set's cache. It is made once, since it remembers which images each chunk holds."""
         folder = feature_sets.folder_of(self.project, feature_set)
         return self._caches.setdefault(folder, FeatureCache(folder))
 
@@ -54,21 +57,22 @@ class Inventory:
         if (frozen := self.frozen_set()) is None:
             return list(self.hashes)
         ready = self.cache(frozen).keys()
-        if tuned := self.tuned_from(frozen):
+        if tuned := self.tuned_set_of(frozen):
             ready &= self.cache(tuned).keys()
         return [sha256 for sha256 in self.hashes if sha256 not in ready]
 
     def lacking(self, feature_set: FeatureSet | None, among: Sequence[str]) -> list[str]:
+        """The content hashes `among` these that have no features in the set."""
         ready = self.cache(feature_set).keys() if feature_set else set()
         return [sha256 for sha256 in among if sha256 not in ready]
 
     @cached_property
     def hashes(self) -> Sequence[str]:
-        """Of every image, in the seeded random order."""
+        """The content hash of every image, in the seeded random order."""
         with self.project.read() as session:
             return session.scalars(select(Image.sha256).order_by(Image.shuffle)).all()
 
-    def tuned_from(self, frozen: FeatureSet) -> FeatureSet | None:
+    def tuned_set_of(self, frozen: FeatureSet) -> FeatureSet | None:
         """The latest model's set, if it is a fine-tuning of this one and has its files."""
         with self.project.read() as session:
             used = feature_sets.of_latest_model(session)
@@ -77,7 +81,7 @@ class Inventory:
         return used if feature_sets.has_its_files(self.project, used) else None
 
     def choice_of(self, feature_set: FeatureSet) -> Choice:
-        """The backbone that it was started with, whatever the settings now say."""
+        """The backbone that a set was started with, whatever the settings now say."""
         return self._choose(feature_set.backbone, feature_set.weights)
 
     def _choose(self, backbone: str, weights: str | None) -> Choice:

@@ -31,7 +31,7 @@ _SHORT_TEMPORARY_FOLDER = "/tmp" if os.name == "posix" else None
 
 @contextmanager
 def connected(address: str, progress: Progress = unwatched) -> Iterator[None]:
-    """`address` is HOST:PORT, "auto" or "local". Import nothing of Ray before this."""
+    """Connect to Ray at HOST:PORT, "auto" or "local". Import nothing of Ray before this."""
     if find_spec("ray") is None:
         raise FivefoldError("--ray needs Ray. In Fivefold's folder, run: pip install -e '.[ray]'")
     progress("Starting a local cluster" if address == LOCAL else "Joining the cluster", 0, 0)
@@ -66,7 +66,7 @@ def _start() -> Iterator[None]:
 @contextmanager
 def _join(address: str) -> Iterator[None]:
     if address != "auto":
-        _check_answers(address)
+        _require_reachable(address)
     import ray
     from ray.exceptions import AuthenticationError
 
@@ -85,8 +85,8 @@ def _join(address: str) -> Iterator[None]:
         ray.shutdown()
 
 
-def _check_answers(address: str) -> None:
-    """Ray itself would go on trying for minutes."""
+def _require_reachable(address: str) -> None:
+    """Refuse a malformed address, or one where nothing listens. Ray would try for minutes."""
     host, _, port = address.rpartition(":")
     if not host or "/" in host or not port.isdecimal() or int(port) > 65535:
         raise FivefoldError(f'--ray takes HOST:PORT, "auto" or "{LOCAL}", and not "{address}".')

@@ -1,4 +1,4 @@
-"""Features on Ray Data. Import this inside `ray_cluster.connected`.
+"""Computing features on Ray Data. Import this inside `ray_cluster.connected`.
 
 Actors read pictures from the shared folder and send their features back. Only the driver, which
 is the command's own process, opens the database and writes the cache.
@@ -34,7 +34,7 @@ from learning.features.choice import Choice
 from learning.features.encoder import Encoder
 from learning.features.pictures import CHUNK, PictureFiles
 
-AT_ONCE = 100_000  # images whose paths the driver holds. Each such pass starts its own actors
+IMAGES_PER_PASS = 100_000  # whose paths the driver holds. Each pass starts its own actors
 ACTOR_MEMORY = 2 * 2**30  # one with the default backbone took 1.6 GB
 MOST_IN_FLIGHT = 2**30  # bytes of features that may wait for the driver
 
@@ -50,10 +50,12 @@ class _Paths(TypedDict):
 
 
 class RayExtractor(Extractor):
+    """An extractor whose chunks are computed by a Ray cluster's actors."""
+
     def _chunks(self, feature_set: FeatureSet, hashes: Sequence[str]) -> Chunks:
         _configure()
         try:
-            for part in batches(hashes, AT_ONCE):
+            for part in batches(hashes, IMAGES_PER_PASS):
                 for row in self._dataset(feature_set, part).iter_rows():
                     self._confirm_unreadable(row["unreadable"].split(), row["node"])
                     yield row["read"].split(), Features(**safetensors.numpy.load(row["features"]))
@@ -65,7 +67,7 @@ class RayExtractor(Extractor):
             ) from error
 
     def _dataset(self, feature_set: FeatureSet, hashes: Sequence[str]) -> ray.data.Dataset:
-        """A row is a chunk, and a block of its own: the unit that is redone when an actor dies."""
+        """The work as a dataset. Each chunk is one row and one block, redone if its actor dies."""
         rows = [{"images": self._paths(chunk)} for chunk in batches(hashes, CHUNK)]
         nodes = ray.nodes()  # type: ignore[no-untyped-call]
         actors, needs = plan_actors(
@@ -97,7 +99,10 @@ class RayExtractor(Extractor):
         ]
 
     def _confirm_unreadable(self, hashes: Sequence[str], node: str) -> None:
-        """Trying them here tells a lost file from a missing mount, and puts it on record."""
+        """Try here the files that a node could not read, to tell a lost file from a missing mount.
+
+        A lost file is thereby put on record, and a missing mount is an error.
+        """
         if readable := [sha256 for chunk in self._files(hashes).chunks() for sha256 in chunk]:
             (paths,) = self._paths(readable[:1])
             raise FivefoldError(
@@ -109,7 +114,7 @@ class RayExtractor(Extractor):
 def plan_actors(
     nodes: Sequence[dict[str, float]], device: str = "auto"
 ) -> tuple[int, dict[str, Any]]:
-    """How many actors suit nodes with these resources, and what each asks for."""
+    """The number of actors for nodes with these resources, and the resources of each actor."""
     if device != "cpu" and (gpus := sum(int(node.get("GPU", 0)) for node in nodes)):
         return gpus, {"num_gpus": 1, "num_cpus": 0}
     if cores := sum(int(min(n.get("CPU", 0), n.get("memory", 0) / ACTOR_MEMORY)) for n in nodes):
@@ -132,12 +137,14 @@ def _configure() -> None:
 
 
 class _Actor:
+    """Computes the features of one chunk at a time, on a node."""
+
     def __init__(self, choice: Choice, folder: Path, fingerprint: str, device: str) -> None:
         self._saved, self._device = (choice, folder, fingerprint), DeviceChoice(device)
 
     @cached_property
     def _encoder(self) -> Encoder:
-        """Loaded with the first chunk, since Ray would report a failed constructor as a death."""
+        """The encoder, loaded late: Ray would report a failed constructor as the actor's death."""
         return Encoder.load(*self._saved)
 
     def __call__(self, row: dict[str, Any]) -> dict[str, Any]:
@@ -154,7 +161,7 @@ class _Actor:
 
 
 def _open(paths: _Paths) -> Picture.Image:
-    """What `image_files.open_display` gives, without the database."""
+    """Open the picture that `image_files.open_display` gives, without the database."""
     with suppress(FileNotFoundError):
         return Picture.open(paths["display"])
     try:

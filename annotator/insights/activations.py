@@ -1,4 +1,4 @@
-"""Which parts of an image speak for an attribute, as veils to lay over the rest."""
+"""Class activation maps: the parts of an image that speak for an attribute, drawn as overlays."""
 
 import io
 from dataclasses import dataclass
@@ -7,48 +7,55 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image as Picture
 
-from annotator.insights.showing import showable
+from annotator.insights.showing import load_showable
 from annotator.insights.stored import Activations
 from annotator.project import Project
 from db.tables import Image, TrainedModel
 
-FULL_LIGHT = 0.9  # the quantile of an attribute's positive activations
-OUTLINED = 0.4  # of the full light
-DARKEST = 0.65
+FULL_SCALE = 0.9  # the quantile of an attribute's positive activations that counts as 1
+OUTLINED = 0.4  # the level at which the outline runs, on that scale
+DARKEST = 0.65  # the overlay's opacity where nothing speaks for the attribute
 SIDE = 160  # pixels
 
 
 @dataclass(frozen=True)
 class Lit:
+    """An image with its class activation map for one attribute."""
+
     image: Image
     file: str
     chance: float
-    veil: bytes  # The model saw the image squashed, so stretch it over the whole image
+    veil: bytes  # a PNG. The model saw the image squashed, so stretch this over the whole image
 
 
 def lit_images(project: Project, model: TrainedModel, column: int) -> list[Lit] | None:
-    """For one of the model's attributes, from the most probable image down."""
+    """The images that have a map for one of the model's attributes, the most probable first."""
     if (stored := Activations.load(project, model)) is None:
         return None
     image_ids = stored.image_ids[column].tolist()
     with project.read() as session:
-        found = showable(session, image_ids)
-    each = zip(image_ids, stored.probabilities[column], lights(stored.maps[column]), strict=True)
-    return [Lit(*found[key], float(p), veil(light)) for key, p, light in each if key in found]
+        found = load_showable(session, image_ids)
+    rows = zip(image_ids, stored.probabilities[column], rescale(stored.maps[column]), strict=True)
+    return [
+        Lit(*found[image_id], float(chance), render_overlay(activation))
+        for image_id, chance, activation in rows
+        if image_id in found
+    ]
 
 
-def lights(maps: NDArray[np.float32]) -> NDArray[np.float32]:
-    """(K, H, W) activations on one scale, so that weak evidence looks weak. 1 is fully lit."""
-    speaking = maps[maps > 0]
-    return maps / (np.quantile(speaking, FULL_LIGHT) if speaking.size else np.float32(1))
+def rescale(maps: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Put (K, H, W) maps on one scale, on which 1 is strong, so that weak evidence looks weak."""
+    positive = maps[maps > 0]
+    return maps / (np.quantile(positive, FULL_SCALE) if positive.size else np.float32(1))
 
 
-def veil(light: NDArray[np.float32]) -> bytes:
-    """A PNG that is dark where the (H, W) `light` is low, with a line around where it is high.
+def render_overlay(activation: NDArray[np.float32]) -> bytes:
+    """Draw an (H, W) map as a PNG: dark where it is low, with a line around where it is high.
 
     Without the line, the dark parts pass for the image's own shadows.
     """
-    smooth = np.asarray(Picture.fromarray(light).resize((SIDE, SIDE), Picture.Resampling.BICUBIC))
+    enlarged = Picture.fromarray(activation).resize((SIDE, SIDE), Picture.Resampling.BICUBIC)
+    smooth = np.asarray(enlarged)
     pixels_from_line = np.abs(smooth - OUTLINED) / (np.hypot(*np.gradient(smooth)) + 1e-6)
     line = (1.2 - pixels_from_line).clip(0, 1)
     shade = DARKEST * (1 - smooth / OUTLINED).clip(0, 1)

@@ -1,4 +1,4 @@
-"""Whether more rounds still pay, as far as the hold-out can tell."""
+"""Advice on whether more rounds still pay, as far as the hold-out can tell."""
 
 import math
 from dataclasses import dataclass
@@ -12,6 +12,8 @@ WORTHWHILE = 0.01  # in macro-F1, for so many more images
 
 
 class Verdict(Enum):
+    """How the score moves as training images are added."""
+
     TOO_EARLY = auto()
     PAYING = auto()
     UNCLEAR = auto()
@@ -37,7 +39,7 @@ class Advice:
 
 
 def advise(comparison: Comparison | None) -> Advice:
-    """A verdict is given only if it holds across the gain's whole interval."""
+    """Say whether more rounds pay. A trend is named only if the gain's whole interval shows it."""
     if comparison is None or comparison.scored_on < FEWEST_SCORED:
         return Advice(
             Verdict.TOO_EARLY,
@@ -70,7 +72,7 @@ def advise(comparison: Comparison | None) -> Advice:
 
 
 def _share_ahead(comparison: Comparison) -> float:
-    """Of the past gain, what more images add if each doubling adds the same.
+    """The share of the past gain that `MORE_IMAGES` would add, if each doubling adds the same.
 
     Learning curves flatten faster than that, so it errs towards going on.
     """

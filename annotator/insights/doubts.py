@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from annotator.insights.showing import hidden_ids, learnt, showable
+from annotator.insights.showing import hidden_ids, learnt, load_showable
 from annotator.insights.stored import CrossValidated
 from annotator.project import Project
 from annotator.project.trained_models import Predictions
@@ -22,6 +22,8 @@ SHOWN = 60
 
 @dataclass(frozen=True)
 class Doubt:
+    """A settled label that the model disagrees with."""
+
     attribute: str
     label: bool
     chance: float  # of a 1, by a model that was not trained on the image
@@ -35,27 +37,36 @@ class DoubtedImage:
 
 
 @dataclass(frozen=True)
-class Doubts:
+class DoubtReport:
+    """How many labels were checked and doubted, and the images to look at first."""
+
     checked: int  # labels
     doubted: int
     images: list[DoubtedImage]  # the most doubted first
     more_images: int
 
 
-def find(project: Project, model: TrainedModel) -> Doubts | None:
-    """None for a model that cannot check itself. An admin's decision ends the doubt."""
+def find(project: Project, model: TrainedModel) -> DoubtReport | None:
+    """Find the settled labels that a model doubts. An admin's decision ends a doubt.
+
+    Returns None for a model that has no cross-validated predictions.
+    """
     if (trained := CrossValidated.load(project, model)) is None:
         return None
-    seen = Predictions.load(project, model)
-    chances = np.full((seen.image_ids.max() + 1, len(seen.attribute_ids)), np.nan, np.float32)
-    chances[seen.image_ids] = seen.probabilities  # fair for an image that was settled since
+    predictions = Predictions.load(project, model)
+    chances = np.full(
+        (predictions.image_ids.max() + 1, len(predictions.attribute_ids)), np.nan, np.float32
+    )
+    chances[predictions.image_ids] = (
+        predictions.probabilities
+    )  # fair for an image that was settled since
     chances[trained.image_ids] = trained.chances
 
     names, checked, wrong = learnt(project, model), 0, np.zeros(chances.shape, bool)
     with project.read() as session:
-        open_to_doubt = np.setdiff1d(seen.image_ids, hidden_ids(session), assume_unique=True)
+        open_to_doubt = np.setdiff1d(predictions.image_ids, hidden_ids(session), assume_unique=True)
         for column in names:
-            attribute_id = int(seen.attribute_ids[column])
+            attribute_id = int(predictions.attribute_ids[column])
             fair = open_to_doubt[np.isfinite(chances[open_to_doubt, column])]
             ids, labels = _settled(session, attribute_id, fair)
             undecided = ~np.isin(ids, _decided(session, attribute_id))
@@ -64,14 +75,16 @@ def find(project: Project, model: TrainedModel) -> Doubts | None:
         ids = np.flatnonzero(wrong.any(axis=1))
         sureness = np.where(wrong[ids], np.abs(chances[ids] - THRESHOLD), 0).max(axis=1)
         first = ids[np.argsort(-sureness, kind="stable")[:SHOWN]].tolist()
-        images = showable(session, first)
+        images = load_showable(session, first)
 
-    def doubts_of(key: int) -> list[Doubt]:
-        against = {column: float(chances[key, column]) for column in names if wrong[key, column]}
+    def doubts_of(image_id: int) -> list[Doubt]:
+        against = {
+            column: float(chances[image_id, column]) for column in names if wrong[image_id, column]
+        }
         return [Doubt(names[column], p < THRESHOLD, p) for column, p in against.items()]
 
-    shown = [DoubtedImage(*images[key], doubts_of(key)) for key in first]
-    return Doubts(checked, int(wrong.sum()), shown, len(ids) - len(first))
+    shown = [DoubtedImage(*images[image_id], doubts_of(image_id)) for image_id in first]
+    return DoubtReport(checked, int(wrong.sum()), shown, len(ids) - len(first))
 
 
 def _settled(
@@ -89,9 +102,9 @@ def _decided(session: Session, attribute_id: int) -> list[int]:
     decisions = select(Event.image_id).where(
         Event.kind == EventKind.DECIDED, Event.attribute_id == attribute_id
     )
-    standing = select(Consensus.image_id).where(
+    still_decided = select(Consensus.image_id).where(
         Consensus.image_id.in_(decisions),
         Consensus.attribute_id == attribute_id,
         Consensus.source == Source.ADMIN,
     )
-    return list(session.scalars(standing))
+    return list(session.scalars(still_decided))

@@ -8,7 +8,7 @@ import pandas as pd
 from sqlalchemy import case, select
 
 from annotator.crowd.finishing.promises import is_model_labelled
-from annotator.insights.showing import is_showable, percent, showable
+from annotator.insights.showing import is_showable, load_showable, percent
 from annotator.insights.stored import Layout
 from annotator.project import Project
 from annotator.project.trained_models import Predictions
@@ -17,7 +17,7 @@ from db.tables import Image, TrainedModel
 from db.vocabulary import ImageState
 from learning.insights.layout import place
 
-FROM_ROUNDS = 1000  # the latest
+FROM_ROUNDS = 1000  # the latest images of rounds that are placed on the map
 SHOWN = 24
 UNRATED, RATED, CHOSEN = KINDS = ("Unrated", "Rated", "Chosen")
 
@@ -29,33 +29,40 @@ _KIND = case(
 
 
 @dataclass(frozen=True)
-class Point:
+class MapImage:
+    """An image that is picked on the map, with its caption."""
+
     image: Image
     file: str
     note: str
 
 
 def points(project: Project, model: TrainedModel, column: int) -> pd.DataFrame | None:
-    """A row per image: `id`, `x`, `y`, `kind`, and the `chance` of one of the model's attributes.
+    """The map as a table with a row per image, in the order in which to draw them.
 
-    The kinds are in the order in which to draw them.
+    Its columns are `id`, `x`, `y`, `kind`, and the `chance` of one of the model's attributes.
     """
     if (layout := Layout.load(project, model)) is None:
         return None
-    seen = Predictions.load(project, model)
+    predictions = Predictions.load(project, model)
     with project.read() as session:
         listing = select(Image.id, _KIND).where(is_showable())
         queued = listing.where(Image.position.is_not(None)).order_by(Image.position.desc())
         kinds = dict(session.execute(queued.limit(FROM_ROUNDS)).all())
-        for batch in batches(seen.image_ids[layout.rows].tolist()):
+        for batch in batches(predictions.image_ids[layout.rows].tolist()):
             kinds |= dict(session.execute(listing.where(Image.id.in_(batch))).all())
 
-    others = np.setdiff1d(np.flatnonzero(np.isin(seen.image_ids, list(kinds))), layout.rows)
+    others = np.setdiff1d(np.flatnonzero(np.isin(predictions.image_ids, list(kinds))), layout.rows)
     new, mapped = (layout.vectors[rows].astype(np.float32) for rows in (others, layout.rows))
     x, y = np.concatenate([layout.points, place(new, mapped, layout.points)]).T
     rows = np.concatenate([layout.rows, others])
     table = pd.DataFrame(
-        {"id": seen.image_ids[rows], "x": x, "y": y, "chance": seen.probabilities[rows, column]}
+        {
+            "id": predictions.image_ids[rows],
+            "x": x,
+            "y": y,
+            "chance": predictions.probabilities[rows, column],
+        }
     )
     table["kind"] = table["id"].map(kinds)
     return table.dropna().sort_values("kind", key=lambda each: each.map(KINDS.index), kind="stable")
@@ -73,15 +80,15 @@ def around(table: pd.DataFrame, image_id: int) -> pd.DataFrame:
     return _by_distance(table, centre["x"].mean(), centre["y"].mean())[: SHOWN * len(centre)]
 
 
-def images_at(project: Project, table: pd.DataFrame, name: str) -> list[Point]:
-    """The images of the first of these points."""
+def images_at(project: Project, table: pd.DataFrame, name: str) -> list[MapImage]:
+    """Load the images of the first `SHOWN` points. `name` is the attribute that is coloured."""
     first = table[:SHOWN]
     with project.read() as session:
-        found = showable(session, first["id"].tolist())
+        found = load_showable(session, first["id"].tolist())
     return [
-        Point(*found[key], f"{kind}, {name} {percent(chance)}")
-        for key, kind, chance in zip(first["id"], first["kind"], first["chance"], strict=True)
-        if key in found
+        MapImage(*found[image_id], f"{kind}, {name} {percent(chance)}")
+        for image_id, kind, chance in zip(first["id"], first["kind"], first["chance"], strict=True)
+        if image_id in found
     ]
 
 

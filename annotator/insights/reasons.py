@@ -17,8 +17,8 @@ from db.tables import Image, Rating, Round, TrainedModel
 from db.vocabulary import ImageState
 from learning.selectors.criteria import doubt, scarcity
 
-PAGE = 60
-UNSURE_FROM = 0.15  # a chance from here to its mirror image
+PAGE = 60  # images
+UNSURE_FROM = 0.15  # a chance from this to 1 minus this counts as unsure
 RARE_UNDER = 0.1  # of the images
 MOST_NAMED = 2
 FOR_VARIETY = "Fairly sure, but it adds variety"
@@ -35,7 +35,7 @@ class RoundSize:
 
 
 @dataclass(frozen=True)
-class Chosen:
+class ChosenImage:
     image: Image
     file: str
     why: str  # what the model made of it, where that had a say
@@ -44,7 +44,7 @@ class Chosen:
 def explain(
     probabilities: NDArray[np.floating], rows: NDArray[np.intp], names: Sequence[str]
 ) -> list[str]:
-    """Why `addl` wanted these rows of the (N, A) probabilities: the doubts that it weighed most."""
+    """Say why `addl` picked these rows of the (N, A) probabilities: the doubts it weighed most."""
     shares = probabilities.mean(axis=0, dtype=np.float64)
     rare = (shares < RARE_UNDER) & (shares < shares.mean())
     picks, whys = probabilities[rows], []
@@ -59,7 +59,7 @@ def explain(
 
 
 def round_sizes(project: Project) -> dict[int, RoundSize]:
-    """By number, the latest first."""
+    """The size of each round, by its number, the latest first."""
     tally = select(Image.round, func.count()).group_by(Image.round).order_by(Image.round.desc())
     with project.read() as session:
         images = session.execute(tally).all()
@@ -67,21 +67,24 @@ def round_sizes(project: Project) -> dict[int, RoundSize]:
     return {number: RoundSize(size, still_open.get(number, 0)) for number, size in images if number}
 
 
-def chosen(project: Project, number: int, page: int = 1) -> list[Chosen]:
+def chosen(project: Project, number: int, page: int = 1) -> list[ChosenImage]:
     """A page of a round's images, in the order of the queue."""
     listing = select(Image, first_name()).where(Image.round == number)
     with project.read() as session:
         rows = session.execute(
             listing.order_by(Image.position).offset((page - 1) * PAGE).limit(PAGE)
         ).all()
-        whys = _by_the_model(project, session, number, [image.id for image, _ in rows])
-    return [Chosen(image, file, whys.get(image.id, "")) for image, file in rows]
+        whys = _explain_picks(project, session, number, [image.id for image, _ in rows])
+    return [ChosenImage(image, file, whys.get(image.id, "")) for image, file in rows]
 
 
-def _by_the_model(
+def _explain_picks(
     project: Project, session: Session, number: int, image_ids: Sequence[int]
 ) -> Mapping[int, str]:
-    """From the model that chose the round. A later one has learnt these very images."""
+    """Explain the selector's picks among these images, by id.
+
+    It asks the model that chose the round, since a later one has learnt these very images.
+    """
     model = session.scalar(select(TrainedModel).join(Round).where(Round.number == number))
     if model is None:
         return {}
@@ -91,11 +94,11 @@ def _by_the_model(
     if not (picked := session.scalars(picks.where(~chosen_earlier)).all()):
         return {}
     try:
-        seen = Predictions.load(project, model)
+        predictions = Predictions.load(project, model)
     except DamagedModelError:  # an old model's folder may have been cleared away
         return {}
     name_of = {each.id: each.name for each in load_attributes(session, retired_too=True)}
-    names = [name_of[key] for key in seen.attribute_ids.tolist()]
-    rows = np.flatnonzero(np.isin(seen.image_ids, picked))
-    whys = explain(seen.probabilities, rows, names)
-    return dict(zip(seen.image_ids[rows].tolist(), whys, strict=True))
+    names = [name_of[each] for each in predictions.attribute_ids.tolist()]
+    rows = np.flatnonzero(np.isin(predictions.image_ids, picked))
+    whys = explain(predictions.probabilities, rows, names)
+    return dict(zip(predictions.image_ids[rows].tolist(), whys, strict=True))

@@ -19,7 +19,7 @@ def latest(project: Project) -> TrainedModel | None:
 
 
 def curve(project: Project) -> pd.DataFrame:
-    """The last scored model of each size.
+    """The learning curve: a row for the last scored model of each training size.
 
     Its columns are `images`, `scored_on`, `attributes` (how many `f1` averages), `f1`, and the
     `low` and `high` of that.
@@ -43,14 +43,14 @@ def headline(project: Project, model: TrainedModel) -> str | None:
 
 
 def by_attribute(project: Project, model: TrainedModel) -> pd.DataFrame:
-    """Per `attribute` in use: `precision`, `recall` and `f1`, and the hold-out's `positives`."""
+    """A row per `attribute` in use: `precision`, `recall`, `f1` and the hold-out's `positives`."""
     figures = ("precision", "recall", "f1", "positives")
     table = pd.DataFrame({name: hold_out_scores(model)[name] for name in figures}, dtype=float)
     return pd.DataFrame({"attribute": learnt(project, model)}).join(table)
 
 
 def advice(project: Project, model: TrainedModel) -> Advice | None:
-    """None when there is nothing to decide: the pool is used up, or an audit has taken it."""
+    """Advise on more rounds. None if the pool is used up, or an audit has taken it."""
     with project.read() as session:
         in_pool = session.scalar(select(exists().where(Image.state == ImageState.POOL)))
         if not in_pool or rounds.audit_leads(session):

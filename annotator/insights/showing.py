@@ -17,7 +17,7 @@ from db.vocabulary import ImageState, Split
 
 
 def is_showable() -> ColumnElement[bool]:
-    """A condition on `Image`: it is usable, and judges no model.
+    """A condition on `Image`: it is usable, and neither in the hold-out nor in an audit's sample.
 
     If labels of the hold-out or of an audit were checked just where the model disagrees, its
     mistakes would get a second chance and its lucky hits would not, and so flatter it.
@@ -27,11 +27,12 @@ def is_showable() -> ColumnElement[bool]:
 
 
 def hidden_ids(session: Session) -> NDArray[np.int64]:
+    """The ids of the images that are not showable."""
     return load_ids(session, select(Image.id).where(~is_showable()))
 
 
-def showable(session: Session, image_ids: Iterable[int]) -> dict[int, tuple[Image, str]]:
-    """Those that are showable and still in the project, by id, each with its file."""
+def load_showable(session: Session, image_ids: Iterable[int]) -> dict[int, tuple[Image, str]]:
+    """Load the showable ones among these images, by id, each with its file's name."""
     query = select(Image, first_name()).where(is_showable())
     return {
         image.id: (image, file)
@@ -41,12 +42,12 @@ def showable(session: Session, image_ids: Iterable[int]) -> dict[int, tuple[Imag
 
 
 def learnt(project: Project, model: TrainedModel) -> dict[int, str]:
-    """The present names of the model's attributes that are still in use, by its columns."""
+    """The present names of the model's attributes that are still in use, by column."""
     names = {attribute.id: attribute.name for attribute in project.attributes()}
     columns = enumerate(model.details["attribute_ids"])
-    return {column: names[key] for column, key in columns if key in names}
+    return {column: names[each] for column, each in columns if each in names}
 
 
 def percent(chance: float) -> str:
-    """No model is certain, so it never reads 0% or 100%."""
+    """Format a chance as a percentage. No model is certain, so it never reads 0% or 100%."""
     return "under 1%" if chance < 0.01 else "over 99%" if chance > 0.99 else f"{chance:.0%}"

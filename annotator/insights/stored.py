@@ -14,8 +14,8 @@ from learning import array_files
 
 
 @dataclass(frozen=True, eq=False)
-class Stored:
-    """Arrays in one file. Their attributes are those of the model's predictions, in that order."""
+class InsightFile:
+    """Arrays in one file of a model's folder, with attributes in the order of its predictions."""
 
     FILE: ClassVar[str]
 
@@ -24,15 +24,15 @@ class Stored:
 
     @classmethod
     def load(cls, project: Project, model: TrainedModel) -> Self | None:
-        """None if the model's method has nothing of the kind, or the file was cleared away."""
+        """Read the file. None if the model's method makes no such arrays, or they were deleted."""
         if not array_files.exists(project.models_folder / model.folder / cls.FILE):
             return None
         return cls(**load_arrays(project, model, cls.FILE))
 
 
 @dataclass(frozen=True, eq=False)
-class Layout(Stored):
-    """A map of a sample, on which any other image can be placed. Rows are the predictions'."""
+class Layout(InsightFile):
+    """A 2-D layout of a sample, on which any image can be placed. Rows are the predictions'."""
 
     FILE = "layout.safetensors"
 
@@ -42,8 +42,8 @@ class Layout(Stored):
 
 
 @dataclass(frozen=True, eq=False)
-class Activations(Stored):
-    """Per attribute, a few images that the model is surest of, and a few that it is unsure of."""
+class Activations(InsightFile):
+    """Class activation maps, per attribute, of images that the model is most and least sure of."""
 
     FILE = "activations.safetensors"
 
@@ -53,8 +53,8 @@ class Activations(Stored):
 
 
 @dataclass(frozen=True, eq=False)
-class CrossValidated(Stored):
-    """What the model would say of each image that it was trained on, had it not seen it."""
+class CrossValidated(InsightFile):
+    """Cross-validated predictions: each training image's chances, from a fit that left it out."""
 
     FILE = "cross-validated.safetensors"
 

@@ -40,8 +40,8 @@ _ANY_QUEUED = select(exists().where(Job.state == JobState.QUEUED))
 logger = logging.getLogger(__name__)
 
 
-class Run:
-    """A job while this process runs it."""
+class RunningJob:
+    """A job that this process is running: it records the progress and the end in the job's row."""
 
     def __init__(self, project: Project, job: Job, watcher: Progress) -> None:
         self.job, self._project, self._watcher = job, project, watcher
@@ -49,6 +49,7 @@ class Run:
         self._reported = ("", 0.0)
 
     def progress(self, step: str, done: int, total: int, /) -> None:
+        """Tell the watcher at once, and the job's row at each new step and now and then."""
         self._watcher(step, done, total)
         last_step, last_time = self._reported
         if step != last_step:
@@ -59,11 +60,12 @@ class Run:
                 self._update(session, step=step, done=done, total=total)
 
     def finish(self, session: Session, outcome: str) -> None:
-        """Call this in the transaction that makes the job's work count."""
+        """Mark the job as done. Call this in the transaction that makes its work count."""
         self._update(session, state=JobState.DONE, outcome=outcome, ended_at=clock.now())
         self.outcome = outcome
 
     def pause(self, session: Session) -> None:
+        """Put the job back in the queue. This run does not count as an attempt."""
         self._update(session, state=JobState.QUEUED, attempts=0)
 
     def fail(self, session: Session, why: str) -> None:
@@ -77,6 +79,7 @@ class Run:
 def lock(
     project: Project, kind: JobKind, wait: float | None = None
 ) -> AbstractContextManager[None]:
+    """The lock under which jobs of this kind run."""
     return project.lock(Lock(f"{kind}-job"), wait)
 
 
@@ -97,7 +100,7 @@ def running(
     *,
     queued: Job | None = None,
     arguments: dict[str, Any] | None = None,
-) -> Iterator[Run]:
+) -> Iterator[RunningJob]:
     """Run a `queued` job, or else a new one, and put any failure on record.
 
     `arguments` replace those that it was queued with.
@@ -119,7 +122,7 @@ def running(
             if arguments is not None:
                 job.arguments = arguments
             session.add(job)
-        run = Run(project, job, watcher)
+        run = RunningJob(project, job, watcher)
         logger.info("Starting the %s job.", kind)
         try:
             with full_disk.explained():
@@ -127,13 +130,13 @@ def running(
         except BaseException as error:
             # A failure that cannot be put on record counts as a kill.
             with suppress(FullDiskError, OperationalError), project.write() as session:
-                run.fail(session, _why(error))
+                run.fail(session, _describe_failure(error))
             raise
         logger.info("%s", run.outcome.partition("\n")[0] or f"The {kind} job gives way.")
 
 
 def recover(project: Project) -> None:
-    """Put the jobs whose process has died on record."""
+    """Queue again, or mark as failed, each running job whose process has died."""
     with project.read() as session:
         kinds = set(session.scalars(select(Job.kind).where(Job.state == JobState.RUNNING)))
     for kind in kinds:
@@ -151,19 +154,19 @@ def has_queued(project: Project) -> bool:
 
 
 def no_worker_notice(project: Project) -> str | None:
-    """For the admin, if a job waits and nothing will take it."""
+    """A notice for the admin if a job is queued and no worker is running."""
     return NO_WORKER if has_queued(project) and not project.is_held(Lock.WORKER) else None
 
 
 def active(project: Project) -> list[Job]:
-    """Queued and running jobs, oldest first."""
+    """The queued and running jobs, oldest first."""
     recover(project)
     with project.read() as session:
         return list(session.scalars(select(Job).where(Job.state.in_(ACTIVE)).order_by(Job.id)))
 
 
 def recent(project: Project, kind: JobKind, count: int) -> list[Job]:
-    """Newest first."""
+    """The last `count` jobs of a kind, newest first."""
     recover(project)
     newest = select(Job).where(Job.kind == kind).order_by(Job.id.desc()).limit(count)
     with project.read() as session:
@@ -175,6 +178,7 @@ def latest(project: Project, kind: JobKind) -> Job | None:
 
 
 def _mark_killed(session: Session, kind: JobKind) -> None:
+    """Deal with the rows of this kind that still say "running". Hold the kind's lock."""
     for job in session.scalars(select(Job).where(Job.kind == kind, Job.state == JobState.RUNNING)):
         # Imports and features carry on where they stopped. A retrain replaces the queue, so it
         # runs when it is due and not at some later time.
@@ -184,7 +188,7 @@ def _mark_killed(session: Session, kind: JobKind) -> None:
             job.state, job.outcome, job.ended_at = JobState.FAILED, KILLED, clock.now()
 
 
-def _why(error: BaseException) -> str:
+def _describe_failure(error: BaseException) -> str:
     if isinstance(error, FivefoldError):
         return str(error)
     if isinstance(error, KeyboardInterrupt):

@@ -8,7 +8,7 @@ import numpy as np
 
 from annotator.base.progress import Progress
 from annotator.base.text import counted
-from annotator.features.extractor import explained
+from annotator.features.extractor import user_facing_errors
 from annotator.images.image_files import open_display
 from annotator.project import Project
 from annotator.training.examples import LabelledImages, TrainingSet
@@ -77,7 +77,7 @@ def _fine_tune_on(
     progress(STEP, 0, 0)
     settings, extractor = data.settings, data.extractor
     hashes = data.hashes_of(images)
-    with explained():
+    with user_facing_errors():
         pretrained = load_trunk(extractor.choice.name, extractor.choice.weights)
     backbone = fine_tune(
         pretrained,

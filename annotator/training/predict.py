@@ -114,7 +114,7 @@ class Predictor:
                 found = self._model.predict(self._extractor.embed(pictures, self._feature_set))
         except FivefoldError as error:
             if isinstance(error.__cause__, LostEncoderError):
-                feature_sets.give_up(self._project, self._feature_set)
+                feature_sets.mark_for_replacement(self._project, self._feature_set)
             raise
         places = np.arange(len(pictures))
         written = WrittenPredictions(Predictions(places, self._learnt, **vars(found)))

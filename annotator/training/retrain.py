@@ -13,7 +13,7 @@ from annotator.base.progress import Progress, unwatched
 from annotator.base.text import counted
 from annotator.crowd.queue import rounds
 from annotator.crowd.queue.groups import ignored_groups_notice
-from annotator.features.extractor import explained
+from annotator.features.extractor import user_facing_errors
 from annotator.jobs import ledger
 from annotator.jobs.child_process import run_apart
 from annotator.project import Project
@@ -69,7 +69,7 @@ def retrain_on_ready_features(project: Project, queued: Job | None = None) -> Re
 
 
 def _retrain(
-    project: Project, job: ledger.Run, *, compute_features: FeatureStep, open_round: bool
+    project: Project, job: ledger.RunningJob, *, compute_features: FeatureStep, open_round: bool
 ) -> RetrainResult:
     progress = job.progress
     data = load_training_set(project, compute_features, progress)
@@ -121,7 +121,7 @@ def _describe_model(model: TrainedModel, data: TrainingSet, evaluation: Evaluati
 
 def _commit(
     project: Project,
-    job: ledger.Run,
+    job: ledger.RunningJob,
     notes: Sequence[str],
     ranking: Sequence[rounds.Choice] | None,
     trained: tuple[TrainedModel, FeatureSet] | None = None,
@@ -150,7 +150,7 @@ def _commit(
 def choose_first_round(project: Project, queued: Job) -> RetrainResult:
     """Replace a random first round with one that the attributes' names choose. Trains nothing."""
 
-    def steps(project: Project, job: ledger.Run) -> RetrainResult:
+    def steps(project: Project, job: ledger.RunningJob) -> RetrainResult:
         data = load_training_set(project, compute_urgent_features, job.progress)
         return _open_round_by_names(project, job, data)
 
@@ -158,7 +158,7 @@ def choose_first_round(project: Project, queued: Job) -> RetrainResult:
 
 
 def _open_round_by_names(
-    project: Project, job: ledger.Run, data: TrainingSet | None
+    project: Project, job: ledger.RunningJob, data: TrainingSet | None
 ) -> RetrainResult:
     """Open a round without a model. It is a random one where the names cannot choose."""
     if data is None or (ranking := choose_by_names(project, data)) is None:
@@ -168,12 +168,15 @@ def _open_round_by_names(
 
 def _run_as_job(
     project: Project,
-    steps: Callable[[Project, ledger.Run], RetrainResult],
+    steps: Callable[[Project, ledger.RunningJob], RetrainResult],
     progress: Progress = unwatched,
     queued: Job | None = None,
 ) -> RetrainResult:
     """Run the steps as the project's one retrain job, and delete any files left uncommitted."""
-    with ledger.running(project, JobKind.RETRAIN, progress, queued=queued) as job, explained():
+    with (
+        ledger.running(project, JobKind.RETRAIN, progress, queued=queued) as job,
+        user_facing_errors(),
+    ):
         clear_after_retrains(project)
         try:
             try:

@@ -10,7 +10,7 @@ from sqlalchemy import select
 
 from annotator.base import clock
 from annotator.insights.showing import hidden_ids
-from annotator.insights.stored import Activations, CrossValidated, Layout, Stored
+from annotator.insights.stored import Activations, CrossValidated, InsightFile, Layout
 from annotator.project import Project
 from annotator.project.trained_models import WEIGHTS_FILE, Predictions
 from annotator.training.examples import TrainingSet
@@ -60,7 +60,7 @@ def save_model(
 
 def _compute_insights(
     project: Project, model: Model, data: TrainingSet, pool: PoolPredictions
-) -> Iterator[Stored]:
+) -> Iterator[InsightFile]:
     """The arrays that this model can give the Model page, which cannot run a model itself.
 
     Only a sample is looked at, however large the pool.

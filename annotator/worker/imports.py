@@ -32,7 +32,7 @@ STOPPED = "Stopped. What was added is kept, and importing it again goes on from 
 
 
 class ImageOptions(BaseModel):
-    """As `add_images` takes them."""
+    """The options of an import of images, as `add_images` takes them."""
 
     group_pattern: str = ""
     groups_from_folders: bool = False
@@ -42,8 +42,11 @@ class ImageOptions(BaseModel):
     zip_encoding: str = ""
 
 
-class Order(BaseModel):
-    """Its paths are as `stored_path` gives them, since the worker may be on another machine."""
+class ImportArguments(BaseModel):
+    """An import job's arguments.
+
+    Its paths are as `stored_path` gives them, since the worker may be on another machine.
+    """
 
     content: Content | Literal["links"]
     paths: list[Path]  # for links: none to check them, or the old folder and the new
@@ -56,7 +59,10 @@ class Order(BaseModel):
 
 
 class Outcome(NamedTuple):
-    """In a job's row: the summary, a line for each note, a blank line, and the problems."""
+    """The report of a finished import.
+
+    A job's row holds it as text: the summary, a line for each note, a blank line, and the problems.
+    """
 
     summary: str
     notes: list[str]
@@ -76,17 +82,17 @@ class Outcome(NamedTuple):
 def request_folder(
     project: Project, typed: str, prefix: str = "", images: ImageOptions | None = None
 ) -> None:
-    """Import the images at a path on the server."""
-    path = _typed_path(typed)
+    """Queue an import of the images at a path on the server."""
+    path = _parse_path(typed)
     if not path.exists():
         raise FivefoldError(f'There is nothing at "{typed}" on the machine that runs Fivefold.')
-    order = Order(
+    arguments = ImportArguments(
         content="images",
         paths=[stored_path(project.folder, path)],
         prefix=prefix,
         images=images or ImageOptions(),
     )
-    _request(project, order)
+    _request(project, arguments)
 
 
 def request_uploads(
@@ -96,73 +102,76 @@ def request_uploads(
     images: ImageOptions | None = None,
     **options: Unpack[TableOptions],
 ) -> None:
-    """Import uploaded files, given as (name, bytes). Of the `options`, images take the prefix."""
+    """Queue an import of uploads, each a (name, bytes). Images use only the `options`' prefix."""
     with project.lock(Lock.UPLOADS), full_disk.explained():
         folder = project.uploads_folder / uuid.uuid4().hex  # a name that no user would give
         folder.mkdir(mode=0o700, parents=True)
         try:
-            order = Order(
+            arguments = ImportArguments(
                 content=content,
-                paths=[stored_path(project.folder, path) for path in _keep(files, folder)],
+                paths=[stored_path(project.folder, path) for path in _write_uploads(files, folder)],
                 images=images or ImageOptions(),
                 uploads=stored_path(project.folder, folder),
                 **options,
             )
-            if not order.paths:
+            if not arguments.paths:
                 raise FivefoldError("Choose a file first.")
-            _request(project, order)
+            _request(project, arguments)
         except BaseException:
             shutil.rmtree(folder, ignore_errors=True)
             raise
 
 
 def request_check(project: Project) -> None:
-    """Look for the linked originals."""
-    _request(project, Order(content="links", paths=[]))
+    """Queue a check that the linked originals are still there."""
+    _request(project, ImportArguments(content="links", paths=[]))
 
 
 def request_relink(project: Project, old: str, new: str) -> None:
-    _request(project, Order(content="links", paths=[_typed_path(old), _typed_path(new)]))
+    """Queue a job that points the links into the `old` folder at the `new` one."""
+    _request(project, ImportArguments(content="links", paths=[_parse_path(old), _parse_path(new)]))
 
 
 def can_repeat(job: Job) -> bool:
-    order = _order(job)
-    return order.content == "images" and order.uploads is None
+    """Whether the job imported images from a path on the server. Uploads are not kept."""
+    arguments = _arguments_of(job)
+    return arguments.content == "images" and arguments.uploads is None
 
 
 def repeat(project: Project, job: Job) -> None:
-    """Import a folder again. Images that were removed since stay removed."""
-    order = _order(job)
-    order.images.restore_removed = False
-    _request(project, order)
+    """Queue a folder's import again. Images that were removed since stay removed."""
+    arguments = _arguments_of(job)
+    arguments.images.restore_removed = False
+    _request(project, arguments)
 
 
 def can_stop(job: Job) -> bool:
-    """A table comes in whole or not at all."""
-    return job.state is JobState.RUNNING and _order(job).content in ("images", "links")
+    """Whether the job is running and can stop midway. A table comes in whole or not at all."""
+    return job.state is JobState.RUNNING and _arguments_of(job).content in ("images", "links")
 
 
 def stop(project: Project, job: Job) -> None:
-    """The worker notices before its next batch."""
+    """Stop a running import. The worker notices before its next batch."""
     with project.write() as session:
         if can_stop(current := session.get_one(Job, job.id)):
             current.state, current.outcome, current.ended_at = JobState.FAILED, STOPPED, clock.now()
 
 
 def subject(job: Job) -> str:
-    """What an import job was given, for a list of them."""
-    order = _order(job)
-    if order.content == "links":
+    """A short name for an import job's files, for a list of jobs."""
+    arguments = _arguments_of(job)
+    if arguments.content == "links":
         return "Linked files"
-    return abridged([order.paths[0].name], len(order.paths))
+    return abridged([arguments.paths[0].name], len(arguments.paths))
 
 
 def run(project: Project, job: Job) -> None:
+    """Run a queued import job, and delete its uploads once it has ended."""
     try:
         _run(project, job)
     finally:
         # One that was cut short is taken up again, and needs its files.
-        if (uploads := _order(job).uploads) and _state(project, job) not in ledger.ACTIVE:
+        if (uploads := _arguments_of(job).uploads) and _state(project, job) not in ledger.ACTIVE:
             shutil.rmtree(project.folder / uploads, ignore_errors=True)
 
 
@@ -174,13 +183,13 @@ def _run(project: Project, job: Job) -> None:
                 raise FivefoldError(STOPPED)
             run.progress(step, done, total)
 
-        order = _order(run.job)
+        arguments = _arguments_of(run.job)
         try:
-            outcome = _carry_out(project, order, progress)
+            outcome = _import(project, arguments, progress)
             with project.write() as session:
-                run.finish(session, _as_uploaded(project, order, str(outcome)))
+                run.finish(session, _hide_upload_folder(project, arguments, str(outcome)))
         except FivefoldError as error:
-            raise FivefoldError(_as_uploaded(project, order, str(error))) from error
+            raise FivefoldError(_hide_upload_folder(project, arguments, str(error))) from error
 
 
 def _state(project: Project, job: Job) -> JobState | None:
@@ -188,7 +197,7 @@ def _state(project: Project, job: Job) -> JobState | None:
         return session.scalar(select(Job.state).filter_by(id=job.id))
 
 
-def _keep(files: Iterable[tuple[str, bytes]], folder: Path) -> Iterator[Path]:
+def _write_uploads(files: Iterable[tuple[str, bytes]], folder: Path) -> Iterator[Path]:
     uses: Counter[str] = Counter()
     for given, data in files:
         name = Path(given).name
@@ -199,15 +208,15 @@ def _keep(files: Iterable[tuple[str, bytes]], folder: Path) -> Iterator[Path]:
         yield path
 
 
-def _request(project: Project, order: Order) -> None:
-    ledger.request(project, JobKind.IMPORT, order.model_dump(mode="json"))
+def _request(project: Project, arguments: ImportArguments) -> None:
+    ledger.request(project, JobKind.IMPORT, arguments.model_dump(mode="json"))
 
 
-def _order(job: Job) -> Order:
-    return Order.model_validate(job.arguments)
+def _arguments_of(job: Job) -> ImportArguments:
+    return ImportArguments.model_validate(job.arguments)
 
 
-def _typed_path(typed: str) -> Path:
+def _parse_path(typed: str) -> Path:
     if not (path := typed.strip().strip('"')):  # Windows copies a path with quotes around it
         raise FivefoldError("Type the path of a folder first.")
     try:
@@ -220,17 +229,19 @@ def _typed_path(typed: str) -> Path:
     return found
 
 
-def _carry_out(project: Project, order: Order, progress: Progress) -> Outcome:
-    paths = [project.folder / path for path in order.paths]
-    match order.content, paths:
+def _import(project: Project, arguments: ImportArguments, progress: Progress) -> Outcome:
+    paths = [project.folder / path for path in arguments.paths]
+    match arguments.content, paths:
         case "images", [path] if not path.exists():
             raise FivefoldError(
                 f"There is nothing at {path} on {socket.gethostname()}, where the worker runs. "
                 "Mount it at that path, upload the files, or run `fivefold add-images` beside them."
             )
         case "images", _:
-            options = order.images.model_dump()
-            images = add_images(project, paths, prefix=order.prefix, progress=progress, **options)
+            options = arguments.images.model_dump()
+            images = add_images(
+                project, paths, prefix=arguments.prefix, progress=progress, **options
+            )
             return Outcome(images.summary, images.notes, images.problems)
         case "links", [old, new]:
             links = relinking.relink(project, old, new, progress)
@@ -238,15 +249,15 @@ def _carry_out(project: Project, order: Order, progress: Progress) -> Outcome:
         case "links", _:
             links = relinking.check_originals(project, progress)
             return Outcome(links.summary, [], links.problems)
-    add = add_ratings if order.content == "ratings" else add_labels
-    options = order.model_dump(include=set(TableOptions.__annotations__))
+    add = add_ratings if arguments.content == "ratings" else add_labels
+    options = arguments.model_dump(include=set(TableOptions.__annotations__))
     table = add(project, paths[0], progress=progress, **options)
     return Outcome(table.summary, table.notes, [])
 
 
-def _as_uploaded(project: Project, order: Order, text: str) -> str:
-    """The admin knows their files by name, and not the folder that those waited in."""
-    if order.uploads is None:
+def _hide_upload_folder(project: Project, arguments: ImportArguments, text: str) -> str:
+    """Take the uploads' folder out of a message: the admin knows their files only by name."""
+    if arguments.uploads is None:
         return text
-    waiting_place = re.escape(str(project.folder / order.uploads)) + r"[/\\]\d+"
-    return re.sub(waiting_place, "the upload", re.sub(waiting_place + r"[/\\]", "", text))
+    upload_folder = re.escape(str(project.folder / arguments.uploads)) + r"[/\\]\d+"
+    return re.sub(upload_folder, "the upload", re.sub(upload_folder + r"[/\\]", "", text))

@@ -1,6 +1,6 @@
 """The worker process: it runs queued jobs at low priority, and keeps the features up to date.
 
-A project has one at work, and any other stands by. It is the child of a supervisor, which is a
+A project has one at work, and any other stands by. Each is the child of a supervisor, which is a
 server or `fivefold worker`, and ends with that. It also ends once a GPU has failed, so that the
 next job starts in a new process. Until then it keeps torch loaded, which saves each job seconds.
 """
@@ -59,7 +59,7 @@ def work(folder: Path) -> None:
 
 
 def do_chores(project: Project) -> None:
-    """What nobody asks for: deadlines, an audit's unfinished work, and a retrain after a round."""
+    """Do the periodic work: deadlines, an audit's unfinished work, and a retrain after a round."""
     state.meet_deadlines(project)
     acceptance.catch_up(project)
     if arguments := _retrain_due(project):
@@ -67,15 +67,15 @@ def do_chores(project: Project) -> None:
 
 
 def run_next(project: Project) -> bool:
-    """Run the most urgent queued job, if there is one. Its row says what came of it."""
+    """Run the most urgent queued job. Returns False if there was none, or if it failed."""
     queued = {job.kind: job for job in ledger.active(project)[::-1] if job.state is JobState.QUEUED}
-    with _surviving():
+    with _logging_errors():
         if JobKind.IMPORT in queued:
             imports.run(project, queued[JobKind.IMPORT])
         elif JobKind.RETRAIN in queued:
             _run_retrain_job(project, queued[JobKind.RETRAIN])
         elif JobKind.FEATURES in queued and not _has_urgent_job(project):
-            _compute_features(project, queued[JobKind.FEATURES])
+            _run_features_job(project, queued[JobKind.FEATURES])
         else:
             return False
         return True
@@ -83,8 +83,9 @@ def run_next(project: Project) -> bool:
 
 
 def _work_until_a_gpu_fails(folder: Path, *, retry_features: bool) -> None:
+    """Wait to be the project's one worker, then take jobs. After an error, open it anew."""
     while True:
-        with _surviving(), Project.open(folder) as project:
+        with _logging_errors(), Project.open(folder) as project:
             while True:
                 with suppress(LockHeldError), project.lock(Lock.WORKER, wait=POLL_SECONDS):
                     _take_jobs(project, retry_features=retry_features)
@@ -95,18 +96,21 @@ def _work_until_a_gpu_fails(folder: Path, *, retry_features: bool) -> None:
 
 
 def _take_jobs(project: Project, *, retry_features: bool) -> None:
-    """Until a GPU has failed, or the database cannot be read, which may have ended our lock."""
+    """Run queued jobs and chores until a GPU has failed.
+
+    A database that cannot be read ends this too, with its error: our lock may have gone with it.
+    """
     leftovers.clear(project)
     logger.info(READY)
-    featured: object = None
+    last_inputs: object = None
     if not retry_features and feature_failures.standing_failure(project):
-        featured = feature_failures.circumstances(project)
+        last_inputs = feature_failures.job_inputs(project)
     chores_due = 0.0
     while True:
         if time.monotonic() >= chores_due:
-            with _surviving():
+            with _logging_errors():
                 do_chores(project)
-                featured = _ask_for_features(project, featured)
+                last_inputs = _request_missing_features(project, last_inputs)
             chores_due = time.monotonic() + CHORES_EVERY_SECONDS
         queued = ledger.has_queued(project)
         ran = queued and run_next(project)
@@ -119,7 +123,8 @@ def _take_jobs(project: Project, *, retry_features: bool) -> None:
 
 
 @contextmanager
-def _surviving() -> Iterator[None]:
+def _logging_errors() -> Iterator[None]:
+    """Log any error, and go on after the block."""
     try:
         with full_disk.explained():
             yield
@@ -131,15 +136,18 @@ def _surviving() -> Iterator[None]:
         logger.exception("The worker met an error: %s", type(error).__name__)
 
 
-def _ask_for_features(project: Project, featured: object) -> object:
-    """Given what they depended on when they were last looked at, and returns the same."""
-    if ledger.active(project) or (wanted := feature_failures.circumstances(project)) == featured:
-        return featured
+def _request_missing_features(project: Project, last_inputs: object) -> object:
+    """Queue a features job if features are missing, unless nothing has changed since the last look.
+
+    It takes the job's inputs as they were at the last look, and returns those to pass next time.
+    """
+    if ledger.active(project) or (inputs := feature_failures.job_inputs(project)) == last_inputs:
+        return last_inputs
     with suppress(UnreadableFileError):  # the job meets it too, and tells the admin
         if not Inventory(project).missing():
-            return wanted
+            return inputs
     ledger.request(project, JobKind.FEATURES)
-    return wanted
+    return inputs
 
 
 def _run_retrain_job(project: Project, job: Job) -> None:
@@ -151,7 +159,7 @@ def _run_retrain_job(project: Project, job: Job) -> None:
         retrain.retrain_on_ready_features(project, job)
 
 
-def _compute_features(project: Project, job: Job) -> None:
+def _run_features_job(project: Project, job: Job) -> None:
     extractor = Extractor(project)
     complete = features_job.run(project, job, extractor, give_way=lambda: _has_urgent_job(project))
     if complete and _names_could_choose(project):
@@ -175,12 +183,16 @@ def _names_could_choose(project: Project) -> bool:
 
 
 def _has_urgent_job(project: Project) -> bool:
+    """Whether other work waits, to which a features job should give way."""
     others = any(job.kind is not JobKind.FEATURES for job in ledger.active(project))
     return others or acceptance.is_behind(project) or features_job.is_taken_over(project)
 
 
 def _retrain_due(project: Project) -> dict[str, int] | None:
-    """The arguments name the round, so that it gets one retrain whatever comes of that."""
+    """The arguments of the automatic retrain that a rated round is due, or None if none is.
+
+    They name the round, so that it gets one retrain whatever comes of that.
+    """
     with project.read() as session:
         if not load_settings(session).auto_retrain:
             return None
@@ -197,15 +209,15 @@ def _retrain_due(project: Project) -> dict[str, int] | None:
 def _log_to_the_terminal(level: int) -> None:
     last = ""
 
-    def is_news(record: logging.LogRecord) -> bool:
-        """A fault that lasts is met again every second."""
+    def is_not_a_repeat(record: logging.LogRecord) -> bool:
+        """Drop a message that repeats the last, as that of a lasting fault does every second."""
         nonlocal last
         previous, last = last, record.getMessage()
         return last != previous
 
     handler = logging.StreamHandler()
     handler.setFormatter(logging.Formatter("%(asctime)s  %(message)s", "%Y-%m-%d %H:%M:%S"))
-    handler.addFilter(is_news)
+    handler.addFilter(is_not_a_repeat)
     for each in (logger, ledger.logger, device_choice.logger):
         each.addHandler(handler)
         each.setLevel(level)
@@ -213,7 +225,10 @@ def _log_to_the_terminal(level: int) -> None:
 
 
 def _exit_with(supervisor_pid: int) -> None:
-    """It polls. On Windows, a thread that waits on a pipe as standard input stalls imports."""
+    """End this process when its supervisor has ended.
+
+    It polls, since on Windows a thread that waits on a pipe as standard input stalls imports.
+    """
     with suppress(psutil.NoSuchProcess):
         process = psutil.Process(supervisor_pid)
         while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:

@@ -16,11 +16,12 @@ VERBOSE, REPLACEMENT = "--verbose", "--replacement"  # the worker's options
 
 
 def supervised_worker(project: Project) -> AbstractContextManager[None]:
+    """Keep a worker running, from a background thread, for as long as the block lasts."""
     return in_background(partial(supervise, project.folder))
 
 
 def supervise(folder: Path, stopping: threading.Event, *, verbose: bool = False) -> None:
-    """Until `stopping` is set. Then the worker is killed: every job is safe to cut short."""
+    """Keep a worker running until `stopping` is set, then kill it. Any job may be cut short."""
     command = [sys.executable, "-m", "annotator.worker.loop", str(folder.resolve())]
     command += [str(os.getpid()), *[VERBOSE] * verbose]
     # Started beside our own packages, it imports them whether or not they are installed,

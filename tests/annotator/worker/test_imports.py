@@ -44,7 +44,7 @@ def test_a_stopped_import_keeps_its_images_and_goes_on_when_repeated(
     imports.request_folder(project, f' "{tmp_path / "photos"}" ')
     with monkeypatch.context() as patch:
         patch.setattr(pipeline, "BATCH", 1)
-        patch.setattr(ledger.Run, "progress", stop_after_one)
+        patch.setattr(ledger.RunningJob, "progress", stop_after_one)
         stopped = carry_out(project)
     assert (stopped.outcome, len(images(project))) == (imports.STOPPED, 1)
 
@@ -97,7 +97,7 @@ def test_an_upload_is_imported_though_the_database_restarts_under_it(
     [photo] = write_pictures(tmp_path / "photos", 1)
     with Project.create(tmp_path / "project", ["sunny"], None, postgresql.new_url()) as project:
         imports.request_uploads(project, "images", [("a.jpg", photo.read_bytes())])
-        monkeypatch.setattr(ledger.Run, "progress", restart)
+        monkeypatch.setattr(ledger.RunningJob, "progress", restart)
         with pytest.raises(OperationalError):
             imports.run(project, ledger.latest(project, JobKind.IMPORT))
         assert ledger.latest(project, JobKind.IMPORT).state is JobState.QUEUED
