@@ -15,7 +15,6 @@ from annotator.base.text import abridged, counted
 from annotator.project.project import Project
 from db.tables import Attribute, TrainedModel
 from learning import array_files, metrics
-from learning.models.contract import Prediction
 
 WEIGHTS_FILE = "model.safetensors"
 PREDICTIONS_FILE = "predictions.safetensors"
@@ -41,10 +40,7 @@ class Predictions:
 
     @classmethod
     def load(cls, project: Project, model: TrainedModel) -> Self:
-        arrays = load_arrays(project, model, PREDICTIONS_FILE)
-        if "confidence" not in arrays:  # a model of schema 0001 has only probabilities
-            arrays |= vars(Prediction.from_probabilities(arrays["probabilities"]))
-        return cls(**arrays)
+        return cls(**load_arrays(project, model, PREDICTIONS_FILE))
 
 
 def load_arrays(project: Project, model: TrainedModel, file: str) -> dict[str, NDArray[Any]]:
