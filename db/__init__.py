@@ -1,1 +1,1 @@
-"""The tables, the engine and the migrations."""
+"""The database: its tables and migrations, and transactions and locks on SQLite and PostgreSQL."""

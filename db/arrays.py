@@ -1,4 +1,4 @@
-"""Results of many rows as arrays. Fetching them row by row takes several times as long."""
+"""Loading large query results as NumPy arrays, several times faster than row by row."""
 
 from itertools import chain
 from typing import Any
@@ -10,14 +10,14 @@ from sqlalchemy.orm import Session
 
 
 def load_ids(session: Session, query: Select[int]) -> NDArray[np.int64]:
-    """The one column of a query, in ascending order. It travels as a single text."""
+    """The one column of a query, in ascending order. It is fetched as a single string."""
     (column,) = query.subquery().columns
     listed = session.scalar(select(func.aggregate_strings(cast(column, Text), " ")))
     return np.sort(np.fromstring(listed or "", np.int64, sep=" "))
 
 
 def load_integers(session: Session, query: Select[*tuple[Any, ...]]) -> NDArray[np.int64]:
-    """(rows, columns) of a query whose columns are all integers or booleans."""
+    """The result of a query of integers or booleans, as an array of shape (rows, columns)."""
     with session.connection().execute(query) as result:
         # From the driver's cursor: wrapping each row would add nearly half to the time.
         chunks = iter(lambda: result.cursor.fetchmany(500), [])

@@ -8,7 +8,7 @@ from sqlalchemy import JSON, DateTime, Dialect, Enum, MetaData, Text, TypeDecora
 from sqlalchemy.orm import DeclarativeBase
 
 
-class Moment(TypeDecorator[datetime]):
+class _UtcDateTime(TypeDecorator[datetime]):
     """A time in UTC. SQLite keeps no zone, so it is dropped going in and restored coming out."""
 
     impl = DateTime
@@ -21,8 +21,8 @@ class Moment(TypeDecorator[datetime]):
         return value and value.replace(tzinfo=UTC)
 
 
-class _Escaped(TypeDecorator[str]):
-    """PostgreSQL's text cannot hold NUL. This way of writing it keeps texts in their order."""
+class _NulEscapedText(TypeDecorator[str]):
+    """Text with NUL escaped, since PostgreSQL cannot store it. Escaping keeps the sort order."""
 
     impl = Text
     cache_ok = True
@@ -35,10 +35,12 @@ class _Escaped(TypeDecorator[str]):
 
 
 # The same on either database: any character, in the order of their bytes, whatever the locale.
-TEXT = Text().with_variant(_Escaped(collation="C"), "postgresql")
+TEXT = Text().with_variant(_NulEscapedText(collation="C"), "postgresql")
 
 
 class Base(DeclarativeBase):
+    """The base class of every table."""
+
     # A migration can only alter a constraint that has a name.
     metadata = MetaData(
         naming_convention={
@@ -51,7 +53,7 @@ class Base(DeclarativeBase):
     )
     type_annotation_map: ClassVar[dict[Any, Any]] = {
         str: TEXT,
-        datetime: Moment,
+        datetime: _UtcDateTime,
         dict[str, Any]: JSON,
         # Plain text, so that a new word needs no migration.
         StrEnum: Enum(

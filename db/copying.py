@@ -36,17 +36,17 @@ def copy_rows(source: Session, target: Session, progress: Callable[[str, int, in
                     )
                 done += len(original)
     if target.connection().dialect.name == "postgresql":
-        _carry_on_from_the_rows(target)
+        _update_sequences_and_statistics(target)
 
 
 def _rows(session: Session, table: Table) -> CursorResult[Any]:
-    """In order of key. A row that refers to another of its table refers to an earlier one."""
+    """A table's rows by primary key. One that refers to its own table refers to an earlier row."""
     query = select(table).order_by(*table.primary_key)
     return session.connection().execute(query.execution_options(yield_per=ROWS_AT_ONCE))
 
 
-def _carry_on_from_the_rows(session: Session) -> None:
-    """Sequences know nothing of ids that were given, nor the planner of rows that just came."""
+def _update_sequences_and_statistics(session: Session) -> None:
+    """Bring PostgreSQL's id sequences and planner statistics up to date with the copied rows."""
     for table in _TABLES:
         if (key := table.autoincrement_column) is not None:
             sequence = func.pg_get_serial_sequence(table.name, key.name)

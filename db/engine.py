@@ -1,4 +1,4 @@
-"""What the application asks of a database: two kinds of transaction, and locks."""
+"""The interface that SQLite and PostgreSQL both implement: two kinds of transaction, and locks."""
 
 import threading
 from abc import ABC, abstractmethod
@@ -8,35 +8,37 @@ from typing import Self
 from sqlalchemy import Engine
 from sqlalchemy.orm import Session
 
-BUSY_SECONDS = 120  # that a writer waits for another process's
+BUSY_SECONDS = 120  # how long a writer waits for another process's writer
 
 
 class UnusableDatabaseError(Exception):
-    """Says why, in sentences that users can be shown."""
+    """A database cannot be used. The message says why, and can be shown to users."""
 
 
 class LockHeldError(Exception):
-    """Someone else has the lock."""
+    """Another thread or process holds the lock."""
 
 
 class Database(ABC):
+    """A project's database, which several threads and processes may use at once."""
+
     def __init__(self, engine: Engine, name: str) -> None:
         self.engine = engine
         self.name = name  # for messages, so without any password
         # The writers of one process queue here, and only the first waits for the database.
-        self._turn = threading.Lock()
+        self._writer_lock = threading.Lock()
 
     @abstractmethod
     def read(self) -> AbstractContextManager[Session]:
-        """One snapshot, which neither waits for a writer nor holds one up."""
+        """A transaction that reads one snapshot. It neither waits for a writer nor holds one up."""
 
     @abstractmethod
     def write(self) -> AbstractContextManager[Session]:
-        """The only writer in any process: all of it is committed, or none. Do not nest."""
+        """A transaction that writes, all or nothing. One runs at a time, so do not nest them."""
 
     @abstractmethod
     def lock(self, name: str, wait: float | None = None) -> AbstractContextManager[None]:
-        """Shut out other threads and processes, until the block or its process ends.
+        """Hold a lock against other threads and processes, until the block or its process ends.
 
         Raises `LockHeldError` after `wait` seconds. Take it outside any transaction.
         """

@@ -47,13 +47,13 @@ def head() -> str | None:
 
 
 def revision_of(session: Session) -> str:
-    """Quick enough to ask in every transaction."""
+    """The database's schema revision. This is quick enough to ask in every transaction."""
     stored = session.connection().exec_driver_sql("SELECT version_num FROM alembic_version")
     return str(stored.scalar())
 
 
 def upgrade(database: Database) -> None:
-    """Bring a project's database up to date, in one transaction. Mostly it takes none."""
+    """Bring a project's database up to date in one transaction. A current one is only read."""
     scripts = ScriptDirectory.from_config(alembic_config())
     with database.read() as session:
         if not _is_behind(session, scripts):
@@ -64,6 +64,7 @@ def upgrade(database: Database) -> None:
 
 
 def _is_behind(session: Session, scripts: ScriptDirectory) -> bool:
+    """Whether migrations are missing. Raises if the revision is not one of ours."""
     current = MigrationContext.configure(session.connection()).get_current_revision()
     if current is None:
         raise NoSchemaError

@@ -17,7 +17,7 @@ READERS = 8  # threads of one process that read at once
 _POLL_SECONDS = 0.05
 
 # Either end gives up on a silent machine after a minute, and not two hours. Its locks go with it.
-_CONNECTING = {
+_CONNECTION_OPTIONS = {
     "connect_timeout": "10",
     "keepalives_idle": "30",
     "keepalives_interval": "10",
@@ -25,7 +25,7 @@ _CONNECTING = {
     "tcp_user_timeout": "60000",
     "application_name": "fivefold",
 }
-_SESSION = {
+_SESSION_SETTINGS = {
     "tcp_keepalives_idle": "30s",
     "tcp_keepalives_interval": "10s",
     "tcp_keepalives_count": "3",
@@ -35,14 +35,14 @@ _SESSION = {
 }
 
 # Advisory locks span a database, and each of its schemas may hold a project.
-_KEY = func.hashtext(func.current_schema()), func.hashtext(bindparam("name"))
-_TAKE_TURN = select(func.pg_advisory_xact_lock(*_KEY))
-_TRY_LOCK = select(func.pg_try_advisory_lock(*_KEY))
-_UNLOCK = select(func.pg_advisory_unlock(*_KEY))
+_LOCK_KEY = func.hashtext(func.current_schema()), func.hashtext(bindparam("name"))
+_LOCK_FOR_TRANSACTION = select(func.pg_advisory_xact_lock(*_LOCK_KEY))
+_TRY_LOCK = select(func.pg_try_advisory_lock(*_LOCK_KEY))
+_UNLOCK = select(func.pg_advisory_unlock(*_LOCK_KEY))
 
 
-class _Thread(threading.local):
-    """What the present thread has of the server's."""
+class _ThreadConnections(threading.local):
+    """The sessions and the lock connections that the current thread has open."""
 
     def __init__(self) -> None:
         self.sessions: list[Session] = []
@@ -50,6 +50,8 @@ class _Thread(threading.local):
 
 
 class PostgreSQL(Database):
+    """A `Database` in one PostgreSQL schema. Writers take turns through an advisory lock."""
+
     def __init__(self, url: str) -> None:
         parsed = _parse(url)
         if find_spec("psycopg") is None:
@@ -58,7 +60,9 @@ class PostgreSQL(Database):
                 "In Fivefold's folder, run: pip install -e '.[postgres]'"
             )
         engine = create_engine(
-            parsed.set(drivername="postgresql+psycopg", query=_CONNECTING | dict(parsed.query)),
+            parsed.set(
+                drivername="postgresql+psycopg", query=_CONNECTION_OPTIONS | dict(parsed.query)
+            ),
             client_encoding="utf8",
             isolation_level="REPEATABLE READ",
             pool_pre_ping=True,  # the server may have restarted
@@ -72,7 +76,7 @@ class PostgreSQL(Database):
         # A snapshot from before its turn would hide the last writer's rows from a writer.
         self._writing_engine = engine.execution_options(isolation_level="READ COMMITTED")
         self._locking_engine = engine.execution_options(isolation_level="AUTOCOMMIT")
-        self._readers, self._thread = threading.BoundedSemaphore(READERS), _Thread()
+        self._readers, self._thread = threading.BoundedSemaphore(READERS), _ThreadConnections()
 
     @contextmanager
     def read(self) -> Iterator[Session]:
@@ -85,8 +89,8 @@ class PostgreSQL(Database):
     @contextmanager
     def write(self) -> Iterator[Session]:
         new = Session(self._writing_engine, expire_on_commit=False)
-        with self._turn, self._in_use(new) as session:
-            session.connection().execute(_TAKE_TURN, {"name": "writer"})
+        with self._writer_lock, self._in_use(new) as session:
+            session.connection().execute(_LOCK_FOR_TRANSACTION, {"name": "writer"})
             self._check_locks()
             yield session
             session.commit()
@@ -119,7 +123,7 @@ class PostgreSQL(Database):
             sessions.remove(session)
 
     def _check_locks(self) -> None:
-        """A lock ends with its connection. Whoever held it must stop, as another may have it."""
+        """Raise if this thread has lost a lock with its connection, as another may hold it now."""
         for connection in self._thread.locks:
             if connection.invalidated:
                 raise OperationalError(None, None, ConnectionError("the connection was lost"))
@@ -127,7 +131,7 @@ class PostgreSQL(Database):
 
 
 def _parse(url: str) -> URL:
-    """No part of a bad URL is repeated, since any part may be the password."""
+    """Parse a PostgreSQL URL. The error quotes none of it, since any part may be the password."""
     with suppress(ArgumentError, ValueError):
         parsed = make_url(url.strip())
         if parsed.get_backend_name() in ("postgresql", "postgres") and url.count("@") < 2:
@@ -140,5 +144,7 @@ def _parse(url: str) -> URL:
 
 def _configure(connection: DBAPIConnection, _record: object) -> None:
     with closing(connection.cursor()) as cursor:
-        cursor.execute("; ".join(f"SET {name} = '{value}'" for name, value in _SESSION.items()))
+        cursor.execute(
+            "; ".join(f"SET {name} = '{value}'" for name, value in _SESSION_SETTINGS.items())
+        )
     connection.commit()

@@ -28,21 +28,30 @@ def require_recent_sqlite() -> None:
 
 
 class SQLite(Database):
-    def __init__(self, path: Path, *, successor: Path | None = None, alone: bool = False) -> None:
-        """
+    """A `Database` in one SQLite file, in WAL mode. Its locks are files in `locks/` beside it."""
+
+    def __init__(
+        self, path: Path, *, successor: Path | None = None, exclusive: bool = False
+    ) -> None:
+        """Prepare to use the file at `path`.
+
         Args:
             successor: A file that says, once it exists, that the rows have moved elsewhere.
-            alone: Fail as busy if anyone else has the file open, and keep them out until `close`.
+            exclusive: Fail as busy if others have the file open, and keep them out until `close`.
         """
         require_recent_sqlite()
         engine = create_engine(
             URL.create("sqlite", database=str(path)),
-            connect_args={"timeout": 1 if alone else BUSY_SECONDS},
+            connect_args={"timeout": 1 if exclusive else BUSY_SECONDS},
             max_overflow=-1,
             hide_parameters=True,
         )
         super().__init__(engine, str(path))
-        self._locks, self._successor, self._alone = path.with_name("locks"), successor, alone
+        self._locks, self._successor, self._exclusive = (
+            path.with_name("locks"),
+            successor,
+            exclusive,
+        )
         event.listen(engine, "connect", self._configure)
         event.listen(engine, "begin", self._begin)
         self._writing_engine = engine.execution_options(writing=True)
@@ -54,7 +63,7 @@ class SQLite(Database):
 
     @contextmanager
     def write(self) -> Iterator[Session]:
-        with self._turn, Session(self._writing_engine, expire_on_commit=False) as session:
+        with self._writer_lock, Session(self._writing_engine, expire_on_commit=False) as session:
             yield session
             session.commit()
 
@@ -75,7 +84,7 @@ class SQLite(Database):
 
     def _configure(self, connection: sqlite3.Connection, _record: object) -> None:
         connection.isolation_level = None  # `_begin` starts transactions, not the driver
-        if self._alone:
+        if self._exclusive:
             connection.execute("PRAGMA locking_mode=EXCLUSIVE")
         for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
             connection.execute(f"PRAGMA {pragma}")

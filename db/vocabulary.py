@@ -4,6 +4,8 @@ from enum import StrEnum
 
 
 class Role(StrEnum):
+    """What a user may do: rate, or also run the project."""
+
     RATER = "rater"
     ADMIN = "admin"
 
@@ -16,12 +18,16 @@ class Stage(StrEnum):
 
 
 class Split(StrEnum):
+    """An image's use: to train, to test (the hold-out), or neither, as it is like a test image."""
+
     TRAIN = "train"
     TEST = "test"
     RESERVE = "reserve"
 
 
 class ImageState(StrEnum):
+    """How far an image is on its way from the pool to its labels."""
+
     POOL = "pool"
     OPEN = "open"
     DISPUTED = "disputed"
@@ -30,7 +36,7 @@ class ImageState(StrEnum):
 
 
 class Standing(StrEnum):
-    """Where one attribute of one image stands."""
+    """How far one attribute of one image is on its way to a label."""
 
     RATING = "rating"
     EXTRA_RATERS = "extra_raters"
@@ -70,6 +76,8 @@ class ReferenceUse(StrEnum):
 
 
 class EventKind(StrEnum):
+    """What a row of `events` records."""
+
     # About an image.
     SKIPPED = "skipped"
     REPORTED_UNUSABLE = "reported_unusable"  # text: the reason
@@ -105,6 +113,8 @@ UNDONE_PASSES = (EventKind.SKIP_UNDONE, EventKind.REPORT_UNDONE)  # and takes th
 
 
 class AuditState(StrEnum):
+    """How far an audit has got."""
+
     DRAFT = "draft"  # not yet frozen in full, so nobody has seen its sample
     OPEN = "open"
     ACCEPTED = "accepted"
@@ -112,7 +122,7 @@ class AuditState(StrEnum):
 
 
 class JobKind(StrEnum):
-    """In the order in which the worker takes them."""
+    """The kinds of job, in the order in which the worker takes them."""
 
     IMPORT = "import"
     RETRAIN = "retrain"
@@ -120,6 +130,8 @@ class JobKind(StrEnum):
 
 
 class JobState(StrEnum):
+    """How far a job has got."""
+
     QUEUED = "queued"
     RUNNING = "running"
     DONE = "done"

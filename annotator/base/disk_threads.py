@@ -1,4 +1,4 @@
-"""Threads that wait for the disk side by side, which a mounted bucket needs above all."""
+"""A thread pool for file operations, which are slow one at a time on a mounted bucket."""
 
 import math
 from collections.abc import Callable, Collection
@@ -14,11 +14,16 @@ R = TypeVar("R")
 
 
 class DiskThreads(ThreadPoolExecutor):
+    """A pool of threads that read or write many files at once."""
+
     def __init__(self) -> None:
         super().__init__(THREADS)
 
     def each(self, work: Callable[[T], R], items: Collection[T]) -> list[R]:
-        """In order. A thread takes a share, as a task per file costs more than a small read."""
+        """Apply `work` to every item, and return the results in order.
+
+        Each thread takes a share of the items, as a task per file costs more than a small read.
+        """
         shares = batches(items, math.ceil(len(items) / THREADS))
         done = self.map(lambda share: [work(item) for item in share], shares)
         return [result for share in done for result in share]

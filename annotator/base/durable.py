@@ -1,4 +1,4 @@
-"""Making what was written outlast a power cut."""
+"""Flushing files and folders to the disk, so that they outlast a power cut."""
 
 import os
 from pathlib import Path
@@ -9,7 +9,7 @@ def sync_file(path: Path) -> None:
 
 
 def sync_folder(path: Path) -> None:
-    """A file's name is on the disk only once its folder is. Windows journals names itself."""
+    """Flush a folder, which puts its files' names on the disk. Windows does that by itself."""
     if os.name != "nt":
         _sync(os.open(path, os.O_RDONLY))
 

@@ -2,4 +2,4 @@
 
 
 class FivefoldError(Exception):
-    """Says where, why and what to do. Commands and pages show it as it is, as plain text."""
+    """An error that says where, why and what to do. Commands and pages show it as plain text."""

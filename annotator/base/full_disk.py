@@ -1,4 +1,4 @@
-"""A full disk, told in one way whichever library met it."""
+"""Recognising a full disk in any library's error, and reporting it with one message."""
 
 import errno
 import sqlite3
@@ -16,7 +16,7 @@ MESSAGE = (
     "The disk is full on the machine that runs Fivefold. Nothing that was saved is lost, "
     "and saving works again as soon as its admin has made room."
 )
-LEAST_ROOM = 2**20  # bytes
+_TRIAL_WRITE_BYTES = 2**20
 
 _SYSTEM_CODES = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG}
 # SQLite says "full" of its own files alone, and calls an exhausted quota an I/O error.
@@ -31,37 +31,42 @@ _NOWHERE_TO_WRITE = "No usable temporary directory"  # `tempfile` has tried a wr
 
 
 class FullDiskError(FivefoldError):
+    """A write failed because the disk is full or a quota is used up."""
+
     def __init__(self) -> None:
         super().__init__(MESSAGE)
 
 
 @contextmanager
 def explained() -> Iterator[None]:
-    """Turn what a library raises for want of room into a `FullDiskError`."""
+    """Turn any library's error for a full disk into a `FullDiskError`."""
     try:
         yield
     except (OSError, DBAPIError, sqlite3.Error) as error:
-        if _is_for_want_of_room(error):
+        if _means_full_disk(error):
             raise FullDiskError from error
         raise
 
 
 def notice(folder: Path) -> str | None:
-    """For the admin, while the disk is full. It tries a write, since free space hides quotas."""
+    """A warning for the admin if the disk that holds `folder` is full.
+
+    It tries a write, since the figure for free space ignores quotas.
+    """
     try:
         with explained(), tempfile.TemporaryFile(dir=folder) as file:
-            file.write(bytes(LEAST_ROOM))
+            file.write(bytes(_TRIAL_WRITE_BYTES))
     except FullDiskError:
         return (
             f"The disk that holds {folder} is full. Until you make room, raters' answers wait in "
             "their browsers, and no import or retrain can finish."
         )
-    except OSError:  # a folder that may only be read has room for all that we know
+    except OSError:  # such as a read-only folder, which says nothing about free space
         pass
     return None
 
 
-def _is_for_want_of_room(error: BaseException) -> bool:
+def _means_full_disk(error: BaseException) -> bool:
     cause = error.orig if isinstance(error, DBAPIError) else error
     return (
         getattr(cause, "errno", None) in _SYSTEM_CODES

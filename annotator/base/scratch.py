@@ -1,7 +1,7 @@
-"""Folders for work in hand, which are cleared away even if their process is killed.
+"""Temporary folders that get deleted even if their process is killed.
 
-Each has a lock file beside it. The system frees the lock when its process dies, so a folder under
-a free lock is nobody's.
+Each has a lock file beside it. The system frees the lock when its process dies, so a folder whose
+lock is free is abandoned.
 """
 
 import shutil
@@ -22,21 +22,22 @@ def folder(parent: Path | None = None) -> Iterator[Path]:
     parent = parent or Path(tempfile.gettempdir())
     parent.mkdir(parents=True, exist_ok=True)
     clear_abandoned(parent)
-    with _holding(parent / f"{_PREFIX}{uuid.uuid4().hex}.lock", patience=-1) as path:
+    with _holding(parent / f"{_PREFIX}{uuid.uuid4().hex}.lock", timeout=-1) as path:
         path.mkdir(mode=0o700)
         yield path
 
 
 def clear_abandoned(parent: Path | None = None) -> None:
+    """Delete the scratch folders in `parent` whose processes have died."""
     for lock in (parent or Path(tempfile.gettempdir())).glob(f"{_PREFIX}*.lock"):
-        with suppress(OSError), _holding(lock, patience=0):  # unless in use, or another user's
+        with suppress(OSError), _holding(lock, timeout=0):  # unless in use, or another user's
             pass
 
 
 @contextmanager
-def _holding(lock: Path, patience: float) -> Iterator[Path]:
-    """Take the lock and give its folder. Both are deleted afterwards."""
-    held = FileLock(lock, timeout=patience, thread_local=False)
+def _holding(lock: Path, timeout: float) -> Iterator[Path]:
+    """Take the lock and yield its folder's path. Both are deleted afterwards."""
+    held = FileLock(lock, timeout=timeout, thread_local=False)
     held.acquire()
     try:
         yield lock.with_suffix("")

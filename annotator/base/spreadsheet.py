@@ -1,4 +1,4 @@
-"""Keeps users' text from running as a formula in a spreadsheet, in a way that an import undoes."""
+"""Escaping users' text so that no spreadsheet runs it as a formula. An import undoes this."""
 
 import re
 
@@ -15,5 +15,5 @@ def unescape_text(cell: str) -> str:
 
 
 def escape_file(file: str) -> str:
-    """Unlike an apostrophe, "./" leaves a path that still leads to the image on disk."""
+    """Escape a file's name with "./", which unlike an apostrophe still leads to the image."""
     return f"./{file}" if _LIKE_A_FORMULA.match(file) else file

@@ -20,20 +20,23 @@ err = Console(markup=False, emoji=False, highlight=False, soft_wrap=True, stderr
 
 
 def write_utf8() -> None:
-    """On Windows, a file or a pipe otherwise gets a code page, which lacks most names' letters."""
+    """Make standard output and standard error UTF-8.
+
+    On Windows, a file or a pipe otherwise gets a code page, which lacks many names' letters.
+    """
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
 
 
 def command_line(words: Iterable[str], platform: str = sys.platform) -> str:
-    """For the user to paste into their shell, which on Windows is cmd."""
+    """Quote and join a command for the user to paste into their shell, which on Windows is cmd."""
     return " ".join(map(_quote_for_cmd if platform == "win32" else shlex.quote, words))
 
 
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
-    """A bar on a terminal; in a log, a line for each step."""
+    """Yield a `Progress` that draws a bar in a terminal, or prints a line per step in a log."""
     with bars.Progress(
         bars.SpinnerColumn(),
         bars.TextColumn("{task.description}", markup=False),
@@ -68,13 +71,14 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
 
 
 def format_cell(value: object) -> str:
+    """A value as a table shows it: floats with three decimals, and None as "-"."""
     if value is None:
         return "-"
     return f"{value:.3f}" if isinstance(value, float) else str(value)
 
 
 def _quote_for_cmd(word: str) -> str:
-    """`subprocess.list2cmdline` would leave & and | bare, for cmd to act on."""
+    """Quote a word for cmd. `subprocess.list2cmdline` would leave & and | for cmd to act on."""
     if re.fullmatch(r"[\w.:/\\-]+", word):
         return word
     escaped = re.sub(r'(\\+)(?="|\Z)', r"\1\1", word).replace('"', '""')

@@ -1,4 +1,4 @@
-"""Names as people type them, and counts as people read them."""
+"""Cleaning and comparing typed names, and wording counts and lists."""
 
 import unicodedata
 from collections.abc import Sequence
@@ -9,7 +9,10 @@ MAX_NAME_LENGTH = 80
 
 
 def clean_name(typed: str, of: str) -> str:
-    """The name of a person or an attribute, as it is stored. `of` words the error."""
+    """Validate the name of a person or an attribute, and return it as it is stored.
+
+    `of` says whose name it is in an error, such as "an attribute".
+    """
     name = " ".join(unicodedata.normalize("NFC", typed).split())
     if not name:
         raise FivefoldError(f"The name of {of} cannot be empty.")
@@ -21,12 +24,12 @@ def clean_name(typed: str, of: str) -> str:
 
 
 def fold(name: str) -> str:
-    """What two spellings of one name share: "Light_Rain" and " light rain" fold alike."""
+    """The form in which names are compared: "Light_Rain" and " light rain" fold alike."""
     return " ".join(unicodedata.normalize("NFC", name).casefold().replace("_", " ").split())
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:
-    """ "1 image", "1,200 images"."""
+    """A count with its noun: "1 image", "1,200 images"."""
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 

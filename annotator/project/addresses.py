@@ -1,4 +1,4 @@
-"""The server's address: what personal links start with, and which other names are its own."""
+"""The server's address, which personal links start with, and checks of Host and Origin headers."""
 
 import ipaddress
 import socket
@@ -17,11 +17,12 @@ _DEFAULT_PORTS = {"http": 80, "https": 443}
 def address_of(host: str, port: int) -> str:
     """The address of a server that listens on `host`, as others would type it."""
     if host in _EVERY_INTERFACE:
-        host = _on_the_local_network()
+        host = _local_network_address()
     return _origin("http", host, port)
 
 
 def checked_public_url(typed: str) -> str:
+    """Validate a public URL, and return it as an origin: a scheme, a host and perhaps a port."""
     with suppress(ValueError):
         url = urlsplit(typed.strip())
         more = url.path.strip("/") or url.query or url.username
@@ -35,10 +36,10 @@ def checked_public_url(typed: str) -> str:
 
 @lru_cache(maxsize=16)
 def is_own_host(host: str, address: str) -> bool:
-    """Whether a Host header means this server.
+    """Whether a Host header names this server.
 
     Any site can point its name at this machine, and so reach it through a visitor's browser (DNS
-    rebinding). It cannot do that with a number, or with a name that is not its own.
+    rebinding). It cannot do that with an IP address, or with a name that it does not own.
     """
     machine = socket.gethostname().lower()
     short = machine.partition(".")[0]
@@ -60,6 +61,7 @@ def is_own_origin(origin: str, host: str, address: str) -> bool:
 
 
 def is_local_only(link: str) -> bool:
+    """Whether a link works only on this machine."""
     host = urlsplit(link).hostname or ""
     with suppress(ValueError):
         return ipaddress.ip_address(host).is_loopback
@@ -67,6 +69,7 @@ def is_local_only(link: str) -> bool:
 
 
 def local_only_advice(demo: bool = False) -> str:
+    """The message that says how to make links work from other machines."""
     command, target = ("demo", "demo") if demo else ("serve", "run")
     return (
         "Links work only on this machine for now. To serve your local network, start the server "
@@ -76,13 +79,16 @@ def local_only_advice(demo: bool = False) -> str:
 
 
 def _origin(scheme: str, host: str, port: int | None) -> str:
-    """Spelt as a browser sends it."""
+    """An origin, spelt as a browser sends it."""
     name = f"[{host}]" if ":" in host else host.lower().encode("idna").decode()
     return f"{scheme}://{name}" + ("" if port in (None, _DEFAULT_PORTS[scheme]) else f":{port}")
 
 
-def _on_the_local_network() -> str:
-    """Read from the interfaces, so that nothing is sent. Homes and labs mostly use 192.168."""
+def _local_network_address() -> str:
+    """This machine's likeliest address on its local network. Homes and labs mostly use 192.168.
+
+    It is read from the interfaces, so nothing is sent.
+    """
     running = {name for name, stats in psutil.net_if_stats().items() if stats.isup}
     addresses = [
         ipaddress.IPv4Address(entry.address)

@@ -26,26 +26,30 @@ _IDS_IN_USE = _IN_USE.with_only_columns(Attribute.id)
 
 
 def load_attributes(session: Session, *, retired_too: bool = False) -> list[Attribute]:
-    """In the order of the desk and of every export."""
+    """The project's attributes, in the order of the desk and of every export."""
     return list(session.scalars(_ALL if retired_too else _IN_USE))
 
 
 def load_attribute_ids(session: Session) -> Sequence[int]:
+    """The ids of the attributes that are not retired, in order."""
     session.flush()
     return session.connection().scalars(_IDS_IN_USE).all()
 
 
 def checked_names(typed: Sequence[str]) -> list[str]:
-    """The names as they are stored, provided that they make distinct columns in every export."""
+    """Validate attributes' names, and return them as they are stored.
+
+    They must make distinct columns in every export.
+    """
     names = [clean_name(name, "an attribute") for name in typed]
     if not 1 <= len(names) <= MAX_ATTRIBUTES:
         raise FivefoldError(f"A project has 1 to {MAX_ATTRIBUTES} attributes, not {len(names)}.")
     folded = [fold(name) for name in names]
     derived = {f"{name} {suffix}" for name in folded for suffix in ("strength", "variance")}
-    for name, key in zip(names, folded, strict=True):
-        if folded.count(key) > 1:
+    for name, folded_name in zip(names, folded, strict=True):
+        if folded.count(folded_name) > 1:
             raise FivefoldError(f'The attribute "{name}" is named twice.')
-        if key in _COLUMNS | derived:
+        if folded_name in _COLUMNS | derived:
             raise FivefoldError(
                 f'"{name}" is already a column of the exports. Give the attribute another name.'
             )

@@ -1,4 +1,4 @@
-"""Looking up images and their names."""
+"""Looking up images, their file names and their sets of near-duplicates."""
 
 from collections.abc import Iterable, Iterator
 
@@ -12,7 +12,7 @@ from db.tables import Image, ImageName
 
 
 def first_name() -> ScalarSelect[str]:
-    """A column beside `Image`: its `file`, or the first in order if it has several."""
+    """A column to select beside `Image`: its `file`, or the first in order if it has several."""
     return select(func.min(ImageName.file)).where(ImageName.image_id == Image.id).scalar_subquery()
 
 
@@ -28,6 +28,7 @@ def require_image(session: Session, image_id: int) -> Image:
 
 
 def names_of(project: Project, image_ids: Iterable[int]) -> dict[int, str]:
+    """Each image's first file name, by image id."""
     with project.read() as session:
         return {
             image_id: file
@@ -39,7 +40,7 @@ def names_of(project: Project, image_ids: Iterable[int]) -> dict[int, str]:
 
 
 def every_name(project: Project, image_ids: Iterable[int]) -> list[str]:
-    """In order. Identical files are one image, so there can be more names than images."""
+    """All file names of these images, sorted. Identical files are one image with several names."""
     with project.read() as session:
         return sorted(
             file
@@ -51,14 +52,14 @@ def every_name(project: Project, image_ids: Iterable[int]) -> list[str]:
 def with_names(
     project: Project, image_ids: Iterable[int], limit: int
 ) -> list[tuple[Image, list[str]]]:
-    """The first of these images, each with all its names."""
+    """The `limit` images with the lowest of these ids, each with all its file names."""
     with project.read() as session:
         images = session.scalars(select(Image).where(Image.id.in_(sorted(image_ids)[:limit]))).all()
     return [(image, every_name(project, [image.id])) for image in images]
 
 
 def count_near_duplicates(project: Project) -> tuple[int, int]:
-    """The number of sets, and of the images in them beside the first of each."""
+    """The number of near-duplicate sets, and of their images other than the first of each."""
     leader = Image.near_duplicate_of
     counts = select(func.count(leader.distinct()), func.count()).where(leader.is_not(None))
     with project.read() as session:
@@ -69,7 +70,7 @@ def count_near_duplicates(project: Project) -> tuple[int, int]:
 def near_duplicate_sets(
     project: Project, skip: int = 0, limit: int | None = None
 ) -> Iterator[list[tuple[Image, str]]]:
-    """The largest set first. Each image comes with its `file`, in the order of import."""
+    """Yield sets of near-duplicates, largest first, as (image, `file`) in the order of import."""
     leader = Image.near_duplicate_of
     largest = select(leader).where(leader.is_not(None)).group_by(leader)
     largest = largest.order_by(func.count().desc(), leader).offset(skip).limit(limit)

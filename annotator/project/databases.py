@@ -1,4 +1,4 @@
-"""Which database a project's folder has, and giving it one in a single step.
+"""Opening, creating, copying and moving a project's database.
 
 The folder holds an SQLite file, or a pointer to a PostgreSQL database. Either is written under
 another name and renamed when all is done, so a process that is killed leaves the folder as it was.
@@ -36,41 +36,46 @@ MOVED_FILE = "before-postgresql.sqlite"
 _UNFINISHED = ".unfinished"
 _ENCODINGS = ("UTF8", "SQL_ASCII")  # the second stores whatever bytes it is given
 # Outside the schema, as it is about one database and is not copied to the next.
-_FOLDER = Table("folder", MetaData(), Column("token", Text, nullable=False))
+_TOKEN_TABLE = Table("folder", MetaData(), Column("token", Text, nullable=False))
 
 Fill = Callable[[Session], None]
 
 
 class ProjectExistsError(FivefoldError):
+    """A project was to be created in a folder that already holds one."""
+
     def __init__(self, folder: Path) -> None:
         super().__init__(f"{folder} already holds a project. Choose another --project.")
 
 
 class _Pointer(BaseModel):
+    """The contents of `POINTER_FILE`, which say which PostgreSQL database is the folder's."""
+
     url: str = Field(repr=False)
     # The database has it too. The project's own id would not do: a restored backup shares that.
     token: str = Field(default_factory=lambda: secrets.token_hex(16))
 
 
 def exists(folder: Path) -> bool:
+    """Whether the folder has a database of either kind."""
     return (folder / POINTER_FILE).is_file() or (folder / DATABASE_FILE).is_file()
 
 
 def open_in(folder: Path) -> Database:
-    """The folder's database, brought up to date. One that is refused is left as it is."""
+    """Open the folder's database, and migrate it if need be. One that is refused is unchanged."""
     if not exists(folder):
         raise FivefoldError(
             f"There is no project in {folder}. "
             "Create one with `fivefold init`, or name another folder with --project."
         )
-    if pointer := _read(folder / POINTER_FILE):
+    if pointer := _read_pointer(folder / POINTER_FILE):
         database: Database = _connect(pointer.url)
     else:
         with _explained(f"{folder} cannot be opened"):
             database = SQLite(folder / DATABASE_FILE, successor=folder / POINTER_FILE)
     try:
         with _explained(f"{database.name} cannot be opened"):
-            _make_ready(database, folder, pointer)
+            _check_and_upgrade(database, folder, pointer)
     except BaseException:
         database.close()
         raise
@@ -78,7 +83,10 @@ def open_in(folder: Path) -> Database:
 
 
 def create_in(folder: Path, url: str | None, fill: Fill) -> None:
-    """A database with what `fill` puts into its empty tables: at `url`, or else in the folder."""
+    """Create the folder's database, on PostgreSQL at `url` or else as an SQLite file.
+
+    `fill` writes its first rows, in the transaction that creates the tables.
+    """
     if exists(folder):
         raise ProjectExistsError(folder)
     if not url:
@@ -86,9 +94,9 @@ def create_in(folder: Path, url: str | None, fill: Fill) -> None:
             require_recent_sqlite()
     elif not folder.exists():  # a URL that will not do should leave no folder behind
         with _connect(url) as database, _explained(f"{database.name} cannot be used"):
-            _check_beforehand(database, folder)
+            _check_before_making_folder(database, folder)
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with _changing(folder):
+    with _creation_lock(folder):
         if exists(folder):
             raise ProjectExistsError(folder)
         if url:
@@ -100,17 +108,17 @@ def create_in(folder: Path, url: str | None, fill: Fill) -> None:
 def move_to_postgresql(folder: Path, url: str, progress: Progress = unwatched) -> None:
     """Copy every row of the folder's SQLite file, and make the copy the folder's database."""
     open_in(folder).close()
-    with _changing(folder):
+    with _creation_lock(folder):
         if (folder / POINTER_FILE).exists():
             raise FivefoldError(f"The project in {folder} is on PostgreSQL already.")
-        with SQLite(folder / DATABASE_FILE, alone=True) as old, old.read() as source:
-            _require_alone(source, folder)
+        with SQLite(folder / DATABASE_FILE, exclusive=True) as old, old.read() as source:
+            _require_exclusive_access(source, folder)
             _create_postgresql(folder, url, lambda target: copy_rows(source, target, progress))
         (folder / DATABASE_FILE).replace(folder / MOVED_FILE)
 
 
 def save_copy(database: Database, folder: Path, progress: Progress) -> None:
-    """Give a new folder one snapshot of `database`, as an SQLite file."""
+    """Write one snapshot of `database` to a new folder, as an SQLite file."""
     folder.mkdir(mode=0o700)
     with _explained(f"{database.name} cannot be copied"):
         if isinstance(database, SQLite):
@@ -124,12 +132,12 @@ def save_copy(database: Database, folder: Path, progress: Progress) -> None:
 
 
 def failure(error: DatabaseError, what: str = "The database could not be used") -> str:
-    """With the driver's own words, on one line. Unlike the error's, they quote no statement."""
+    """A one-line message for a database error, in the driver's words and without the SQL."""
     return f"{what}: {' '.join(str(error.orig).split()).rstrip('.?')}."
 
 
-def _make_ready(database: Database, folder: Path, pointer: _Pointer | None) -> None:
-    if pointer and not _belongs(database, pointer):
+def _check_and_upgrade(database: Database, folder: Path, pointer: _Pointer | None) -> None:
+    if pointer and not _has_token_of(database, pointer):
         raise FivefoldError(
             f"{database.name} is not the database of the project in {folder}. "
             f"Correct the URL in {folder / POINTER_FILE}, or restore a backup."
@@ -164,7 +172,7 @@ def _create_sqlite(folder: Path, fill: Fill) -> None:
             fill(session)
         with database.read() as session:  # closing would do the same, but keep quiet if it failed
             session.connection().exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
-    _rename(path, folder / DATABASE_FILE)
+    _rename_durably(path, folder / DATABASE_FILE)
 
 
 def _create_postgresql(folder: Path, url: str, fill: Fill) -> None:
@@ -172,36 +180,36 @@ def _create_postgresql(folder: Path, url: str, fill: Fill) -> None:
     with _connect(url) as database, _explained(f"{database.name} cannot be used"):
         _clear_killed_attempt(database, path)
         with database.write() as session:
-            _require_vacant(session, database)
+            _require_empty_utf8(session, database)
             migrate(session)
             fill(session)
-            _FOLDER.create(session.connection())
-            session.execute(insert(_FOLDER).values(token=pointer.token))
-            _write(path, pointer)
-    _rename(path, folder / POINTER_FILE)
+            _TOKEN_TABLE.create(session.connection())
+            session.execute(insert(_TOKEN_TABLE).values(token=pointer.token))
+            _write_pointer(path, pointer)
+    _rename_durably(path, folder / POINTER_FILE)
 
 
 def _clear_killed_attempt(database: Database, unfinished: Path) -> None:
-    """Tables that were committed, and whose pointer never got its name, were never used."""
+    """Drop the tables of an attempt that was killed between its commit and its pointer's rename."""
     with suppress(FivefoldError):  # half a pointer was written before any commit
-        if (pointer := _read(unfinished)) and _belongs(database, pointer):
+        if (pointer := _read_pointer(unfinished)) and _has_token_of(database, pointer):
             with database.write() as session:
                 tables = MetaData()
-                ours = {*Image.metadata.tables, _FOLDER.name, "alembic_version"}
+                ours = {*Image.metadata.tables, _TOKEN_TABLE.name, "alembic_version"}
                 tables.reflect(session.connection(), only=lambda name, _: name in ours)
                 tables.drop_all(session.connection())
 
 
-def _check_beforehand(database: Database, folder: Path) -> None:
+def _check_before_making_folder(database: Database, folder: Path) -> None:
     try:
         with database.read() as session:
-            _require_vacant(session, database)
+            _require_empty_utf8(session, database)
     except FivefoldError:
         if not folder.exists():  # or else another process is creating this very project
             raise
 
 
-def _require_vacant(session: Session, database: Database) -> None:
+def _require_empty_utf8(session: Session, database: Database) -> None:
     if inspect(session.connection()).get_table_names():
         raise FivefoldError(
             f"{database.name} already holds a project or other tables. Name an empty database."
@@ -213,7 +221,7 @@ def _require_vacant(session: Session, database: Database) -> None:
         )
 
 
-def _require_alone(session: Session, folder: Path) -> None:
+def _require_exclusive_access(session: Session, folder: Path) -> None:
     try:
         session.connection()
     except DatabaseError as error:
@@ -225,10 +233,10 @@ def _require_alone(session: Session, folder: Path) -> None:
         ) from None
 
 
-def _belongs(database: Database, pointer: _Pointer) -> bool:
+def _has_token_of(database: Database, pointer: _Pointer) -> bool:
     with database.read() as session:
-        has_token = inspect(session.connection()).has_table(_FOLDER.name)
-        return has_token and session.scalar(select(_FOLDER.c.token)) == pointer.token
+        has_token = inspect(session.connection()).has_table(_TOKEN_TABLE.name)
+        return has_token and session.scalar(select(_TOKEN_TABLE.c.token)) == pointer.token
 
 
 def _connect(url: str) -> PostgreSQL:
@@ -238,13 +246,14 @@ def _connect(url: str) -> PostgreSQL:
         raise FivefoldError(str(error)) from None
 
 
-def _changing(folder: Path) -> FileLock:
-    """There is no database yet to ask for this lock."""
+def _creation_lock(folder: Path) -> FileLock:
+    """The lock for creating or moving a database. It is a file, as there may be no database yet."""
     return FileLock(folder / "locks" / "database.lock")
 
 
 @contextmanager
 def _explained(what: str) -> Iterator[None]:
+    """Turn database errors into a `FivefoldError`. The driver's own are prefixed with `what`."""
     try:
         with full_disk.explained():
             yield
@@ -254,7 +263,7 @@ def _explained(what: str) -> Iterator[None]:
         raise FivefoldError(failure(error, what)) from None
 
 
-def _read(path: Path) -> _Pointer | None:
+def _read_pointer(path: Path) -> _Pointer | None:
     try:
         return _Pointer.model_validate_json(path.read_bytes())
     except FileNotFoundError:
@@ -265,13 +274,13 @@ def _read(path: Path) -> _Pointer | None:
         ) from None
 
 
-def _write(path: Path, pointer: _Pointer) -> None:
+def _write_pointer(path: Path, pointer: _Pointer) -> None:
     path.touch(mode=0o600)
     path.write_text(pointer.model_dump_json(indent=2) + "\n", encoding="utf-8")
     sync_file(path)
 
 
-def _rename(path: Path, to: Path) -> None:
-    """So that it outlasts a power cut, as what is saved from now on will."""
+def _rename_durably(path: Path, to: Path) -> None:
+    """Rename a file so that the new name outlasts a power cut."""
     path.replace(to)
     sync_folder(to.parent)

@@ -1,4 +1,4 @@
-"""The locks by which a project's threads and processes keep out of each other's way."""
+"""The named locks that a project's threads and processes share."""
 
 from enum import StrEnum
 
@@ -8,17 +8,20 @@ __all__ = ["Lock", "LockHeldError"]
 
 
 class Lock(StrEnum):
-    """For `Project.lock`. Who holds two takes them in this order, or waits only so long."""
+    """The locks that `Project.lock` takes.
 
-    WORKER = "worker"  # by the one worker that takes jobs
+    To avoid deadlock, take several in this order, or else with a limited wait.
+    """
+
+    WORKER = "worker"  # held by the one worker that takes jobs
     FEATURES_COMMAND = "features-command"  # by `fivefold features`, to which the worker gives way
     IMPORT_JOB = "import-job"  # these three, while a job of that kind runs
     RETRAIN_JOB = "retrain-job"
     FEATURES_JOB = "features-job"
-    FEATURE_SET = "feature-set"  # while one is started
-    BACKUP = "backup"  # while one is made, and by whatever deletes files that one would need
-    UPLOADS = "uploads"  # while some are written that no job names yet
-    IMAGES = "images"  # while some are imported
-    TABLES = "tables"  # while one is imported
+    FEATURE_SET = "feature-set"  # while a feature set is created
+    BACKUP = "backup"  # during a backup, and while files that a backup would need are deleted
+    UPLOADS = "uploads"  # while uploads are written that no job refers to yet
+    IMAGES = "images"  # while images are imported
+    TABLES = "tables"  # while a table is imported
     PACKING = "packing"  # while the zip is packed
     WELCOME = "welcome"  # while a server that starts decides on the first admin's link

@@ -25,6 +25,8 @@ _GAP_SECONDS = 0.025
 
 
 class Project:
+    """An open project: its transactions, its locks and the paths of its files."""
+
     def __init__(self, folder: Path) -> None:
         """Use `create` or `open`."""
         self.folder = folder.resolve()
@@ -42,7 +44,7 @@ class Project:
         settings: Settings | None = None,
         database_url: str | None = None,
     ) -> Self:
-        """A new project. Without `attributes`, the admin names them in the browser."""
+        """Create and open a project. Without `attributes`, the admin names them in the browser."""
         names = [] if attributes is None else checked_names(attributes)
 
         def fill(session: Session) -> None:
@@ -64,23 +66,23 @@ class Project:
         self.database.close()
 
     def read(self) -> AbstractContextManager[Session]:
-        """One consistent snapshot. It never waits for a writer, nor holds one up."""
+        """A transaction that reads one snapshot. It neither waits for a writer nor holds one up."""
         return self._checked(self.database.read())
 
     def write(self) -> AbstractContextManager[Session]:
-        """The only writer in any process: all of it is committed, or none. Do not nest."""
+        """A transaction that writes, all or nothing. One runs at a time, so do not nest them."""
         return self._checked(self.database.write())
 
     @contextmanager
     def write_batch(self) -> Iterator[Session]:
-        """One write of many in a row, after which raters who waited get their turn."""
+        """A `write` for one batch of a long task. It ends with a pause in which raters can save."""
         with self.write() as session:
             yield session
         time.sleep(_GAP_SECONDS)
 
     @contextmanager
     def lock(self, lock: Lock, wait: float | None = None) -> Iterator[None]:
-        """Shut out other threads and processes, until the block or its process ends.
+        """Hold a lock against other threads and processes, until the block or its process ends.
 
         Raises `LockHeldError` after `wait` seconds. Take it outside any transaction.
         """
@@ -108,11 +110,11 @@ class Project:
         raise FivefoldError("The project has no attributes yet. Name them from the admin's link.")
 
     def original_path(self, sha256: str, suffix: str) -> Path:
-        """A linked image has no file here, so read through `image_files`."""
+        """The path of an original. A linked image has no file there: read through `image_files`."""
         return self.folder.joinpath("originals", sha256[:2], f"{sha256}{suffix}")
 
     def display_path(self, sha256: str) -> Path:
-        """The upright JPEG without metadata that raters and the model see."""
+        """The path of the upright JPEG without metadata that raters and the model see."""
         return self.folder.joinpath("display", sha256[:2], f"{sha256}.jpg")
 
     def features_folder(self, key: str) -> Path:
@@ -124,11 +126,12 @@ class Project:
 
     @property
     def uploads_folder(self) -> Path:
-        """Where files from the browser wait for the worker."""
+        """The folder in which files from the browser wait for the worker."""
         return self.folder / "uploads"
 
     @contextmanager
     def _checked(self, transaction: AbstractContextManager[Session]) -> Iterator[Session]:
+        """Run a transaction, refusing a newer schema and explaining a full disk."""
         with full_disk.explained(), transaction as session:
             if revision_of(session) != head():  # a later version has opened it since
                 raise NewerProjectError
@@ -136,7 +139,10 @@ class Project:
 
 
 def _refuse_orphaned_files(folder: Path) -> None:
-    """A new database would know none of them, and its worker would clear the models away."""
+    """Refuse a folder that has a project's files but no database.
+
+    A new database would know none of them, and its worker would delete the models.
+    """
     found = [it for it in ("originals", "display", "features", "models") if (folder / it).exists()]
     if found and not databases.exists(folder):
         raise FivefoldError(
@@ -147,9 +153,9 @@ def _refuse_orphaned_files(folder: Path) -> None:
 
 
 def stored_path(folder: Path, path: Path) -> Path:
-    """Relative if it is in the project's `folder`, which may move, or be mounted elsewhere too.
+    """The form in which a path is stored: relative if it is in the project's `folder`.
 
-    Either way, `project.folder / stored` leads to it.
+    That folder may move, or be mounted elsewhere too. `project.folder / stored` resolves both.
     """
     folder, path = folder.resolve(), path.resolve()
     return path.relative_to(folder) if path.is_relative_to(folder) else path

@@ -1,4 +1,4 @@
-"""A project's settings: what they are, and their place in the database."""
+"""A project's settings, and loading and storing them."""
 
 import re
 import reprlib
@@ -17,6 +17,8 @@ from db.tables import StoredSettings
 
 
 class NewerProjectError(FivefoldError):
+    """The project has a schema or a setting that only a later version knows."""
+
     def __init__(self) -> None:
         super().__init__("The project was saved by a newer Fivefold. Upgrade to use it.")
 
@@ -35,6 +37,8 @@ def _iso_date(text: str) -> str:
 
 
 class Settings(BaseModel):
+    """Every setting of a project, with its default and its limits."""
+
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     raters: int = Field(default=5, ge=1, le=100)
@@ -70,10 +74,11 @@ class Settings(BaseModel):
 
     address: str = "http://127.0.0.1:8501"  # where it was last served; links start with it
     project_id: str = Field(default_factory=lambda: secrets.token_hex(6))
-    gold_secret: str = Field(default_factory=lambda: secrets.token_hex(16))  # hides its places
+    gold_secret: str = Field(default_factory=lambda: secrets.token_hex(16))  # hides when gold comes
     demo: bool = False
 
     def changed(self, **changes: object) -> "Settings":
+        """A validated copy with these settings changed."""
         try:
             return Settings.model_validate(self.model_dump() | changes)
         except ValidationError as error:
@@ -85,7 +90,7 @@ class Settings(BaseModel):
 
 
 def load_settings(session: Session) -> Settings:
-    """Read once per session, which is one transaction."""
+    """The project's settings. They are read once per session, which is one transaction."""
     if Settings not in session.info:
         session.info[Settings] = _parse(session.connection().scalars(_STORED).one())
     settings: Settings = session.info[Settings]
@@ -93,7 +98,7 @@ def load_settings(session: Session) -> Settings:
 
 
 def store_settings(session: Session, settings: Settings) -> None:
-    """Defaults are stored too, so that a later release cannot change a project's rules."""
+    """Store every setting, defaults too, so that no later release changes a project's rules."""
     session.merge(StoredSettings(id=1, json=settings.model_dump_json()))
     session.info[Settings] = settings
 

@@ -13,9 +13,10 @@ from learning.features.weight_files import tensor_names
 def checked_weights(
     backbone: str, file: str | Path | None, project_folder: Path | None = None
 ) -> str | None:
-    """Its path as the settings hold it. Whether it fits shows only when it is loaded.
+    """Validate a file of weights, and return its path as the settings hold it.
 
-    Given the project's folder, a relative path starts there.
+    A relative path starts in `project_folder`, if that is given. Whether the weights fit the
+    backbone shows only when they are loaded.
     """
     if not file:
         return None

@@ -1,4 +1,4 @@
-"""A consistent copy of a project, made while people rate. The copy is a project itself."""
+"""Backups: consistent copies of a project, made while people rate. Each is a project itself."""
 
 import os
 import shutil
@@ -30,19 +30,24 @@ from learning.atomic import PARTIAL_FILES, put_in_place
 UNFINISHED = "This project is a backup, which was made before the job had ended."
 _IMAGES_AT_ONCE = 256
 _FILES_AT_ONCE = 16
-_SHOWN = 10
+_NAMES_SHOWN = 10
 
 
 @dataclass(frozen=True)
 class BackupReport:
+    """What a backup holds, and what it lacks."""
+
     summary: str
     notes: list[str]  # on what is left out
     problems: list[str]  # what the project itself lacks
 
 
 def back_up(project: Project, out: Path, progress: Progress = unwatched) -> BackupReport:
-    """The rows first, and then the files that they name. `out` appears whole or not at all."""
-    target = _destination(project, out)
+    """Copy the project to the folder `out`, which appears whole or not at all.
+
+    The database is copied first, and then the files that its rows name.
+    """
+    target = _checked_destination(project, out)
     progress("Starting (after any other backup, removal or table import)", 0, 0)
     try:
         with (
@@ -54,13 +59,13 @@ def back_up(project: Project, out: Path, progress: Progress = unwatched) -> Back
             with project.lock(Lock.TABLES):  # a table comes in batches, and counts only whole
                 databases.save_copy(project.database, folder, progress)
             with Project.open(folder) as copy, DiskThreads() as disk:
-                notes = [*_end_jobs(copy), *_left_out(copy)]
-                _copy_learning(project, copy, disk, progress)
+                notes = [*_fail_unfinished_jobs(copy), *_notes_on_outside_files(copy)]
+                _copy_models_and_features(project, copy, disk, progress)
                 problems = _copy_images(project, copy, disk, progress)
                 report = BackupReport(_summary(copy), notes, problems)
             for each, _, _ in os.walk(folder):
                 sync_folder(Path(each))
-            put_in_place((folder, _destination(project, out)))  # hours may have passed
+            put_in_place((folder, _checked_destination(project, out)))  # hours may have passed
             sync_folder(target.parent)
     except full_disk.FullDiskError:
         raise FivefoldError(f"The disk that holds {out} is full. No backup was made.") from None
@@ -69,7 +74,7 @@ def back_up(project: Project, out: Path, progress: Progress = unwatched) -> Back
     return report
 
 
-def _destination(project: Project, out: Path) -> Path:
+def _checked_destination(project: Project, out: Path) -> Path:
     target = out.resolve()
     if target.is_relative_to(project.folder):
         raise FivefoldError(f"{out} is inside the project. Back up to a folder elsewhere.")
@@ -83,8 +88,11 @@ def _destination(project: Project, out: Path) -> Path:
     return target
 
 
-def _end_jobs(copy: Project) -> list[str]:
-    """Their uploads are left out, and nobody would expect them to start in a restored project."""
+def _fail_unfinished_jobs(copy: Project) -> list[str]:
+    """Mark the copy's unfinished imports and retrains as failed, and return notes on them.
+
+    Their uploads are left out, and nobody would expect them to start in a restored project.
+    """
     unfinished = select(Job).where(Job.state.in_(ledger.ACTIVE), Job.kind != JobKind.FEATURES)
     with copy.write() as session:
         jobs = session.scalars(unfinished).all()
@@ -96,7 +104,7 @@ def _end_jobs(copy: Project) -> list[str]:
     ]
 
 
-def _left_out(copy: Project) -> Iterator[str]:
+def _notes_on_outside_files(copy: Project) -> Iterator[str]:
     with copy.read() as session:
         links, _ = linked.count(session)
     if links:
@@ -118,7 +126,9 @@ def _summary(copy: Project) -> str:
     )
 
 
-def _copy_learning(project: Project, copy: Project, disk: DiskThreads, progress: Progress) -> None:
+def _copy_models_and_features(
+    project: Project, copy: Project, disk: DiskThreads, progress: Progress
+) -> None:
     with copy.read() as session:
         models = session.scalars(select(TrainedModel.folder)).all()
         sets = session.scalars(select(FeatureSet)).all()
@@ -135,7 +145,10 @@ def _copy_learning(project: Project, copy: Project, disk: DiskThreads, progress:
 def _copy_images(
     project: Project, copy: Project, disk: DiskThreads, progress: Progress
 ) -> list[str]:
-    def has_its_original(image: Row[str, str, int | None, str]) -> bool:
+    """Copy originals and display copies. Returns a message if the project has lost originals."""
+
+    def copy_image(image: Row[str, str, int | None, str]) -> bool:
+        """False if the project has lost its original."""
         sha256, suffix, link, _ = image
         _copy(project, copy, project.display_path(sha256))  # which can be made again
         return bool(link) or _copy(project, copy, project.original_path(sha256, suffix))
@@ -149,18 +162,18 @@ def _copy_images(
         total = session.scalars(select(func.count(Image.id))).one()
         for number, batch in enumerate(session.execute(images).partitions()):
             progress("Copying images", number * _IMAGES_AT_ONCE, total)
-            found = disk.each(has_its_original, batch)
+            found = disk.each(copy_image, batch)
             lost += [f'"{image.file}"' for image, ok in zip(batch, found, strict=True) if not ok]
     if not lost:
         return []
     return [
         f"The project has lost the original of {counted(len(lost), 'image')}, and so the backup "
-        f"lacks {abridged(lost[:_SHOWN], len(lost))}. Keep your earlier backups."
+        f"lacks {abridged(lost[:_NAMES_SHOWN], len(lost))}. Keep your earlier backups."
     ]
 
 
 def _copy(project: Project, copy: Project, file: Path) -> bool:
-    """To the same place in the copy, for its owner alone. False if there is no such file."""
+    """Copy a file to its place in the copy, private to its owner. False if it does not exist."""
     try:
         content = file.open("rb")
     except FileNotFoundError:

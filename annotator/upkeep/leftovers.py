@@ -1,4 +1,4 @@
-"""Clearing away what killed or failed work has left. Nothing is touched while its work goes on."""
+"""Deleting the files that killed or failed work has left."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -18,7 +18,10 @@ _UPLOADS = "[0-9a-f]" * 32
 
 
 def clear(project: Project) -> None:
-    """Of every kind of work. A worker does this when it starts, as it does after each kill."""
+    """Delete the leftovers of every kind of work that is not running now.
+
+    A worker does this when it starts, and so after each kill.
+    """
     with suppress(LockHeldError), ledger.lock(project, JobKind.RETRAIN, wait=0):
         clear_after_retrains(project)
     with suppress(LockHeldError), project.lock(Lock.IMAGES, wait=0):

@@ -1,4 +1,4 @@
-"""Removing images for good: their files, and all that is on record about them.
+"""Removing images permanently: their files, and all that is on record about them.
 
 Only totals of each person's work on them stay, since people are paid by those.
 """
@@ -27,12 +27,12 @@ from db.batches import batches
 from db.tables import Event, Image, ImageName, Rating, RemovedImage
 from db.vocabulary import EventKind
 
-BATCH = 200  # images to a transaction
+IMAGES_PER_TRANSACTION = 200
 
 
 @dataclass(frozen=True)
 class PeoplesWork:
-    """What would go with some images, and no import can bring back."""
+    """The ratings and decisions that a removal would delete. No import can bring them back."""
 
     ratings: int
     decisions: int  # images on which an admin has decided a label
@@ -49,7 +49,7 @@ class PeoplesWork:
 
 
 def find_named(project: Project, typed: Iterable[str]) -> set[int]:
-    """The images that these mean: each is a `file`, or else a folder or a pattern with * and ?."""
+    """The ids of the images with these names: each a `file`, a folder or a pattern with * and ?."""
     found: set[int] = set()
     with project.read() as session:
         for name in map(file_name, typed):
@@ -70,13 +70,14 @@ def find_named(project: Project, typed: Iterable[str]) -> set[int]:
 
 
 def peoples_work(project: Project, image_ids: Collection[int]) -> PeoplesWork:
+    """Count the ratings and decisions on these images."""
     with project.read() as session:
         return _peoples_work(session, image_ids)
 
 
 def spare_peoples_work(project: Project, image_ids: Collection[int]) -> None:
-    """Raise if removing these images would delete any."""
-    _refuse(peoples_work(project, image_ids), removed=0)
+    """Raise if removing these images would delete ratings or decisions."""
+    _refuse_if_any(peoples_work(project, image_ids), removed=0)
 
 
 def remove_images(
@@ -86,25 +87,29 @@ def remove_images(
     with_ratings: bool = False,
     progress: Progress = unwatched,
 ) -> str:
-    """Returns a summary. Nothing outside the project is touched, so no linked original either."""
+    """Remove images with their rows and files, and return a summary.
+
+    It refuses to delete ratings or decisions unless `with_ratings`. Nothing outside the project is
+    touched, so a linked original stays.
+    """
     removed = 0
-    with _alone(project):
+    with _locking_out_other_work(project):
         if not with_ratings:
             spare_peoples_work(project, image_ids)
         # From the last, so that a set of near-duplicates needs a new leader only once.
-        for batch in batches(sorted(set(image_ids), reverse=True), BATCH):
+        for batch in batches(sorted(set(image_ids), reverse=True), IMAGES_PER_TRANSACTION):
             progress("Removing images", removed, len(image_ids))
             with project.write_batch() as session:
                 if not with_ratings:  # people go on rating meanwhile
-                    _refuse(_peoples_work(session, batch), removed)
+                    _refuse_if_any(_peoples_work(session, batch), removed)
                 removed += _delete_rows(session, batch)
             _delete_files(project)
     return f"Removed {counted(removed, 'image')}."
 
 
 @contextmanager
-def _alone(project: Project) -> Iterator[None]:
-    """The holders of these count on the images that they start with. Features do not."""
+def _locking_out_other_work(project: Project) -> Iterator[None]:
+    """Lock out the work that counts on its images staying. Computing features does not."""
     locks = Lock.IMPORT_JOB, Lock.RETRAIN_JOB, Lock.BACKUP, Lock.IMAGES, Lock.TABLES, Lock.PACKING
     with ExitStack() as held:
         try:
@@ -129,7 +134,7 @@ def _peoples_work(session: Session, image_ids: Collection[int]) -> PeoplesWork:
     return PeoplesWork(ratings, decisions)
 
 
-def _refuse(work: PeoplesWork, removed: int) -> None:
+def _refuse_if_any(work: PeoplesWork, removed: int) -> None:
     if work:
         so_far = f"Only {counted(removed, 'image')} went." if removed else "Nothing was removed."
         raise FivefoldError(
@@ -154,7 +159,10 @@ def _delete_rows(session: Session, image_ids: list[int]) -> int:
 
 
 def _choose_new_leaders(session: Session, image_ids: Sequence[int]) -> None:
-    """The rest of a set of near-duplicates stays one set, on one side of the hold-out."""
+    """Give each set of near-duplicates that loses its first image a new first image.
+
+    So the rest stays one set, on one side of the hold-out.
+    """
     followers = select(Image.near_duplicate_of, Image.id).where(
         Image.near_duplicate_of.in_(image_ids), Image.id.not_in(image_ids)
     )
@@ -170,7 +178,7 @@ def _choose_new_leaders(session: Session, image_ids: Sequence[int]) -> None:
 
 
 def _delete_with_dependants(session: Session, table: Table, going: ColumnElement[bool]) -> None:
-    """Follows the schema's foreign keys, so that a new table needs no change here."""
+    """Delete rows, and all that refer to them. A new table's foreign keys are followed too."""
     for other in table.metadata.tables.values():
         for key in other.foreign_key_constraints:
             if key.referred_table is table and other is not table:
@@ -180,7 +188,10 @@ def _delete_with_dependants(session: Session, table: Table, going: ColumnElement
 
 
 def _delete_files(project: Project) -> None:
-    """After the rows, so that no image is without its files. It also finishes after a crash."""
+    """Delete the files of removed images, including any that a crash has left.
+
+    This comes after their rows, so that no image is ever without its files.
+    """
     left = RemovedImage.files_deleted.is_(False)
     with project.read() as session:
         hashes = session.scalars(select(RemovedImage.sha256).where(left)).all()

@@ -17,7 +17,7 @@ from pathlib import Path
 from benchmarks.kills.forks import fork_server
 from benchmarks.kills.scenarios import SCENARIOS
 from benchmarks.kills.sites import Template
-from benchmarks.kills.trials import Trial, Trials
+from benchmarks.kills.trials import KillTrial, KillTrials
 
 HEADINGS = ["Work", "Seconds", "Kills", "Misses", "Of the", "During", "Then", "Violations"]
 
@@ -26,7 +26,7 @@ def tally(words: Iterable[object]) -> str:
     return ", ".join(f"{word} {count}" for word, count in Counter(words).most_common())
 
 
-def row(name: str, duration: float, trials: list[Trial]) -> list[object]:
+def row(name: str, duration: float, trials: list[KillTrial]) -> list[object]:
     landed = [trial for trial in trials if trial.where]
     return [
         *(name, f"{duration:.2f}", len(landed), len(trials) - len(landed)),
@@ -55,7 +55,7 @@ def main() -> None:
         show(HEADINGS)
         show(["---"] * len(HEADINGS))
         for place, kind in enumerate(kinds):
-            runs, trials = Trials(template, kind, options.seed), list[Trial]()
+            runs, trials = KillTrials(template, kind, options.seed), list[KillTrial]()
             for number in range(len(range(place, options.kills, len(kinds)))):
                 trials += runs.until_one_lands(kind.victims[number % len(kind.victims)])
                 if trials[-1].violations:

@@ -1,4 +1,4 @@
-"""What must hold of a project whatever was killed. Each check yields what it finds wrong."""
+"""Checks that a project must pass after any kill. Each yields the violations that it finds."""
 
 import hashlib
 import json
@@ -23,29 +23,31 @@ from annotator.project.trained_models import (
     latest_model,
     load_arrays,
 )
-from benchmarks.kills.raters import Answer
+from benchmarks.kills.raters import AnswerJson
 from db.tables import Consensus, Event, FeatureSet, Image, ImageName, Rating, Strength, TrainedModel
 
 # Rows without a name only make a migration take its time, and stand for no file.
 _REAL = Image.id.in_(select(ImageName.image_id))
 
 
-def violations(folder: Path, acknowledged: Sequence[Answer]) -> list[str]:
-    if found := list(of_the_database(folder)):
+def violations(folder: Path, acknowledged: Sequence[AnswerJson]) -> list[str]:
+    """Run every check of a project. `acknowledged` are the answers that got a receipt."""
+    if found := list(check_database(folder)):
         return found
     try:
         with Project.open(folder) as project:
             return [
-                *_of_ratings(project, acknowledged),
-                *_of_state(project),
-                *_of_images(project),
-                *_of_the_model(project),
+                *_check_ratings(project, acknowledged),
+                *_check_state(project),
+                *_check_images(project),
+                *_check_model(project),
             ]
     except FivefoldError as error:
         return [f"The project cannot be used: {error}"]
 
 
-def of_the_database(folder: Path) -> Iterator[str]:
+def check_database(folder: Path) -> Iterator[str]:
+    """Check SQLite's integrity and foreign keys, without opening the project."""
     try:
         with closing(sqlite3.connect(folder / DATABASE_FILE)) as connection:
             if (verdict := connection.execute("PRAGMA integrity_check").fetchone()[0]) != "ok":
@@ -56,8 +58,8 @@ def of_the_database(folder: Path) -> Iterator[str]:
         yield f"The integrity check fails: {error}"
 
 
-def of_an_export(out: Path) -> Iterator[str]:
-    """If a folder stands under its final name it is whole, with its own manifest beside it."""
+def check_export(out: Path) -> Iterator[str]:
+    """Check that an exported folder, if it exists, is whole and has its own manifest."""
     if not out.exists():
         return
     listing, beside = out / bundle.LISTING, manifest.path_beside(out)
@@ -71,7 +73,7 @@ def of_an_export(out: Path) -> Iterator[str]:
 
 
 def leftovers(folder: Path, *others: Path) -> list[Path]:
-    """What nothing will read, in a project and in other folders that work was done in."""
+    """The files that nothing will read, in a project and in other folders that work was done in."""
     with Project.open(folder) as project, project.read() as session:
         hashes = set(session.scalars(select(Image.sha256)))
         models = set(session.scalars(select(TrainedModel.folder)))
@@ -86,7 +88,7 @@ def leftovers(folder: Path, *others: Path) -> list[Path]:
     ]
 
 
-def _of_ratings(project: Project, acknowledged: Sequence[Answer]) -> Iterator[str]:
+def _check_ratings(project: Project, acknowledged: Sequence[AnswerJson]) -> Iterator[str]:
     cells = select(
         Rating.id, Rating.key, Rating.image_id, Strength.attribute_id, Strength.millionths
     )
@@ -105,7 +107,7 @@ def _of_ratings(project: Project, acknowledged: Sequence[Answer]) -> Iterator[st
             yield f"The acknowledged rating {answer['key']} is stored {times} times."
 
 
-def _of_state(project: Project) -> Iterator[str]:
+def _check_state(project: Project) -> Iterator[str]:
     def stored(session: Session) -> list[set[object]]:
         counts = Image.raters, Image.ratings_given, Image.ratings_needed
         images = select(Image.id, Image.state, Image.due_at, *counts).where(_REAL)
@@ -121,7 +123,7 @@ def _of_state(project: Project) -> Iterator[str]:
         yield "The stored state differs from a recomputation."
 
 
-def _of_images(project: Project) -> Iterator[str]:
+def _check_images(project: Project) -> Iterator[str]:
     with project.read() as session:
         images = session.execute(select(Image.sha256, Image.suffix).where(_REAL)).all()
     for sha256, suffix in images:
@@ -136,7 +138,7 @@ def _of_images(project: Project) -> Iterator[str]:
                 yield f"The original of {sha256} has other bytes."
 
 
-def _of_the_model(project: Project) -> Iterator[str]:
+def _check_model(project: Project) -> Iterator[str]:
     with project.read() as session:
         model = latest_model(session)
     assert model, "The template has one."

@@ -26,6 +26,7 @@ def wait_for(
     every: float = 0.02,
     patience: float = PATIENCE_SECONDS,
 ) -> T:
+    """Poll `condition` until it gives a true value, and return that."""
     deadline = time.monotonic() + patience
     while not (value := condition()):
         if time.monotonic() > deadline:
@@ -60,11 +61,11 @@ class Command:
         return self._launcher.poll()
 
     def process(self) -> psutil.Process | None:
-        """None before it has started, and after its end."""
+        """The command's process, or None before its start and after its end."""
         return self._fork_of(self._launcher.pid)
 
     def child(self, module: str) -> psutil.Process | None:
-        """The process that it has started to run a module, while there is one."""
+        """The child process that runs `module`, while there is one."""
         with suppress(psutil.NoSuchProcess):
             for launcher in process.children() if (process := self.process()) else ():
                 if module in launcher.cmdline():
@@ -72,7 +73,7 @@ class Command:
         return None
 
     def wait(self) -> int:
-        """For its end, and that of all that it has started: they share its output."""
+        """Wait for it and its children, which share its output, and return its exit status."""
         self._reader.join(PATIENCE_SECONDS)
         if self._reader.is_alive():
             raise TimeoutError(f"Something still runs, after this output:\n{self.output}")
@@ -96,7 +97,7 @@ class Command:
 
 @contextmanager
 def fork_server() -> Iterator[Path]:
-    """Gives the `forks` that a `Command` takes."""
+    """Run the fork server, and yield its folder: the `forks` that a `Command` takes."""
     with tempfile.TemporaryDirectory() as folder:
         launcher = Path(__file__).with_name("launcher.py")
         launch = shlex.join([sys.executable, "-IS", str(launcher), f"{folder}/socket"])

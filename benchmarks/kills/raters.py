@@ -10,25 +10,27 @@ import httpx
 
 from benchmarks.kills.forks import PATIENCE_SECONDS
 
-Answer = dict[str, Any]  # as the desk sends it
+AnswerJson = dict[str, Any]  # as the desk sends it
 
 
-def visitor(url: str, link: str) -> httpx.Client:
-    """Signed in with the path of a personal link."""
+def signed_in_client(url: str, link: str) -> httpx.Client:
+    """An HTTP client that has signed in with the path of a personal link."""
     client = httpx.Client(base_url=url, timeout=PATIENCE_SECONDS, verify=False, trust_env=False)
     client.get(link)
     return client
 
 
-class Rater:
+class HttpRater:
+    """A simulated rater who keeps each answer in an outbox until it gets a receipt."""
+
     def __init__(self, url: str, link: str, pseudonym: str, seed: int) -> None:
-        self.client, self._pseudonym = visitor(url, link), pseudonym
+        self.client, self._pseudonym = signed_in_client(url, link), pseudonym
         self._random, self._keys = (
             random.Random(seed),
             (f"key-{seed}-{n:04}" for n in itertools.count()),
         )
-        self.outbox: list[Answer] = []
-        self.acknowledged: list[Answer] = []
+        self.outbox: list[AnswerJson] = []
+        self.acknowledged: list[AnswerJson] = []
 
     def post(self, route: str, **body: object) -> httpx.Response:
         return self.client.post(f"/api/desk/{route}", json={"sender": self._pseudonym, **body})

@@ -1,4 +1,4 @@
-"""The kinds of work to be killed in. Each is started as an admin or a rater starts it."""
+"""The kinds of work that get killed. Each is started as an admin or a rater starts it."""
 
 import os
 import shutil
@@ -31,15 +31,15 @@ from learning.features.cache import FeatureCache
 from tests.support.pictures import write_pictures
 
 ENDED = JobState.DONE, JobState.FAILED
-CLOSELY = 0.002  # seconds between looks at work that is soon over
+FAST_POLL_SECONDS = 0.002  # for work that is soon over
 
 
-class BrokenPromiseError(Exception):
-    pass
+class ViolationError(Exception):
+    """The product did not behave as it promises to."""
 
 
 class Scenario(ExitStack, ABC):
-    """One run of some work at a site."""
+    """One run of one kind of work, in a copy of the template project."""
 
     name: ClassVar[str]
     victims: ClassVar[tuple[str, ...]] = ("server", "worker")
@@ -50,15 +50,15 @@ class Scenario(ExitStack, ABC):
 
     @abstractmethod
     def begin(self) -> None:
-        """Return as the work gets under way."""
+        """Start the work, and return as it gets under way."""
 
     @abstractmethod
     def wait(self) -> None:
-        """For the end of work that is left alone."""
+        """Wait for the end of work that is not killed."""
 
     @abstractmethod
-    def where(self) -> str | None:
-        """After a kill: at which step the work was cut short, or None if it was not."""
+    def interrupted_step(self) -> str | None:
+        """The step that a kill cut short, or None if the work was over."""
 
     @abstractmethod
     def resume(self) -> str:
@@ -66,13 +66,13 @@ class Scenario(ExitStack, ABC):
 
     @abstractmethod
     def result(self) -> object:
-        """What must be the same with a kill and without."""
+        """The work's result, which must be the same with a kill and without."""
 
     def process(self, victim: str) -> psutil.Process | None:
         return self.site.worker() if victim == "worker" else self.site.server.process()
 
     def violations(self) -> Iterator[str]:
-        """Straight after a kill."""
+        """Check the project straight after a kill."""
         yield from checks.violations(self.site.folder, self.site.acknowledged)
 
     def rows(self, query: Select) -> list[tuple[object, ...]]:
@@ -80,7 +80,7 @@ class Scenario(ExitStack, ABC):
             return sorted(map(tuple, session.execute(query)))
 
     def pictures(self, count: int) -> Path:
-        """New to the project, and drawn once for all runs."""
+        """A folder of pictures that are new to the project, drawn once for all runs."""
         folder = self.site.template.folder / f"{count} pictures"
         if not folder.exists():
             write_pictures(folder, count, seed=count)
@@ -88,6 +88,8 @@ class Scenario(ExitStack, ABC):
 
 
 class Rate(Scenario):
+    """Five simulated raters rate at once."""
+
     name = "rating"
     victims = ("server",)
     EACH = 8
@@ -103,7 +105,7 @@ class Rate(Scenario):
         for rating in self._ratings:
             rating.result()
 
-    def where(self) -> str | None:
+    def interrupted_step(self) -> str | None:
         self.wait()
         if len(self.site.acknowledged) == RATERS * self.EACH:
             return None
@@ -142,9 +144,9 @@ class JobScenario(Scenario):
 
     def wait(self) -> None:
         if (job := self.site.job(self.kind, self.number, *ENDED)).state is JobState.FAILED:
-            raise BrokenPromiseError(f"The job failed: {job.outcome}")
+            raise ViolationError(f"The job failed: {job.outcome}")
 
-    def where(self) -> str | None:
+    def interrupted_step(self) -> str | None:
         job = self.site.job(self.kind, self.number, *JobState)
         return None if job.state is JobState.DONE else (job.step or "starting").lower()
 
@@ -154,6 +156,8 @@ class JobScenario(Scenario):
 
 
 class ImportImages(JobScenario):
+    """The worker imports a folder of images."""
+
     name, kind = "import of images", JobKind.IMPORT
 
     def request(self) -> None:
@@ -166,6 +170,8 @@ class ImportImages(JobScenario):
 
 
 class ImportRatings(JobScenario):
+    """The worker imports an uploaded table of ratings."""
+
     name, kind = "import of ratings", JobKind.IMPORT
 
     def request(self) -> None:
@@ -181,6 +187,8 @@ class ImportRatings(JobScenario):
 
 
 class ComputeFeatures(JobScenario):
+    """The worker computes the features of new images."""
+
     name, kind = "features", JobKind.FEATURES
 
     def request(self) -> None:
@@ -195,6 +203,8 @@ class ComputeFeatures(JobScenario):
 
 
 class Retrain(JobScenario):
+    """The worker trains a second model and opens a round."""
+
     name, kind, number = "retrain", JobKind.RETRAIN, 2
 
     def request(self) -> None:
@@ -206,9 +216,9 @@ class Retrain(JobScenario):
         self.site.job(self.kind, self.number, *ENDED)
         with self.site.open() as project:
             if not any(ledger.KILLED in notice for notice in status.failures(project)):
-                raise BrokenPromiseError("The admin is not told that the retrain was killed.")
+                raise ViolationError("The admin is not told that the retrain was killed.")
         if self._models_and_queue() != self._before:
-            raise BrokenPromiseError("The killed retrain changed the model or the queue.")
+            raise ViolationError("The killed retrain changed the model or the queue.")
         self.number += 1
         self.request()
         self.wait()
@@ -225,6 +235,8 @@ class Retrain(JobScenario):
 
 
 class Download(Scenario):
+    """An admin downloads the dataset."""
+
     name = "export in the browser"
     victims = ("server", "exporter")
 
@@ -233,7 +245,11 @@ class Download(Scenario):
         self.site.rater().rate(2)
         self._admin = self.site.admin()
         self._download = self.enter_context(ThreadPoolExecutor(1)).submit(self._fetch)
-        wait_for(lambda: self.process("exporter") or self._download.done(), "an export", CLOSELY)
+        wait_for(
+            lambda: self.process("exporter") or self._download.done(),
+            "an export",
+            FAST_POLL_SECONDS,
+        )
 
     def process(self, victim: str) -> psutil.Process | None:
         server = self.site.server
@@ -246,7 +262,7 @@ class Download(Scenario):
     def wait(self) -> None:
         self._content = self._download.result()
 
-    def where(self) -> str | None:
+    def interrupted_step(self) -> str | None:
         self.wait()
         return "exporting" if self._content is None else None
 
@@ -265,7 +281,7 @@ class Download(Scenario):
 
 
 class Export(Scenario):
-    """A folder with the images, in place of an earlier one."""
+    """`fivefold export` writes a folder with the images, in place of an earlier one."""
 
     name = "export by command"
     victims = ("command",)
@@ -278,16 +294,18 @@ class Export(Scenario):
         self.wait()
         self._earlier = self.result()
         self._start("--title", "Later")
-        wait_for(lambda: self._is_writing() or self._command.status is not None, "it", CLOSELY)
+        wait_for(
+            lambda: self._is_writing() or self._command.status is not None, "it", FAST_POLL_SECONDS
+        )
 
     def process(self, victim: str) -> psutil.Process | None:
         return self._command.process()
 
     def wait(self) -> None:
         if self._command.wait():
-            raise BrokenPromiseError(f"The export failed: {self._command.output}")
+            raise ViolationError(f"The export failed: {self._command.output}")
 
-    def where(self) -> str | None:
+    def interrupted_step(self) -> str | None:
         self._command.wait()
         if not self._is_writing():
             return None
@@ -295,7 +313,7 @@ class Export(Scenario):
 
     def violations(self) -> Iterator[str]:
         yield from super().violations()
-        yield from checks.of_an_export(self._out)
+        yield from checks.check_export(self._out)
 
     def resume(self) -> str:
         self._start()
@@ -314,6 +332,8 @@ class Export(Scenario):
 
 
 class Migrate(Scenario):
+    """A starting server migrates a project of the first release."""
+
     name = "migration"
     victims = ("server",)
 
@@ -324,17 +344,19 @@ class Migrate(Scenario):
             first_schema.write(old, self._database)
         shutil.copyfile(old, self._database)
         self.site.serve(wait=False)
-        wait_for(lambda: self._is_writing() or self.site.is_listening(), "a migration", CLOSELY)
+        wait_for(
+            lambda: self._is_writing() or self.site.is_listening(), "a migration", FAST_POLL_SECONDS
+        )
 
     def wait(self) -> None:
         wait_for(lambda: self._version() != first_schema.VERSION, "its end")
 
-    def where(self) -> str | None:
+    def interrupted_step(self) -> str | None:
         return "migrating" if self._version() == first_schema.VERSION else None
 
     def violations(self) -> Iterator[str]:
-        """Opening the project here would do the migration that is the next server's."""
-        yield from checks.of_the_database(self.site.folder)
+        """Check only the database: opening the project would do the next server's migration."""
+        yield from checks.check_database(self.site.folder)
 
     def resume(self) -> str:
         self.wait()
@@ -353,7 +375,7 @@ class Migrate(Scenario):
             return connection.execute(sql).fetchall()
 
     def _is_writing(self) -> bool:
-        """SQLite's writer locks byte 120 of the -shm file."""
+        """Whether a writer is at work, which SQLite shows by locking byte 120 of the -shm file."""
         try:
             with Path(f"{self._database}-shm").open("rb", buffering=0) as shared:
                 shared.seek(120)

@@ -21,7 +21,7 @@ from annotator.intake.labels import add_folder_labels
 from annotator.project import Project
 from annotator.project.settings import Settings
 from benchmarks.kills.forks import Command, wait_for
-from benchmarks.kills.raters import Answer, Rater, visitor
+from benchmarks.kills.raters import AnswerJson, HttpRater, signed_in_client
 from db.tables import Job
 from db.vocabulary import JobKind, JobState
 from tests.support.pictures import write_pictures
@@ -34,6 +34,8 @@ REPEAT_SECONDS = 0.05
 
 @dataclass(frozen=True)
 class Template:
+    """A project with a model, an open round and invited people, built once for all runs."""
+
     forks: Path
     folder: Path  # the project is in it, beside whatever scenarios need
     people: list[tuple[str, str]]  # each one's link and pseudonym. The admin is last
@@ -66,7 +68,7 @@ class Site:
         self.temporary.mkdir()
         self.exports.mkdir()
         self.commands: list[Command] = []
-        self.raters: list[Rater] = []
+        self.raters: list[HttpRater] = []
         self._cleanup = ExitStack()
 
     def __enter__(self) -> Self:
@@ -110,20 +112,20 @@ class Site:
     def worker(self) -> psutil.Process:
         return wait_for(lambda: self.server.child(WORKER), "a worker")
 
-    def rater(self) -> Rater:
+    def rater(self) -> HttpRater:
         """The next of the template's raters, at the latest server."""
         number = len(self.raters)
-        self.raters.append(Rater(self.url, *self.template.people[number], seed=number))
+        self.raters.append(HttpRater(self.url, *self.template.people[number], seed=number))
         self._cleanup.callback(self.raters[-1].client.close)
         return self.raters[-1]
 
     def admin(self) -> httpx.Client:
-        client = visitor(self.url, self.template.people[-1][0])
+        client = signed_in_client(self.url, self.template.people[-1][0])
         self._cleanup.callback(client.close)
         return client
 
     @property
-    def acknowledged(self) -> list[Answer]:
+    def acknowledged(self) -> list[AnswerJson]:
         return [answer for rater in self.raters for answer in list(rater.acknowledged)]
 
     @contextmanager

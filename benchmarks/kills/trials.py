@@ -1,4 +1,4 @@
-"""Running a scenario undisturbed, and then with a kill at a random moment of as long a time."""
+"""Timing a scenario undisturbed, and then killing it at random moments within that time."""
 
 import random
 import tempfile
@@ -20,7 +20,9 @@ LEEWAY = 1.2  # on the measured time, so that kills reach the last steps of a sl
 
 
 @dataclass
-class Trial:
+class KillTrial:
+    """One kill, and what came of it."""
+
     victim: str
     seconds: float  # into the work
     where: str | None = None  # None for a miss: the work was over
@@ -28,7 +30,9 @@ class Trial:
     violations: list[str] = field(default_factory=list)
 
 
-class Trials:
+class KillTrials:
+    """Seeded kills of one scenario, each compared with an undisturbed run."""
+
     def __init__(self, template: Template, kind: type[Scenario], seed: int) -> None:
         self._template, self._kind = template, kind
         self._random = random.Random(f"{seed} {kind.name}")
@@ -38,11 +42,11 @@ class Trials:
             self.duration = time.monotonic() - start
             self._expected = scenario.result()
 
-    def until_one_lands(self, victim: str) -> Iterator[Trial]:
-        """A kill that comes after the work proves little, so it is drawn again."""
+    def until_one_lands(self, victim: str) -> Iterator[KillTrial]:
+        """Yield trials until one cuts the work short. A kill after its end proves little."""
         latest = LEEWAY * self.duration
         for _ in range(MOST_MISSES):
-            trial = Trial(victim, self._random.uniform(0, latest))
+            trial = KillTrial(victim, self._random.uniform(0, latest))
             try:
                 self._run(trial)
             except Exception as error:
@@ -53,7 +57,7 @@ class Trials:
             latest = trial.seconds  # the work takes less than that
         raise RuntimeError(f"No kill landed in the {self._kind.name}.")
 
-    def _run(self, trial: Trial) -> None:
+    def _run(self, trial: KillTrial) -> None:
         with self._begun() as scenario:
             site, due = scenario.site, time.monotonic() + trial.seconds
             process = scenario.process(trial.victim)
@@ -62,7 +66,7 @@ class Trials:
                 return
             if trial.victim == "server":
                 site.server.wait()
-            trial.where = scenario.where()
+            trial.where = scenario.interrupted_step()
             trial.violations += scenario.violations()
             if trial.where is None:
                 return
@@ -88,7 +92,7 @@ class Trials:
 
 
 def _kill(process: psutil.Process | None) -> bool:
-    """Whether there was something to kill."""
+    """Kill a process, and return whether there was one to kill."""
     with suppress(psutil.NoSuchProcess):
         if process:
             process.kill()
@@ -98,7 +102,7 @@ def _kill(process: psutil.Process | None) -> bool:
 
 
 def _leftovers(site: Site) -> Iterator[str]:
-    """A new worker clears them as it starts, which may not be yet."""
+    """Report leftover files, after giving a new worker time to clear them."""
     folders = site.folder, site.temporary, site.exports
     with suppress(TimeoutError):
         wait_for(lambda: not checks.leftovers(*folders), "the clearing", every=0.25, patience=20)

@@ -1,4 +1,4 @@
-"""Audits of the model's labels: what each froze, and what became of it."""
+"""Audits of the model's labels: their frozen candidates, their samples and their history."""
 
 from datetime import datetime
 
@@ -10,6 +10,8 @@ from db.vocabulary import AuditState
 
 
 class Audit(Base):
+    """A random sample that bounds the errors in one model's labels."""
+
     __tablename__ = "audits"
 
     id: Mapped[int] = mapped_column(primary_key=True)
@@ -17,12 +19,12 @@ class Audit(Base):
     attribute_ids: Mapped[list[int]] = mapped_column(JSON)
     max_error: Mapped[float]
     risk: Mapped[float]
-    # Of the usable images when it was opened: N, and those left out of it for having unchecked
-    # labels alone. An acceptance moves to the second what has become unchecked meanwhile.
+    # The usable images at its opening: those that the bound covers, and those left out because all
+    # their labels are unchecked. An acceptance moves newly unchecked images to the second count.
     images: Mapped[int]
     unchecked: Mapped[int] = mapped_column(server_default="0")
-    candidates: Mapped[int]
-    sample: Mapped[int]
+    candidates: Mapped[int]  # its rows in `audit_images`
+    sample: Mapped[int]  # how many of those were drawn
     last_image_id: Mapped[int]  # later imports are outside the audit
 
     # As of its latest step.
@@ -37,7 +39,7 @@ class Audit(Base):
 
 
 class AuditImage(Base):
-    """A candidate for a model's labels, at its place in the order of confidence."""
+    """An image that an audit may leave to the model, ranked by the model's confidence."""
 
     __tablename__ = "audit_images"
     __table_args__ = (Index(None, "audit_id", "sampled", "rank"),)

@@ -1,4 +1,4 @@
-"""Images and their names. The last block of `Image` is derived from the record."""
+"""Images, their names and files, and the admin's reference strengths."""
 
 from datetime import datetime
 
@@ -10,6 +10,8 @@ from db.vocabulary import Fault, ImageState, ReferenceUse, Split
 
 
 class Image(Base):
+    """One picture, known by its hash. The last block of columns is derived from the record."""
+
     __tablename__ = "images"
     __table_args__ = (
         Index(None, "state", "split", "shuffle"),
@@ -53,6 +55,8 @@ Index(
 
 
 class ImageName(Base):
+    """One file name of an image. Identical files are one image with several names."""
+
     __tablename__ = "image_names"
 
     file: Mapped[str] = mapped_column(primary_key=True)
@@ -60,7 +64,7 @@ class ImageName(Base):
 
 
 class LinkedOriginal(Base):
-    """Where the original of an image is, if the project has no copy of it."""
+    """The location of an original of which the project has no copy."""
 
     __tablename__ = "linked_originals"
 
@@ -72,7 +76,7 @@ class LinkedOriginal(Base):
 
 
 class KnownFile(Base):
-    """A file that an import has read. The next passes over it if its size and stamp are these."""
+    """A file that an import has read. The next one skips it if its size and stamp are the same."""
 
     __tablename__ = "known_files"
 
@@ -83,7 +87,7 @@ class KnownFile(Base):
 
 
 class RemovedImage(Base):
-    """What is left of an image, so that no import brings it back or uses its id again."""
+    """The hash and id of a removed image, so that no import brings it back or reuses its id."""
 
     __tablename__ = "removed_images"
 
@@ -93,7 +97,7 @@ class RemovedImage(Base):
 
 
 class RemovedName(Base):
-    """What a removed image was called, so that a table's rows about it reach no other image."""
+    """A name of a removed image, so that a table's rows about it reach no other image."""
 
     __tablename__ = "removed_names"
 
@@ -102,7 +106,7 @@ class RemovedName(Base):
 
 
 class FolderLabel(Base):
-    """What an image's class folders said when they were last imported. None if they conflicted."""
+    """The label that an image's class folders gave at the last import. None if they conflicted."""
 
     __tablename__ = "folder_labels"
 
@@ -112,7 +116,7 @@ class FolderLabel(Base):
 
 
 class Reference(Base):
-    """An image with the admin's own strengths."""
+    """A gold image or an example: an image with the admin's own strengths."""
 
     __tablename__ = "reference_images"
 
@@ -122,6 +126,8 @@ class Reference(Base):
 
 
 class ReferenceStrength(Base):
+    """The admin's strength for one attribute of a gold image or an example."""
+
     __tablename__ = "reference_strengths"
     __table_args__ = (CheckConstraint("millionths BETWEEN 0 AND 1000000", name="range"),)
 

@@ -24,6 +24,8 @@ class FeatureSet(Base):
 
 
 class TrainedModel(Base):
+    """The model that one retrain has learnt, with its hold-out scores."""
+
     __tablename__ = "models"
 
     id: Mapped[int] = mapped_column(primary_key=True)
@@ -31,6 +33,6 @@ class TrainedModel(Base):
     feature_set_id: Mapped[int] = mapped_column(ForeignKey("feature_sets.id"))
     at: Mapped[datetime]
     device: Mapped[str]
-    trained_on: Mapped[int]
-    scored_on: Mapped[int]
+    trained_on: Mapped[int]  # images
+    scored_on: Mapped[int]  # images of the hold-out
     details: Mapped[dict[str, Any]]  # attribute ids, hold-out scores and their interval

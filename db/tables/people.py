@@ -1,4 +1,4 @@
-"""Raters and admins, and the ways in which they come in."""
+"""Raters and admins, their logins, and paid studies."""
 
 from datetime import datetime
 
@@ -29,7 +29,7 @@ class User(Base):
 
 
 class Study(Base):
-    """A secret link through which paid raters enrol themselves."""
+    """A paid study, whose raters enrol themselves through a secret link."""
 
     __tablename__ = "studies"
 
@@ -60,7 +60,7 @@ class Participation(Base):
 
 
 class RemovedWork(Base):
-    """How much one person had done on some images that were removed, but not on which."""
+    """Totals of one person's work on images that were removed. It does not say which images."""
 
     __tablename__ = "removed_work"
 

@@ -11,6 +11,8 @@ from db.vocabulary import JobKind, JobState
 
 
 class StoredSettings(Base):
+    """The project's settings, as JSON in a single row."""
+
     __tablename__ = "settings"
     __table_args__ = (CheckConstraint("id = 1", name="one_row"),)
 
@@ -19,6 +21,8 @@ class StoredSettings(Base):
 
 
 class Attribute(Base):
+    """Something that an image can show, such as sunny."""
+
     __tablename__ = "attributes"
 
     id: Mapped[int] = mapped_column(primary_key=True)
@@ -29,6 +33,8 @@ class Attribute(Base):
 
 
 class Job(Base):
+    """An import, a retrain or a run of features, with its progress and its outcome."""
+
     __tablename__ = "jobs"
     __table_args__ = (Index(None, "state", "kind"),)
 

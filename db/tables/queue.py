@@ -1,4 +1,4 @@
-"""Rounds, the images that wait behind them, and who holds which."""
+"""The queue: rounds, the picks that wait behind them, and raters' leases."""
 
 from datetime import datetime
 
@@ -9,6 +9,8 @@ from db.columns import Base
 
 
 class Round(Base):
+    """A set of images that were opened for rating together."""
+
     __tablename__ = "rounds"
 
     number: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
@@ -18,7 +20,7 @@ class Round(Base):
 
 
 class Pick(Base):
-    """An image that waits its turn behind the current round."""
+    """An image that the selector has chosen, and that waits behind the current round."""
 
     __tablename__ = "picks"
 

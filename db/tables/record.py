@@ -11,7 +11,7 @@ from db.vocabulary import EventKind, Source, Stage, Standing
 
 
 class Rating(Base):
-    """One answer of one rater. A later one takes its place and leaves it in the history."""
+    """One rater's answer about one image. A later one supersedes it, and both are kept."""
 
     __tablename__ = "ratings"
     __table_args__ = (
@@ -37,6 +37,8 @@ class Rating(Base):
 
 
 class Strength(Base):
+    """One attribute's strength in a rating, in millionths."""
+
     __tablename__ = "strengths"
     __table_args__ = (CheckConstraint("millionths BETWEEN 0 AND 1000000", name="range"),)
 
@@ -60,6 +62,8 @@ class ImportedLabel(Base):
 
 
 class Event(Base):
+    """Anything on record that is not a rating or an imported label; see `EventKind`."""
+
     __tablename__ = "events"
     __table_args__ = (
         Index(None, "image_id", "kind", "user_id"),
@@ -81,7 +85,7 @@ class Event(Base):
 
 
 class Consensus(Base):
-    """Where one attribute of one image stands. An untouched image of the pool has no rows."""
+    """The status and label of one attribute of one image. An untouched image has no rows."""
 
     __tablename__ = "consensus"
     __table_args__ = (
@@ -108,7 +112,7 @@ class Consensus(Base):
 
 
 class StaleImage(Base):
-    """An image that waits to be judged again, after a change too wide for one transaction."""
+    """An image whose consensus must be recomputed, after a change too wide for one transaction."""
 
     __tablename__ = "stale_images"
 
@@ -118,7 +122,7 @@ class StaleImage(Base):
 
 
 class Screening(Base):
-    """Every rater's figures, where the ratings are too many to go through while a page waits."""
+    """The stored screening of all raters, for a project too large to screen while a page waits."""
 
     __tablename__ = "screenings"
     __table_args__ = (CheckConstraint("id = 1", name="one_row"),)

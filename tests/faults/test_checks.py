@@ -60,8 +60,8 @@ def test_a_partial_export_and_a_stray_manifest_do_not_pass(site):
     out = site.exports / "dataset"
     with site.open() as project:
         export(project, Format.HUGGINGFACE, out)
-    assert list(checks.of_an_export(out)) == []
+    assert list(checks.check_export(out)) == []
     manifest.path_beside(out).write_text('{"listing_sha256": "of another export"}')
-    assert list(checks.of_an_export(out)) == ["An export stands without its own manifest."]
+    assert list(checks.check_export(out)) == ["An export stands without its own manifest."]
     min(out.rglob("*.jpg")).unlink()
-    assert list(checks.of_an_export(out)) == ["A partial export stands under its final name."]
+    assert list(checks.check_export(out)) == ["A partial export stands under its final name."]

@@ -3,7 +3,7 @@
 import pytest
 
 from benchmarks.kills.scenarios import Export, ImportImages, Migrate, Rate, Retrain
-from benchmarks.kills.trials import Trials
+from benchmarks.kills.trials import KillTrials
 
 
 @pytest.mark.parametrize(
@@ -17,6 +17,6 @@ from benchmarks.kills.trials import Trials
     ],
 )
 def test_a_kill_loses_nothing_and_the_work_ends_as_if_undisturbed(template, kind, victim):
-    trials = list(Trials(template, kind, seed=0).until_one_lands(victim))
+    trials = list(KillTrials(template, kind, seed=0).until_one_lands(victim))
     assert [violation for trial in trials for violation in trial.violations] == []
     assert trials[-1].outcome in ("resumed", "failed visibly")

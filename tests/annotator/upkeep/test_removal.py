@@ -108,7 +108,7 @@ def test_the_rest_of_a_set_of_near_duplicates_stays_one_group(
     for quality in (60, 70, 80, 90):
         picture(1).save(tmp_path / f"{quality}.jpg", quality=quality)
     add_images(project, [tmp_path])
-    monkeypatch.setattr(removal, "BATCH", batch)
+    monkeypatch.setattr(removal, "IMAGES_PER_TRANSACTION", batch)
     remove_images(project, [1, 2])
     with project.read() as session:
         assert load_groups(session) == {3: 3, 4: 3}
