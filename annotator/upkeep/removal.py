@@ -48,11 +48,12 @@ class PeoplesWork:
         return " and ".join(words for count, words in parts if count)
 
 
-def find_named(project: Project, typed: Iterable[str]) -> set[int]:
+def find_named(project: Project, typed_names: Iterable[str]) -> set[int]:
     """The ids of the images with these names: each a `file`, a folder or a pattern with * and ?."""
     found: set[int] = set()
     with project.read() as session:
-        for name in map(file_name, typed):
+        for typed in typed_names:
+            name = file_name(typed)
             if exact := session.get(ImageName, name):
                 found.add(exact.image_id)
                 continue
@@ -64,7 +65,7 @@ def find_named(project: Project, typed: Iterable[str]) -> set[int]:
             if not (matches := {image_id for file, image_id in rows if pattern.fullmatch(file)}):
                 example = session.scalar(select(func.min(ImageName.file)))
                 hint = f' Names are as in the exports, like "{example}".' if example else ""
-                raise FivefoldError(f'The project has no image or folder "{name}".{hint}')
+                raise FivefoldError(f'The project has no image or folder "{typed}".{hint}')
             found |= matches
     return found
 

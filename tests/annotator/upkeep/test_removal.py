@@ -150,6 +150,13 @@ def test_images_are_found_by_name_folder_or_pattern(project, tmp_path):
             found("a", nothing)
 
 
+@pytest.mark.parametrize("typed", ["https://a/1.jpg", "./b\\1.jpg", "/"])
+def test_a_name_that_is_not_found_is_quoted_as_it_was_typed(project, photos, typed):
+    with pytest.raises(FivefoldError) as refusal:
+        find_named(project, [typed])
+    assert f'no image or folder "{typed}".' in str(refusal.value)
+
+
 @pytest.mark.parametrize("cell", ["1.jpg", "1"])
 def test_rows_about_a_removed_image_are_passed_over_and_reach_no_namesake(
     project, photos, tmp_path, cell
