@@ -364,8 +364,8 @@ class Migrate(Scenario):
 
     def result(self) -> object:
         schema = self._query("SELECT sql FROM sqlite_master ORDER BY name")
-        tables = [self._query(f"SELECT * FROM {table}") for table in ("images", "imported_labels")]
-        return schema, tables, self._version()
+        tables = ("images", "imported_labels", "events")
+        return schema, [self._query(f"SELECT * FROM {table}") for table in tables], self._version()
 
     def _version(self) -> object:
         return self._query("SELECT version_num FROM alembic_version")[0][0]
