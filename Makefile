@@ -2,11 +2,13 @@ PYTHON ?= python3
 HOST ?= 127.0.0.1
 BIN := .venv/bin
 LISTEN = --host $(HOST) $(if $(PORT),--port $(PORT))
+# Two tests share the cores, so a thread that spins while it waits only slows the other.
+PYTEST = OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 # The tests start many processes, and each would compile all that it imports.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run demo test lint screenshots gpu browser
+.PHONY: run demo test test-quick lint screenshots gpu browser
 
 run: .venv/.installed
 	$(BIN)/fivefold serve $(LISTEN)
@@ -14,9 +16,12 @@ run: .venv/.installed
 demo: .venv/.installed
 	$(BIN)/fivefold demo $(LISTEN)
 
-# Two tests share the cores, so a thread that spins while it waits only slows the other.
 test: .venv/.installed-dev browser
-	OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(PYTEST)
+
+# No browser, server or weights. tests/support/quick_tier.py chooses the tests.
+test-quick: .venv/.installed-dev
+	$(PYTEST) --quick
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check

@@ -10,6 +10,8 @@ from annotator.project.databases import URL_VARIABLE
 from annotator.project.settings import Settings
 from tests.support.postgresql import Cluster, put_every_project_on
 
+pytest_plugins = ["tests.support.quick_tier"]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
@@ -46,7 +48,8 @@ def pytest_generate_tests(metafunc):
     test = metafunc.definition
     listed = any(map(test.path.match, ON_BOTH_DATABASES))
     both = listed or test.get_closest_marker("both_databases")
-    one = metafunc.config.option.postgresql or test.get_closest_marker("sqlite_only")
+    option = metafunc.config.option
+    one = option.postgresql or option.quick or test.get_closest_marker("sqlite_only")
     if "database_url" in metafunc.fixturenames and both and not one:
         metafunc.parametrize("database_url", ["sqlite", "postgresql"], indirect=True)
 
