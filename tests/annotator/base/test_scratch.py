@@ -5,7 +5,7 @@ from annotator.base import scratch
 
 DIES_AT_WORK = """
 import os, pathlib, sys
-from annotator import scratch
+from annotator.base import scratch
 
 with scratch.folder(pathlib.Path(sys.argv[1])) as folder:
     (folder / "half").touch()
