@@ -1,3 +1,4 @@
+import shutil
 from datetime import timedelta
 from pathlib import Path
 
@@ -83,12 +84,27 @@ def database_url(request):
     return None
 
 
+def create_project(folder, database_url=None):
+    return Project.create(folder, ["sunny", "foggy"], Settings(backbone="fast"), database_url)
+
+
+@pytest.fixture(scope="session")
+def empty_project_folder(tmp_path_factory):
+    """A folder to copy, which is ten times as quick as running the migrations for every test."""
+    with create_project(tmp_path_factory.mktemp("empty") / "project") as created:
+        return created.folder
+
+
 @pytest.fixture
-def project(tmp_path, database_url):
+def project(tmp_path, database_url, empty_project_folder, pytestconfig):
     """An empty project with the attributes sunny and foggy, and the fast backbone."""
-    settings = Settings(backbone="fast")
-    with Project.create(tmp_path / "project", ["sunny", "foggy"], settings, database_url) as new:
-        yield new
+    folder = tmp_path / "project"
+    if database_url or pytestconfig.option.postgresql:
+        opened = create_project(folder, database_url)
+    else:
+        opened = Project.open(shutil.copytree(empty_project_folder, folder))
+    with opened:
+        yield opened
 
 
 @pytest.fixture
