@@ -73,7 +73,7 @@ def find_named(project: Project, typed_names: Iterable[str]) -> set[int]:
 def peoples_work(project: Project, image_ids: Collection[int]) -> PeoplesWork:
     """Count the ratings and decisions on these images."""
     with project.read() as session:
-        return _peoples_work(session, image_ids)
+        return _count_work(session, image_ids)
 
 
 def spare_peoples_work(project: Project, image_ids: Collection[int]) -> None:
@@ -102,7 +102,7 @@ def remove_images(
             progress("Removing images", removed, len(image_ids))
             with project.write_batch() as session:
                 if not with_ratings:  # people go on rating meanwhile
-                    _refuse_if_any(_peoples_work(session, batch), removed)
+                    _refuse_if_any(_count_work(session, batch), removed)
                 removed += _delete_rows(session, batch)
             _delete_files(project)
     return f"Removed {counted(removed, 'image')}."
@@ -124,7 +124,7 @@ def _locking_out_other_work(project: Project) -> Iterator[None]:
         yield
 
 
-def _peoples_work(session: Session, image_ids: Collection[int]) -> PeoplesWork:
+def _count_work(session: Session, image_ids: Collection[int]) -> PeoplesWork:
     ratings = decisions = 0
     for batch in batches(image_ids):
         ratings += session.scalars(select(func.count()).where(Rating.image_id.in_(batch))).one()

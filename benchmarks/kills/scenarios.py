@@ -24,7 +24,7 @@ from annotator.project.trained_models import Predictions, latest_model
 from annotator.worker import imports
 from benchmarks.kills import checks, first_schema
 from benchmarks.kills.forks import wait_for
-from benchmarks.kills.sites import IMAGES, RATERS, Site
+from benchmarks.kills.sites import IMAGES, RATERS, KillSite
 from db.tables import Image, ImageName, Rating, Strength, TrainedModel, User
 from db.vocabulary import JobKind, JobState
 from learning.features.cache import FeatureCache
@@ -44,7 +44,7 @@ class Scenario(ExitStack, ABC):
     name: ClassVar[str]
     victims: ClassVar[tuple[str, ...]] = ("server", "worker")
 
-    def __init__(self, site: Site) -> None:
+    def __init__(self, site: KillSite) -> None:
         super().__init__()
         self.site = site
 

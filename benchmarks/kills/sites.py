@@ -58,8 +58,8 @@ class Template:
         return cls(forks, folder, [(urlsplit(it.link).path, it.user.pseudonym) for it in invited])
 
 
-class Site:
-    """A copy of the template in `folder`, with a folder for temporary files and one for exports."""
+class KillSite:
+    """A copy of the template to run real processes in, with temporary and export folders."""
 
     def __init__(self, template: Template, folder: Path) -> None:
         self.template, self.port = template, free_port()

@@ -13,7 +13,7 @@ import psutil
 from benchmarks.kills import checks
 from benchmarks.kills.forks import wait_for
 from benchmarks.kills.scenarios import Scenario
-from benchmarks.kills.sites import Site, Template
+from benchmarks.kills.sites import KillSite, Template
 
 MOST_MISSES = 20  # in a row
 LEEWAY = 1.2  # on the measured time, so that kills reach the last steps of a slower run
@@ -84,7 +84,7 @@ class KillTrials:
     def _begun(self) -> Iterator[Scenario]:
         with (
             tempfile.TemporaryDirectory() as folder,
-            Site(self._template, Path(folder)) as site,
+            KillSite(self._template, Path(folder)) as site,
             self._kind(site) as scenario,
         ):
             scenario.begin()
@@ -101,7 +101,7 @@ def _kill(process: psutil.Process | None) -> bool:
     return False
 
 
-def _leftovers(site: Site) -> Iterator[str]:
+def _leftovers(site: KillSite) -> Iterator[str]:
     """Report leftover files, after giving a new worker time to clear them."""
     folders = site.folder, site.temporary, site.exports
     with suppress(TimeoutError):

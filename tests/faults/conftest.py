@@ -3,7 +3,7 @@ import sys
 import pytest
 
 from benchmarks.kills.forks import fork_server
-from benchmarks.kills.sites import Site, Template
+from benchmarks.kills.sites import KillSite, Template
 
 collect_ignore_glob = [] if sys.platform == "linux" else ["*.py"]
 
@@ -19,5 +19,5 @@ def template(tmp_path_factory, pytestconfig):
 @pytest.fixture
 def site(template, tmp_path):
     """A project of 72 images with a model and an open round, to run real processes in."""
-    with Site(template, tmp_path) as copy:
+    with KillSite(template, tmp_path) as copy:
         yield copy

@@ -8,7 +8,7 @@ from annotator.base import full_disk
 from annotator.intake.images import add_images
 from annotator.jobs import ledger
 from benchmarks.kills import checks
-from benchmarks.kills.sites import IMAGES, WORKER, Site
+from benchmarks.kills.sites import IMAGES, WORKER, KillSite
 from db.vocabulary import JobKind, JobState
 from tests.support.disks import CAUSES, Quota, SmallDisk
 from tests.support.pictures import write_pictures
@@ -34,7 +34,7 @@ def disk(quota, tmp_path):
 
 @pytest.fixture
 def site(template, disk, tmp_path):
-    with Site(template, tmp_path) as copy:
+    with KillSite(template, tmp_path) as copy:
         yield copy
 
 

@@ -37,7 +37,7 @@ def refusal(attempt, *arguments):
 
 
 @pytest.mark.both_databases
-@pytest.mark.parametrize("step", ["migrate", "_rename"])
+@pytest.mark.parametrize("step", ["migrate", "_rename_durably"])
 def test_a_creation_that_is_cut_short_leaves_no_project_and_can_be_repeated(
     tmp_path, database_url, monkeypatch, step
 ):
@@ -178,7 +178,7 @@ class TestMoving:
         with Project.open(project.folder) as moved:
             assert moved.database.engine.name == "postgresql"
 
-    @pytest.mark.parametrize("step", ["copy_rows", "_rename"])
+    @pytest.mark.parametrize("step", ["copy_rows", "_rename_durably"])
     def test_if_it_is_cut_short_the_project_goes_on_and_moves_later(
         self, project, postgresql, monkeypatch, step
     ):
