@@ -1,7 +1,7 @@
 """The pytest plugin behind `make test-quick`. It adds the option `--quick` and the marker `slow`.
 
-A test is quick if it is under one of `QUICK_PATHS` and none of `SLOW_PATHS`, is not marked `slow`,
-and does not use the fixture `postgresql`. One that is for both databases runs on SQLite alone.
+A test is quick if it is under one of `QUICK_PATHS`, is not marked `slow`, and does not use the
+fixture `postgresql`. One that is for both databases runs on SQLite alone.
 
 A quick test fails as soon as it starts a browser or a server, or connects to anything. Pretrained
 weights are hidden from it and from its child processes, so loading any fails too.
@@ -31,7 +31,6 @@ QUICK_PATHS = [
     "learning/selectors",
     "learning/test_metrics.py",
 ]
-SLOW_PATHS = ["annotator/crowd/machine"]
 
 # Words in the commands that start PostgreSQL, nginx, Playwright's browsers and Fivefold's server.
 _SERVER_WORDS = {"initdb", "nginx", "run-driver", "serve"}
@@ -47,7 +46,7 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     config.addinivalue_line("markers", "slow: left out by --quick")
     if config.option.quick:
-        if moved := [path for path in QUICK_PATHS + SLOW_PATHS if not (TESTS / path).exists()]:
+        if moved := [path for path in QUICK_PATHS if not (TESTS / path).exists()]:
             raise pytest.UsageError(f"{__file__} names tests that are not there: {moved}")
         empty_cache = tempfile.TemporaryDirectory()
         config.add_cleanup(empty_cache.cleanup)
@@ -59,10 +58,10 @@ def pytest_ignore_collect(collection_path, config):
     """Other files are not even imported, which would take a good part of the minute."""
     if not config.option.quick:
         return None
-    quick, slow = ([TESTS / path for path in paths] for paths in (QUICK_PATHS, SLOW_PATHS))
+    quick = [TESTS / path for path in QUICK_PATHS]
     inside = any(map(collection_path.is_relative_to, quick))
     above = any(path.is_relative_to(collection_path) for path in quick)
-    return collection_path in slow or not (inside or above) or None  # False would overrule pytest
+    return None if inside or above else True  # False would overrule pytest's own reasons
 
 
 def pytest_collection_modifyitems(config, items):
