@@ -1,4 +1,4 @@
-"""How many images a variance rule would dispute: `rules.needs_discussion`, for all at once."""
+"""How many images a variance rule would dispute, on the ratings so far."""
 
 from dataclasses import dataclass
 
@@ -6,12 +6,18 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from annotator.crowd.record.consensus import FULL, HALF, VarianceRule
+from annotator.crowd.record.consensus import (
+    FULL,
+    VarianceRule,
+    VoteSums,
+    exact_variance,
+    is_in_doubt,
+    vote_terms,
+)
 from annotator.quality.strengths import CELL, blind
 
 MAX_THRESHOLD = 0.5
 STEP = 0.0025
-_CAMP = FULL // 5  # from either end of the scale
 
 
 @dataclass(frozen=True)
@@ -30,7 +36,7 @@ class Preview:
 
     def disputed(self, rule: VarianceRule) -> int:
         variances = self.highest if rule.variance_alone else self.highest_in_doubt
-        return int((variances > round(rule.threshold * FULL**2)).sum())
+        return int(rule.is_exceeded_by(variances).sum())
 
     def share(self, rule: VarianceRule) -> float:
         return self.disputed(rule) / self.images
@@ -51,26 +57,14 @@ class Preview:
 def preview(strengths: pd.DataFrame, raters: int) -> Preview:
     """On the blind ratings of the attributes that have `raters` of them."""
     counting = blind(strengths)
-    votes = counting["millionths"]
-    tallies = counting[CELL].assign(
-        n=1,
-        total=votes,
-        squares=votes**2,
-        present=votes >= HALF,
-        low_camp=votes <= _CAMP,
-        high_camp=votes >= FULL - _CAMP,
-    )
-    cells = tallies.groupby(CELL).sum()
+    terms = vote_terms(counting["millionths"])._asdict()
+    cells = counting[CELL].assign(**terms).groupby(CELL).sum()
     cells = cells[(cells["n"] >= raters) & (raters > 1)]  # one person alone is never disputed
 
     # Python's integers, as the products outgrow 64 bits at a few hundred raters.
-    n, total, squares = (cells[name].to_numpy(object) for name in ("n", "total", "squares"))
-    scatter = n * squares - total**2
-    variance = (-(-scatter // (n * (n - 1)))).astype(np.int64)
-    within_a_standard_error = (total - n * HALF) ** 2 * (n - 1) <= scatter
-    against = np.where(total >= n * HALF, cells["n"] - cells["present"], cells["present"])
-    two_camps = (cells["low_camp"] >= 2) & (cells["high_camp"] >= 2)
-    in_doubt = two_camps | within_a_standard_error | (2 * against > n)
+    sums = VoteSums(*(cells[name].to_numpy(object) for name in terms))
+    variance = exact_variance(sums.n, sums.total, sums.squares).astype(np.int64)
+    doubted = variance * is_in_doubt(sums)
 
-    by_image = pd.DataFrame({"any": variance, "doubt": in_doubt * variance}).groupby("image").max()
+    by_image = pd.DataFrame({"any": variance, "doubt": doubted}, cells.index).groupby("image").max()
     return Preview(by_image["any"].to_numpy(np.int64), by_image["doubt"].to_numpy(np.int64))

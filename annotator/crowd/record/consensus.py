@@ -1,7 +1,11 @@
-"""The arithmetic of consensus. Strengths are integer millionths, so every rule is exact."""
+"""The rules of consensus: a mean of 0.5 or more is a label, and a high variance is a dispute.
+
+A vote is one rater's strength in integer millionths, so every rule is exact.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeAlias
 
 from annotator.base.errors import FivefoldError
 
@@ -10,11 +14,31 @@ HALF = FULL // 2
 _CLEARLY_ABSENT = FULL // 5
 _CLEARLY_PRESENT = FULL - _CLEARLY_ABSENT
 
+# One cell's integer or truth value, or an array with one for each of many cells. The rules use
+# only operators that both have, so the desk and the threshold preview share them.
+Integers: TypeAlias = Any
+
 
 @dataclass(frozen=True)
 class VarianceRule:
+    """When votes are a dispute: above `threshold`, and in doubt too unless `variance_alone`."""
+
     threshold: float = 0.0625
     variance_alone: bool = False
+
+    def is_exceeded_by(self, exact_variance: Integers) -> Integers:
+        return exact_variance > round(self.threshold * FULL**2)
+
+
+class VoteSums(NamedTuple):
+    """All that the dispute rule needs to know of the votes on one attribute of one image."""
+
+    n: Integers
+    total: Integers
+    squares: Integers
+    present: Integers  # how many are 0.5 or more
+    clearly_absent: Integers
+    clearly_present: Integers
 
 
 def to_millionths(strength: float) -> int:
@@ -36,33 +60,52 @@ def mean(votes: Sequence[int]) -> float | None:
 def variance(votes: Sequence[int]) -> float | None:
     """The sample variance, on the scale of 0 to 1; None with fewer than two votes."""
     n = len(votes)
-    return _scatter(votes) / (n * (n - 1) * FULL**2) if n > 1 else None
+    return _scatter(*_moments(votes)) / (n * (n - 1) * FULL**2) if n > 1 else None
 
 
 def is_label(votes: Sequence[int]) -> bool:
     """Whether the mean is 0.5 or more."""
-    return sum(votes) >= len(votes) * HALF
+    return bool(_mean_reaches_half(len(votes), sum(votes)))
 
 
 def needs_discussion(votes: Sequence[int], rule: VarianceRule) -> bool:
     """Whether raters disagree enough that the label could go either way."""
-    n = len(votes)
-    scattered = _scatter(votes) > round(rule.threshold * FULL**2) * n * (n - 1)
-    return scattered and (rule.variance_alone or _in_doubt(votes))
+    if len(votes) < 2 or not rule.is_exceeded_by(exact_variance(*_moments(votes))):
+        return False
+    sums = VoteSums(*map(sum, zip(*map(vote_terms, votes), strict=True)))
+    return rule.variance_alone or bool(is_in_doubt(sums))
 
 
-def _in_doubt(votes: Sequence[int]) -> bool:
-    n, label = len(votes), is_label(votes)
-    # (mean - ½)² ≤ variance / n, with both sides multiplied by n²(n - 1).
-    within_a_standard_error = (sum(votes) - n * HALF) ** 2 * (n - 1) <= _scatter(votes)
-    outvoted = 2 * sum((vote >= HALF) != label for vote in votes) > n
-    two_camps = (
-        sum(vote <= _CLEARLY_ABSENT for vote in votes) >= 2
-        and sum(vote >= _CLEARLY_PRESENT for vote in votes) >= 2
+def vote_terms(vote: Integers) -> VoteSums:
+    """What one vote adds to each of its cell's sums."""
+    return VoteSums(
+        1, vote, vote * vote, vote >= HALF, vote <= _CLEARLY_ABSENT, vote >= _CLEARLY_PRESENT
     )
-    return within_a_standard_error or outvoted or two_camps
 
 
-def _scatter(votes: Sequence[int]) -> int:
+def exact_variance(n: Integers, total: Integers, squares: Integers) -> Integers:
+    """The sample variance in squared millionths, rounded up so that comparing it is exact."""
+    return -(-_scatter(n, total, squares) // (n * (n - 1)))
+
+
+def is_in_doubt(sums: VoteSums) -> Integers:
+    """Whether the label is uncertain: a mean near 0.5, a majority against it, or two camps."""
+    n, total, squares, present, clearly_absent, clearly_present = sums
+    # (mean - ½)² ≤ variance / n, with both sides multiplied by n²(n - 1).
+    within_a_standard_error = (total - n * HALF) ** 2 * (n - 1) <= _scatter(n, total, squares)
+    against_the_label = abs(n * _mean_reaches_half(n, total) - present)
+    two_camps = (clearly_absent >= 2) & (clearly_present >= 2)
+    return within_a_standard_error | (2 * against_the_label > n) | two_camps
+
+
+def _mean_reaches_half(n: Integers, total: Integers) -> Integers:
+    return total >= n * HALF
+
+
+def _moments(votes: Sequence[int]) -> tuple[int, int, int]:
+    return len(votes), sum(votes), sum(vote * vote for vote in votes)
+
+
+def _scatter(n: Integers, total: Integers, squares: Integers) -> Integers:
     """The sample variance times n(n - 1), which is an integer."""
-    return len(votes) * sum(vote * vote for vote in votes) - sum(votes) ** 2
+    return n * squares - total**2
