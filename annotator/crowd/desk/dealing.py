@@ -13,7 +13,7 @@ from annotator.crowd.desk import references, waiting
 from annotator.crowd.desk.waiting import Wait
 from annotator.crowd.people import permissions, studies
 from annotator.crowd.queue import rounds
-from annotator.crowd.record import state
+from annotator.crowd.record import audits, state
 from annotator.crowd.record.eligibility import could_help, has_rated, is_fresh, wants_ratings
 from annotator.project import Project
 from annotator.project.attributes import load_attribute_ids
@@ -175,7 +175,7 @@ class _Dealer:
         if not waiting.has_any(session, ImageState.POOL):
             return False
         # Paid raters are on the clock and do not come back, so they never wait.
-        if not paid and rounds.awaits_audit(session):
+        if not paid and audits.covers_any(session, ImageState.POOL):
             return False
         if rounds.current_round(session) is None:
             rounds.open_round(session)

@@ -6,6 +6,7 @@ from sqlalchemy import ColumnElement, bindparam, exists, func, select
 from sqlalchemy.orm import Session
 
 from annotator.crowd.queue import rounds
+from annotator.crowd.record import audits
 from annotator.crowd.record.eligibility import could_help, has_passed, wants_ratings
 from annotator.project.settings import Settings
 from db.parameters import RATER
@@ -53,7 +54,7 @@ def why_waiting(session: Session, rater: User, settings: Settings) -> Wait:
 
     if any_open(could_help(rater.id)):
         return Wait.LEASED
-    if rounds.awaits_audit(session):
+    if audits.covers_any(session, ImageState.POOL):
         if not has_any(session, ImageState.OPEN):
             return Wait.FINISHING
     elif has_any(session, ImageState.POOL) and not is_too_far_ahead(session, rater, settings):

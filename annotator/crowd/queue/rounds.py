@@ -153,23 +153,11 @@ def awaits_retrain(session: Session) -> bool:
     return session.scalar(retrains.limit(1)) is JobState.DONE
 
 
-def awaits_audit(session: Session) -> bool:
-    """Whether the pool holds images that an audit may yet spare people, or has left unopened."""
-    audit = audits.live_audit(session)
-    if audit is None:
-        return False
-    return session.scalars(select(exists().where(_IN_POOL, Image.id <= audit.last_image_id))).one()
-
-
 def audit_leads(session: Session) -> bool:
     """Whether an audit decides what is rated next. It has no say over later imports."""
     audit = audits.live_audit(session)
-    if audit is None:
-        return False
-    its_own = Image.state.in_([ImageState.POOL, ImageState.OPEN]) & (
-        Image.id <= audit.last_image_id
-    )
-    return audit.state is AuditState.OPEN or session.scalars(select(exists().where(its_own))).one()
+    is_open = audit is not None and audit.state is AuditState.OPEN
+    return is_open or audits.covers_any(session, ImageState.POOL, ImageState.OPEN)
 
 
 def budget_left(session: Session, settings: Settings) -> int | None:

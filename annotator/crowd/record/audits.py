@@ -9,7 +9,7 @@ from annotator.base import clock
 from annotator.crowd.record.audit_findings import load_findings
 from db.batches import batches
 from db.tables import Audit, AuditImage, AuditStep, Image, ImportedLabel, StaleImage, User
-from db.vocabulary import AuditState
+from db.vocabulary import AuditState, ImageState
 
 _IS_LIVE = Audit.state.in_([AuditState.OPEN, AuditState.ACCEPTED])
 _LIVE = select(Audit).where(_IS_LIVE)
@@ -61,6 +61,14 @@ def is_accepted() -> ColumnElement[bool]:
     """A condition on `Image`: an acceptance covers it, so it is to be labelled or rated."""
     accepted = Audit.state == AuditState.ACCEPTED
     return exists().where(accepted, Audit.last_image_id >= Image.id).correlate(Image)
+
+
+def covers_any(session: Session, *states: ImageState) -> bool:
+    """Whether the live audit covers an image that is in one of these states."""
+    if (audit := live_audit(session)) is None:
+        return False
+    covered = exists().where(Image.state.in_(states), Image.id <= audit.last_image_id)
+    return session.scalars(select(covered)).one()
 
 
 def take_step(

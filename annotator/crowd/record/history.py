@@ -156,21 +156,16 @@ _EVENTS = (
     .where(Event.image_id.in_(IMAGES))
     .order_by(Event.id)
 )
-_ACCEPTED = (
-    select(Image.id, AuditImage.sampled, AuditImage.strengths, Audit.attribute_ids)
-    .select_from(AuditImage)
-    .join(Audit)
-    .join(Image)
-    .where(AuditImage.image_id.in_(IMAGES))
-    .where(AuditImage.rank < case((AuditImage.sampled, Audit.cut), else_=Audit.written))
-    .where(AuditImage.sampled | (Image.split != Split.TEST))
+_IN_OPEN_SAMPLE = AuditImage.sampled & (Audit.state == AuditState.OPEN)
+_IS_ACCEPTED = (AuditImage.rank < case((AuditImage.sampled, Audit.cut), else_=Audit.written)) & (
+    AuditImage.sampled | (Image.split != Split.TEST)
 )
-_IN_OPEN_SAMPLE = (
-    select(Image.id, AuditImage.strengths, Audit.attribute_ids)
+_AUDITED = (
+    select(Image.id, AuditImage.sampled, _IN_OPEN_SAMPLE, AuditImage.strengths, Audit.attribute_ids)
     .select_from(AuditImage)
     .join(Audit)
     .join(Image)
-    .where(AuditImage.image_id.in_(IMAGES), AuditImage.sampled, Audit.state == AuditState.OPEN)
+    .where(AuditImage.image_id.in_(IMAGES), _IS_ACCEPTED | _IN_OPEN_SAMPLE)
 )
 
 
@@ -186,8 +181,7 @@ def load_histories(session: Session, image_ids: Collection[int]) -> dict[int, Hi
     if any(image.events for image in contents):
         _add_events(session, histories)
     if any(image.audits for image in contents):
-        _add_accepted_labels(session, histories)
-        _mark_audited(session, histories)
+        _add_audits(session, histories)
     return histories
 
 
@@ -230,16 +224,16 @@ def _add_events(session: Session, histories: dict[int, History]) -> None:
             histories[event.image_id].reported_by -= {event.user_id}
 
 
-def _add_accepted_labels(session: Session, histories: dict[int, History]) -> None:
-    rows = session.connection().execute(_ACCEPTED, {"images": list(histories)})
-    for image_id, sampled, stored, attribute_ids in rows:
-        histories[image_id].backs_labels = sampled
-        for attribute_id, millionths in ({} if sampled else thaw(stored, attribute_ids)).items():
-            histories[image_id].attributes[attribute_id].model = millionths
-
-
-def _mark_audited(session: Session, histories: dict[int, History]) -> None:
-    rows = session.connection().execute(_IN_OPEN_SAMPLE, {"images": list(histories)})
-    for image_id, stored, attribute_ids in rows:
-        for attribute_id in thaw(stored, attribute_ids):
-            histories[image_id].attributes[attribute_id].audited = True
+def _add_audits(session: Session, histories: dict[int, History]) -> None:
+    """An open audit's cut is 0, so no image of its sample lies before it."""
+    rows = session.connection().execute(_AUDITED, {"images": list(histories)})
+    for image_id, sampled, in_open_sample, stored, attribute_ids in rows:
+        history, frozen = histories[image_id], thaw(stored, attribute_ids)
+        if in_open_sample:
+            for attribute_id in frozen:
+                history.attributes[attribute_id].audited = True
+        elif sampled:
+            history.backs_labels = True
+        else:
+            for attribute_id, millionths in frozen.items():
+                history.attributes[attribute_id].model = millionths
