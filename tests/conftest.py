@@ -25,7 +25,7 @@ ON_BOTH_DATABASES = [
     "annotator/crowd/desk/test_disputes.py",
     "annotator/crowd/admin/test_gallery.py",
     "annotator/crowd/desk/test_dealing.py",
-    "annotator/crowd/queue/test_stuck.py",
+    "annotator/crowd/desk/test_stuck.py",
     "annotator/crowd/finishing/test_marking.py",
     "annotator/exports/test_formats.py",
     "annotator/intake/test_ratings.py",

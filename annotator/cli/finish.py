@@ -10,6 +10,9 @@ from annotator.cli.options import Folder
 from annotator.crowd.finishing import acceptance
 from annotator.crowd.finishing.opening import DEFAULT_MAX_ERROR, open_audit
 from annotator.crowd.finishing.report import Report, report
+from annotator.crowd.transactions import (
+    pending,
+)
 from annotator.project import DEFAULT_FOLDER, Project
 from annotator.quality import finishing_cost
 
@@ -39,7 +42,7 @@ def finish(
         raise FivefoldError("Give one of --accept, --estimate, --undo, --discard and --resume.")
     with Project.open(project) as opened:
         with progress_bar() as progress:
-            acceptance.catch_up(opened, progress)
+            pending.apply(opened, progress)
         current = report(opened)
         if current and max_error not in (None, current.audit.max_error):
             raise FivefoldError(

@@ -9,10 +9,9 @@ from sqlalchemy import ColumnElement, Float, case, cast, func, select
 from sqlalchemy.orm import Session
 
 from annotator.base.text import counted
-from annotator.crowd.finishing import promises
-from annotator.crowd.finishing.promises import count_model_labelled, is_model_labelled
-from annotator.crowd.queue import backlog, holdout
+from annotator.crowd.queue import holdout
 from annotator.crowd.record import consensus
+from annotator.crowd.record.model_labels import count_model_labelled, is_model_labelled
 from annotator.exports.sheet import ROWS_AT_ONCE, Column, ExportReport, Kind, Row, Sheet
 from annotator.project.attributes import load_attributes
 from db.tables import Consensus, Image, ImageName, ReferenceStrength
@@ -56,9 +55,6 @@ def is_included(people_only: bool) -> ColumnElement[bool]:
 
 
 def sheet(session: Session, people_only: bool) -> Sheet:
-    backlog.require_none(session)
-    if not people_only:
-        promises.require_whole(session)
     attributes = load_attributes(session)
     per_attribute = [
         Column(attribute.name + column.name, column.kind, column.about)

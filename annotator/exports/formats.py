@@ -11,7 +11,10 @@ from annotator.base import scratch
 from annotator.base.errors import FivefoldError
 from annotator.base.full_disk import FullDiskError
 from annotator.base.progress import Progress, unwatched
-from annotator.crowd.queue import backlog, holdout
+from annotator.crowd.queue import holdout
+from annotator.crowd.transactions import (
+    read_complete_labels,
+)
 from annotator.exports import (
     bundle,
     dataset,
@@ -114,8 +117,7 @@ def _reading(
 ) -> Iterator[tuple[Session, Sheet]]:
     if people_only and format is Format.PREDICTIONS:
         raise FivefoldError("Predictions all come from the model. Leave out --people-only.")
-    backlog.work_off(project)
-    with project.read() as session:
+    with read_complete_labels(project, people_only=people_only or format in _SHEETS) as session:
         if format in _SHEETS:
             yield session, _SHEETS[format](project, session)
         else:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from sqlalchemy import case, select
 
-from annotator.crowd.finishing.promises import is_model_labelled
+from annotator.crowd.record.model_labels import is_model_labelled
 from annotator.insights.showing import is_showable, load_showable, percent
 from annotator.insights.stored import Layout
 from annotator.project import Project

@@ -17,11 +17,11 @@ from annotator.base.progress import Progress, unwatched
 from annotator.base.spreadsheet import unescape_text
 from annotator.base.text import clean_name, fold
 from annotator.crowd.desk import ratings
-from annotator.crowd.finishing import acceptance
-from annotator.crowd.finishing.withdrawal_guard import WouldWithdrawError, refuse_withdrawal
 from annotator.crowd.people import accounts
 from annotator.crowd.record import consensus
 from annotator.crowd.record.audits import is_in_force
+from annotator.crowd.transactions import pending
+from annotator.crowd.transactions.withdrawal_guard import WouldWithdrawError, refuse_withdrawal
 from annotator.intake.tables.conflicts import RowConflicts, reconcile
 from annotator.intake.tables.layout import AttributeColumns
 from annotator.intake.tables.options import TableOptions
@@ -122,7 +122,7 @@ def run_ratings_import(
             "labels: with them, the audit no longer backs those. It can be accepted again."
         )
         if not dry_run:
-            acceptance.catch_up(project, progress)
+            pending.apply(project, progress)
     raters = list(new_raters.values())
     return TableReport(added, unchanged, notes, "rating", replacing, raters, dry_run)
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from annotator.base.text import counted
+from annotator.crowd.desk.stuck import LISTED
 from annotator.crowd.finishing.report import work_left
-from annotator.crowd.queue.stuck import LISTED
 from annotator.overview.status import AuditStatus, Status
 from db.vocabulary import ImageState, Standing
 

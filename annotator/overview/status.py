@@ -7,14 +7,18 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from annotator.base import full_disk
-from annotator.base.errors import FivefoldError
 from annotator.crowd.admin.exclusion import reopened_notice
-from annotator.crowd.finishing.promises import Promise, promise, require_whole
+from annotator.crowd.desk import stuck
+from annotator.crowd.finishing.promises import Promise, promise
 from annotator.crowd.finishing.report import UNBACKED
-from annotator.crowd.queue import backlog, holdout, stuck
+from annotator.crowd.queue import holdout
 from annotator.crowd.queue.groups import ignored_groups_notice
-from annotator.crowd.record import audits, state
+from annotator.crowd.record import audits
 from annotator.crowd.record.unchecked_labels import Unchecked, count_unchecked
+from annotator.crowd.transactions import (
+    pending,
+    read_labels,
+)
 from annotator.features import feature_failures
 from annotator.images import linked
 from annotator.jobs import ledger
@@ -83,15 +87,14 @@ class Status:
 
 def status(project: Project, stuck_images: list[stuck.Stuck] | None = None) -> Status:
     """A caller that has just found the `stuck_images` can spare it that."""
-    state.meet_deadlines(project)
     if stuck_images is None:
         stuck_images = stuck.stuck_images(project)
     notices = failures(project)
     notices += filter(None, [ledger.no_worker_notice(project)])
-    with project.read() as session:
+    with read_labels(project) as session:
         model, audit = latest_model(session), _audit_status(session)
         notices += filter(None, [ignored_groups_notice(session), reopened_notice(session)])
-        notices += filter(None, [linked.notice(session), backlog.notice(session)])
+        notices += filter(None, [linked.notice(session), pending.stale_notice(session)])
         notices += filter(None, [holdout.shortfall_notice(session)])
         return Status(
             counts=load_counts(session),
@@ -104,8 +107,7 @@ def status(project: Project, stuck_images: list[stuck.Stuck] | None = None) -> S
 
 
 def count(project: Project) -> Counts:
-    state.meet_deadlines(project)
-    with project.read() as session:
+    with read_labels(project) as session:
         return load_counts(session)
 
 
@@ -159,7 +161,7 @@ def _audit_status(session: Session) -> AuditStatus | None:
         unopened=states[ImageState.POOL] if accepted else 0,
         to_rate=states[ImageState.POOL] + states[ImageState.OPEN],
         disputed=states[ImageState.DISPUTED],
-        promise=None if audits.audit_behind(session) else promise(session),
+        promise=promise(session),
         unchecked=count_unchecked(session, Image.state == ImageState.FINISHED),
     )
 
@@ -173,10 +175,8 @@ def _audit_notices(
     # A cancellation is old news once there is a new model to audit.
     if step and step.why and (step.state is AuditState.OPEN or (model and model.at <= step.at)):
         notices.append(step.why)
-    try:
-        require_whole(session)
-    except FivefoldError as unfinished:
-        notices.append(str(unfinished))
+    if unfinished := pending.model_labels_notice(session):
+        notices.append(unfinished)
     return notices
 
 

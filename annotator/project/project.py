@@ -1,12 +1,14 @@
 """A project: one folder with the images, cached features and trained models, and its database."""
 
 import hashlib
+import re
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Self
 
+from sqlalchemy import event
 from sqlalchemy.orm import Session
 
 from annotator.base import full_disk
@@ -16,12 +18,13 @@ from annotator.project.attributes import checked_names, load_attributes
 from annotator.project.locks import Lock, LockHeldError
 from annotator.project.settings import NewerProjectError, Settings, load_settings, store_settings
 from db.migrate import head, revision_of
-from db.tables import Attribute
+from db.tables import Attribute, Consensus
 
 FOLDER_VARIABLE = "FIVEFOLD_PROJECT"
 DEFAULT_FOLDER = Path("fivefold-data")
 # SQLite has no queue for writers: those who wait poll, and need a gap long enough to hit.
 _GAP_SECONDS = 0.025
+_LABELS_TABLE = re.compile(rf"\b{Consensus.__tablename__}\b")
 
 
 class Project:
@@ -65,8 +68,18 @@ class Project:
     def __exit__(self, *_: object) -> None:
         self.database.close()
 
-    def read(self) -> AbstractContextManager[Session]:
-        """A transaction that reads one snapshot. It neither waits for a writer nor holds one up."""
+    @contextmanager
+    def read(self) -> Iterator[Session]:
+        """A transaction that reads one snapshot. It neither waits for a writer nor holds one up.
+
+        It refuses to read labels, which may be out of date: use `crowd.transactions` for those.
+        """
+        with self.read_as_stored() as session:
+            event.listen(session.connection(), "before_cursor_execute", _refuse_labels)
+            yield session
+
+    def read_as_stored(self) -> AbstractContextManager[Session]:
+        """A snapshot that includes the labels, whether or not they are up to date."""
         return self._checked(self.database.read())
 
     def write(self) -> AbstractContextManager[Session]:
@@ -136,6 +149,11 @@ class Project:
             if revision_of(session) != head():  # a later version has opened it since
                 raise NewerProjectError
             yield session
+
+
+def _refuse_labels(_connection: object, _cursor: object, sql: str, *_: object) -> None:
+    if _LABELS_TABLE.search(sql):
+        raise RuntimeError("Labels are read through annotator.crowd.transactions.")
 
 
 def _refuse_orphaned_files(folder: Path) -> None:

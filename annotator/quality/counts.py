@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from sqlalchemy import distinct, func, select
 from sqlalchemy.orm import Session
 
-from annotator.crowd.finishing.promises import count_model_labelled
+from annotator.crowd.desk import stuck
 from annotator.crowd.people import studies
-from annotator.crowd.queue import holdout, rounds, stuck
+from annotator.crowd.queue import holdout, rounds
+from annotator.crowd.record.model_labels import count_model_labelled
 from annotator.project.settings import load_settings
 from db.tables import Consensus, Image, User
 from db.vocabulary import DISPUTED, ImageState, Role, Split

@@ -10,6 +10,9 @@ from sqlalchemy.orm import Session
 from annotator.base.text import counted
 from annotator.crowd.finishing.opening import Candidates, load_candidates
 from annotator.crowd.queue import rounds
+from annotator.crowd.transactions import (
+    read_complete_labels,
+)
 from annotator.project import Project
 from annotator.project.settings import load_settings
 from annotator.project.trained_models import DamagedModelError, Predictions
@@ -118,7 +121,7 @@ class Estimate:
 def estimate(project: Project, max_error: float) -> Estimate:
     """Raises if there is nothing to estimate, such as without a model."""
     ahead = forecast(project)
-    with project.read() as session:
+    with read_complete_labels(project) as session:
         found, settings = load_candidates(project, session), load_settings(session)
         learning, models = _pace(project, session, found)
         unrated = Image.state == ImageState.POOL

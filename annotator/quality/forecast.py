@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 
 from annotator.base.text import counted
 from annotator.crowd.record.escalation import EXTRA_RATERS
+from annotator.crowd.transactions import read_labels
 from annotator.project import Project
 from annotator.project.settings import load_settings
 from annotator.quality.counts import ratings_given, ratings_needed
@@ -68,7 +69,7 @@ class Forecast:
 
 
 def forecast(project: Project) -> Forecast:
-    with project.read() as session:
+    with read_labels(project) as session:
         settings = load_settings(session)
         usual = settings.raters
         pace, extra_share = _pace(session), _extra_share(session, usual)

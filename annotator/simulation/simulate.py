@@ -20,6 +20,7 @@ from annotator.crowd.desk import disputes
 from annotator.crowd.desk.dealing import Card
 from annotator.crowd.people import accounts
 from annotator.crowd.queue.groups import load_groups
+from annotator.crowd.transactions import read_labels
 from annotator.features.extractor import Extractor
 from annotator.intake.images import add_images
 from annotator.intake.labels import add_labels
@@ -151,7 +152,7 @@ def _truth(everything: Project) -> Truth:
         .order_by(Image.shuffle, Consensus.attribute_id)
     )
     rows: dict[str, list[float]] = {}
-    with everything.read() as session:
+    with read_labels(everything) as session:
         for sha256, strength, label in session.execute(cells):
             typical = PRESENT if label else ABSENT
             rows.setdefault(sha256, []).append(typical if strength is None else strength)

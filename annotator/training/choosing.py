@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 from sqlalchemy import select
 
 from annotator.base.progress import Progress
-from annotator.crowd.finishing.promises import is_model_labelled
 from annotator.crowd.queue import rounds
+from annotator.crowd.record.model_labels import is_model_labelled
 from annotator.features.extractor import Extractor
 from annotator.project import Project
 from annotator.training.examples import TrainingSet

@@ -12,8 +12,9 @@ from sqlalchemy.orm import Session
 
 from annotator.base.errors import FivefoldError
 from annotator.base.progress import Progress
-from annotator.crowd.queue import backlog, holdout
+from annotator.crowd.queue import holdout
 from annotator.crowd.queue.groups import Group, load_groups
+from annotator.crowd.transactions import read_complete_labels
 from annotator.features.extractor import Extractor
 from annotator.jobs import ledger
 from annotator.project import Project
@@ -127,9 +128,8 @@ def load_training_set(
     Returns None if there is no such set, and `compute_features` has started none.
     """
     project.require_attributes()
-    backlog.work_off(project, progress)
     holdout.bring_up_to_date(project)
-    with project.read() as session:  # the one snapshot of settings, attributes and labels
+    with read_complete_labels(project, progress, people_only=True) as session:
         extractor, attribute_ids = Extractor(project, session), load_attribute_ids(session)
         listing = select(Image.id, Image.sha256).where(Image.drawn).order_by(Image.shuffle)
         hashes = dict(session.execute(listing).all())

@@ -22,9 +22,8 @@ from sqlalchemy.exc import OperationalError
 from annotator.base import full_disk
 from annotator.base.background import lower_priority
 from annotator.base.errors import FivefoldError
-from annotator.crowd.finishing import acceptance
 from annotator.crowd.queue import rounds
-from annotator.crowd.record import state
+from annotator.crowd.transactions import pending
 from annotator.features import feature_failures, features_job
 from annotator.features.extractor import Extractor
 from annotator.features.inventory import Inventory
@@ -60,8 +59,7 @@ def work(folder: Path) -> None:
 
 def do_chores(project: Project) -> None:
     """Do the periodic work: deadlines, an audit's unfinished work, and a retrain after a round."""
-    state.meet_deadlines(project)
-    acceptance.catch_up(project)
+    pending.apply(project)
     if arguments := _retrain_due(project):
         ledger.request(project, JobKind.RETRAIN, arguments)
 
@@ -185,7 +183,7 @@ def _names_could_choose(project: Project) -> bool:
 def _has_urgent_job(project: Project) -> bool:
     """Whether other work waits, to which a features job should give way."""
     others = any(job.kind is not JobKind.FEATURES for job in ledger.active(project))
-    return others or acceptance.is_behind(project) or features_job.is_taken_over(project)
+    return others or pending.has_any(project) or features_job.is_taken_over(project)
 
 
 def _retrain_due(project: Project) -> dict[str, int] | None:

@@ -11,8 +11,8 @@ from annotator.crowd.admin import decisions
 from annotator.crowd.desk import ratings
 from annotator.crowd.finishing import acceptance
 from annotator.crowd.finishing.report import UNBACKED, report
-from annotator.crowd.finishing.withdrawal_guard import WouldWithdrawError
 from annotator.crowd.record import consensus
+from annotator.crowd.transactions.withdrawal_guard import WouldWithdrawError
 from annotator.exports.formats import Format, export
 from annotator.overview.status import status
 from annotator.project import Project

@@ -10,8 +10,8 @@ from annotator.crowd.admin import decisions
 from annotator.crowd.desk import dealing, ratings
 from annotator.crowd.finishing import acceptance, opening
 from annotator.crowd.finishing.report import report
-from annotator.crowd.finishing.withdrawal_guard import WouldWithdrawError
 from annotator.crowd.queue.splitting import sample_size
+from annotator.crowd.transactions.withdrawal_guard import WouldWithdrawError
 from annotator.exports.formats import Format, export
 from annotator.intake.images import add_images
 from annotator.intake.labels import add_labels

@@ -8,12 +8,16 @@ from sqlalchemy.orm import Session
 
 from annotator.base import clock
 from annotator.base.errors import FivefoldError
-from annotator.crowd.finishing import acceptance
-from annotator.crowd.finishing.promises import is_model_labelled
 from annotator.crowd.queue import rounds
 from annotator.crowd.record import audits, state
 from annotator.crowd.record.history import load_histories
+from annotator.crowd.record.model_labels import is_model_labelled
 from annotator.crowd.record.resolution import is_wanted
+from annotator.crowd.transactions import (
+    change_labels,
+    read_complete_labels,
+    read_labels,
+)
 from annotator.project import Project
 from annotator.project.attributes import checked_description, checked_names, load_attributes
 from annotator.project.settings import load_settings, store_settings
@@ -43,7 +47,8 @@ def set_up(project: Project, attributes: Sequence[str], raters: int) -> None:
 
 
 def change_settings(project: Project, **changes: object) -> None:
-    with project.write() as session:
+    bears_on_labels = changes.keys() & {*_CONSENSUS_SETTINGS, "budget"}
+    with change_labels(project) if bears_on_labels else project.write() as session:
         old = load_settings(session)
         new = old.changed(**changes)
         changed = {name: value for name, value in new if value != getattr(old, name)}
@@ -56,9 +61,6 @@ def change_settings(project: Project, **changes: object) -> None:
             _take_effect(session, "the consensus rule changed")
         elif "budget" in changed:
             rounds.fit_budget(session)
-        else:
-            return
-    acceptance.catch_up(project)
 
 
 def edit_attributes(project: Project, edits: Mapping[int, tuple[str, str]]) -> None:
@@ -97,8 +99,7 @@ def audit_warning(project: Project) -> str | None:
 
 def add_attribute(project: Project, name: str, description: str = "") -> Attribute:
     """Images that are already rated or finished go without it, until they are reopened for it."""
-    acceptance.catch_up(project)
-    with project.write() as session:
+    with change_labels(project) as session:
         taken = [attribute.name for attribute in load_attributes(session, retired_too=True)]
         *_, name = checked_names([*taken, name])
         attribute = Attribute(name=name, description=checked_description(description))
@@ -106,7 +107,6 @@ def add_attribute(project: Project, name: str, description: str = "") -> Attribu
         session.flush()
         _note(session, EventKind.WAIVED, attribute.id, (Image.ratings_given > 0) | _BY_PEOPLE)
         _take_effect(session, "an attribute was added")
-    acceptance.catch_up(project)
     return attribute
 
 
@@ -114,7 +114,7 @@ def set_retired(project: Project, attribute_id: int, retired: bool) -> None:
     """A retired attribute leaves the desk, the model and the exports, and keeps its ratings."""
     if not retired:
         _spare_finished_images(project, attribute_id)
-    with project.write() as session:
+    with change_labels(project) as session:
         attribute = session.get_one(Attribute, attribute_id)
         if attribute.retired == retired:
             return
@@ -122,12 +122,11 @@ def set_retired(project: Project, attribute_id: int, retired: bool) -> None:
         if not load_attributes(session):
             raise FivefoldError("A project needs at least one attribute.")
         _take_effect(session, f"an attribute was {'retired' if retired else 'brought back'}")
-    acceptance.catch_up(project)
 
 
 def images_without(project: Project, attribute_id: int) -> int:
     """How many rated or finished images go without this attribute."""
-    with project.read() as session:
+    with read_labels(project) as session:
         return session.scalars(select(func.count(Image.id)).where(_lacks(attribute_id))).one()
 
 
@@ -136,8 +135,7 @@ def reopen_for(project: Project, attribute_id: int) -> None:
 
     If it is cut short, the rest still go without it, and calling it again reopens those.
     """
-    acceptance.catch_up(project)
-    with project.read() as session:
+    with read_complete_labels(project, people_only=True) as session:
         image_ids = session.scalars(select(Image.id).where(_lacks(attribute_id))).all()
     for batch in state.in_batches(project, image_ids):
         with project.write_batch() as session:
@@ -151,8 +149,7 @@ def _spare_finished_images(project: Project, attribute_id: int) -> None:
 
     This changes no state while the attribute is retired, so it can take its time.
     """
-    acceptance.catch_up(project)
-    with project.read() as session:
+    with read_complete_labels(project, people_only=True) as session:
         if not session.get_one(Attribute, attribute_id).retired:
             return
         settings = load_settings(session)
@@ -186,7 +183,7 @@ def _note(
 
 
 def _take_effect(session: Session, because: str) -> None:
-    """Follow it with `catch_up`. That judges what the model labelled as it withdraws the labels."""
+    """Apply a change of the rules. Model-labelled images are judged as they lose the labels."""
     audits.cancel(session, because)
     state.refresh_where(session, _TOUCHED & ~is_model_labelled())
     rounds.fit_budget(session)

@@ -15,11 +15,11 @@ from sqlalchemy.orm import Session
 
 from annotator.base.errors import FivefoldError
 from annotator.crowd.desk import disputes
-from annotator.crowd.finishing.withdrawal_guard import RuleOn, carry_out
 from annotator.crowd.people import permissions
-from annotator.crowd.queue import backlog, rounds
+from annotator.crowd.queue import rounds
 from annotator.crowd.record import consensus, state
 from annotator.crowd.record.history import load_histories
+from annotator.crowd.transactions.withdrawal_guard import RuleOn, change_images
 from annotator.project import Project
 from annotator.project.attributes import load_attribute_ids
 from annotator.project.catalogue import require_image
@@ -63,8 +63,7 @@ def decide(
         rulings = [_Ruling(image_id, key, int(label)) for key, label in labels.items()]
         return len(_record(session, admin, EventKind.DECIDED, rulings))
 
-    permissions.require_admin(admin)
-    return carry_out(project, [image_id], rule_on, may_withdraw)
+    return _rule(project, admin, [image_id], rule_on, may_withdraw)
 
 
 def decide_many(
@@ -118,8 +117,8 @@ def reopen(
 
     def rule_on(session: Session, batch: list[int]) -> int:
         before = _snapshot(session, batch)
-        rulings = [_Ruling(image_id, key) for image_id in batch for key in attribute_ids]
-        _record(session, admin, EventKind.REOPENED, rulings)
+        rulings = [_Ruling(image_id, key) for image_id in before for key in attribute_ids]
+        _add_events(session, admin, EventKind.REOPENED, rulings)
         rounds.take_back(session, batch)
         return len(_changed_since(session, before))
 
@@ -172,8 +171,7 @@ def _rule(
     may_withdraw: bool = False,
 ) -> int:
     permissions.require_admin(admin)
-    backlog.work_off(project)  # a ruling may depend on where an image stands
-    return carry_out(project, image_ids, rule_on, may_withdraw)
+    return change_images(project, image_ids, rule_on, may_withdraw)
 
 
 def _check_labels(session: Session, image_ids: set[int], labels: Mapping[int, bool | None]) -> None:
@@ -195,13 +193,15 @@ def _record(
 ) -> dict[int, ImageState]:
     """Returns the states of the images that it changed. A removed image is passed over."""
     before = _snapshot(session, {ruling.image_id for ruling in rulings})
-    events = [
-        Event(kind=kind, user_id=admin.id, **ruling._asdict())
-        for ruling in rulings
-        if ruling.image_id in before
-    ]
-    states = state.record(session, events)
+    states = _add_events(session, admin, kind, [it for it in rulings if it.image_id in before])
     return {key: states[key] for key in _changed_since(session, before)}
+
+
+def _add_events(
+    session: Session, admin: User, kind: EventKind, rulings: Collection[_Ruling]
+) -> dict[int, ImageState]:
+    events = [Event(kind=kind, user_id=admin.id, **ruling._asdict()) for ruling in rulings]
+    return state.record(session, events)
 
 
 def _snapshot(session: Session, image_ids: Collection[int]) -> dict[int, set[object]]:

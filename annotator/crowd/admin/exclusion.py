@@ -10,11 +10,15 @@ from sqlalchemy.orm import Session
 
 from annotator.base import clock
 from annotator.base.text import counted
-from annotator.crowd.finishing import acceptance
-from annotator.crowd.finishing.withdrawal_guard import refuse_withdrawal
 from annotator.crowd.people import permissions
 from annotator.crowd.queue import rounds
 from annotator.crowd.record import state
+from annotator.crowd.transactions import (
+    change_labels,
+    read_complete_labels,
+    read_labels,
+)
+from annotator.crowd.transactions.withdrawal_guard import refuse_withdrawal
 from annotator.project import Project
 from annotator.project.attributes import load_attribute_ids
 from db.batches import batches
@@ -66,29 +70,27 @@ def set_excluded(
         state.refresh(session, sampled)
 
     permissions.require_admin(admin)
-    acceptance.catch_up(project)
     rated = select(Rating.image_id).where(Rating.user_id == user_id)
     reported = select(Event.image_id).where(
         Event.user_id == user_id, Event.kind == EventKind.REPORTED_UNUSABLE
     )
     theirs = Image.id.in_(rated.union(reported))
-    with project.read() as session:
+    with read_complete_labels(project, people_only=True) as session:
         image_ids = session.scalars(select(Image.id).where(theirs)).all()
         attribute_ids = load_attribute_ids(session)
         was_finished, was_short, old = _outcomes(session, image_ids, attribute_ids)
 
     if not may_withdraw:
         refuse_withdrawal(project, image_ids, try_on)
-    with project.write() as session:
+    with change_labels(project) as session:
         session.get_one(User, user_id).excluded = excluded
         kind = EventKind.EXCLUDED if excluded else EventKind.INCLUDED
         session.add(Event(kind=kind, at=clock.now(), user_id=user_id))
         # Any dispute may have waited for this rater.
         state.refresh_where(session, theirs | (Image.state == ImageState.DISPUTED))
         rounds.fit_budget(session)
-    acceptance.catch_up(project)
 
-    with project.read() as session:
+    with read_labels(project) as session:
         is_finished, is_short, new = _outcomes(session, image_ids, attribute_ids)
         return Effect(
             images=len(image_ids),

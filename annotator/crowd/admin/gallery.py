@@ -17,7 +17,8 @@ from sqlalchemy import ColumnElement, Select, exists, func, select
 from sqlalchemy.orm import Session
 
 from annotator.crowd.people import permissions
-from annotator.crowd.record import consensus, state
+from annotator.crowd.record import consensus
+from annotator.crowd.transactions import read_labels
 from annotator.project import Project
 from annotator.project.attributes import load_attribute_ids
 from db.arrays import load_ids
@@ -73,8 +74,7 @@ class Page:
 def find(project: Project, admin: User, search: Search, number: int = 1) -> Page:
     """One page of the matches, in the order of import. Past the end, that is the last page."""
     permissions.require_admin(admin)
-    state.meet_deadlines(project)
-    with project.read() as session:
+    with read_labels(project) as session:
         ids = _matches(session, search)
         pages = max(1, math.ceil(len(ids) / PAGE_SIZE))
         number = min(max(1, number), pages)
@@ -84,7 +84,7 @@ def find(project: Project, admin: User, search: Search, number: int = 1) -> Page
 
 def matching_ids(project: Project, admin: User, search: Search) -> list[int]:
     permissions.require_admin(admin)
-    with project.read() as session:
+    with read_labels(project) as session:
         return list(_matches(session, search).tolist())
 
 

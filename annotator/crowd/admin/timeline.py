@@ -11,8 +11,11 @@ from annotator.base.text import counted
 from annotator.crowd.admin.narration import Answer, Entry, joined, narrate
 from annotator.crowd.desk import disputes
 from annotator.crowd.people import permissions
-from annotator.crowd.record import consensus, state
+from annotator.crowd.record import consensus
 from annotator.crowd.record.history import History, load_history
+from annotator.crowd.transactions import (
+    read_labels,
+)
 from annotator.project import Project
 from annotator.project.attributes import load_attributes
 from annotator.project.catalogue import require_image
@@ -91,8 +94,7 @@ class Timeline:
 def view(project: Project, admin: User, image_id: int) -> Timeline:
     """The admin can no longer rate blind the attributes that have ratings."""
     permissions.require_admin(admin)
-    state.meet_deadlines(project)
-    with project.read() as session:  # a second look need not queue for the write lock
+    with read_labels(project) as session:  # a second look need not queue for the write lock
         history = load_history(session, image_id)
         if all(admin.id in history.attributes[key].spread_seen_by for key in _rated(history)):
             return _gather(session, image_id, history)

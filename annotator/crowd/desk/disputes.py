@@ -15,6 +15,7 @@ from annotator.crowd.people import permissions
 from annotator.crowd.record import consensus, state
 from annotator.crowd.record.eligibility import has_strength
 from annotator.crowd.record.history import AttributeHistory, History, load_history
+from annotator.crowd.transactions import read_labels
 from annotator.project import Project
 from annotator.project.catalogue import require_image
 from db.parameters import RATER
@@ -77,8 +78,7 @@ class Dispute:
 
 def inbox(project: Project, rater: User) -> list[int]:
     """The images whose discussion waits for this rater's answer, oldest first."""
-    state.meet_deadlines(project)
-    with project.read() as session:
+    with read_labels(project) as session:
         permissions.require_consent(session, rater)
         return inbox_in(session, rater)
 
@@ -96,7 +96,7 @@ def are_few(session: Session) -> bool:
 
 def answered(project: Project, rater: User) -> list[int]:
     """The images that this rater has answered, and whose discussion goes on."""
-    with project.read() as session:
+    with read_labels(project) as session:
         waiting = set(session.scalars(_YET_TO_ANSWER, {"rater": rater.id}))
         image_ids = dict.fromkeys(session.scalars(_TAKES_PART, {"rater": rater.id}))
     return [image_id for image_id in image_ids if image_id not in waiting]
@@ -105,7 +105,6 @@ def answered(project: Project, rater: User) -> list[int]:
 def at_step(project: Project, admin: User, standing: Standing) -> list[int]:
     """The disputed images with an attribute at this step, the most doubtful first."""
     permissions.require_admin(admin)
-    state.meet_deadlines(project)
     # The squared number of standard errors between the mean and 0.5.
     margin = Consensus.strength - 0.5
     certainty = margin * margin * Consensus.raters / (func.coalesce(Consensus.variance, 0) + 1e-9)
@@ -116,13 +115,15 @@ def at_step(project: Project, admin: User, standing: Standing) -> list[int]:
         .group_by(Consensus.image_id)
         .order_by(func.min(certainty), Consensus.image_id)
     )
-    with project.read() as session:
+    with read_labels(project) as session:
         return list(session.scalars(query))
 
 
 def view(project: Project, viewer: User, image_id: int) -> Dispute:
     """A dispute as this person may see it. They can no longer rate its attributes blind."""
-    with project.read() as session:  # a page that keeps looking need not queue for the write lock
+    with read_labels(
+        project
+    ) as session:  # a page that keeps looking need not queue for the write lock
         history = _history_for(session, viewer, image_id)
         dispute = _gather(session, viewer, image_id, history)
         pasts = [history.attributes[each.attribute.id] for each in dispute.attributes]

@@ -10,7 +10,6 @@ from sqlalchemy import delete, exists, select
 from sqlalchemy.orm import Session
 
 from annotator.base.errors import FivefoldError
-from annotator.crowd.finishing.withdrawal_guard import carry_out
 from annotator.crowd.people import permissions
 from annotator.crowd.record import consensus, state
 from annotator.crowd.record.eligibility import (
@@ -20,6 +19,7 @@ from annotator.crowd.record.eligibility import (
     is_fresh,
     wants_ratings,
 )
+from annotator.crowd.transactions.withdrawal_guard import change_images
 from annotator.project import Project
 from annotator.project.attributes import load_attribute_ids
 from annotator.project.catalogue import require_image
@@ -90,7 +90,7 @@ def set_reference(
         )
         return 1
 
-    carry_out(project, [image_id], store, may_withdraw)
+    change_images(project, [image_id], store, may_withdraw)
 
 
 def remove_reference(project: Project, admin: User, image_id: int) -> None:

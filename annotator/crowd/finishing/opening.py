@@ -11,12 +11,15 @@ from sqlalchemy.orm import Session
 from annotator.base.errors import FivefoldError
 from annotator.base.progress import Progress, unwatched
 from annotator.base.text import counted
-from annotator.crowd.finishing import acceptance
-from annotator.crowd.finishing.promises import require_whole
 from annotator.crowd.people import permissions
-from annotator.crowd.queue import backlog, holdout, rounds
+from annotator.crowd.queue import holdout, rounds
 from annotator.crowd.record import audits, frozen_strengths
 from annotator.crowd.record.unchecked_labels import count_unchecked
+from annotator.crowd.transactions import (
+    change_labels,
+    pending,
+    read_complete_labels,
+)
 from annotator.project import Project
 from annotator.project.attributes import load_attribute_ids, load_attributes
 from annotator.project.settings import load_settings
@@ -96,9 +99,9 @@ def open_audit(
     """
     if by:
         permissions.require_admin(by)
-    acceptance.catch_up(project, progress)
+    pending.apply(project, progress)  # so that an undo that was cut short is no reason to refuse
     holdout.bring_up_to_date(project)
-    with project.read() as session:
+    with read_complete_labels(project) as session:
         found, settings = load_candidates(project, session), load_settings(session)
     planned = found.plan(max_error)
     if refusal := found.refusal(planned):
@@ -121,20 +124,17 @@ def open_audit(
     seed = hashlib.sha256(f"audit {settings.project_id} {found.model.id}".encode()).digest()
     _freeze(project, audit, found, np.random.default_rng(list(seed)), progress)
 
-    with project.write() as session:
+    with change_labels(project, progress) as session:
         risk, attribute_ids = _require_a_turn(session, found.model), load_attribute_ids(session)
         if (risk, attribute_ids) != (audit.risk, audit.attribute_ids):
             raise FivefoldError("The project changed while the audit was being opened. Try again.")
         rounds.close_replaceable(session)
         audits.take_step(session, session.get_one(Audit, audit.id), AuditState.OPEN, by=by)
-    acceptance.catch_up(project, progress)
     _clear_drafts(project)
 
 
 def load_candidates(project: Project, session: Session) -> Candidates:
     """Raises if no audit could be opened now, and says what to do about it."""
-    backlog.require_none(session)
-    require_whole(session)
     model = latest_model(session)
     if model is None:
         raise FivefoldError("There is no model yet. Have a few rounds rated, and retrain.")

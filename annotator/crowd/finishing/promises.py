@@ -2,16 +2,16 @@
 
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, func, select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from annotator.base.errors import FivefoldError
 from annotator.base.text import counted
 from annotator.crowd.record.audit_findings import load_findings, terms_of
 from annotator.crowd.record.audits import audit_behind, live_audit
+from annotator.crowd.record.model_labels import count_model_labelled
 from annotator.crowd.record.unchecked_labels import count_unchecked
-from db.tables import Audit, Consensus, Image
-from db.vocabulary import AuditState, ImageState, Source
+from db.tables import Audit, Image
+from db.vocabulary import AuditState, ImageState
 from learning.finishing.audit import TOTAL_RISK, allowance
 
 _FINISHED = Image.state == ImageState.FINISHED
@@ -83,26 +83,10 @@ def share_at_most(part: int, whole: int) -> str:
     return f"{-(-1000 * part // whole) / 10:.1f}%"
 
 
-def is_model_labelled() -> ColumnElement[bool]:
-    """A condition on `Image`: at least one of its labels is the model's."""
-    return Image.id.in_(select(Consensus.image_id).where(Consensus.source == Source.MODEL))
-
-
-def require_whole(session: Session) -> None:
-    """Refuse a snapshot in which the model's labels are partly written or partly withdrawn."""
-    if audit := audit_behind(session):
-        raise FivefoldError(
-            f"The model's labels are still being {'written' if audit.cut else 'withdrawn'}. Try "
-            "again in a moment. If Fivefold is not being served, `fivefold finish --resume` "
-            "completes it."
-        )
-
-
 def promise(session: Session) -> Promise | None:
-    """Of the acceptance in force. Raises like `require_whole`, as half of one promises nothing."""
-    require_whole(session)
+    """The promise of the accepted audit, once all of its labels are written."""
     audit = live_audit(session)
-    if audit is None or audit.state is not AuditState.ACCEPTED:
+    if audit is None or audit.state is not AuditState.ACCEPTED or audit_behind(session):
         return None
     return promise_for(session, audit, count_model_labelled(session), errors_found(session, audit))
 
@@ -126,11 +110,6 @@ def promise_for(session: Session, audit: Audit, labelled: int, errors: int) -> P
         audit_errors=errors,
         bound=min(labelled, terms.bound(errors)) if is_backed else None,
     )
-
-
-def count_model_labelled(session: Session) -> int:
-    """The finished images that have a label of the model's."""
-    return session.scalars(select(func.count(Image.id)).where(_FINISHED, is_model_labelled())).one()
 
 
 def errors_found(session: Session, audit: Audit) -> int:

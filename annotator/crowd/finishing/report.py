@@ -6,19 +6,23 @@ from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
 from annotator.base.text import counted
+from annotator.crowd.desk import stuck
 from annotator.crowd.finishing.promises import (
     Promise,
-    count_model_labelled,
     errors_found,
     percent,
     promise,
     promise_for,
     share_at_most,
 )
-from annotator.crowd.queue import rounds, stuck
-from annotator.crowd.record import audits, state
+from annotator.crowd.queue import rounds
+from annotator.crowd.record import audits
 from annotator.crowd.record.audit_findings import Findings, Misses, count_lost, load_findings
+from annotator.crowd.record.model_labels import count_model_labelled
 from annotator.crowd.record.unchecked_labels import Unchecked, count_unchecked
+from annotator.crowd.transactions import (
+    read_labels,
+)
 from annotator.project import Project
 from annotator.project.attributes import load_attributes
 from annotator.project.settings import load_settings
@@ -178,14 +182,13 @@ def work_left(to_rate: int, disputed: int) -> str:
 
 def report(project: Project) -> Report | None:
     """None unless an audit is open or accepted."""
-    state.meet_deadlines(project)
-    with project.read() as session:
+    with read_labels(project) as session:
         if (audit := audits.live_audit(session)) is None:
             return None
         lost = count_lost(session, audit)
         findings = load_findings(session, audit, lost)
         known = audit.state is AuditState.ACCEPTED or not findings.unrated
-        kept = None if audits.audit_behind(session) else promise(session)
+        kept = promise(session)
         step = audits.last_step(session)
         return Report(
             audit=audit,

@@ -29,7 +29,7 @@ def awaits_split(session: Session) -> ColumnElement[bool]:
 
 def bring_up_to_date(project: Project) -> None:
     """`draw`, without making raters wait when there turns out to be nothing to draw."""
-    with project.read() as session:
+    with project.read_as_stored() as session:  # this only decides whether to take the write lock
         needed = has_undrawn(session) or bool(_changes(session))
     if needed:
         with project.write() as session:

@@ -80,7 +80,7 @@ def take_step(
     by: User | None = None,
     why: str = "",
 ) -> None:
-    """This only says what is to be. `acceptance.catch_up` brings the images into line."""
+    """Record an audit's new state. The images follow as pending work."""
     audit.state, audit.cut, audit.inherited = state, cut, False
     fields = {"state": state, "cut": cut, "user_id": by.id if by else None, "why": why}
     session.add(AuditStep(audit_id=audit.id, at=clock.now(), **fields))

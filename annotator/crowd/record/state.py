@@ -79,7 +79,7 @@ def record(session: Session, events: Sequence[Event]) -> dict[int, ImageState]:
 
 
 def refresh_where(session: Session, condition: ColumnElement[bool]) -> None:
-    """For any number of images: judge one batch now, and leave the others to the `backlog`.
+    """For any number of images: judge one batch now, and list the others as stale.
 
     Those that raters are being handed come first.
     """
@@ -97,20 +97,15 @@ def refresh_disputed(session: Session) -> None:
     refresh_where(session, Image.state == ImageState.DISPUTED)
 
 
+def overdue_ids(session: Session) -> Sequence[int]:
+    """Some of the images with a dispute that is past its deadline."""
+    return session.connection().scalars(_OVERDUE, {"now": clock.now()}).all()
+
+
 def refresh_overdue(session: Session) -> None:
-    """One batch of them. The disputes of a large import all fall due together."""
-    if overdue := session.connection().scalars(_OVERDUE, {"now": clock.now()}).all():
+    """Move on one batch of overdue disputes. Those of a large import all fall due together."""
+    if overdue := overdue_ids(session):
         refresh(session, overdue[: batch_size(session)])
-
-
-def meet_deadlines(project: Project) -> None:
-    """Move on the disputes that have waited long enough. Call it before reading any state."""
-    while True:
-        with project.read() as session:
-            if session.scalars(_OVERDUE, {"now": clock.now()}).first() is None:
-                return
-        with project.write_batch() as session:
-            refresh_overdue(session)
 
 
 def batch_size(session: Session) -> int:

@@ -10,6 +10,9 @@ from annotator.base.progress import Progress
 from annotator.base.text import counted
 from annotator.crowd.finishing import acceptance, opening
 from annotator.crowd.finishing.report import Outcome, Report, report
+from annotator.crowd.transactions import (
+    pending,
+)
 from annotator.project import Project
 from annotator.quality.finishing_cost import Estimate, estimate
 from annotator.web import widgets
@@ -24,8 +27,8 @@ def show(project: Project, admin: User) -> None:
     st.title("Finish")
     widgets.confirmation()
     with st.container():  # always there, so that what follows keeps its place
-        if acceptance.is_behind(project):
-            _work(lambda progress: acceptance.catch_up(project, progress), "Up to date.")
+        if pending.has_any(project):
+            _work(lambda progress: pending.apply(project, progress), "Up to date.")
     current = report(project)
     if current is None:
         _before(project, admin)

@@ -10,8 +10,8 @@ import streamlit as st
 
 from annotator.base.text import counted
 from annotator.crowd.admin import decisions
-from annotator.crowd.queue import stuck
-from annotator.crowd.queue.stuck import LISTED, Doubtful, Stuck
+from annotator.crowd.desk import stuck
+from annotator.crowd.desk.stuck import LISTED, Doubtful, Stuck
 from annotator.project import Project
 from annotator.web import widgets
 from annotator.web.pages import withdrawal

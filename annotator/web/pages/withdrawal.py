@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import streamlit as st
 
-from annotator.crowd.finishing.withdrawal_guard import WouldWithdrawError
+from annotator.crowd.transactions.withdrawal_guard import WouldWithdrawError
 from annotator.web import widgets
 
 

@@ -1,6 +1,6 @@
 from annotator.crowd.admin import configure
-from annotator.crowd.desk import dealing, ratings
-from annotator.crowd.queue import rounds, stuck
+from annotator.crowd.desk import dealing, ratings, stuck
+from annotator.crowd.queue import rounds
 from annotator.overview import next_steps as steps_module
 from annotator.overview.next_steps import next_steps
 from annotator.overview.status import status

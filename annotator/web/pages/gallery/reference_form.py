@@ -10,7 +10,7 @@ from annotator.base.errors import FivefoldError
 from annotator.crowd.admin import timeline
 from annotator.crowd.admin.timeline import Timeline
 from annotator.crowd.desk import references
-from annotator.crowd.finishing.withdrawal_guard import WouldWithdrawError
+from annotator.crowd.transactions.withdrawal_guard import WouldWithdrawError
 from annotator.project import Project
 from annotator.web import widgets
 from annotator.web.pages import withdrawal

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import streamlit as st
 
+from annotator.crowd.transactions import read_labels
 from annotator.project import Project
 from annotator.quality import labels
 from annotator.web import widgets
@@ -11,7 +12,7 @@ from annotator.web.pages.quality import charts
 
 
 def show(project: Project, names: Mapping[int, str]) -> None:
-    with project.read() as session:
+    with read_labels(project) as session:
         settled = labels.load_labels(session, names)
     st.header("How often each label is 1")
     if settled.empty:

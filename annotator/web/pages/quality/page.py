@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 import streamlit as st
 
-from annotator.crowd.record import state
 from annotator.project import Project
 from annotator.web.pages.quality import agreement_tab, labels_tab, raters_tab, threshold_tab
 from db.tables import User
@@ -12,7 +11,6 @@ from db.tables import User
 
 def show(project: Project, admin: User) -> None:
     st.title("Quality")
-    state.meet_deadlines(project)
     names = {attribute.id: attribute.name for attribute in project.attributes()}
     tabs: dict[str, Callable[[], None]] = {
         "Agreement": lambda: agreement_tab.show(project, names),

@@ -4,11 +4,10 @@ import pytest
 
 from annotator.base.errors import FivefoldError
 from annotator.crowd.admin import configure, decisions, timeline
-from annotator.crowd.desk import changes, dealing, disputes, onboarding, ratings
+from annotator.crowd.desk import changes, dealing, disputes, onboarding, ratings, stuck
 from annotator.crowd.desk.changes import ConflictError, DeskAnswer
 from annotator.crowd.people import permissions
 from annotator.crowd.people.permissions import ConsentNeededError
-from annotator.crowd.queue import stuck
 from annotator.crowd.record.history import load_history
 from annotator.upkeep.removal import remove_images
 from db.vocabulary import ImageState

@@ -6,10 +6,10 @@ from sqlalchemy import func, select
 
 from annotator.base.errors import FivefoldError
 from annotator.crowd.admin import configure, decisions
-from annotator.crowd.desk import dealing, ratings
+from annotator.crowd.desk import dealing, ratings, stuck
 from annotator.crowd.desk.waiting import Wait
 from annotator.crowd.people import accounts
-from annotator.crowd.queue import rounds, stuck
+from annotator.crowd.queue import rounds
 from db.tables import Image, Rating
 from tests.support.crowd import (
     add_rows,

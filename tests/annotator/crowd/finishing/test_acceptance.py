@@ -12,10 +12,10 @@ from annotator.crowd.desk.waiting import Wait
 from annotator.crowd.finishing import acceptance
 from annotator.crowd.finishing.opening import open_audit
 from annotator.crowd.finishing.report import report
-from annotator.crowd.finishing.withdrawal_guard import WouldWithdrawError
 from annotator.crowd.people import accounts
 from annotator.crowd.queue import holdout
 from annotator.crowd.record import state
+from annotator.crowd.transactions.withdrawal_guard import WouldWithdrawError
 from annotator.overview.status import status
 from annotator.worker import loop
 from db.tables import Image, ImportedLabel

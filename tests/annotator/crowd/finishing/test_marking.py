@@ -8,8 +8,8 @@ from annotator.base.errors import FivefoldError
 from annotator.cli import finish as command
 from annotator.cli import project as project_commands
 from annotator.crowd.admin import gallery, timeline
+from annotator.crowd.desk import stuck
 from annotator.crowd.finishing import acceptance
-from annotator.crowd.queue import stuck
 from annotator.overview.next_steps import next_steps
 from annotator.overview.status import status
 from annotator.quality.forecast import forecast

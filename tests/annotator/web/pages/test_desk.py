@@ -7,9 +7,8 @@ from playwright.sync_api import expect
 from sqlalchemy import select
 
 from annotator.crowd.admin import configure
-from annotator.crowd.desk import onboarding, references
+from annotator.crowd.desk import onboarding, references, stuck
 from annotator.crowd.people import accounts, studies
-from annotator.crowd.queue import stuck
 from annotator.intake.images import add_images
 from db.tables import Event
 from db.vocabulary import ReferenceUse

@@ -3,8 +3,8 @@ import pandas as pd
 from playwright.sync_api import expect
 
 from annotator.crowd.admin import configure
+from annotator.crowd.desk import stuck
 from annotator.crowd.people import accounts
-from annotator.crowd.queue import stuck
 from annotator.project import Project
 from annotator.project.settings import Settings
 from tests.support import crowd

@@ -5,10 +5,9 @@ import json
 from playwright.sync_api import expect
 
 from annotator.crowd.admin import configure, decisions
-from annotator.crowd.desk import dealing, onboarding
+from annotator.crowd.desk import dealing, onboarding, stuck
 from annotator.crowd.people import accounts
 from annotator.crowd.people.work import count_work
-from annotator.crowd.queue import stuck
 from annotator.upkeep.removal import remove_images
 from tests.support import crowd
 from tests.support.browser import all_saved, rate, shown_image

@@ -7,8 +7,8 @@ from annotator.crowd.desk import dealing, ratings
 from annotator.crowd.desk.references import set_reference
 from annotator.crowd.finishing import acceptance
 from annotator.crowd.people import accounts
-from annotator.crowd.queue import backlog
 from annotator.crowd.record import state
+from annotator.crowd.transactions import pending
 from annotator.exports import dataset, formats
 from annotator.worker import loop
 from db.tables import Event, Image
@@ -122,7 +122,7 @@ def test_the_budget_holds_after_every_batch(rated, monkeypatch):
     def note(*_):
         promised.append(sum(i.ratings_given + i.ratings_needed for i in crowd.images(rated)))
 
-    backlog.work_off(rated, progress=note)
+    pending.work_off(rated, progress=note)
     note()
     assert len(promised) > 2
     assert 2 * IMAGES < max(promised) <= 2 * IMAGES + 7

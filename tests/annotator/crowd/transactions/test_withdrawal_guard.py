@@ -4,7 +4,7 @@ import pytest
 
 from annotator.crowd.admin import decisions
 from annotator.crowd.desk import references
-from annotator.crowd.finishing.withdrawal_guard import WouldWithdrawError
+from annotator.crowd.transactions.withdrawal_guard import WouldWithdrawError
 from annotator.intake.ratings import add_ratings
 from db.vocabulary import ReferenceUse
 from tests.support import audits, crowd

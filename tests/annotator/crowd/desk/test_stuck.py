@@ -4,8 +4,9 @@ import pytest
 from sqlalchemy import func, select
 
 from annotator.crowd.admin import configure, decisions
+from annotator.crowd.desk import stuck
 from annotator.crowd.people import accounts
-from annotator.crowd.queue import rounds, stuck
+from annotator.crowd.queue import rounds
 from annotator.crowd.record import state
 from annotator.crowd.record.eligibility import could_help
 from db.tables import Event, Image, User

@@ -21,8 +21,8 @@ from annotator.base import clock
 from annotator.base.text import counted
 from annotator.crowd.people import studies
 from annotator.crowd.queue import rounds
-from annotator.crowd.record import state
 from annotator.crowd.record.eligibility import could_help, is_enrolled, is_standing_pass
+from annotator.crowd.transactions import read_labels
 from annotator.project import Project
 from annotator.project.catalogue import first_name
 from annotator.project.settings import load_settings
@@ -74,8 +74,7 @@ def takes_part() -> ColumnElement[bool]:
 
 def stuck_images(project: Project) -> list[Stuck]:
     """The first `LISTED` started images that need more ratings than people are left to give."""
-    state.meet_deadlines(project)
-    with project.read() as session:
+    with read_labels(project) as session:
         team = _Team(session)
         skips = _count_events(is_standing_pass())
         query = select(Image, first_name(), skips, team.able, team.able_but_away)
@@ -85,7 +84,7 @@ def stuck_images(project: Project) -> list[Stuck]:
 
 def stuck_ids(project: Project) -> list[int]:
     """Every one, listed or not."""
-    with project.read() as session:
+    with read_labels(project) as session:
         return list(session.scalars(select(Image.id).where(*_Team(session).cannot_finish)))
 
 

@@ -7,9 +7,10 @@ from sqlalchemy.orm import Session
 
 from annotator.base.errors import FivefoldError
 from annotator.base.text import counted
-from annotator.crowd.finishing import acceptance
-from annotator.crowd.finishing.promises import count_model_labelled
 from annotator.crowd.record import audits, state
+from annotator.crowd.record.model_labels import count_model_labelled
+from annotator.crowd.transactions import pending
+from annotator.crowd.transactions.labels import read_labels
 from annotator.project import Project
 from db.tables import Image
 
@@ -27,10 +28,12 @@ class WouldWithdrawError(FivefoldError):
         )
 
 
-def carry_out(
+def change_images(
     project: Project, image_ids: Collection[int], rule_on: RuleOn, may_withdraw: bool
 ) -> int:
     """Apply an admin's ruling a batch at a time, and return how many images it changed."""
+    pending.recompute_stale(project)  # a ruling may depend on where an image stands
+    pending.meet_deadlines(project)
     if not may_withdraw:
         refuse_withdrawal(project, image_ids, rule_on)
     changed = 0
@@ -38,7 +41,7 @@ def carry_out(
         with project.write_batch() as session:
             changed += rule_on(session, batch)
     if may_withdraw:
-        acceptance.catch_up(project)
+        pending.apply(project)
     return changed
 
 
@@ -46,7 +49,7 @@ def refuse_withdrawal(
     project: Project, image_ids: Collection[int], change: Callable[[Session, list[int]], object]
 ) -> None:
     """Try `change` on those of the images that an accepted audit sampled, and keep none of it."""
-    with project.read() as session:
+    with read_labels(project) as session:
         if not audits.is_in_force(session):
             return
         sample = set(session.scalars(select(Image.id).where(audits.is_sampled())))
