@@ -122,11 +122,13 @@ class AuditState(StrEnum):
 
 
 class JobKind(StrEnum):
-    """The kinds of job, in the order in which the worker takes them."""
+    """The kinds of background work."""
 
     IMPORT = "import"
     RETRAIN = "retrain"
     FEATURES = "features"
+    PACKING = "packing"  # the zip of the Hugging Face export
+    SCREENING = "screening"  # every rater's figures, in a large project
 
 
 class JobState(StrEnum):

@@ -16,7 +16,7 @@ from annotator.intake.tables.options import TableOptions
 from annotator.intake.tables.report import TableReport
 from annotator.intake.tables.staged_rows import PreviewRow
 from annotator.intake.tables.table_import import open_import
-from annotator.jobs.child_process import run_apart
+from annotator.jobs import child_process
 from annotator.project import Project
 
 ROWS = 10_000  # somebody waits for a preview
@@ -66,7 +66,7 @@ def preview_table(
             path = folder / Path(name).name
             path.write_bytes(data)
             work = partial(preview_file, path=path, ratings=ratings, **options)
-            return run_apart(project, work)
+            return child_process.run(project, work)
     except FivefoldError as error:
         return Preview(problems=str(error))
 

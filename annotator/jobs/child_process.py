@@ -1,11 +1,13 @@
-"""Heavy work in a process of its own, so that the server's memory and speed stay the raters'."""
+"""Running heavy work in a child process, which spares the server its memory and its cores."""
 
 import os
 import pickle
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import Future
 from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar, cast
@@ -16,14 +18,16 @@ from annotator.base import full_disk
 from annotator.base.background import lower_priority
 from annotator.base.errors import FivefoldError
 from annotator.base.progress import Progress, unwatched
+from annotator.jobs import ledger
 from annotator.project import Project, databases
+from db.vocabulary import JobKind
 
 REPORT_SECONDS = 0.25
 
 T = TypeVar("T")
 
 
-def run_apart(project: Project, work: Callable[..., T], progress: Progress = unwatched) -> T:
+def run(project: Project, work: Callable[..., T], progress: Progress = unwatched) -> T:
     """Wait for `work(project, progress=progress)`. It is pickled, and needs absolute paths."""
     packages = Path(__file__).parents[2]  # ours, and not some other `db` in the user's folder
     command = [sys.executable, "-m", __name__, str(project.folder), pickle.dumps(work).hex()]
@@ -42,6 +46,29 @@ def run_apart(project: Project, work: Callable[..., T], progress: Progress = unw
                 case "result", result:
                     return cast("T", result)
     raise FivefoldError("The work stopped unexpectedly. The server's output may say why.")
+
+
+def start_job(project: Project, kind: JobKind, work: Callable[..., object]) -> None:
+    """Run `work` as a job beside the worker's, unless one of its kind is running.
+
+    It returns once the job has its row in the ledger, which then shows its progress and outcome.
+    """
+    started: Future[None] = Future()
+
+    def attend() -> None:
+        try:
+            with ledger.running(project, kind) as job:
+                started.set_result(None)
+                run(project, work, job.progress)
+                with project.write() as session:
+                    job.finish(session, "")
+        except Exception as error:
+            if not started.done():  # a later failure is in the ledger
+                started.set_exception(error)
+
+    if not ledger.is_running(project, kind):
+        threading.Thread(target=attend, daemon=True).start()
+        started.result()
 
 
 def _main(folder: str, pickled: str) -> None:

@@ -1,5 +1,8 @@
 """Jobs as database rows: asking for one, running one, and noticing that one was killed.
 
+All work that outlives a request is a job. Those that need torch, or one another's results, are
+queued for the worker with `request`. The others begin at once, with `child_process.start_job`.
+
 A job runs under a lock named after its kind. That is freed when its process dies, so a row that
 says "running" under a free lock was cut short.
 """
@@ -24,6 +27,9 @@ from db.tables import Job
 from db.vocabulary import JobKind, JobState
 
 ACTIVE = (JobState.QUEUED, JobState.RUNNING)
+WORKER_KINDS = (JobKind.IMPORT, JobKind.RETRAIN, JobKind.FEATURES)
+# These carry on where they were killed. The others would replace something at an unexpected time.
+RESUMABLE_KINDS = (JobKind.IMPORT, JobKind.FEATURES)
 MAX_ATTEMPTS = 3
 REPORT_EVERY_SECONDS = 0.5
 KILLED = (
@@ -159,10 +165,16 @@ def no_worker_notice(project: Project) -> str | None:
 
 
 def active(project: Project) -> list[Job]:
-    """The queued and running jobs, oldest first."""
+    """The worker's queued and running jobs, oldest first."""
     recover(project)
+    jobs = select(Job).where(Job.state.in_(ACTIVE), Job.kind.in_(WORKER_KINDS))
     with project.read() as session:
-        return list(session.scalars(select(Job).where(Job.state.in_(ACTIVE)).order_by(Job.id)))
+        return list(session.scalars(jobs.order_by(Job.id)))
+
+
+def is_running(project: Project, kind: JobKind) -> bool:
+    """Whether the latest job of a kind is running."""
+    return (job := latest(project, kind)) is not None and job.state is JobState.RUNNING
 
 
 def recent(project: Project, kind: JobKind, count: int) -> list[Job]:
@@ -180,9 +192,7 @@ def latest(project: Project, kind: JobKind) -> Job | None:
 def _mark_killed(session: Session, kind: JobKind) -> None:
     """Deal with the rows of this kind that still say "running". Hold the kind's lock."""
     for job in session.scalars(select(Job).where(Job.kind == kind, Job.state == JobState.RUNNING)):
-        # Imports and features carry on where they stopped. A retrain replaces the queue, so it
-        # runs when it is due and not at some later time.
-        if kind is not JobKind.RETRAIN and job.attempts < MAX_ATTEMPTS:
+        if kind in RESUMABLE_KINDS and job.attempts < MAX_ATTEMPTS:
             job.state = JobState.QUEUED
         else:
             job.state, job.outcome, job.ended_at = JobState.FAILED, KILLED, clock.now()

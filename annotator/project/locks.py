@@ -15,9 +15,11 @@ class Lock(StrEnum):
 
     WORKER = "worker"  # held by the one worker that takes jobs
     FEATURES_COMMAND = "features-command"  # by `fivefold features`, to which the worker gives way
-    IMPORT_JOB = "import-job"  # these three, while a job of that kind runs
+    IMPORT_JOB = "import-job"  # these five, while a job of that kind runs
     RETRAIN_JOB = "retrain-job"
     FEATURES_JOB = "features-job"
+    PACKING_JOB = "packing-job"
+    SCREENING_JOB = "screening-job"
     FEATURE_SET = "feature-set"  # while a feature set is created
     BACKUP = "backup"  # during a backup, and while files that a backup would need are deleted
     UPLOADS = "uploads"  # while uploads are written that no job refers to yet

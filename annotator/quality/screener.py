@@ -3,11 +3,9 @@
 A sample would pass over those who rated little, so a child process goes through every rating.
 """
 
-import threading
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from functools import cache
 
 from pydantic import TypeAdapter
 from sqlalchemy import exists, select
@@ -16,14 +14,14 @@ from sqlalchemy.orm import Session
 from annotator.base import clock
 from annotator.base.errors import FivefoldError
 from annotator.base.progress import Progress, unwatched
-from annotator.jobs.child_process import run_apart
+from annotator.jobs import child_process, ledger
 from annotator.project import Project
 from annotator.quality import sampling
 from annotator.quality.raters import Figures, RaterReport, load_figures, load_reports
 from annotator.quality.sampling import Sample
 from db.batches import batches
-from db.tables import Event, Screening
-from db.vocabulary import EventKind
+from db.tables import Event, Job, Screening
+from db.vocabulary import EventKind, JobKind, JobState
 
 FRESH_FOR = timedelta(minutes=10)
 
@@ -38,59 +36,38 @@ class Screened:
     at: datetime | None = None  # when the ratings were read
     sample: Sample | None = None  # stands in until a first screening is stored
     renewing: bool = False  # newer figures are on their way
+    failure: str = ""  # why the last screening failed
 
 
-class Screener:
-    """Keeps a large project's stored screening fresh, for as long as somebody looks at it."""
-
-    def __init__(self, project: Project) -> None:
-        self._project, self._starting = project, threading.Lock()
-        self._ended: datetime | None = None
-        self.busy, self.failure = False, ""
-
-    def look(self) -> Screened:
-        """It never waits for a screening, and starts one if that is due."""
-        renewing = self.busy  # before the snapshot, which lacks a screening that ends after it
-        with self._project.read() as session:
-            sample = sampling.draw(session)
-            if sample.is_whole:
-                return Screened(load_reports(session, load_figures(session, [sample.image_ids])))
-            stored = session.get(Screening, 1)
-            if self._is_due(session, stored):
-                self.start()
-                renewing = True
-            if stored is None:
-                reports = load_reports(session, load_figures(session, [sample.image_ids]))
-                return Screened(reports, sample=sample, renewing=renewing)
-            reports = load_reports(session, _STORED.validate_python(stored.figures))
-            return Screened(reports, at=stored.at, renewing=renewing)
-
-    def start(self) -> None:
-        """Screen everyone in the background, unless that is already under way."""
-        with self._starting:
-            if not self.busy:
-                self.busy, self.failure = True, ""
-                threading.Thread(target=self._screen, daemon=True).start()
-
-    def _is_due(self, session: Session, stored: Screening | None) -> bool:
-        if stored and not self.failure and _has_team_changed(session, stored.at):
-            return True
-        # From its end, or one that fails or takes long would be started again and again.
-        moments = [self._ended, stored.at if stored else None]
-        return all(clock.now() - moment > FRESH_FOR for moment in moments if moment)
-
-    def _screen(self) -> None:
+def look(project: Project) -> Screened:
+    """The raters' reports as they stand. It starts a screening if one is due, and never waits."""
+    job = ledger.latest(project, JobKind.SCREENING)  # before the snapshot, which may lack its end
+    renewing = job is not None and job.state is JobState.RUNNING
+    failure = job.outcome if job and job.state is JobState.FAILED else ""
+    with project.read() as session:
+        sample = sampling.draw(session)
+        if sample.is_whole:
+            return Screened(load_reports(session, load_figures(session, [sample.image_ids])))
+        stored = session.get(Screening, 1)
+        is_due = not renewing and _is_due(session, stored, job)
+        if stored is None:
+            figures = load_figures(session, [sample.image_ids])
+            screened = Screened(load_reports(session, figures), sample=sample)
+        else:
+            figures = _STORED.validate_python(stored.figures)
+            screened = Screened(load_reports(session, figures), at=stored.at)
+    if is_due:
         try:
-            run_apart(self._project, screen_everyone)
-        except FivefoldError as error:
-            self.failure = str(error)
-        finally:
-            self._ended, self.busy = clock.now(), False
+            start(project)
+            renewing, failure = True, ""
+        except FivefoldError as error:  # a full disk must not hide the figures that there are
+            failure = str(error)
+    return replace(screened, renewing=renewing, failure=failure)
 
 
-@cache
-def screener_of(project: Project) -> Screener:
-    return Screener(project)
+def start(project: Project) -> None:
+    """Start the job that screens every rater, unless that is already running."""
+    child_process.start_job(project, JobKind.SCREENING, screen_everyone)
 
 
 def screen_everyone(project: Project, progress: Progress = unwatched) -> None:
@@ -107,6 +84,15 @@ def _parts(session: Session, progress: Progress) -> Iterator[list[int]]:
     for number, part in enumerate(batches(image_ids.tolist(), size)):
         progress("Screening", number * size, len(image_ids))
         yield part
+
+
+def _is_due(session: Session, stored: Screening | None, last: Job | None) -> bool:
+    has_failed = last is not None and last.state is JobState.FAILED
+    if stored and not has_failed and _has_team_changed(session, stored.at):
+        return True
+    # From its end, or one that fails or takes long would be started again and again.
+    moments = [last.ended_at if last else None, stored.at if stored else None]
+    return all(clock.now() - moment > FRESH_FOR for moment in moments if moment)
 
 
 def _has_team_changed(session: Session, since: datetime) -> bool:

@@ -14,8 +14,7 @@ from annotator.base.text import counted
 from annotator.crowd.queue import rounds
 from annotator.crowd.queue.groups import ignored_groups_notice
 from annotator.features.extractor import user_facing_errors
-from annotator.jobs import ledger
-from annotator.jobs.child_process import run_apart
+from annotator.jobs import child_process, ledger
 from annotator.project import Project
 from annotator.project.trained_models import describe_macro_f1
 from annotator.training import round_news
@@ -196,7 +195,7 @@ def retrain_isolated(project: Project, *, open_round: bool, progress: Progress =
     """
     work = partial(_summary_of_retrain, open_round=open_round)
     if DeviceChoice(project.settings().device).sees_a_gpu():
-        return run_apart(project, work, progress)
+        return child_process.run(project, work, progress)
     return work(project, progress=progress)
 
 

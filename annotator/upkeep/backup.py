@@ -93,7 +93,8 @@ def _fail_unfinished_jobs(copy: Project) -> list[str]:
 
     Their uploads are left out, and nobody would expect them to start in a restored project.
     """
-    unfinished = select(Job).where(Job.state.in_(ledger.ACTIVE), Job.kind != JobKind.FEATURES)
+    kinds = JobKind.IMPORT, JobKind.RETRAIN
+    unfinished = select(Job).where(Job.state.in_(ledger.ACTIVE), Job.kind.in_(kinds))
     with copy.write() as session:
         jobs = session.scalars(unfinished).all()
         for job in jobs:

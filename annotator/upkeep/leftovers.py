@@ -35,6 +35,6 @@ def clear(project: Project) -> None:
             it for it in project.uploads_folder.glob(_UPLOADS) if it.name not in awaited
         )
     scratch.clear_abandoned(project.folder / packing.DOWNLOADS_FOLDER)
-    scratch.clear_abandoned(packing.packer_of(project).path.parent)
+    scratch.clear_abandoned(packing.zip_path(project).parent)
     with suppress(FileNotFoundError):  # on a full disk, no folder passes for the temporary one
         scratch.clear_abandoned()

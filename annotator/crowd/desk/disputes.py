@@ -121,9 +121,7 @@ def at_step(project: Project, admin: User, standing: Standing) -> list[int]:
 
 def view(project: Project, viewer: User, image_id: int) -> Dispute:
     """A dispute as this person may see it. They can no longer rate its attributes blind."""
-    with read_labels(
-        project
-    ) as session:  # a page that keeps looking need not queue for the write lock
+    with read_labels(project) as session:  # so that a second look needs no write lock
         history = _history_for(session, viewer, image_id)
         dispute = _gather(session, viewer, image_id, history)
         pasts = [history.attributes[each.attribute.id] for each in dispute.attributes]

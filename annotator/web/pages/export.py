@@ -4,16 +4,18 @@ import streamlit as st
 
 from annotator.base.errors import FivefoldError
 from annotator.crowd.admin import configure
-from annotator.exports import manifest
+from annotator.exports import manifest, packing
 from annotator.exports.formats import Format, describe
-from annotator.exports.packing import WITHDRAWN, ZIP_NAME, Packer, packer_of
+from annotator.exports.packing import WITHDRAWN, ZIP_NAME
 from annotator.exports.readiness import empty_tables
+from annotator.jobs import ledger
 from annotator.project import Project
 from annotator.web import widgets
 from annotator.web.live import live
 from annotator.web.pages.words import when
 from annotator.web.stored_form import StoredForm
 from db.tables import User
+from db.vocabulary import JobKind, JobState
 
 BUTTON_WIDTH = 220
 _CONTENTS = {
@@ -77,8 +79,8 @@ def _table(table: Format, remark: str, query: str = "", *, disabled: bool) -> No
 
 
 def _with_images(project: Project, people_only: bool, has_rows: bool) -> None:
-    packer = packer_of(project)
-    busy = packer.progress is not None
+    job = ledger.latest(project, JobKind.PACKING)
+    busy = job is not None and job.state is JobState.RUNNING
     st.markdown(
         "**Hugging Face.** The dataset with its images at full quality, less their location "
         "data, and with a dataset card and Croissant metadata."
@@ -87,7 +89,7 @@ def _with_images(project: Project, people_only: bool, has_rows: bool) -> None:
 
     def pack(edits: dict[str, object]) -> str:
         configure.change_settings(project, **edits)
-        packer.start(people_only)
+        packing.start(project, people_only)
         return "The card's details are saved."
 
     with st.form("card", border=False, enter_to_submit=False):
@@ -97,10 +99,10 @@ def _with_images(project: Project, people_only: bool, has_rows: bool) -> None:
                     form.text(name, label, help=hint)
         form.submit("Pack the zip", pack, type="secondary", disabled=busy or not has_rows)
     if busy:
-        _packing(packer)
-    elif packer.failure:
-        widgets.notice("error", packer.failure)
-    elif packed := packer.packed():
+        _packing(project)
+    elif job and job.state is JobState.FAILED:
+        widgets.notice("error", f"The zip was not packed. {job.outcome}")
+    elif packed := packing.packed_zip(project):
         unwanted = people_only and packed.has_model_labels
         if packed.is_withdrawn:
             widgets.notice("warning", WITHDRAWN)
@@ -113,15 +115,16 @@ def _with_images(project: Project, people_only: bool, has_rows: bool) -> None:
                 st.text(
                     f"Packed on {when(packed.at)}, {packed.megabytes:,.1f} MB. {packed.summary}"
                 )
-                st.button("Delete the zip", on_click=packer.discard)
+                st.button("Delete the zip", on_click=packing.discard, args=(project,))
             _links(ZIP_NAME, primary=True, disabled=unwanted or packed.is_withdrawn)
 
 
 @live
-def _packing(packer: Packer) -> None:
-    if (progress := packer.progress) is None:
+def _packing(project: Project) -> None:
+    job = ledger.latest(project, JobKind.PACKING)
+    if job is None or job.state is not JobState.RUNNING:
         st.rerun()
-    widgets.progress(*progress)
+    widgets.progress(job.step or "Starting", job.done, job.total)
     st.caption("It runs in the background. People can go on rating, and you can leave.")
 
 

@@ -14,10 +14,10 @@ from starlette.routing import Route
 
 from annotator.base import full_disk, scratch
 from annotator.base.errors import FivefoldError
-from annotator.exports import manifest
+from annotator.exports import manifest, packing
 from annotator.exports.formats import TABLES, Format, export
-from annotator.exports.packing import DOWNLOADS_FOLDER, WITHDRAWN, ZIP_NAME, packer_of
-from annotator.jobs.child_process import run_apart
+from annotator.exports.packing import DOWNLOADS_FOLDER, WITHDRAWN, ZIP_NAME
+from annotator.jobs import child_process
 from annotator.web.messages import message_page
 from annotator.web.served import served_project
 
@@ -38,20 +38,20 @@ def table(request: Request) -> Response:
             with full_disk.explained():
                 path = cleanup.enter_context(scratch.folder()) / f"{wanted}.csv"
             work = partial(export, format=wanted, out=path, people_only=people_only)
-            run_apart(served_project(), work)
+            child_process.run(served_project(), work)
         except FivefoldError as error:
             return _not_ready(str(error))
         return _download(request, path, "text/csv", then=BackgroundTask(cleanup.pop_all().close))
 
 
 def packed_zip(request: Request) -> Response:
-    packer = packer_of(served_project())
+    project = served_project()
     with _one_at_a_time:
-        if not (packed := packer.packed()):
+        if not (packed := packing.packed_zip(project)):
             return _not_ready("The zip is not packed. Pack it on the Export page.")
         if packed.is_withdrawn:
             return _not_ready(WITHDRAWN)
-        return _download(request, packer.path, "application/zip")
+        return _download(request, packing.zip_path(project), "application/zip")
 
 
 def last_manifest(request: Request) -> Response:

@@ -15,9 +15,9 @@ from annotator.crowd.desk import ratings
 from annotator.crowd.finishing import promises
 from annotator.crowd.finishing.acceptance import accept, discard, undo
 from annotator.crowd.finishing.opening import open_audit
+from annotator.exports import packing
 from annotator.exports.formats import Format, describe, export
 from annotator.exports.frames import frame
-from annotator.exports.packing import Packer
 from annotator.intake.images import add_images
 from annotator.intake.labels import add_labels
 from annotator.project import Project
@@ -70,11 +70,10 @@ def test_a_zip_with_the_models_labels_is_not_offered_once_they_are_withdrawn(
     finished, tmp_path, ruling
 ):
     with Project.open(shutil.copytree(finished.folder, tmp_path / "copy")) as project:
-        packer = Packer(project)
-        export(project, Format.HUGGINGFACE, packer.path)
-        assert not packer.packed().is_withdrawn
+        export(project, Format.HUGGINGFACE, packing.zip_path(project))
+        assert not packing.packed_zip(project).is_withdrawn
         ruling(project)
-        assert packer.packed().is_withdrawn
+        assert packing.packed_zip(project).is_withdrawn
 
 
 def test_people_only_leaves_out_the_models_rows_and_their_images(finished, tmp_path):

@@ -1,12 +1,29 @@
-from annotator.exports.packing import Packer
+from annotator.exports import packing
+from annotator.jobs import ledger
+from annotator.project import Project
 from annotator.project.locks import Lock
+from db.vocabulary import JobKind, JobState
+from tests.support.server import eventually
 
 
 def test_one_server_does_not_delete_the_zip_that_another_is_packing(project):
-    packer = Packer(project)
-    packer.path.parent.mkdir(parents=True)
+    folder = packing.zip_path(project).parent
+    folder.mkdir(parents=True)
     with project.lock(Lock.PACKING):
-        packer.discard()
-        assert packer.path.parent.exists()
-    packer.discard()
-    assert not packer.path.parent.exists()
+        packing.discard(project)
+        assert folder.exists()
+    packing.discard(project)
+    assert not folder.exists()
+
+
+def test_packing_is_one_job_that_every_server_sees_and_the_worker_leaves_alone(project):
+    with Project.open(project.folder) as other_server:
+        with project.lock(Lock.PACKING):  # which keeps the job waiting
+            packing.start(project, people_only=False)
+            packing.start(other_server, people_only=False)
+            assert ledger.is_running(other_server, JobKind.PACKING)
+            assert ledger.active(other_server) == []
+        eventually(lambda: not ledger.is_running(other_server, JobKind.PACKING))
+        (job,) = ledger.recent(other_server, JobKind.PACKING, 9)
+    assert job.state is JobState.FAILED
+    assert "finished" in job.outcome  # an empty project has nothing to pack

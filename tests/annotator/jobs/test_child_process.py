@@ -3,7 +3,7 @@ import os
 import pytest
 
 from annotator.base.errors import FivefoldError
-from annotator.jobs.child_process import run_apart
+from annotator.jobs.child_process import run
 
 
 def die(project, progress):
@@ -15,5 +15,5 @@ def die(project, progress):
 def test_a_process_that_dies_is_reported_after_its_progress(project):
     steps = []
     with pytest.raises(FivefoldError, match="stopped unexpectedly"):
-        run_apart(project, die, lambda *step: steps.append(step))
+        run(project, die, lambda *step: steps.append(step))
     assert steps == [("Dying", 0, 0)]

@@ -5,8 +5,9 @@ import pytest
 
 from annotator.base.errors import FivefoldError
 from annotator.crowd.admin import exclusion
+from annotator.jobs import child_process, ledger
 from annotator.quality import sampling, screener
-from annotator.quality.screener import Screener
+from db.vocabulary import JobKind
 from tests.support import crowd
 from tests.support.server import eventually
 
@@ -21,16 +22,16 @@ def team(project):
     return people
 
 
-def make_large(monkeypatch, run=lambda project, work: work(project)):
+def make_large(monkeypatch, run=lambda project, work, progress: work(project)):
     """Five images are all that a page can go through. A thread stands in for the child process."""
     monkeypatch.setattr(sampling, "MOST_STRENGTHS", 30)
-    monkeypatch.setattr(screener, "run_apart", run)
+    monkeypatch.setattr(child_process, "run", run)
 
 
-def renewed(watcher):
-    assert watcher.look().renewing
-    eventually(lambda: not watcher.busy)
-    return watcher.look()
+def renewed(project):
+    assert screener.look(project).renewing
+    eventually(lambda: not ledger.is_running(project, JobKind.SCREENING))
+    return screener.look(project)
 
 
 def test_a_sample_is_seeded_and_keeps_its_images_as_more_are_rated(project, team, monkeypatch):
@@ -45,15 +46,14 @@ def test_a_sample_is_seeded_and_keeps_its_images_as_more_are_rated(project, team
 
 
 def test_a_large_project_gets_a_sample_at_once_and_then_exact_figures(project, team, monkeypatch):
-    exact = Screener(project).look()
+    exact = screener.look(project)
     assert (exact.at, exact.sample, exact.renewing) == (None, None, False)
     make_large(monkeypatch)
-    watcher = Screener(project)
-    first = watcher.look()
+    first = screener.look(project)
     assert (first.reports[0].figures.images, first.sample.rated, first.renewing) == (5, 24, True)
 
-    eventually(lambda: not watcher.busy)
-    stored = Screener(project).look()  # as after a restart
+    eventually(lambda: not ledger.is_running(project, JobKind.SCREENING))
+    stored = screener.look(project)
     assert (stored.at is not None, stored.sample, stored.renewing) == (True, None, False)
     assert [report.to_review for report in stored.reports] == [True, False, False]
     for own, expected in zip(stored.reports, exact.reports, strict=True):
@@ -63,17 +63,16 @@ def test_a_large_project_gets_a_sample_at_once_and_then_exact_figures(project, t
 
 
 def test_figures_are_renewed_after_an_exclusion_or_when_old(project, team, monkeypatch, pass_time):
-    make_large(monkeypatch, screener.run_apart)
-    watcher = Screener(project)
-    before = renewed(watcher).reports[-1].figures  # by a real child process
+    make_large(monkeypatch, child_process.run)
+    before = renewed(project).reports[-1].figures  # by a real child process
     make_large(monkeypatch)
     exclusion.set_excluded(project, crowd.admin_of(project), team[2].id, True)
-    assert renewed(watcher).reports[-1].figures.biases[1] != pytest.approx(before.biases[1])
+    assert renewed(project).reports[-1].figures.biases[1] != pytest.approx(before.biases[1])
 
     crowd.rate(project, raters=team[:2], sunny=[1, 1])
-    assert watcher.look().reports[-1].figures.images == 24
+    assert screener.look(project).reports[-1].figures.images == 24
     pass_time(minutes=11)
-    assert renewed(watcher).reports[-1].figures.images == 25
+    assert renewed(project).reports[-1].figures.images == 25
 
 
 @pytest.mark.sqlite_only
@@ -82,6 +81,5 @@ def test_a_screening_that_fails_says_so_and_is_not_tried_again_at_once(project, 
         raise FivefoldError("The disk is full.")
 
     make_large(monkeypatch, refuse)
-    watcher = Screener(project)
-    assert not renewed(watcher).renewing
-    assert watcher.failure == "The disk is full."
+    assert not renewed(project).renewing
+    assert screener.look(project).failure == "The disk is full."

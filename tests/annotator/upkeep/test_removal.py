@@ -202,7 +202,6 @@ def test_nothing_is_removed_from_under_a_table_import(project, photos, tmp_path)
 
 def test_a_zip_that_was_packed_does_not_keep_a_removed_image(project, photos):
     crowd.rate(project, 1, sunny=[1] * 5)
-    packer = packing.Packer(project)
-    export(project, Format.HUGGINGFACE, packer.path)
+    export(project, Format.HUGGINGFACE, packing.zip_path(project))
     remove_images(project, [1], with_ratings=True)
-    assert (packer.packed(), list(project.folder.rglob("*.zip"))) == (None, [])
+    assert (packing.packed_zip(project), list(project.folder.rglob("*.zip"))) == (None, [])

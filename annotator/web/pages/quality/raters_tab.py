@@ -8,16 +8,18 @@ import streamlit as st
 
 from annotator.base.text import counted
 from annotator.crowd.admin import exclusion
+from annotator.jobs import ledger
 from annotator.project import Project
-from annotator.quality import raters, screening
+from annotator.quality import raters, screener, screening
 from annotator.quality.raters import Figures, RaterReport
-from annotator.quality.screener import Screened, Screener, screener_of
+from annotator.quality.screener import Screened
 from annotator.web import widgets
 from annotator.web.live import live
 from annotator.web.pages import withdrawal
 from annotator.web.pages.quality import charts
 from annotator.web.pages.words import when
 from db.tables import User
+from db.vocabulary import JobKind
 
 _WIDTHS = {"Rater": 130, "Review": 170}  # readable on a phone, where the table then scrolls
 _NUMBERS = {
@@ -29,13 +31,12 @@ _NUMBERS = {
 
 
 def show(project: Project, admin: User, names: Mapping[int, str]) -> None:
-    screener = screener_of(project)
-    screened = screener.look()
+    screened = screener.look(project)
     reports = screened.reports
     st.header("Each rater against the others")
     with st.container():  # always there, so that what follows keeps its place
         if screened.at or screened.sample:
-            _freshness(screener, screened)
+            _freshness(project, screened)
     if not reports:
         st.write("Nobody has rated yet. Each rater shows here from their first image on.")
         widgets.page_button("people", "Invite raters")
@@ -69,7 +70,7 @@ def show(project: Project, admin: User, names: Mapping[int, str]) -> None:
         _exclusion(project, admin, by_id[chosen].user)
 
 
-def _freshness(screener: Screener, screened: Screened) -> None:
+def _freshness(project: Project, screened: Screened) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption(
             f"From every rating up to {when(screened.at)}."
@@ -78,16 +79,18 @@ def _freshness(screener: Screener, screened: Screened) -> None:
             width="content",
         )
         if screened.renewing:
-            _renewing(screener)
-        else:
-            st.button("Renew", icon=":material/refresh:", type="tertiary", on_click=screener.start)
-    if screener.failure:
-        widgets.notice("error", f"The figures could not be renewed. {screener.failure}")
+            _renewing(project)
+        elif st.button("Renew", icon=":material/refresh:", type="tertiary"):
+            with widgets.showing_errors():
+                screener.start(project)
+                st.rerun()
+    if screened.failure:
+        widgets.notice("error", f"The figures could not be renewed. {screened.failure}")
 
 
 @live
-def _renewing(screener: Screener) -> None:
-    if not screener.busy:
+def _renewing(project: Project) -> None:
+    if not ledger.is_running(project, JobKind.SCREENING):
         st.rerun()
     st.caption("Going through all the ratings in the background…")
 
