@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from annotator.crowd.transactions import read_labels
 from annotator.insights.showing import hidden_ids, learnt, load_showable
 from annotator.insights.stored import CrossValidated
 from annotator.project import Project
@@ -63,7 +64,7 @@ def find(project: Project, model: TrainedModel) -> DoubtReport | None:
     chances[trained.image_ids] = trained.chances
 
     names, checked, wrong = learnt(project, model), 0, np.zeros(chances.shape, bool)
-    with project.read() as session:
+    with read_labels(project) as session:
         open_to_doubt = np.setdiff1d(predictions.image_ids, hidden_ids(session), assume_unique=True)
         for column in names:
             attribute_id = int(predictions.attribute_ids[column])

@@ -8,6 +8,7 @@ import pandas as pd
 from sqlalchemy import case, select
 
 from annotator.crowd.record.model_labels import is_model_labelled
+from annotator.crowd.transactions import read_labels
 from annotator.insights.showing import is_showable, load_showable, percent
 from annotator.insights.stored import Layout
 from annotator.project import Project
@@ -45,7 +46,7 @@ def points(project: Project, model: TrainedModel, column: int) -> pd.DataFrame |
     if (layout := Layout.load(project, model)) is None:
         return None
     predictions = Predictions.load(project, model)
-    with project.read() as session:
+    with read_labels(project) as session:
         listing = select(Image.id, _KIND).where(is_showable())
         queued = listing.where(Image.position.is_not(None)).order_by(Image.position.desc())
         kinds = dict(session.execute(queued.limit(FROM_ROUNDS)).all())

@@ -9,6 +9,7 @@ from sqlalchemy import select
 from annotator.base.progress import Progress
 from annotator.crowd.queue import rounds
 from annotator.crowd.record.model_labels import is_model_labelled
+from annotator.crowd.transactions import read_labels
 from annotator.features.extractor import Extractor
 from annotator.project import Project
 from annotator.training.examples import TrainingSet
@@ -79,7 +80,7 @@ def _free_and_taken(project: Project) -> tuple[list[int], list[int]]:
     usable = (Image.split == Split.TRAIN) & (Image.state != ImageState.UNUSABLE)
     usable &= ~is_model_labelled()  # nobody has seen those, so they cover nothing
     usable &= ~(is_free & rounds.is_lost())
-    with project.read() as session:
+    with read_labels(project) as session:
         rows = session.execute(
             select(Image.id, is_free).where(usable).order_by(Image.shuffle)
         ).all()

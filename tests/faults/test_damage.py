@@ -45,7 +45,7 @@ def export_predictions(project):
 
 
 def audit(project):
-    with project.read() as session:
+    with project.read_as_stored() as session:
         opening.load_candidates(project, session)
 
 

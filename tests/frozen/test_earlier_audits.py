@@ -12,6 +12,7 @@ from annotator.crowd.desk import ratings
 from annotator.crowd.finishing import acceptance
 from annotator.crowd.finishing.report import UNBACKED, report
 from annotator.crowd.record import consensus
+from annotator.crowd.transactions import pending
 from annotator.crowd.transactions.withdrawal_guard import WouldWithdrawError
 from annotator.exports.formats import Format, export
 from annotator.overview.status import status
@@ -92,5 +93,5 @@ def test_one_that_still_backs_its_labels_is_guarded_like_any_other(released):
 
 def test_one_that_is_still_open_has_people_rate_what_an_import_had_finished(released):
     with released(IMPORT_THE_SAMPLE + NOT_YET_ACCEPTED) as project:
-        acceptance.catch_up(project)
+        pending.apply(project)
         assert set(audits.sample(project)[:150]) <= audits.open_ids(project)

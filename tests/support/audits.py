@@ -8,6 +8,7 @@ from annotator.crowd.desk import ratings
 from annotator.crowd.finishing import promises
 from annotator.crowd.people import accounts
 from annotator.crowd.record import audits, consensus, state
+from annotator.crowd.transactions import read_complete_labels
 from annotator.project.trained_models import Predictions
 from db.tables import AuditImage, Consensus, FeatureSet, Image, ImportedLabel, TrainedModel
 from db.vocabulary import ImageState, Source
@@ -84,7 +85,7 @@ def open_ids(project):
 
 def model_labelled(project):
     query = select(Consensus.image_id).where(Consensus.source == Source.MODEL).distinct()
-    with project.read() as session:
+    with project.read_as_stored() as session:
         return sorted(session.scalars(query))
 
 
@@ -102,5 +103,5 @@ def import_labels(project, image_ids, sunny=truth, attributes=(SUNNY, FOGGY)):
 
 
 def promised(project):
-    with project.read() as session:
+    with read_complete_labels(project) as session:
         return promises.promise(session)

@@ -85,7 +85,7 @@ def pretend_a_model(project):
 def consensus(project, image_id):
     """The stored consensus by attribute name, where anything is known."""
     query = select(Attribute.name, Consensus).join(Consensus).where(Consensus.image_id == image_id)
-    with project.read() as session:
+    with project.read_as_stored() as session:
         return {name: row for name, row in session.execute(query) if row.raters or row.source}
 
 

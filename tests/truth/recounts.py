@@ -25,7 +25,7 @@ def labels(project, diary):
     """Each settled label with its source, by the image's number and the attribute's name."""
     numbers = {key: number for number, key in diary.ids.items()}
     query = select(Consensus.image_id, Attribute.name, Consensus.label, Consensus.source)
-    with project.read() as session:
+    with project.read_as_stored() as session:
         rows = session.execute(query.join(Attribute).where(Consensus.label.is_not(None)))
         return {(numbers[key], name): (label, source) for key, name, label, source in rows}
 
@@ -66,7 +66,7 @@ class Recount:
             number = number_of(row.file)
             assert (row.source == "model") == (number in self.by_model)
             assert [row.sky, row.ground] == [self.labels[number, name][0] for name in ATTRIBUTES]
-        with self.project.read() as session:
+        with self.project.read_as_stored() as session:
             training = examples.for_training(session, [1, 2])
         numbers = {key: number for number, key in self.diary.ids.items()}
         for image_id, known in zip(training.image_ids, training.targets.known, strict=True):

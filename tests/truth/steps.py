@@ -11,6 +11,7 @@ from annotator.crowd.desk import dealing, ratings
 from annotator.crowd.finishing import acceptance, opening
 from annotator.crowd.finishing.report import report
 from annotator.crowd.queue.splitting import sample_size
+from annotator.crowd.transactions import pending
 from annotator.crowd.transactions.withdrawal_guard import WouldWithdrawError
 from annotator.exports.formats import Format, export
 from annotator.intake.images import add_images
@@ -51,7 +52,7 @@ class Steps:
         self.export()
 
     def check(self):
-        acceptance.catch_up(self.project)  # as the worker does
+        pending.apply(self.project)  # as the worker does
         self.recount = recounts.Recount(self.project, self.diary)
         self.recount.check()
         if self.recount.by_model and self.recount.unchecked:

@@ -9,6 +9,7 @@ from collections.abc import Set
 from sqlalchemy import Subquery, exists, func, select
 from sqlalchemy.orm import aliased
 
+from annotator.crowd.transactions import read_labels
 from annotator.project import Project
 from db.tables import Consensus, Event, Image, LinkedOriginal, Rating
 from db.vocabulary import EventKind, ImageState, Source
@@ -33,7 +34,7 @@ def best_of_set(project: Project, leader_id: int) -> int | None:
     members = select(Image.id).where(
         (Image.id == leader_id) | (Image.near_duplicate_of == leader_id)
     )
-    with project.read() as session:
+    with read_labels(project) as session:
         return session.scalar(members.order_by(*_BEST_FIRST).limit(1))
 
 
@@ -58,7 +59,7 @@ def lesser_copies(project: Project, *, with_ratings: bool = False) -> set[int]:
             ~exists().where(Event.image_id == members.c.id, Event.kind == EventKind.DECIDED),
             ~exists().where(*imported, ~shared.correlate(members, Consensus)),
         )
-    with project.read() as session:
+    with read_labels(project) as session:
         return set(session.scalars(lesser))
 
 

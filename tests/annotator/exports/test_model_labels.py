@@ -53,7 +53,7 @@ def finished(tmp_path_factory):
 
 def test_the_card_and_the_manifest_give_the_models_share_and_its_bound(finished, tmp_path):
     export(finished, Format.HUGGINGFACE, tmp_path / "out")
-    with finished.read() as session:
+    with finished.read_as_stored() as session:
         promise = promises.promise(session)
     card = (tmp_path / "out" / "README.md").read_text(encoding="utf-8")
     assert "| `model` | 30 | 13.0% |" in card

@@ -8,7 +8,7 @@ YES, NO, DISPUTED = [1] * 5, [0] * 5, [0, 0, 1, 1, 1]
 
 
 def loaded(project):
-    with project.read() as session:
+    with project.read_as_stored() as session:
         return labels.load_labels(session, {1: "sunny", 2: "foggy"})
 
 

@@ -18,7 +18,7 @@ def literal_alpha(units):
 
 
 def tallies(project):
-    with project.read() as session:
+    with project.read_as_stored() as session:
         return load_tallies(session)
 
 

@@ -4,7 +4,7 @@ from annotator.base.errors import FivefoldError
 from annotator.crowd.admin import configure, decisions
 from annotator.crowd.desk import dealing, disputes, ratings
 from annotator.crowd.people import accounts
-from annotator.crowd.record import state
+from annotator.crowd.transactions import pending
 from db.vocabulary import Standing
 from tests.support.crowd import add_rows, admin_of, by_id, consensus, everything, image, rate, team
 
@@ -17,7 +17,7 @@ def five(project):
 
 
 def sunny(project, image_id):
-    state.meet_deadlines(project)
+    pending.meet_deadlines(project)
     return consensus(project, image_id)["sunny"]
 
 

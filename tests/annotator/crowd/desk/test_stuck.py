@@ -21,7 +21,7 @@ def by_definition(project):
     able = select(func.count(User.id)).where(stuck.takes_part(), could_help(User.id))
     able = able.correlate(Image).scalar_subquery()
     started = select(Image.id, able).where(Image.state == ImageState.OPEN, rounds.is_started())
-    with project.read() as session:
+    with project.read_as_stored() as session:
         return dict(session.execute(started.where(Image.ratings_needed > able)).all())
 
 

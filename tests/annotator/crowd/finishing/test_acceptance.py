@@ -15,6 +15,7 @@ from annotator.crowd.finishing.report import report
 from annotator.crowd.people import accounts
 from annotator.crowd.queue import holdout
 from annotator.crowd.record import state
+from annotator.crowd.transactions import pending
 from annotator.crowd.transactions.withdrawal_guard import WouldWithdrawError
 from annotator.overview.status import status
 from annotator.worker import loop
@@ -227,7 +228,7 @@ def test_an_error_that_comes_to_light_later_takes_back_the_acceptance(accepted):
     audits.rate_all(accepted, [overturned], sunny=lambda key: not audits.truth(key))
     with pytest.raises(FivefoldError, match="still being withdrawn"):
         promised(accepted)
-    acceptance.catch_up(accepted)
+    pending.apply(accepted)
     assert (model_labelled(accepted), promised(accepted)) == ([], None)
     assert "can be accepted again" in report(accepted).warnings[0]
     acceptance.accept(accepted)
@@ -276,7 +277,7 @@ def test_an_image_that_a_new_draw_puts_in_the_test_sample_loses_the_models_label
     with accepted.write() as session:
         session.execute(update(Image), [{"id": key, "group": f"day {key % 10}"} for key in unrated])
     holdout.bring_up_to_date(accepted)
-    acceptance.catch_up(accepted)
+    pending.apply(accepted)
 
     test = {image.id for image in crowd.images(accepted, Image.split == Split.TEST)}
     assert test & set(labelled)

@@ -23,7 +23,7 @@ from tests.support.audits import SUNNY, model_labelled, open_ids, sample
 def test_no_figure_about_people_changes_with_an_acceptance(rated, accepted):
     def figures(project):
         current = status(project)
-        with project.read() as session:
+        with project.read_as_stored() as session:
             charted = load_labels(session, {SUNNY: "sunny"}).to_dict()
         settled = [(each.settled, each.positive, each.alpha) for each in current.attributes]
         return settled, charted, current.counts.finished_by_people, stuck.stuck_images(project)
@@ -34,7 +34,7 @@ def test_no_figure_about_people_changes_with_an_acceptance(rated, accepted):
 
 def test_the_models_labels_are_neither_learned_from_nor_count_as_seen(rated, accepted):
     def learned_from(project):
-        with project.read() as session:
+        with project.read_as_stored() as session:
             return examples.for_training(session, [SUNNY]).image_ids
 
     assert learned_from(accepted) == learned_from(rated) != []

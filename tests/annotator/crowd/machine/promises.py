@@ -77,7 +77,7 @@ def budget_kept(write):
 
 def check(project, diary):
     """Returns the pairs of standing and source that the project has now."""
-    with project.read() as session:
+    with project.read_as_stored() as session:
         rows = session.connection().execute
         images = {row.id: row for row in rows(select(Image.id, Image.state, Image.split))}
         cells = {(c.image_id, c.attribute_id): c for c in rows(select(Consensus.__table__))}

@@ -8,8 +8,8 @@ from contextlib import contextmanager, nullcontext
 from datetime import UTC, datetime, timedelta
 from fractions import Fraction
 from functools import partial
-from itertools import cycle
-from unittest.mock import patch
+from itertools import chain, cycle, repeat
+from unittest.mock import DEFAULT, patch
 
 import pytest
 from hypothesis import strategies as st
@@ -24,6 +24,7 @@ from annotator.crowd.finishing import acceptance, opening
 from annotator.crowd.people import accounts
 from annotator.crowd.queue import holdout, rounds
 from annotator.crowd.record import state
+from annotator.crowd.transactions import pending
 from annotator.intake.labels import add_labels
 from annotator.intake.ratings import add_ratings
 from annotator.project.settings import Settings, store_settings
@@ -76,7 +77,11 @@ def refused(*reasons):
 
 def killed(after_the_change):
     """As if the process died once a change was committed, and before it had caught up."""
-    return patch.object(acceptance, "catch_up") if after_the_change else nullcontext()
+    if not after_the_change:
+        return nullcontext()
+    return patch.object(
+        pending, "apply", side_effect=chain([DEFAULT], repeat(None)), wraps=pending.apply
+    )
 
 
 class Steps(RuleBasedStateMachine):
@@ -216,7 +221,7 @@ class Steps(RuleBasedStateMachine):
     @rule(minutes=st.sampled_from([11, 25 * 60, 73 * 60]))
     def leases_and_deadlines_expire(self, minutes):
         self.now += timedelta(minutes=minutes)
-        state.meet_deadlines(self.project)
+        pending.meet_deadlines(self.project)
 
     # The admin, about people.
 
@@ -367,8 +372,8 @@ class Steps(RuleBasedStateMachine):
 
     @rule()
     def catch_up(self):
-        acceptance.catch_up(self.project)
-        assert not acceptance.is_behind(self.project)
+        pending.apply(self.project)
+        assert not pending.has_any(self.project)
 
     # Finishing. The model says no to everything, and is less sure the later the image came.
 

@@ -231,7 +231,7 @@ def test_training_takes_all_that_is_rated_outside_the_hold_out_and_not_in_disput
     partly, disputed = sorted(row.id for row in images(project, Image.split == "train"))[:2]
     rate(project, partly, sunny=[0.5, 1])
     rate(project, disputed, sunny=[0, 0, 1, 1, 1], foggy=[0.25] * 5)
-    with project.read() as session:
+    with project.read_as_stored() as session:
         training, test = (
             examples.for_training(session, [1, 2]),
             examples.for_scoring(session, [1, 2]),

@@ -17,7 +17,7 @@ from tests.support.pictures import write_pictures
 
 
 def findings(project):
-    with project.read() as session:
+    with project.read_as_stored() as session:
         return load_findings(session, live(project))
 
 

@@ -5,11 +5,10 @@ from annotator.base.errors import FivefoldError
 from annotator.crowd.admin import configure, decisions, exclusion
 from annotator.crowd.desk import dealing, ratings
 from annotator.crowd.desk.references import set_reference
-from annotator.crowd.finishing import acceptance
 from annotator.crowd.people import accounts
 from annotator.crowd.record import state
 from annotator.crowd.transactions import pending
-from annotator.exports import dataset, formats
+from annotator.exports import formats
 from annotator.worker import loop
 from db.tables import Event, Image
 from db.vocabulary import EventKind, ImageState, ReferenceUse
@@ -36,7 +35,7 @@ def count(project, image_state):
 
 def change_and_die(project, monkeypatch, **changes):
     with monkeypatch.context() as patch:
-        patch.setattr(acceptance, "catch_up", lambda project: None)
+        patch.setattr(pending, "apply", lambda *_: None)
         configure.change_settings(project, **changes)
 
 
@@ -102,7 +101,7 @@ def test_people_rate_by_the_new_rule_at_once_and_the_worker_completes_a_change(r
     image_id = dealing.deal(rated, rater).images[0].id
     ratings.rate(rated, rater, image_id, {SUNNY: 1, FOGGY: 0})
     assert crowd.consensus(rated, image_id)["sunny"].raters == 3
-    assert acceptance.is_behind(rated)
+    assert pending.has_any(rated)
     loop.do_chores(rated)
     assert count(rated, ImageState.FINISHED) == 1
     assert_state_follows(rated)
@@ -110,8 +109,10 @@ def test_people_rate_by_the_new_rule_at_once_and_the_worker_completes_a_change(r
 
 def test_a_dataset_never_mixes_the_old_rule_with_the_new(rated, monkeypatch):
     change_and_die(rated, monkeypatch, raters=3)
-    with rated.read() as session, pytest.raises(FivefoldError, match="8 images to go"):
-        dataset.sheet(session, people_only=True)
+    with monkeypatch.context() as patch:  # as if the change came just before the snapshot
+        patch.setattr(pending, "recompute_stale", lambda *_: None)
+        with pytest.raises(FivefoldError, match="8 images to go"):
+            formats.describe(rated, formats.Format.DATASET, people_only=True)
     assert formats.describe(rated, formats.Format.DATASET).rows == 0
 
 
@@ -122,7 +123,7 @@ def test_the_budget_holds_after_every_batch(rated, monkeypatch):
     def note(*_):
         promised.append(sum(i.ratings_given + i.ratings_needed for i in crowd.images(rated)))
 
-    pending.work_off(rated, progress=note)
+    pending.recompute_stale(rated, progress=note)
     note()
     assert len(promised) > 2
     assert 2 * IMAGES < max(promised) <= 2 * IMAGES + 7
@@ -135,7 +136,7 @@ def test_disputes_that_fall_due_together_hold_up_no_rater(rated, pass_time):
     pass_time(days=4)
     dealing.deal(rated, people[0])
     assert len(crowd.images(rated, Image.due_at.is_not(None))) == IMAGES - BATCH
-    state.meet_deadlines(rated)
+    pending.meet_deadlines(rated)
     assert crowd.images(rated, Image.due_at.is_not(None)) == []
 
 
