@@ -22,7 +22,7 @@ from annotator.project import Project
 from annotator.project.attributes import DEFAULT_ATTRIBUTES
 from annotator.project.settings import Settings
 from annotator.project.weights import checked_weights
-from annotator.training.predict import Predictor
+from annotator.training.predictor import Predictor
 from annotator.upkeep.backup import BackupReport, back_up
 
 __all__ = ["Fivefold", "FivefoldError"]

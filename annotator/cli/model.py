@@ -54,7 +54,7 @@ def predict(
     zip_encoding: ZipEncoding = "",
 ) -> None:
     """Apply the latest model to other images. If some cannot be read, the exit status is 1."""
-    from annotator.training.predict import Predictor
+    from annotator.training.predictor import Predictor
 
     problems: list[str] = []
     verb = "Replaced" if path.exists() else "Wrote"

@@ -2,6 +2,7 @@
 
 import json
 import signal
+import threading
 from dataclasses import asdict
 from typing import Annotated
 
@@ -90,12 +91,12 @@ def serve(
 
 def worker(project: Folder = DEFAULT_FOLDER) -> None:
     """Run imports, features and retraining for servers that were started with --no-worker."""
-    from annotator.worker.loop import work
+    from annotator.worker.supervisor import supervise
 
     with Project.open(project) as opened:  # if it cannot be opened now, say so and stop
         out.print(f"Fivefold is working for {opened.folder}. Ctrl+C stops it.")
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # every job is safe to cut short
-    work(project)
+    supervise(project, threading.Event(), verbose=True)
 
 
 def status(

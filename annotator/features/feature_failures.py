@@ -25,7 +25,7 @@ def job_inputs(project: Project) -> dict[str, Any]:
         }
 
 
-def standing_failure(project: Project) -> str | None:
+def current_failure(project: Project) -> str | None:
     """Why the last features job failed, unless something has changed that may have mended it."""
     job = ledger.latest(project, JobKind.FEATURES)
     if job and job.state is JobState.FAILED and job.arguments == job_inputs(project):

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from PIL import Image as Picture
 
 from annotator.insights.showing import load_showable
-from annotator.insights.stored import Activations
+from annotator.insights.stored import ActivationMaps
 from annotator.project import Project
 from db.tables import Image, TrainedModel
 
@@ -19,25 +19,27 @@ SIDE = 160  # pixels
 
 
 @dataclass(frozen=True)
-class Lit:
+class ActivationImage:
     """An image with its class activation map for one attribute."""
 
     image: Image
     file: str
     chance: float
-    veil: bytes  # a PNG. The model saw the image squashed, so stretch this over the whole image
+    overlay: bytes  # a PNG. The model saw the image squashed, so stretch this over all of it
 
 
-def lit_images(project: Project, model: TrainedModel, column: int) -> list[Lit] | None:
+def activation_images(
+    project: Project, model: TrainedModel, column: int
+) -> list[ActivationImage] | None:
     """The images that have a map for one of the model's attributes, the most probable first."""
-    if (stored := Activations.load(project, model)) is None:
+    if (stored := ActivationMaps.load(project, model)) is None:
         return None
     image_ids = stored.image_ids[column].tolist()
     with project.read() as session:
         found = load_showable(session, image_ids)
     rows = zip(image_ids, stored.probabilities[column], rescale(stored.maps[column]), strict=True)
     return [
-        Lit(*found[image_id], float(chance), render_overlay(activation))
+        ActivationImage(*found[image_id], float(chance), render_overlay(activation))
         for image_id, chance, activation in rows
         if image_id in found
     ]

@@ -11,7 +11,7 @@ MORE_IMAGES = 100
 WORTHWHILE = 0.01  # in macro-F1, for so many more images
 
 
-class Verdict(Enum):
+class Trend(Enum):
     """How the score moves as training images are added."""
 
     TOO_EARLY = auto()
@@ -33,7 +33,7 @@ class Comparison:
 
 @dataclass(frozen=True)
 class Advice:
-    verdict: Verdict
+    verdict: Trend
     headline: str
     grounds: str
 
@@ -42,7 +42,7 @@ def advise(comparison: Comparison | None) -> Advice:
     """Say whether more rounds pay. A trend is named only if the gain's whole interval shows it."""
     if comparison is None or comparison.scored_on < FEWEST_SCORED:
         return Advice(
-            Verdict.TOO_EARLY,
+            Trend.TOO_EARLY,
             "It is too early to tell whether more rounds pay.",
             f"That takes {FEWEST_SCORED} settled hold-out images, and an earlier model of the same "
             "kind that was trained on about half as many images.",
@@ -55,20 +55,20 @@ def advise(comparison: Comparison | None) -> Advice:
     )
     if high < 0:
         return Advice(
-            Verdict.FALLING,
+            Trend.FALLING,
             "The model has got worse.",
             f"{measured} Check the doubted labels and the raters before another round.",
         )
     if high * _share_ahead(comparison) < WORTHWHILE:
         return Advice(
-            Verdict.LEVEL,
+            Trend.LEVEL,
             "More rounds now add little.",
             f"{measured} At best, {MORE_IMAGES} more would add less than {WORTHWHILE}. "
             "In a large pool, even that can save ratings.",
         )
     if low > 0:
-        return Advice(Verdict.PAYING, "More rounds are still paying.", measured)
-    return Advice(Verdict.UNCLEAR, "The hold-out cannot tell whether more rounds pay.", measured)
+        return Advice(Trend.PAYING, "More rounds are still paying.", measured)
+    return Advice(Trend.UNCLEAR, "The hold-out cannot tell whether more rounds pay.", measured)
 
 
 def _share_ahead(comparison: Comparison) -> float:

@@ -8,7 +8,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from annotator.crowd.transactions import read_labels
-from annotator.insights.showing import hidden_ids, learnt, load_showable
+from annotator.insights.showing import hidden_ids, load_showable, names_by_column
 from annotator.insights.stored import CrossValidated
 from annotator.project import Project
 from annotator.project.trained_models import Predictions
@@ -63,7 +63,7 @@ def find(project: Project, model: TrainedModel) -> DoubtReport | None:
     )  # fair for an image that was settled since
     chances[trained.image_ids] = trained.chances
 
-    names, checked, wrong = learnt(project, model), 0, np.zeros(chances.shape, bool)
+    names, checked, wrong = names_by_column(project, model), 0, np.zeros(chances.shape, bool)
     with read_labels(project) as session:
         open_to_doubt = np.setdiff1d(predictions.image_ids, hidden_ids(session), assume_unique=True)
         for column in names:

@@ -10,7 +10,7 @@ from sqlalchemy import case, select
 from annotator.crowd.record.model_labels import is_model_labelled
 from annotator.crowd.transactions import read_labels
 from annotator.insights.showing import is_showable, load_showable, percent
-from annotator.insights.stored import Layout
+from annotator.insights.stored import MapLayout
 from annotator.project import Project
 from annotator.project.trained_models import Predictions
 from db.batches import batches
@@ -43,7 +43,7 @@ def points(project: Project, model: TrainedModel, column: int) -> pd.DataFrame |
 
     Its columns are `id`, `x`, `y`, `kind`, and the `chance` of one of the model's attributes.
     """
-    if (layout := Layout.load(project, model)) is None:
+    if (layout := MapLayout.load(project, model)) is None:
         return None
     predictions = Predictions.load(project, model)
     with read_labels(project) as session:

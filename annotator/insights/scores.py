@@ -5,7 +5,7 @@ from sqlalchemy import exists, select
 
 from annotator.crowd.queue import rounds
 from annotator.insights.advice import Advice, Comparison, advise
-from annotator.insights.showing import learnt
+from annotator.insights.showing import names_by_column
 from annotator.project import Project
 from annotator.project.trained_models import describe_macro_f1, hold_out_scores, latest_model
 from db.tables import Image, TrainedModel
@@ -46,7 +46,7 @@ def by_attribute(project: Project, model: TrainedModel) -> pd.DataFrame:
     """A row per `attribute` in use: `precision`, `recall`, `f1` and the hold-out's `positives`."""
     figures = ("precision", "recall", "f1", "positives")
     table = pd.DataFrame({name: hold_out_scores(model)[name] for name in figures}, dtype=float)
-    return pd.DataFrame({"attribute": learnt(project, model)}).join(table)
+    return pd.DataFrame({"attribute": names_by_column(project, model)}).join(table)
 
 
 def advice(project: Project, model: TrainedModel) -> Advice | None:

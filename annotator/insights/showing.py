@@ -41,7 +41,7 @@ def load_showable(session: Session, image_ids: Iterable[int]) -> dict[int, tuple
     }
 
 
-def learnt(project: Project, model: TrainedModel) -> dict[int, str]:
+def names_by_column(project: Project, model: TrainedModel) -> dict[int, str]:
     """The present names of the model's attributes that are still in use, by column."""
     names = {attribute.id: attribute.name for attribute in project.attributes()}
     columns = enumerate(model.details["attribute_ids"])

@@ -31,7 +31,7 @@ class InsightFile:
 
 
 @dataclass(frozen=True, eq=False)
-class Layout(InsightFile):
+class MapLayout(InsightFile):
     """A 2-D layout of a sample, on which any image can be placed. Rows are the predictions'."""
 
     FILE = "layout.safetensors"
@@ -42,7 +42,7 @@ class Layout(InsightFile):
 
 
 @dataclass(frozen=True, eq=False)
-class Activations(InsightFile):
+class ActivationMaps(InsightFile):
     """Class activation maps, per attribute, of images that the model is most and least sure of."""
 
     FILE = "activations.safetensors"
@@ -62,4 +62,4 @@ class CrossValidated(InsightFile):
     chances: NDArray[np.float32]  # (N, A)
 
 
-FILES = (Layout.FILE, Activations.FILE, CrossValidated.FILE)
+FILES = (MapLayout.FILE, ActivationMaps.FILE, CrossValidated.FILE)

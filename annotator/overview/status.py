@@ -119,7 +119,7 @@ def retrain_news(project: Project) -> str | None:
     with project.read() as session:
         if (model := latest_model(session)) and hold_out_scores(model)["corrected"]:
             return None  # its summary gives the uncorrected score
-        return round_news.brought_up_to_date(session, retrain.outcome)
+        return round_news.with_images_left(session, retrain.outcome)
 
 
 def failures(project: Project) -> list[str]:
@@ -131,7 +131,7 @@ def failures(project: Project) -> list[str]:
             f"The last retrain failed, and left the model and the queue as they were. "
             f"{retrain.outcome}"
         )
-    if why := feature_failures.standing_failure(project):
+    if why := feature_failures.current_failure(project):
         notices.append(f"Features could not be computed; rating goes on. {why}")
     return notices
 

@@ -12,8 +12,8 @@ from annotator.crowd.record.model_labels import is_model_labelled
 from annotator.crowd.transactions import read_labels
 from annotator.features.extractor import Extractor
 from annotator.project import Project
-from annotator.training.examples import TrainingSet
-from annotator.training.survey import PoolPredictions
+from annotator.training.evaluation import PoolPredictions
+from annotator.training.training_set import TrainingSet
 from db.tables import Image
 from db.vocabulary import ImageState, Split
 from learning.models.embedding import Embedding
@@ -31,7 +31,7 @@ def choose_by_model(
     """Rank images with the project's selector, from a new model's predictions."""
     progress("Choosing the next images", 0, 0)
     settings, labelled = data.settings, data.labelled
-    candidates, covered = _free_and_taken(project)
+    candidates, covered = _candidates_and_covered(project)
     selector_input = Pool(
         pool.vectors,
         pool.prediction.probabilities,
@@ -49,7 +49,7 @@ def choose_by_names(project: Project, data: TrainingSet) -> list[rounds.Choice] 
     """Rank images with the name prior, which needs no model. None if the project cannot use it."""
     if (names := first_round_name_vectors(data.extractor)) is None:
         return None
-    candidates, _ = _free_and_taken(project)
+    candidates, _ = _candidates_and_covered(project)
     with_features = (image_id for image_id in candidates if image_id in data.hashes)
     if not (image_ids := list(islice(with_features, FIRST_ROUND_SAMPLE))):
         return []
@@ -74,7 +74,7 @@ def first_round_name_vectors(extractor: Extractor) -> NDArray[np.float32] | None
     return extractor.name_vectors(attribute_ids)
 
 
-def _free_and_taken(project: Project) -> tuple[list[int], list[int]]:
+def _candidates_and_covered(project: Project) -> tuple[list[int], list[int]]:
     """The ids of the usable images outside the hold-out: those that may be picked, and the rest."""
     is_free = (Image.state == ImageState.POOL) | rounds.is_replaceable()
     usable = (Image.split == Split.TRAIN) & (Image.state != ImageState.UNUSABLE)

@@ -11,7 +11,7 @@ from annotator.base.text import counted
 from annotator.features.extractor import user_facing_errors
 from annotator.images.image_files import open_display
 from annotator.project import Project
-from annotator.training.examples import LabelledImages, TrainingSet
+from annotator.training.training_set import LabelledImages, TrainingSet
 from db.tables import FeatureSet
 from learning.device_choice import first_sentence
 from learning.features.contract import BackboneError

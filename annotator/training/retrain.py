@@ -19,17 +19,17 @@ from annotator.project import Project
 from annotator.project.trained_models import describe_macro_f1
 from annotator.training import round_news
 from annotator.training.choosing import choose_by_model, choose_by_names
-from annotator.training.examples import (
+from annotator.training.cleanup import delete_unused_files
+from annotator.training.evaluation import Evaluation, predict_pool, score_on_hold_out
+from annotator.training.fine_tuning import try_fine_tuning
+from annotator.training.save_model import save_model
+from annotator.training.training_set import (
     FeatureStep,
     TrainingSet,
     compute_all_features,
     compute_urgent_features,
     load_training_set,
 )
-from annotator.training.fine_tuning import try_fine_tuning
-from annotator.training.pruning import clear_after_retrains
-from annotator.training.save_model import save_model
-from annotator.training.survey import Evaluation, predict_pool, score_on_hold_out
 from db.tables import FeatureSet, Job, TrainedModel
 from db.vocabulary import JobKind
 from learning.device_choice import DeviceChoice
@@ -48,15 +48,9 @@ class RetrainResult:
 
 
 def retrain(
-    project: Project,
-    *,
-    open_round: bool = True,
-    progress: Progress = unwatched,
-    wait_for_features: bool = True,
+    project: Project, *, open_round: bool = True, progress: Progress = unwatched
 ) -> RetrainResult:
     """Compute every missing feature, train a new model, and open the round that it chooses."""
-    if not wait_for_features:
-        return retrain_on_ready_features(project)
     steps = partial(_retrain, compute_features=compute_all_features, open_round=open_round)
     return _run_as_job(project, steps, progress)
 
@@ -176,7 +170,7 @@ def _run_as_job(
         ledger.running(project, JobKind.RETRAIN, progress, queued=queued) as job,
         user_facing_errors(),
     ):
-        clear_after_retrains(project)
+        delete_unused_files(project)
         try:
             try:
                 return steps(project, job)
@@ -185,7 +179,7 @@ def _run_as_job(
         except MissingFeaturesError as error:
             raise FivefoldError(str(error)) from error
         finally:
-            clear_after_retrains(project)
+            delete_unused_files(project)
 
 
 def retrain_isolated(project: Project, *, open_round: bool, progress: Progress = unwatched) -> str:

@@ -19,7 +19,7 @@ def announce(number: int, size: int) -> str:
     return f"Round {number} is open, with {counted(size, 'new image')}."
 
 
-def brought_up_to_date(session: Session, outcome: str) -> str | None:
+def with_images_left(session: Session, outcome: str) -> str | None:
     """Rewrite a retrain's summary with the images left in its round. None if none is left."""
     if not (said := _ANNOUNCED.search(outcome)):
         return outcome

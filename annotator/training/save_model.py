@@ -10,12 +10,12 @@ from sqlalchemy import select
 
 from annotator.base import clock
 from annotator.insights.showing import hidden_ids
-from annotator.insights.stored import Activations, CrossValidated, InsightFile, Layout
+from annotator.insights.stored import ActivationMaps, CrossValidated, InsightFile, MapLayout
 from annotator.project import Project
 from annotator.project.trained_models import WEIGHTS_FILE, Predictions
-from annotator.training.examples import TrainingSet
-from annotator.training.pruning import prune
-from annotator.training.survey import Evaluation, PoolPredictions
+from annotator.training.cleanup import trim_old_models
+from annotator.training.evaluation import Evaluation, PoolPredictions
+from annotator.training.training_set import TrainingSet
 from db.tables import Image, TrainedModel
 from learning.insights.layout import lay_out
 from learning.models.contract import ChecksItself, ShowsWhere
@@ -35,7 +35,7 @@ def save_model(
 
     The row is not stored yet. Until the retrain commits it, the folder does not count.
     """
-    prune(project)
+    trim_old_models(project)
     folder = project.models_folder / f"{clock.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
     model.save(folder / WEIGHTS_FILE)
     attribute_ids = np.array(data.labelled.attribute_ids, np.int64)
@@ -76,7 +76,7 @@ def _compute_insights(
         return
     vectors = unit(pool.vectors[:, :MAP_DIMENSIONS])
     points = lay_out(vectors[sample], np.random.default_rng(data.settings.seed))
-    yield Layout(vectors.astype(np.float16), sample, points)
+    yield MapLayout(vectors.astype(np.float16), sample, points)
 
     if isinstance(model.classifier, ShowsWhere):
         probabilities = pool.prediction.probabilities
@@ -89,7 +89,7 @@ def _compute_insights(
             features = data.cache.read(session.scalars(hashes).all())
         maps = model.classifier.activations(model.reader.read(features))
         maps -= maps.mean(axis=0)  # what a position adds in every image says nothing of this one
-        yield Activations(image_ids, probabilities[rows, columns], maps[places, columns])
+        yield ActivationMaps(image_ids, probabilities[rows, columns], maps[places, columns])
 
 
 def surest_and_least_sure(chances: NDArray[np.floating], count: int) -> NDArray[np.intp]:

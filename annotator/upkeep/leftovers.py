@@ -9,7 +9,7 @@ from annotator.intake.images import storage
 from annotator.jobs import ledger
 from annotator.project import Project
 from annotator.project.locks import Lock, LockHeldError
-from annotator.training.pruning import clear_after_retrains
+from annotator.training.cleanup import delete_unused_files
 from db.vocabulary import JobKind
 from learning.atomic import PARTIAL_FILES
 
@@ -23,7 +23,7 @@ def clear(project: Project) -> None:
     A worker does this when it starts, and so after each kill.
     """
     with suppress(LockHeldError), ledger.lock(project, JobKind.RETRAIN, wait=0):
-        clear_after_retrains(project)
+        delete_unused_files(project)
     with suppress(LockHeldError), project.lock(Lock.IMAGES, wait=0):
         storage.discard_unfinished(project)
         scratch.delete_if_possible(

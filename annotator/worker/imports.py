@@ -58,7 +58,7 @@ class ImportArguments(BaseModel):
     uploads: Path | None = None  # a folder to remove afterwards
 
 
-class Outcome(NamedTuple):
+class ImportOutcome(NamedTuple):
     """The report of a finished import.
 
     A job's row holds it as text: the summary, a line for each note, a blank line, and the problems.
@@ -229,7 +229,7 @@ def _parse_path(typed: str) -> Path:
     return found
 
 
-def _import(project: Project, arguments: ImportArguments, progress: Progress) -> Outcome:
+def _import(project: Project, arguments: ImportArguments, progress: Progress) -> ImportOutcome:
     paths = [project.folder / path for path in arguments.paths]
     match arguments.content, paths:
         case "images", [path] if not path.exists():
@@ -242,17 +242,17 @@ def _import(project: Project, arguments: ImportArguments, progress: Progress) ->
             images = add_images(
                 project, paths, prefix=arguments.prefix, progress=progress, **options
             )
-            return Outcome(images.summary, images.notes, images.problems)
+            return ImportOutcome(images.summary, images.notes, images.problems)
         case "links", [old, new]:
             links = relinking.relink(project, old, new, progress)
-            return Outcome(links.summary, [], links.problems)
+            return ImportOutcome(links.summary, [], links.problems)
         case "links", _:
             links = relinking.check_originals(project, progress)
-            return Outcome(links.summary, [], links.problems)
+            return ImportOutcome(links.summary, [], links.problems)
     add = add_ratings if arguments.content == "ratings" else add_labels
     options = arguments.model_dump(include=set(TableOptions.__annotations__))
     table = add(project, paths[0], progress=progress, **options)
-    return Outcome(table.summary, table.notes, [])
+    return ImportOutcome(table.summary, table.notes, [])
 
 
 def _hide_upload_folder(project: Project, arguments: ImportArguments, text: str) -> str:

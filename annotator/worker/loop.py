@@ -52,11 +52,6 @@ STANDING_BY = (
 logger = logging.getLogger(__name__)
 
 
-def work(folder: Path) -> None:
-    """Keep a worker running until this process ends. It says what it does on standard error."""
-    supervisor.supervise(folder, threading.Event(), verbose=True)
-
-
 def do_chores(project: Project) -> None:
     """Do the periodic work: deadlines, an audit's unfinished work, and a retrain after a round."""
     pending.apply(project)
@@ -101,7 +96,7 @@ def _take_jobs(project: Project, *, retry_features: bool) -> None:
     leftovers.clear(project)
     logger.info(READY)
     last_inputs: object = None
-    if not retry_features and feature_failures.standing_failure(project):
+    if not retry_features and feature_failures.current_failure(project):
         last_inputs = feature_failures.job_inputs(project)
     chores_due = 0.0
     while True:

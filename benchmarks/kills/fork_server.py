@@ -25,7 +25,7 @@ from annotator.crowd.desk import changes
 SLOW_TO_IMPORT = (
     "annotator.cli",
     "annotator.exports.huggingface.image_folder",
-    "annotator.training.predict",
+    "annotator.training.predictor",
     "annotator.training.retrain",
     "annotator.web.server",
     "learning.features.cnn",

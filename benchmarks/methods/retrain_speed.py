@@ -19,7 +19,7 @@ from annotator.base.progress import unwatched
 from annotator.features.inventory import Inventory
 from annotator.project import Project
 from annotator.project.trained_models import WEIGHTS_FILE, latest_model
-from annotator.training.survey import Survey
+from annotator.training.evaluation import predict_pool
 from learning.models.embedding import WIDTH, unit
 from learning.models.model import Model
 from learning.models.targets import Targets
@@ -55,7 +55,7 @@ def seconds_to_predict(folder: Path) -> float:
         cache = inventory.cache(inventory.feature_set())
         model = Model.load(project.models_folder / latest_model(session).folder / WEIGHTS_FILE)
     hashes, started = dict(enumerate(cache.keys())), time.perf_counter()
-    Survey.take(model, cache, hashes, unwatched)
+    predict_pool(model, cache, hashes, unwatched)
     return (time.perf_counter() - started) / len(hashes)
 
 

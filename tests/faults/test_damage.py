@@ -8,12 +8,12 @@ from annotator.crowd.finishing import opening
 from annotator.exports.formats import Format, export
 from annotator.features.inventory import Inventory
 from annotator.insights import activations, doubts, pool_map, reasons, scores
-from annotator.insights.stored import Activations, CrossValidated, Layout
+from annotator.insights.stored import ActivationMaps, CrossValidated, MapLayout
 from annotator.intake.labels import add_labels
 from annotator.overview import status
 from annotator.project.trained_models import PREDICTIONS_FILE, WEIGHTS_FILE, Predictions
-from annotator.training.predict import Predictor
-from annotator.training.retrain import retrain
+from annotator.training.predictor import Predictor
+from annotator.training.retrain import retrain, retrain_on_ready_features
 from benchmarks.kills.sites import IMAGES
 from learning.features.encoder import PROJECTION_FILE
 from tests.support.damage import DAMAGES, cut_short, flip_a_bit, overwrite, unopenable
@@ -58,15 +58,15 @@ def list_the_doubts(project):
 
 
 def show_where_it_looks(project):
-    assert activations.lit_images(project, scores.latest(project), 0)
+    assert activations.activation_images(project, scores.latest(project), 0)
 
 
 READERS = {
     WEIGHTS_FILE: [predict],
     PROJECTION_FILE: [predict],
     PREDICTIONS_FILE: [predict, export_predictions, audit, draw_the_map, list_the_doubts],
-    Layout.FILE: [draw_the_map],
-    Activations.FILE: [show_where_it_looks],
+    MapLayout.FILE: [draw_the_map],
+    ActivationMaps.FILE: [show_where_it_looks],
     CrossValidated.FILE: [list_the_doubts],
 }
 ESSENTIAL = WEIGHTS_FILE, PROJECTION_FILE, PREDICTIONS_FILE  # a model may well lack the others
@@ -122,7 +122,7 @@ def test_a_retrain_mends_a_model_whose_backbone_has_other_weights_now(project, m
 def test_a_retrain_computes_a_damaged_chunk_again_and_learns_what_it_would_have(project):
     undisturbed = Predictions.load(project, scores.latest(project))
     flip_a_bit(smallest_chunk(project))
-    mended = Predictions.load(project, retrain(project, wait_for_features=False).model)
+    mended = Predictions.load(project, retrain_on_ready_features(project).model)
     known = np.isin(undisturbed.image_ids, mended.image_ids)
     np.testing.assert_allclose(mended.probabilities, undisturbed.probabilities[known], atol=0.01)
 

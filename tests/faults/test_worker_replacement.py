@@ -41,7 +41,7 @@ def test_a_device_error_ends_the_worker_once_and_a_retrain_on_the_cpu_does_not(
     wait_for(lambda: command.output.count(loop.READY) == 2, "the next worker")
     second = worker_of(command, after=first)
     assert loop.GPU_FAILED in command.output
-    assert 'The device is set to "cuda"' in feature_failures.standing_failure(project)
+    assert 'The device is set to "cuda"' in feature_failures.current_failure(project)
 
     # Its first chores come before it takes this job, and must not ask for the features again.
     ledger.request(project, JobKind.RETRAIN)

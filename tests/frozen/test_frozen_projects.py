@@ -21,7 +21,7 @@ from annotator.intake.images import relinking
 from annotator.overview.status import status
 from annotator.project import Project
 from annotator.project.trained_models import latest_model
-from annotator.training.predict import Predictor
+from annotator.training.predictor import Predictor
 from db.columns import Base
 from tests.frozen import freeze
 from tests.support import audits, crowd, record
@@ -98,7 +98,7 @@ def test_its_features_and_model_are_used_as_they_are_and_a_retrain_follows(proje
     assert Extractor(project).missing() == []
     with project.read() as session:
         model = latest_model(session)
-    for insight in (stored.Layout, stored.Activations, stored.CrossValidated):
+    for insight in (stored.MapLayout, stored.ActivationMaps, stored.CrossValidated):
         assert insight.load(project, model) is not None
 
     numbers = range(2000, 2008)

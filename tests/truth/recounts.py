@@ -11,7 +11,7 @@ from annotator.exports.formats import Format, describe
 from annotator.exports.frames import frame
 from annotator.overview.next_steps import next_steps
 from annotator.overview.status import status
-from annotator.training import examples
+from annotator.training import training_set
 from db.tables import Attribute, Consensus, Image
 from tests.support import audits, crowd
 from tests.truth.world import ATTRIBUTES, RATERS, number_of, truth
@@ -67,7 +67,7 @@ class Recount:
             assert (row.source == "model") == (number in self.by_model)
             assert [row.sky, row.ground] == [self.labels[number, name][0] for name in ATTRIBUTES]
         with self.project.read_as_stored() as session:
-            training = examples.for_training(session, [1, 2])
+            training = training_set.load_training_labels(session, [1, 2])
         numbers = {key: number for number, key in self.diary.ids.items()}
         for image_id, known in zip(training.image_ids, training.targets.known, strict=True):
             for name, is_learnt in zip(ATTRIBUTES, known, strict=True):

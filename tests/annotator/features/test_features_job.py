@@ -123,11 +123,11 @@ def test_a_failure_is_no_longer_reported_once_no_features_are_missing(project, t
         configure.change_settings(project, backbone="fast", weights=str(tmp_path / "gone"))
     with pytest.raises(FivefoldError, match="cannot be read"):
         features_job.take_over(project)
-    assert "cannot be read" in feature_failures.standing_failure(project)
+    assert "cannot be read" in feature_failures.current_failure(project)
 
     if mend == "remove the image":
         remove_images(project, [13])
     else:
         configure.change_settings(project, backbone="halves", weights=None)
     assert Inventory(project).missing() == []
-    assert feature_failures.standing_failure(project) is None
+    assert feature_failures.current_failure(project) is None

@@ -7,7 +7,7 @@ from annotator.crowd.admin import configure
 from annotator.features import features_job
 from annotator.intake.images import add_images
 from annotator.overview import status
-from annotator.training.predict import Predictor
+from annotator.training.predictor import Predictor
 from annotator.training.retrain import retrain, retrain_isolated
 from learning.device_choice import a_gpu_has_failed
 from learning.models.model import Model

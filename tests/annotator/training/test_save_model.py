@@ -4,7 +4,7 @@ import pytest
 from annotator.crowd.admin import configure
 from annotator.features.extractor import Extractor
 from annotator.insights import activations, doubts, pool_map, scores
-from annotator.insights.stored import Activations, CrossValidated, Layout
+from annotator.insights.stored import ActivationMaps, CrossValidated, MapLayout
 from annotator.project.trained_models import WEIGHTS_FILE, Predictions
 from annotator.training import save_model
 from annotator.training.retrain import retrain
@@ -44,7 +44,10 @@ def test_the_map_has_every_image_outside_the_hold_out_as_it_stands_now(project):
 
 def test_the_activations_are_the_heads_own_less_what_all_images_share(project):
     model = scores.latest(project)
-    stored, lit = Activations.load(project, model), activations.lit_images(project, model, 0)
+    stored, lit = (
+        ActivationMaps.load(project, model),
+        activations.activation_images(project, model, 0),
+    )
     seen = Predictions.load(project, model)
     chances = dict(zip(seen.image_ids, seen.probabilities[:, 0], strict=True))
     assert [each.chance for each in lit] == sorted((chances[e.image.id] for e in lit), reverse=True)
@@ -61,10 +64,10 @@ def test_the_activations_are_the_heads_own_less_what_all_images_share(project):
 
 def test_removed_images_and_retired_attributes_leave_the_page(project):
     model = scores.latest(project)
-    gone = activations.lit_images(project, model, 0)[0].image.id
+    gone = activations.activation_images(project, model, 0)[0].image.id
     removal.remove_images(project, [gone])
     configure.set_retired(project, taught.NEVER, True)
-    assert gone not in {each.image.id for each in activations.lit_images(project, model, 0)}
+    assert gone not in {each.image.id for each in activations.activation_images(project, model, 0)}
     assert gone not in set(pool_map.points(project, model, 0)["id"])
     assert scores.by_attribute(project, model)["attribute"].tolist() == ["striped"]
 
@@ -74,7 +77,7 @@ def test_a_wrong_label_is_found_though_it_was_trained_on_and_a_large_pool_is_sam
 ):
     monkeypatch.setattr(save_model, "MAP_SAMPLE", 10)
     finished = crowd.images(project, Image.split == Split.TRAIN, Image.state == "finished")
-    wrong = activations.lit_images(project, scores.latest(project), 0)[0]
+    wrong = activations.activation_images(project, scores.latest(project), 0)[0]
     crowd.rate(project, wrong.image.id, striped=[0] * 5)
     model = retrain(project).model
 
@@ -82,7 +85,7 @@ def test_a_wrong_label_is_found_though_it_was_trained_on_and_a_large_pool_is_sam
     assert [each.file for each in doubts.find(project, model).images] == [wrong.file]
     table = pool_map.points(project, model, 0)
     chosen = ids(project, Image.state == ImageState.OPEN)
-    assert len(Layout.load(project, model).points) == 10 < len(table) <= 10 + len(chosen)
+    assert len(MapLayout.load(project, model).points) == 10 < len(table) <= 10 + len(chosen)
     assert set(table["id"][table["kind"] == "Chosen"]) == chosen
 
 

@@ -17,7 +17,7 @@ from annotator.project import Project
 from annotator.project.databases import DATABASE_FILE, move_to_postgresql
 from annotator.project.locks import Lock
 from annotator.project.trained_models import WEIGHTS_FILE, Predictions, latest_model
-from annotator.training import pruning
+from annotator.training import cleanup
 from annotator.training.retrain import retrain
 from annotator.upkeep import backup
 from annotator.upkeep.backup import back_up
@@ -102,9 +102,9 @@ def test_pruning_takes_nothing_from_a_backup_which_moves_to_postgresql_and_retra
 ):
     def prune_meanwhile(*_):
         with monkeypatch.context() as patch:
-            patch.setattr(pruning, "KEPT_WHOLE", 0)
+            patch.setattr(cleanup, "KEPT_WHOLE", 0)
             if project.is_held(Lock.BACKUP):
-                pruning.prune(project)
+                cleanup.trim_old_models(project)
 
     with taught.copy_of_project(tmp_path_factory, tmp_path / "project") as project:
         back_up(project, tmp_path / "backup", prune_meanwhile)

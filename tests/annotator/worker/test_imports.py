@@ -25,7 +25,7 @@ def test_uploads_are_reported_by_name_and_none_overwrites_another(project, tmp_p
     files = [("a.jpg", first), ("A.jpg", second), ("a.jpg", second), ("bad.jpg", b"x")]
     imports.request_uploads(project, "images", files)
 
-    summary, _, problems = imports.Outcome.of(carry_out(project))
+    summary, _, problems = imports.ImportOutcome.of(carry_out(project))
 
     assert summary == "Added 2 images. 2 files not imported."
     assert problems[0].startswith('"bad.jpg" in the upload is damaged')
@@ -75,7 +75,7 @@ def test_a_worker_that_has_the_folder_at_another_path_finds_what_is_in_it(projec
         assert run_next(elsewhere)
         folder, upload = ledger.recent(elsewhere, JobKind.IMPORT, 2)
     assert folder.outcome == "Added 2 images."
-    assert imports.Outcome.of(upload).problems[0].startswith('"bad.jpg" in the upload')
+    assert imports.ImportOutcome.of(upload).problems[0].startswith('"bad.jpg" in the upload')
     assert list(elsewhere.uploads_folder.iterdir()) == []
 
 

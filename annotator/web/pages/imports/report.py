@@ -62,7 +62,7 @@ def _show_outcome(project: Project, job: Job) -> None:
             "info" if job.outcome == imports.STOPPED else "error", without_flags(job.outcome)
         )
         return
-    summary, notes, problems = imports.Outcome.of(job)
+    summary, notes, problems = imports.ImportOutcome.of(job)
     widgets.notice("warning" if problems else "good", summary)
     if notes:
         st.html(_listed("ff-notes", list(map(without_flags, notes))))

@@ -5,17 +5,17 @@ from base64 import b64encode
 import streamlit as st
 
 from annotator.insights import activations
-from annotator.insights.showing import learnt, percent
+from annotator.insights.showing import names_by_column, percent
 from annotator.project import Project
 from annotator.web.pages.model import parts
 from db.tables import TrainedModel
 
 
 def show(project: Project, model: TrainedModel) -> None:
-    names = learnt(project, model)
+    names = names_by_column(project, model)
     if (column := parts.choose_attribute("What speaks for", names)) is None:
         return
-    if not (lit := activations.lit_images(project, model, column)):
+    if not (shown := activations.activation_images(project, model, column)):
         st.write(
             "This model has no activation maps. They come with each retrain, if the method has a "
             "recurrent head, as the default does."
@@ -29,14 +29,14 @@ def show(project: Project, model: TrainedModel) -> None:
     )
     parts.grid(
         (
-            parts.tile(_veiled(each), each.file, f"{names[column]} {percent(each.chance)}")
-            for each in lit
+            parts.tile(_overlaid(each), each.file, f"{names[column]} {percent(each.chance)}")
+            for each in shown
         ),
         large=True,
     )
 
 
-def _veiled(lit: activations.Lit) -> str:
-    veil = f'<img src="data:image/png;base64,{b64encode(lit.veil).decode()}" alt="">'
-    shape = f'style="--shape: {lit.image.width} / {lit.image.height}"'
-    return f'<div class="ff-veiled"><div {shape}>{parts.thumbnail(lit.image)}{veil}</div></div>'
+def _overlaid(shown: activations.ActivationImage) -> str:
+    png = f'<img src="data:image/png;base64,{b64encode(shown.overlay).decode()}" alt="">'
+    shape = f'style="--shape: {shown.image.width} / {shown.image.height}"'
+    return f'<div class="ff-overlaid"><div {shape}>{parts.thumbnail(shown.image)}{png}</div></div>'

@@ -5,14 +5,14 @@ import streamlit as st
 
 from annotator.base.text import counted
 from annotator.insights import pool_map
-from annotator.insights.showing import learnt
+from annotator.insights.showing import names_by_column
 from annotator.project import Project
 from annotator.web.pages.model import charts, parts
 from db.tables import TrainedModel
 
 
 def show(project: Project, model: TrainedModel) -> None:
-    names = learnt(project, model)
+    names = names_by_column(project, model)
     if (column := parts.choose_attribute("Colour by the model's chance of", names)) is None:
         return
     if (table := pool_map.points(project, model, column)) is None:

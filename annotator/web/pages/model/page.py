@@ -7,7 +7,7 @@ from pathlib import Path
 import streamlit as st
 
 from annotator.insights import scores
-from annotator.insights.advice import Verdict
+from annotator.insights.advice import Trend
 from annotator.project import Project
 from annotator.project.trained_models import hold_out_scores
 from annotator.web import widgets
@@ -70,5 +70,5 @@ def _advice(project: Project, model: TrainedModel) -> None:
     link = ' <a href="/finish">Compare finishing now and later</a>'
     st.html(
         f'<p class="ff-advice"><strong>{advice.headline}</strong> <small>{advice.grounds}'
-        f"{link * (advice.verdict is not Verdict.FALLING)}</small></p>"
+        f"{link * (advice.verdict is not Trend.FALLING)}</small></p>"
     )

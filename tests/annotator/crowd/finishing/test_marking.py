@@ -14,7 +14,7 @@ from annotator.overview.next_steps import next_steps
 from annotator.overview.status import status
 from annotator.quality.forecast import forecast
 from annotator.quality.labels import load_labels
-from annotator.training import choosing, examples
+from annotator.training import choosing, training_set
 from db.vocabulary import Source
 from tests.support import audits, crowd
 from tests.support.audits import SUNNY, model_labelled, open_ids, sample
@@ -35,10 +35,10 @@ def test_no_figure_about_people_changes_with_an_acceptance(rated, accepted):
 def test_the_models_labels_are_neither_learned_from_nor_count_as_seen(rated, accepted):
     def learned_from(project):
         with project.read_as_stored() as session:
-            return examples.for_training(session, [SUNNY]).image_ids
+            return training_set.load_training_labels(session, [SUNNY]).image_ids
 
     assert learned_from(accepted) == learned_from(rated) != []
-    _, taken = choosing._free_and_taken(accepted)
+    _, taken = choosing._candidates_and_covered(accepted)
     assert set(learned_from(accepted)) <= set(taken)
     assert model_labelled(accepted)
     assert set(taken).isdisjoint(model_labelled(accepted))

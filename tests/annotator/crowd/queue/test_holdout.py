@@ -9,7 +9,7 @@ from annotator.crowd.queue.groups import ignored_groups_notice
 from annotator.exports.formats import Format
 from annotator.exports.frames import frame
 from annotator.intake.labels import add_labels
-from annotator.training import examples
+from annotator.training import training_set
 from db.tables import Image
 from tests.support.audits import import_labels
 from tests.support.crowd import add_rows, images, pretend_a_model, rate
@@ -233,8 +233,8 @@ def test_training_takes_all_that_is_rated_outside_the_hold_out_and_not_in_disput
     rate(project, disputed, sunny=[0, 0, 1, 1, 1], foggy=[0.25] * 5)
     with project.read_as_stored() as session:
         training, test = (
-            examples.for_training(session, [1, 2]),
-            examples.for_scoring(session, [1, 2]),
+            training_set.load_training_labels(session, [1, 2]),
+            training_set.load_hold_out_labels(session, [1, 2]),
         )
     assert training.image_ids == [partly, disputed]
     assert training.targets.weights.ravel().tolist() == pytest.approx([0.4, 0.4, 0, 1])

@@ -23,7 +23,7 @@ def open_tab(page, title):
 
 def test_an_admin_looks_into_the_model_and_mends_a_label_that_it_doubts(project, server, visit):
     model = scores.latest(project)
-    wrong = activations.lit_images(project, model, 0)[0]
+    wrong = activations.activation_images(project, model, 0)[0]
     crowd.rate(project, wrong.image.id, striped=[0] * 5)
     configure.edit_attributes(project, {taught.STRIPED: (HOSTILE, "")})
     configure.edit_attributes(project, {taught.NEVER: ("<i>never</i>", "")})
@@ -47,9 +47,9 @@ def test_an_admin_looks_into_the_model_and_mends_a_label_that_it_doubts(project,
     expect(page.locator("figure", has_text=HOSTILE)).to_have_count(24)
 
     open_tab(page, "Where it looks")
-    expect(page.locator(".ff-veiled")).to_have_count(16)
-    image, veil = (each.bounding_box() for each in page.locator(".ff-veiled img").all()[:2])
-    assert veil == image
+    expect(page.locator(".ff-overlaid")).to_have_count(16)
+    image, overlay = (each.bounding_box() for each in page.locator(".ff-overlaid img").all()[:2])
+    assert overlay == image
     assert image["width"] / image["height"] == pytest.approx(3, abs=0.05)
 
     open_tab(page, "Doubts")

@@ -15,7 +15,7 @@ from annotator.base.progress import Progress
 from annotator.crowd.queue import holdout
 from annotator.project import Project
 from annotator.project.trained_models import Predictions, method_of
-from annotator.training.examples import LabelledImages, TrainingSet
+from annotator.training.training_set import LabelledImages, TrainingSet
 from db.tables import FeatureSet, TrainedModel
 from learning import metrics
 from learning.features.cache import FeatureCache
@@ -64,10 +64,6 @@ def predict_pool(
     vectors, *predicted = columns
     row_of = {image_id: row for row, image_id in enumerate(hashes)}
     return PoolPredictions(row_of, vectors, Prediction(*predicted))
-
-
-class Survey:
-    take = staticmethod(predict_pool)
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from annotator.exports import formats
 from annotator.intake.labels import add_labels
 from annotator.project import Project
 from annotator.project.trained_models import WEIGHTS_FILE
-from annotator.training.predict import Predictor
+from annotator.training.predictor import Predictor
 from tests.support import taught
 
 

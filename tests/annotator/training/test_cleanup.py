@@ -1,7 +1,7 @@
 from annotator.crowd.finishing import opening
 from annotator.insights import stored
 from annotator.project.trained_models import PREDICTIONS_FILE, WEIGHTS_FILE
-from annotator.training.pruning import prune
+from annotator.training.cleanup import trim_old_models
 from tests.support import audits, crowd
 
 
@@ -13,8 +13,8 @@ def test_old_models_keep_their_predictions_and_an_audited_one_its_weights(projec
             (project.models_folder / f"model {number}" / file).touch()
         if number == 0:
             opening.open_audit(project, audits.MAX_ERROR)
-    prune(project)
-    prune(project)
+    trim_old_models(project)
+    trim_old_models(project)
     whole = {PREDICTIONS_FILE, WEIGHTS_FILE, *stored.FILES}
     assert [
         {file.name for file in folder.iterdir()}

@@ -24,7 +24,7 @@ _FROZEN_SETS = _HEX * 16
 _MODELS = f"{_DIGIT * 8}-{_DIGIT * 6}-{_HEX * 4}"
 
 
-def prune(project: Project) -> None:
+def trim_old_models(project: Project) -> None:
     """Delete the weights and the insight files of all but the latest models.
 
     Predictions always stay: imports recognise them, and they say why a round was chosen. So do the
@@ -42,7 +42,7 @@ def prune(project: Project) -> None:
                     (project.models_folder / folder / file).unlink()
 
 
-def clear_after_retrains(project: Project) -> None:
+def delete_unused_files(project: Project) -> None:
     """Delete what no retrain committed, and outdated fine-tuned sets. Hold the retrain lock."""
     _delete_uncommitted_models(project)
     _delete_unused_tuned_sets(project)

@@ -133,8 +133,8 @@ def load_training_set(
         extractor, attribute_ids = Extractor(project, session), load_attribute_ids(session)
         listing = select(Image.id, Image.sha256).where(Image.drawn).order_by(Image.shuffle)
         hashes = dict(session.execute(listing).all())
-        labelled = for_training(session, attribute_ids)
-        hold_out = for_scoring(session, attribute_ids)
+        labelled = load_training_labels(session, attribute_ids)
+        hold_out = load_hold_out_labels(session, attribute_ids)
     if not hashes:
         raise FivefoldError("The project has no images yet. Add some, then retrain.")
 
@@ -168,12 +168,12 @@ def compute_urgent_features(
     return extractor.fill_frozen(extractor.lacking(frozen, labelled)[:URGENT_FEATURES], progress)
 
 
-def for_training(session: Session, attribute_ids: Sequence[int]) -> LabelledImages:
+def load_training_labels(session: Session, attribute_ids: Sequence[int]) -> LabelledImages:
     """Load every rated attribute outside the hold-out that is not in dispute."""
     return _load_labels(session, attribute_ids, Split.TRAIN, (Standing.SETTLED, Standing.RATING))
 
 
-def for_scoring(session: Session, attribute_ids: Sequence[int]) -> LabelledImages:
+def load_hold_out_labels(session: Session, attribute_ids: Sequence[int]) -> LabelledImages:
     """Load the settled attributes of the hold-out's test sample."""
     return _load_labels(session, attribute_ids, Split.TEST, (Standing.SETTLED,))
 
