@@ -122,10 +122,10 @@ def remove_images(
 
 def check_originals(project: Folder = DEFAULT_FOLDER) -> None:
     """Look for the linked originals. If any is missing or changed, the exit status is 1."""
-    from annotator.intake.images import relinking
+    from annotator.intake.images import link_check
 
     with Project.open(project) as opened, progress_bar() as progress:
-        report = relinking.check_originals(opened, progress)
+        report = link_check.check_originals(opened, progress)
     _conclude([report.summary], report.problems)
 
 
@@ -135,10 +135,10 @@ def relink(
     project: Folder = DEFAULT_FOLDER,
 ) -> None:
     """Follow linked originals whose folder has moved."""
-    from annotator.intake.images import relinking
+    from annotator.intake.images import link_check
 
     with Project.open(project) as opened, progress_bar() as progress:
-        report = relinking.relink(opened, old, new, progress)
+        report = link_check.relink(opened, old, new, progress)
     _conclude([report.summary], report.problems)
 
 

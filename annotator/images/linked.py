@@ -90,7 +90,7 @@ def mark_lost(session: Session, image_id: int, fault: Fault) -> None:
 def mark_found(session: Session, targets: Sequence[LinkTarget]) -> None:
     """Record where these originals are, and that they are no longer lost.
 
-    Images that `withhold` set aside come back, unless an admin has ruled on them since.
+    Images that `set_aside_if_held` set aside come back, unless an admin has ruled on them since.
     """
     for target in targets:
         this = update(LinkedOriginal).filter_by(image_id=target.image_id)
@@ -112,7 +112,7 @@ def mark_found(session: Session, targets: Sequence[LinkTarget]) -> None:
         rounds.fit_budget(session)
 
 
-def withhold(project: Project, image_id: int, rater: User) -> None:
+def set_aside_if_held(project: Project, image_id: int, rater: User) -> None:
     """Set aside an image whose original is lost, if this rater holds it.
 
     Only the desk does this, or a mount that is down for a minute would empty the pool.
@@ -135,14 +135,14 @@ def is_below(folder: Path | None, *, after: str = "") -> ColumnElement[bool]:
     return LinkedOriginal.path.between(after or start, start + chr(0x10FFFF))
 
 
-def count(session: Session) -> tuple[int, int]:
+def count_links(session: Session) -> tuple[int, int]:
     """How many originals are linked, and how many of those are lost."""
     counts = select(func.count(), func.count(LinkedOriginal.fault)).select_from(LinkedOriginal)
     everything, faulty = session.execute(counts).one()
     return everything, faulty
 
 
-def lost(session: Session, folder: Path | None, limit: int) -> list[LostOriginal]:
+def list_lost(session: Session, folder: Path | None, limit: int) -> list[LostOriginal]:
     """The first `limit` lost originals below `folder`, or anywhere if that is None."""
     query = select(first_name(), LinkedOriginal.path, LinkedOriginal.fault).select_from(Image)
     query = query.join(LinkedOriginal).where(_IS_LOST, is_below(folder))
@@ -160,11 +160,11 @@ def lost_problems(session: Session, folder: Path | None, limit: int) -> list[str
     """A line for a report about each of the first `limit` lost originals below `folder`."""
     return [
         f'The original of "{file}", {path}, {FAULTS[fault]}.'
-        for file, path, fault in lost(session, folder, limit)
+        for file, path, fault in list_lost(session, folder, limit)
     ]
 
 
-def notice(session: Session) -> str | None:
+def lost_notice(session: Session) -> str | None:
     """The overview's warning about lost originals, if there are any."""
     if not (faulty := session.scalars(select(func.count()).where(_IS_LOST)).one()):
         return None

@@ -23,7 +23,7 @@ ROWS = 10_000  # somebody waits for a preview
 
 
 @dataclass
-class Preview:
+class TablePreview:
     """What the Import page shows of a table before it is imported.
 
     It has either a `report` or `problems`, and as much of the rest as could be read.
@@ -59,7 +59,7 @@ class Preview:
 
 def preview_table(
     project: Project, name: str, data: bytes, *, ratings: bool, **options: Unpack[TableOptions]
-) -> Preview:
+) -> TablePreview:
     """Preview an upload in a child process, as a large table or project takes much memory."""
     try:
         with full_disk.explained(), scratch.folder() as folder:
@@ -68,7 +68,7 @@ def preview_table(
             work = partial(preview_file, path=path, ratings=ratings, **options)
             return child_process.run(project, work)
     except FivefoldError as error:
-        return Preview(problems=str(error))
+        return TablePreview(problems=str(error))
 
 
 def preview_file(
@@ -78,9 +78,9 @@ def preview_file(
     ratings: bool,
     progress: Progress = unwatched,
     **options: Unpack[TableOptions],
-) -> Preview:
+) -> TablePreview:
     """Preview a table of `ratings`, or else of labels, by a dry run of its first rows."""
-    preview, table_import = Preview(), None
+    preview, table_import = TablePreview(), None
     try:
         with open_import(
             project, path, options, ratings=ratings, dry_run=True, limit=ROWS

@@ -94,7 +94,7 @@ def status(project: Project, stuck_images: list[stuck.Stuck] | None = None) -> S
     with read_labels(project) as session:
         model, audit = latest_model(session), _audit_status(session)
         notices += filter(None, [ignored_groups_notice(session), reopened_notice(session)])
-        notices += filter(None, [linked.notice(session), pending.stale_notice(session)])
+        notices += filter(None, [linked.lost_notice(session), pending.stale_notice(session)])
         notices += filter(None, [holdout.shortfall_notice(session)])
         return Status(
             counts=load_counts(session),

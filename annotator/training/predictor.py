@@ -15,7 +15,7 @@ from annotator.exports import destination
 from annotator.exports.predictions import WrittenPredictions, write_predictions
 from annotator.features import feature_sets
 from annotator.features.extractor import Extractor
-from annotator.intake.images.pictures import Read, read_pictures
+from annotator.intake.images.for_prediction import InputPicture, read_pictures
 from annotator.project import Project
 from annotator.project.trained_models import WEIGHTS_FILE, Predictions, latest_model
 from db.batches import batches
@@ -120,7 +120,7 @@ class Predictor:
         written = WrittenPredictions(Predictions(places, self._learnt, **vars(found)))
         return map(written.millionths, places.tolist())
 
-    def _exported_ids(self, batch: Sequence[Read]) -> dict[str, int]:
+    def _exported_ids(self, batch: Sequence[InputPicture]) -> dict[str, int]:
         """The ids of the images that the export has probabilities for, by content hash.
 
         Computed again, they could differ in the last digit. An import would then take them for

@@ -107,7 +107,7 @@ def _fail_unfinished_jobs(copy: Project) -> list[str]:
 
 def _notes_on_outside_files(copy: Project) -> Iterator[str]:
     with copy.read() as session:
-        links, _ = linked.count(session)
+        links, _ = linked.count_links(session)
     if links:
         yield f"Left out: {counted(links, 'linked original')}. Back those files up where they are."
     if (weights := copy.settings().weights) and Path(weights).is_absolute():

@@ -16,7 +16,7 @@ from annotator.base import clock, full_disk
 from annotator.base.errors import FivefoldError
 from annotator.base.progress import Progress
 from annotator.base.text import abridged, fold
-from annotator.intake.images import add_images, relinking
+from annotator.intake.images import add_images, link_check
 from annotator.intake.labels import add_labels
 from annotator.intake.ratings import add_ratings
 from annotator.intake.tables import TableOptions
@@ -244,10 +244,10 @@ def _import(project: Project, arguments: ImportArguments, progress: Progress) ->
             )
             return ImportOutcome(images.summary, images.notes, images.problems)
         case "links", [old, new]:
-            links = relinking.relink(project, old, new, progress)
+            links = link_check.relink(project, old, new, progress)
             return ImportOutcome(links.summary, [], links.problems)
         case "links", _:
-            links = relinking.check_originals(project, progress)
+            links = link_check.check_originals(project, progress)
             return ImportOutcome(links.summary, [], links.problems)
     add = add_ratings if arguments.content == "ratings" else add_labels
     options = arguments.model_dump(include=set(TableOptions.__annotations__))

@@ -17,7 +17,7 @@ from annotator.exports import formats
 from annotator.features.extractor import Extractor
 from annotator.images import image_files
 from annotator.insights import stored
-from annotator.intake.images import relinking
+from annotator.intake.images import link_check
 from annotator.overview.status import status
 from annotator.project import Project
 from annotator.project.trained_models import latest_model
@@ -61,7 +61,7 @@ def test_it_is_whole_and_exports_what_it_did(project, frozen, about, tmp_path):
     for table in sorted(frozen.glob("*.csv")):
         formats.export(project, formats.Format(table.stem), tmp_path / table.name)
         assert (tmp_path / table.name).read_text("utf-8") == table.read_text("utf-8")
-    relinking.relink(project, Path(freeze.MADE_IN), tmp_path)
+    link_check.relink(project, Path(freeze.MADE_IN), tmp_path)
     for image in crowd.images(project):
         assert image_files.read_original(project, image.sha256, image.suffix)
         assert image_files.read_display(project, image.sha256)

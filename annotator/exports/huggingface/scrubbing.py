@@ -13,7 +13,14 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 from PIL import ExifTags, Image
 
-from annotator.images.decoding import decode, decode_deep, opened, png_chunks, samples, turn_of
+from annotator.images.decoding import (
+    decode,
+    decode_deep,
+    exif_orientation,
+    open_image,
+    png_chunks,
+    samples,
+)
 from annotator.images.decoding.levels import Levelled
 
 SUFFIXES = (".jpg", ".png", ".webp")
@@ -33,16 +40,16 @@ def scrubbed(content: bytes) -> tuple[bytes, str]:
     What a training script would open wrongly or not at all becomes a PNG of what raters saw,
     in 16 bits if the file has more than 8.
     """
-    with opened(content) as image:
+    with open_image(content) as image:
         if samples.is_deep(image, content):
             return _deep_png(decode_deep(content), _colour_chunks(image, content)), ".png"
         if image.mode in ("1", "L", "P", "RGB") and not image.has_transparency_data:
             if image.format in ("JPEG", "MPO"):
-                return _jpeg(content, turn_of(image)), ".jpg"
+                return _jpeg(content, exif_orientation(image)), ".jpg"
             # Readers disagree on whether to turn these two.
-            if image.format == "PNG" and not turn_of(image):
+            if image.format == "PNG" and not exif_orientation(image):
                 return _png(content), ".png"
-            if image.format == "WEBP" and _is_still_webp(content) and not turn_of(image):
+            if image.format == "WEBP" and _is_still_webp(content) and not exif_orientation(image):
                 return _webp(content), ".webp"
     lossless = io.BytesIO()
     decode(content, full_size=True).display.save(lossless, "PNG", compress_level=3)

@@ -101,13 +101,13 @@ def decode(content: bytes, *, full_size: bool = False, pixels: int = DISPLAY_PIX
 
     The picture is scaled down to `pixels`, unless it is wanted at `full_size`.
     """
-    with opened(content) as image:
+    with open_image(content) as image:
         return _decode(image, content, MAX_PIXELS if full_size else pixels)
 
 
 def decode_deep(content: bytes) -> Levelled:
     """The upright picture of a deep image, at full size, in 16 bits and in its own colours."""
-    with opened(content) as image, _memory_lock(image):
+    with open_image(content) as image, _memory_lock(image):
         deep, orientation = _read_deep(image, content)
         if not orientation:
             return deep
@@ -118,12 +118,12 @@ def decode_deep(content: bytes) -> Levelled:
 
 def needs_conversion(content: bytes) -> bool:
     """Whether the picture depends on `levels` or on `cicp`. Only the header is decoded."""
-    with opened(content) as image:
+    with open_image(content) as image:
         codes = cicp.declared(image, content)
         return samples.needs_exact_read(image, content) or bool(codes and not codes.is_srgb)
 
 
-def turn_of(image: Image.Image) -> int | None:
+def exif_orientation(image: Image.Image) -> int | None:
     """The EXIF orientation, or None if the stored pixels are upright."""
     try:
         orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
@@ -133,7 +133,7 @@ def turn_of(image: Image.Image) -> int | None:
 
 
 @contextmanager
-def opened(content: bytes) -> Iterator[Image.Image]:
+def open_image(content: bytes) -> Iterator[Image.Image]:
     """Open an image, reading only its header. Any error in the block becomes `BadFileError`."""
     try:
         with _open(content) as image:
@@ -192,7 +192,7 @@ def _decode(image: Image.Image, content: bytes, pixels: int) -> Decoded:
             image.load()
             opaque, opacity = _flatten_on_white(image)
             # Read after loading: the TIFF and HEIF decoders turn the image and clear the tag.
-            orientation = turn_of(image)
+            orientation = exif_orientation(image)
         small = opaque.resize(size, Image.Resampling.BICUBIC, reducing_gap=3)
     display = _to_srgb(small, image.info.get("icc_profile"), cicp.declared(image, content))
 
@@ -207,7 +207,7 @@ def _decode(image: Image.Image, content: bytes, pixels: int) -> Decoded:
 def _read_deep(image: Image.Image, content: bytes) -> tuple[Levelled, int | None]:
     """A deep image's pixels in 16 bits, and the EXIF orientation that is still to be applied."""
     deep = levelled(samples.read(image, content))
-    return deep, None if image.format == "TIFF" else turn_of(image)
+    return deep, None if image.format == "TIFF" else exif_orientation(image)
 
 
 def _memory_lock(image: Image.Image) -> AbstractContextManager[object]:

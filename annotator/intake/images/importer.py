@@ -10,7 +10,7 @@ from sqlalchemy import func, select
 from annotator.base.errors import FivefoldError
 from annotator.base.progress import Progress, unwatched
 from annotator.images import linked
-from annotator.intake.images import display_upgrade, groups, relinking, storage
+from annotator.intake.images import display_upgrade, groups, link_check, storage
 from annotator.intake.images.pipeline import ImportPipeline, hashes_by_name
 from annotator.intake.images.report import MAX_PROBLEMS, ImageReport
 from annotator.intake.images.sources import MAX_IMAGES, ImageSource, open_sources
@@ -70,7 +70,7 @@ def add_images(
                 s.root for s in sources if s.is_whole_folder and s.has_permanent_paths(project)
             ]
             for folder in folders:
-                relinking.update_links(project, folder, progress=progress)
+                link_check.update_links(project, folder, progress=progress)
             redrawn = display_upgrade.redraw_outdated(project, progress)
             imported_names = Spool[str](scratch)
             with (

@@ -67,7 +67,7 @@ def _display(project: Project, user: User, image: Image) -> bytes:
     try:
         return image_files.read_display(project, image.sha256)
     except linked.LostOriginalError:
-        linked.withhold(project, image.id, user)
+        linked.set_aside_if_held(project, image.id, user)
         raise
 
 

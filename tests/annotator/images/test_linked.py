@@ -12,8 +12,8 @@ from annotator.crowd.desk import dealing
 from annotator.crowd.queue import rounds
 from annotator.images import linked
 from annotator.images.image_files import open_display, read_display, read_original
-from annotator.intake.images import ImageReport, add_images, pipeline, relinking, sources
-from annotator.intake.images.relinking import check_originals, relink
+from annotator.intake.images import ImageReport, add_images, link_check, pipeline, sources
+from annotator.intake.images.link_check import check_originals, relink
 from annotator.project import Project
 from tests.support.crowd import admin_of, image, team
 from tests.support.pictures import picture, write_pictures
@@ -33,7 +33,7 @@ def original(project, image_id):
 
 def faults(project):
     with project.read() as session:
-        return {lost.file: lost.fault for lost in linked.lost(session, None, 10)}
+        return {lost.file: lost.fault for lost in linked.list_lost(session, None, 10)}
 
 
 def own_files(project):
@@ -88,7 +88,7 @@ def test_a_lost_original_is_never_used_and_is_on_record_until_it_is_back(
     assert len(check_originals(project).problems) == 1
     assert (faults(project), image(project, 1).state) == ({"1.jpg": fault}, "pool")
     with project.read() as session:
-        assert "1 image" in linked.notice(session)
+        assert "1 image" in linked.lost_notice(session)
 
     (pool / "1.jpg").write_bytes(content)
     assert (original(project, 1), faults(project)) == (content, {})
@@ -101,7 +101,7 @@ def test_an_image_that_a_desk_cannot_show_leaves_every_hand_until_it_is_found(pr
     away = (pool / f"{lost}.jpg").rename(pool.with_name("away"))
     check_originals(project)
 
-    linked.withhold(project, lost, first)
+    linked.set_aside_if_held(project, lost, first)
 
     for rater in (first, second):
         assert {card.id for card in dealing.deal(project, rater).images} == {1, 2, 3, 4} - {lost}
@@ -125,7 +125,7 @@ def test_a_lost_original_comes_last_whatever_the_selector_says(project, pool):
 def test_finding_an_original_does_not_undo_the_admins_own_ruling(project, pool):
     [rater] = team(project, 1)
     lost = dealing.deal(project, rater).images[0].id
-    linked.withhold(project, lost, rater)
+    linked.set_aside_if_held(project, lost, rater)
     decisions.set_aside(project, admin_of(project), [lost])
     relink(project, pool, pool.rename(pool.with_name("moved")))
     assert image(project, lost).state == "unusable"
@@ -146,7 +146,7 @@ def test_the_next_import_reports_what_is_lost_and_follows_what_was_renamed(proje
 def test_a_moved_folder_is_relinked_without_being_read(project, pool, monkeypatch):
     moved = pool.rename(pool.with_name("pool 2"))
     with monkeypatch.context() as patch:
-        patch.setattr(relinking, "BATCH", 3)
+        patch.setattr(link_check, "BATCH", 3)
         patch.setattr(linked, "read", pytest.fail)
         patch.setattr(sources.ImageSource, "read", pytest.fail)
         assert check_originals(project).summary.startswith("0 of 4 linked originals in place.")

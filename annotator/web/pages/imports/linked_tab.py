@@ -16,7 +16,7 @@ _SHOWN = 200
 
 def show(project: Project) -> None:
     with project.read() as session:
-        everything, _ = linked.count(session)
+        everything, _ = linked.count_links(session)
     if not everything:
         st.write(
             "The project has its own copy of every image. A folder on the server that is too "
@@ -41,7 +41,10 @@ def show(project: Project) -> None:
 @live
 def _show_lost(project: Project) -> None:
     with project.read() as session:
-        (everything, faulty), lost = linked.count(session), linked.lost(session, None, _SHOWN)
+        (everything, faulty), lost = (
+            linked.count_links(session),
+            linked.list_lost(session, None, _SHOWN),
+        )
     originals = counted(everything, "linked original")
     if not faulty:
         st.write(f"Of {originals}, none is known to be missing or changed.")

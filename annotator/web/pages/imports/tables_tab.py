@@ -3,7 +3,7 @@
 import pandas as pd
 import streamlit as st
 
-from annotator.intake.table_preview import Preview, preview_table
+from annotator.intake.table_preview import TablePreview, preview_table
 from annotator.intake.tables import TableOptions
 from annotator.project import Project
 from annotator.web import widgets
@@ -42,7 +42,7 @@ def show(project: Project) -> None:
                 **options,
             )
         st.session_state["table-previewed"] = choice
-    preview: Preview = st.session_state["table-preview"]
+    preview: TablePreview = st.session_state["table-preview"]
     _show_preview(preview)
 
     if not preview.can_import:
@@ -80,7 +80,7 @@ def _ask_options(imported: int) -> TableOptions:
     return TableOptions(prefix=prefix, scale=scale, missing=missing, blanks_as_zero=blanks_as_zero)
 
 
-def _show_preview(preview: Preview) -> None:
+def _show_preview(preview: TablePreview) -> None:
     st.subheader("Preview")
     if preview.problems:
         widgets.notice("error", without_flags(preview.problems))

@@ -17,7 +17,7 @@ from annotator.api import Fivefold
 from annotator.base.errors import FivefoldError
 from annotator.cli import app
 from annotator.intake.images import ImageReport, add_images, archives
-from annotator.intake.images.pictures import read_pictures
+from annotator.intake.images.for_prediction import read_pictures
 from db.tables import ImageName
 from tests.support.pictures import picture, write_pictures
 from tests.support.zips import jpeg, zip_with_raw_names

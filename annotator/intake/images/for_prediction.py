@@ -18,7 +18,7 @@ from db.batches import batches
 from learning.features.pictures import in_rgb
 
 
-class Read(NamedTuple):
+class InputPicture(NamedTuple):
     """An image from outside the project, ready for the backbone."""
 
     file: str
@@ -33,7 +33,7 @@ def read_pictures(
     *,
     on_note: Callable[[str], None] = lambda _: None,
     zip_encoding: str = "",
-) -> Iterator[Read]:
+) -> Iterator[InputPicture]:
     """Yield each image in these folders, archives and files. No name is yielded twice.
 
     `on_problem` is told why each image that is left out was, and `on_note` about the other files.
@@ -63,10 +63,10 @@ def read_pictures(
                 done += len(batch)
 
 
-def _read_picture(source: ImageSource, entry: SourceEntry) -> Read | str:
+def _read_picture(source: ImageSource, entry: SourceEntry) -> InputPicture | str:
     try:
         content = source.read(entry)
         display = Picture.open(io.BytesIO(decode(content).display_copy()))
-        return Read(entry.file, hashlib.sha256(content).hexdigest(), in_rgb(display))
+        return InputPicture(entry.file, hashlib.sha256(content).hexdigest(), in_rgb(display))
     except BadFileError as error:
         return str(error)

@@ -6,7 +6,7 @@ from PIL import ExifTags, Image
 from annotator.base.errors import FivefoldError
 from annotator.images.image_files import open_display
 from annotator.intake.images import add_images
-from annotator.intake.images.pictures import read_pictures
+from annotator.intake.images.for_prediction import read_pictures
 from tests.support.crowd import image
 from tests.support.pictures import picture, write_pictures
 

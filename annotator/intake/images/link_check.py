@@ -146,7 +146,7 @@ def _count_links(session: Session, folder: Path | None) -> int:
 
 
 def _report(session: Session, done: str) -> LinkReport:
-    everything, lost = linked.count(session)
+    everything, lost = linked.count_links(session)
     summary = f"{done}{everything - lost:,} of {counted(everything, 'linked original')} in place."
     problems = linked.lost_problems(session, None, MAX_PROBLEMS)
     return LinkReport(f"{summary} {_ADVICE}" if lost else summary, problems)
