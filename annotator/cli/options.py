@@ -7,7 +7,7 @@ from typer import Option
 
 from annotator.project import FOLDER_VARIABLE
 from annotator.project.databases import URL_VARIABLE
-from learning.features.presets import PRESETS
+from learning.features.backbones.registry import BACKBONES
 
 Folder = Annotated[Path, Option("--project", envvar=FOLDER_VARIABLE, help="The project's folder.")]
 DATABASE_URL = Option(
@@ -21,7 +21,7 @@ ZipEncoding = Annotated[
     str, Option(help="The encoding of the names in a zip that does not say, such as gbk.")
 ]
 Raters = Annotated[int, Option(help="Raters per image; 1 for someone working alone.")]
-Backbone = Annotated[str, Option(help=f"{', '.join(PRESETS)}, or any CNN in timm.")]
+Backbone = Annotated[str, Option(help=f"{', '.join(BACKBONES)}, or any CNN in timm.")]
 Method = Annotated[
     str, Option(help="What learns: cnn-rnn, cnn-rnn-paper, dpl, kmeans-svm or self-training.")
 ]

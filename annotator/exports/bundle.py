@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import BinaryIO, cast
 
 from annotator.base.errors import FivefoldError
-from learning.atomic import atomic_write
+from learning.storage.atomic import atomic_write
 
 LISTING = "fivefold.sha256"  # as `sha256sum --check` reads it
 _LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}  # left by looking at a folder

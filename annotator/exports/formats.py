@@ -28,7 +28,7 @@ from annotator.exports import (
 from annotator.exports.csv_file import write_csv
 from annotator.exports.sheet import ROWS_AT_ONCE, ExportReport, Row, Sheet
 from annotator.project import Project
-from learning.atomic import atomic_write, put_in_place
+from learning.storage.atomic import atomic_write, put_in_place
 
 __all__ = ["TABLES", "ExportReport", "Format", "describe", "export", "snapshot"]
 

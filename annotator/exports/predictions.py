@@ -21,7 +21,7 @@ from annotator.project import Project
 from annotator.project.attributes import load_attributes
 from annotator.project.trained_models import Predictions, latest_model
 from db.tables import ImageName
-from learning.atomic import atomic_write
+from learning.storage.atomic import atomic_write
 
 WRITTEN_FORM = re.compile(r"0\.(?!0{6})\d{6}")  # of every probability in the file
 

@@ -19,14 +19,14 @@ from annotator.project import Project
 from annotator.project.locks import Lock
 from db.tables import FeatureSet, Image
 from db.vocabulary import Split
-from learning.array_files import UnreadableFileError
 from learning.device_choice import DeviceChoice, DeviceError
 from learning.features.arrays import Features
-from learning.features.contract import Backbone, BackboneError
-from learning.features.encoder import SAMPLE, Encoder, LostEncoderError
+from learning.features.backbones.contract import Backbone, BackboneError
+from learning.features.backbones.registry import BACKBONES
+from learning.features.encoder import FIT_SAMPLE_SIZE, Encoder, LostEncoderError
 from learning.features.names import name_vectors, texts_for
 from learning.features.pictures import CHUNK, PictureFiles
-from learning.features.presets import PRESETS
+from learning.storage.array_files import UnreadableFileError
 
 TEXTS_FILE = "texts.safetensors"
 STEP = "Computing features"
@@ -36,9 +36,9 @@ Chunks = Generator[tuple[list[str], Features], None, None]  # content hashes, an
 
 def check_backbone(name: str) -> None:
     """Refuse a name that is neither a preset nor a timm CNN. Downloads nothing."""
-    if name in PRESETS:
+    if name in BACKBONES:
         return
-    from learning.features.networks import check_name
+    from learning.features.backbones.networks import check_name
 
     with user_facing_errors():
         check_name(name)
@@ -194,10 +194,10 @@ class Extractor(Inventory):
         """The random images to fit a projection on, from outside the hold-out if there are any."""
         if not self.image_count:
             raise FivefoldError("The project has no images yet. Add some first.")
-        first = select(Image.sha256).order_by(Image.shuffle).limit(SAMPLE)
+        first = select(Image.sha256).order_by(Image.shuffle).limit(FIT_SAMPLE_SIZE)
         with self.project.read() as session:
             outside_hold_out = session.scalars(first.where(Image.split == Split.TRAIN)).all()
-        sample = self._files(outside_hold_out or self.hashes[:SAMPLE])
+        sample = self._files(outside_hold_out or self.hashes[:FIT_SAMPLE_SIZE])
         if not any(sample.chunks(1)):
             raise FivefoldError("No image can be read: their files are missing or damaged.")
         return sample

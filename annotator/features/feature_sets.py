@@ -13,7 +13,7 @@ from sqlalchemy.orm import Session
 from annotator.project import Project
 from annotator.project.trained_models import latest_model
 from db.tables import FeatureSet
-from learning.features.encoder import has_its_projection
+from learning.features.encoder import projection_is_intact
 
 TUNED_PREFIX = "tuned-"
 
@@ -26,7 +26,7 @@ def folder_of(project: Project, feature_set: FeatureSet) -> Path:
 def has_its_files(project: Project, feature_set: FeatureSet) -> bool:
     """Whether the set's folder still holds the projection that its row names."""
     folder = folder_of(project, feature_set)
-    return has_its_projection(folder, feature_set.key, feature_set.backbone_fingerprint)
+    return projection_is_intact(folder, feature_set.key, feature_set.backbone_fingerprint)
 
 
 def mark_for_replacement(project: Project, feature_set: FeatureSet) -> None:

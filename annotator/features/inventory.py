@@ -13,9 +13,9 @@ from annotator.project import Project
 from annotator.project.attributes import load_attributes
 from annotator.project.settings import load_settings
 from db.tables import FeatureSet, Image
+from learning.features.backbones.spec import BackboneSpec
 from learning.features.cache import FeatureCache
-from learning.features.choice import Choice
-from learning.features.encoder import SAMPLE
+from learning.features.encoder import FIT_SAMPLE_SIZE
 
 
 class Inventory:
@@ -39,7 +39,9 @@ class Inventory:
             latest = feature_sets.latest_frozen(session)
         if latest is None or self.choice_of(latest) != self.choice:
             return None
-        outgrown = latest.images_then < SAMPLE and self.image_count >= 2 * latest.images_then
+        outgrown = (
+            latest.images_then < FIT_SAMPLE_SIZE and self.image_count >= 2 * latest.images_then
+        )
         return None if outgrown or not feature_sets.has_its_files(self.project, latest) else latest
 
     def feature_set(self) -> FeatureSet | None:
@@ -80,11 +82,11 @@ class Inventory:
             return None
         return used if feature_sets.has_its_files(self.project, used) else None
 
-    def choice_of(self, feature_set: FeatureSet) -> Choice:
+    def choice_of(self, feature_set: FeatureSet) -> BackboneSpec:
         """The backbone that a set was started with, whatever the settings now say."""
         return self._choose(feature_set.backbone, feature_set.weights)
 
-    def _choose(self, backbone: str, weights: str | None) -> Choice:
+    def _choose(self, backbone: str, weights: str | None) -> BackboneSpec:
         graphs = self.project.features_folder("compiled")
         file = self.project.folder / weights if weights else None  # unless it is absolute
-        return Choice(backbone, file, graphs, self.image_count)
+        return BackboneSpec(backbone, file, graphs, self.image_count)

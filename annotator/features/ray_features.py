@@ -30,7 +30,7 @@ from db.batches import batches
 from db.tables import FeatureSet, Image, LinkedOriginal
 from learning.device_choice import DeviceChoice
 from learning.features.arrays import Features
-from learning.features.choice import Choice
+from learning.features.backbones.spec import BackboneSpec
 from learning.features.encoder import Encoder
 from learning.features.pictures import CHUNK, PictureFiles
 
@@ -139,7 +139,7 @@ def _configure() -> None:
 class _Actor:
     """Computes the features of one chunk at a time, on a node."""
 
-    def __init__(self, choice: Choice, folder: Path, fingerprint: str, device: str) -> None:
+    def __init__(self, choice: BackboneSpec, folder: Path, fingerprint: str, device: str) -> None:
         self._saved, self._device = (choice, folder, fingerprint), DeviceChoice(device)
 
     @cached_property

@@ -14,7 +14,7 @@ from annotator.images import linked
 from annotator.images.decoding import BadFileError, decode
 from annotator.project import Project
 from db.tables import Image, LinkedOriginal
-from learning.atomic import atomic_write
+from learning.storage.atomic import atomic_write
 
 
 def read_original(project: Project, sha256: str, suffix: str) -> bytes:

@@ -15,7 +15,7 @@ from annotator.project.trained_models import Predictions
 from annotator.quality.labels import labelled_ids
 from db.tables import Consensus, Event, Image, TrainedModel
 from db.vocabulary import EventKind, Source
-from learning.insights.label_doubts import doubted
+from learning.insights.label_doubts import likely_label_errors
 from learning.models.targets import THRESHOLD
 
 SHOWN = 60
@@ -71,7 +71,7 @@ def find(project: Project, model: TrainedModel) -> DoubtReport | None:
             fair = open_to_doubt[np.isfinite(chances[open_to_doubt, column])]
             ids, labels = _settled(session, attribute_id, fair)
             undecided = ~np.isin(ids, _decided(session, attribute_id))
-            wrong[ids, column] = doubted(labels, chances[ids, column]) & undecided
+            wrong[ids, column] = likely_label_errors(labels, chances[ids, column]) & undecided
             checked += len(ids)
         ids = np.flatnonzero(wrong.any(axis=1))
         sureness = np.where(wrong[ids], np.abs(chances[ids] - THRESHOLD), 0).max(axis=1)

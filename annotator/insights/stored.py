@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from annotator.project import Project
 from annotator.project.trained_models import load_arrays
 from db.tables import TrainedModel
-from learning import array_files
+from learning.storage import array_files
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,7 +14,8 @@ from annotator.base.errors import FivefoldError
 from annotator.base.text import abridged, counted
 from annotator.project.project import Project
 from db.tables import Attribute, TrainedModel
-from learning import array_files, metrics
+from learning import metrics
+from learning.storage import array_files
 
 WEIGHTS_FILE = "model.safetensors"
 PREDICTIONS_FILE = "predictions.safetensors"

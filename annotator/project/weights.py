@@ -5,9 +5,9 @@ from pathlib import Path
 
 from annotator.base.errors import FivefoldError
 from annotator.project.project import stored_path
-from learning.features.contract import BackboneError
-from learning.features.presets import preset_of
-from learning.features.weight_files import tensor_names
+from learning.features.backbones.contract import BackboneError
+from learning.features.backbones.registry import preset_of
+from learning.features.backbones.weight_files import tensor_names
 
 
 def checked_weights(

@@ -19,8 +19,8 @@ from annotator.project.trained_models import DamagedModelError, Predictions
 from annotator.quality.forecast import Work, forecast
 from db.tables import Image, TrainedModel
 from db.vocabulary import ImageState, Split
-from learning.finishing.extrapolation import after_training, pace
-from learning.finishing.planning import Doubts, Plan, plan
+from learning.finishing.extrapolation import after_training, learning_curve_exponent
+from learning.finishing.planning import AuditPlan, ErrorProfile, plan_audit
 
 MORE_ROUNDS = (1, 2, 5, 10, 20)
 MAX_GROWTH = 4  # a learning curve says little about more than so many times its images
@@ -129,16 +129,16 @@ def estimate(project: Project, max_error: float) -> Estimate:
             select(func.count()).where(unrated, Image.split == Split.TEST)
         ).one()
 
-    def option(more_rounds: int, planned: Plan) -> Option:
+    def option(more_rounds: int, planned: AuditPlan) -> Option:
         labelled = round(planned.labelled)
         saved = round(labelled * settings.raters * (1 + ahead.extra_share))
         work = Work.of(ahead.whole_pool.ratings - saved, ahead.seconds_per_rating)
         share = 1 - labelled / found.images
-        wrong = min(labelled, planned.terms.allowed) / max(1, labelled)
-        return Option(more_rounds, planned.terms.sample, labelled, share, wrong, work)
+        wrong = min(labelled, planned.design.allowed) / max(1, labelled)
+        return Option(more_rounds, planned.design.sample, labelled, share, wrong, work)
 
     now = found.plan(max_error)
-    options, doubts = [option(0, now)], Doubts.of(found.confidence)
+    options, doubts = [option(0, now)], ErrorProfile.of(found.confidence)
     for count in MORE_ROUNDS:
         picks = count * settings.round_size
         more = picks - min(tests, picks // rounds.TEST_EVERY)
@@ -146,7 +146,7 @@ def estimate(project: Project, max_error: float) -> Estimate:
         if too_far or more >= doubts.candidates:
             break
         later = after_training(doubts, found.model.trained_on, more, learning)
-        options.append(option(count, plan(later, found.images, max_error, found.risk)))
+        options.append(option(count, plan_audit(later, found.images, max_error, found.risk)))
     return Estimate(
         options,
         ahead.whole_pool,
@@ -176,4 +176,6 @@ def _pace(project: Project, session: Session, found: Candidates) -> tuple[float,
             shared = np.isin(old.image_ids, found.image_ids)
             if shared.any() and sorted(old.attribute_ids) == found.attribute_ids:
                 errors[size] = 1 - np.nan_to_num(old.confidence[shared]).mean()
-    return pace(np.array(list(errors)), np.array(list(errors.values()))), len(errors)
+    return learning_curve_exponent(np.array(list(errors)), np.array(list(errors.values()))), len(
+        errors
+    )

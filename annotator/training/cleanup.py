@@ -14,7 +14,7 @@ from annotator.project.locks import Lock, LockHeldError
 from annotator.project.trained_models import WEIGHTS_FILE
 from db.tables import Audit, FeatureSet, TrainedModel
 from db.vocabulary import JobKind
-from learning.atomic import PARTIAL_FILES
+from learning.storage.atomic import PARTIAL_FILES
 
 KEPT_WHOLE = 2  # models, beside the one that is being trained
 

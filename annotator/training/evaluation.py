@@ -54,7 +54,7 @@ def predict_pool(
     done = 0
     # Chunks come in no set order, and the same project must choose the same images.
     for chunk_hashes, features in cache.batches(row_of_hash):
-        inputs = model.reader.read(features)
+        inputs = model.preprocessor.transform(features)
         parts = [inputs.vectors, *vars(model.classifier.predict(inputs)).values()]
         columns = columns or [np.empty((len(hashes), *p.shape[1:]), np.float32) for p in parts]
         for column, part in zip(columns, parts, strict=True):

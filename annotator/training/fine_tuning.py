@@ -14,8 +14,8 @@ from annotator.project import Project
 from annotator.training.training_set import LabelledImages, TrainingSet
 from db.tables import FeatureSet
 from learning.device_choice import first_sentence
-from learning.features.contract import BackboneError
-from learning.features.networks import load_trunk
+from learning.features.backbones.contract import BackboneError
+from learning.features.backbones.networks import load_trunk
 from learning.features.pictures import PictureFiles
 from learning.fine_tuning import guard
 from learning.fine_tuning.recipes import recipe_for
@@ -93,7 +93,7 @@ def _fine_tune_on(
 
 def _compare_with_frozen(
     data: TrainingSet, tuned: FeatureSet, seen: frozenset[int], progress: Progress
-) -> guard.Verdict:
+) -> guard.TuningComparison:
     """Compare the two sets' errors on the labelled images that fine-tuning has not `seen`."""
     extractor = data.extractor
     extractor.compute(tuned, data.hashes_of(data.labelled), progress)

@@ -18,7 +18,7 @@ from annotator.training.evaluation import Evaluation, PoolPredictions
 from annotator.training.training_set import TrainingSet
 from db.tables import Image, TrainedModel
 from learning.insights.layout import lay_out
-from learning.models.contract import ChecksItself, ShowsWhere
+from learning.models.contract import HasActivationMaps, HasCrossValidation
 from learning.models.embedding import unit
 from learning.models.model import Model
 from learning.models.targets import THRESHOLD
@@ -65,7 +65,7 @@ def _compute_insights(
 
     Only a sample is looked at, however large the pool.
     """
-    if isinstance(model.classifier, ChecksItself):
+    if isinstance(model.classifier, HasCrossValidation):
         chances = model.classifier.cross_validated.astype(np.float32)
         yield CrossValidated(np.array(data.labelled.image_ids, np.int64), chances)
     with project.read() as session:
@@ -78,7 +78,7 @@ def _compute_insights(
     points = lay_out(vectors[sample], np.random.default_rng(data.settings.seed))
     yield MapLayout(vectors.astype(np.float16), sample, points)
 
-    if isinstance(model.classifier, ShowsWhere):
+    if isinstance(model.classifier, HasActivationMaps):
         probabilities = pool.prediction.probabilities
         count = min(ACTIVATION_MAPS_PER_ATTRIBUTE, ACTIVATION_MAPS_IN_ALL // probabilities.shape[1])
         rows = sample[[surest_and_least_sure(column, count) for column in probabilities[sample].T]]
@@ -87,7 +87,7 @@ def _compute_insights(
         with project.read() as session:
             hashes = select(Image.sha256).where(Image.id.in_(distinct.tolist())).order_by(Image.id)
             features = data.cache.read(session.scalars(hashes).all())
-        maps = model.classifier.activations(model.reader.read(features))
+        maps = model.classifier.activations(model.preprocessor.transform(features))
         maps -= maps.mean(axis=0)  # what a position adds in every image says nothing of this one
         yield ActivationMaps(image_ids, probabilities[rows, columns], maps[places, columns])
 

@@ -25,7 +25,7 @@ from annotator.quality.counts import ratings_given
 from db.batches import batches
 from db.tables import FeatureSet, Image, Job, LinkedOriginal, TrainedModel
 from db.vocabulary import JobKind, JobState
-from learning.atomic import PARTIAL_FILES, put_in_place
+from learning.storage.atomic import PARTIAL_FILES, put_in_place
 
 UNFINISHED = "This project is a backup, which was made before the job had ended."
 _IMAGES_AT_ONCE = 256

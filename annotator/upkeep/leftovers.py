@@ -11,7 +11,7 @@ from annotator.project import Project
 from annotator.project.locks import Lock, LockHeldError
 from annotator.training.cleanup import delete_unused_files
 from db.vocabulary import JobKind
-from learning.atomic import PARTIAL_FILES
+from learning.storage.atomic import PARTIAL_FILES
 
 # The folders that Fivefold names. Anything else there is the user's own.
 _UPLOADS = "[0-9a-f]" * 32

@@ -36,7 +36,7 @@ from annotator.worker import imports, supervisor
 from db.tables import Image, Job
 from db.vocabulary import ImageState, JobKind, JobState
 from learning import device_choice
-from learning.array_files import UnreadableFileError
+from learning.storage.array_files import UnreadableFileError
 
 POLL_SECONDS = 0.25  # for a queued job, which takes one query
 CHORES_EVERY_SECONDS = 2

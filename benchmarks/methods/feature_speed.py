@@ -19,13 +19,13 @@ import timm
 import torch
 from PIL import Image
 
-from learning.features import weight_files
+from learning.features.backbones import weight_files
+from learning.features.backbones.networks import TIMM_FILE
+from learning.features.backbones.registry import preset_of
+from learning.features.backbones.spec import BackboneSpec
 from learning.features.cache import FeatureCache
-from learning.features.choice import Choice
 from learning.features.encoder import Encoder
-from learning.features.networks import TIMM_FILE
 from learning.features.pictures import PictureFiles
-from learning.features.presets import preset_of
 
 PLAIN_BATCHES = (8, 32)  # the faster one counts
 WARM_UP = 16
@@ -76,7 +76,7 @@ def plain(name: str, paths: list[Path], batch: int) -> tuple[Stopwatch, np.ndarr
 def ours(name: str, paths: list[Path], folder: Path) -> tuple[Stopwatch, Stopwatch, np.ndarray]:
     """Time Fivefold, as in a project that is large enough to compile its CNN."""
     once, watch, pooled = Stopwatch(), Stopwatch(), []
-    choice = Choice(name, graphs=folder, expected=1_000_000)
+    choice = BackboneSpec(name, graphs=folder, expected=1_000_000)
     backbone, cache = choice.fit([]), FeatureCache(folder)
     with once.step("compiling"):
         backbone.embed([])

@@ -10,12 +10,12 @@ import numpy as np
 
 from benchmarks.methods import sets
 from learning import metrics
-from learning.features.choice import Choice
-from learning.features.cnn import CnnBackbone
-from learning.features.contract import Backbone
-from learning.features.encoder import SAMPLE, Encoder
+from learning.features.backbones.cnn import CnnBackbone
+from learning.features.backbones.contract import Backbone
+from learning.features.backbones.networks import load_trunk
+from learning.features.backbones.spec import BackboneSpec
+from learning.features.encoder import FIT_SAMPLE_SIZE, Encoder
 from learning.features.names import name_vectors, texts_for
-from learning.features.networks import load_trunk
 from learning.fine_tuning import guard
 from learning.fine_tuning.recipes import recipe_for
 from learning.fine_tuning.training import fine_tune
@@ -26,14 +26,14 @@ from learning.models.registry import METHODS
 def compare_once(
     images: sets.ImageSet, method: str, labels: int, tests: int | None, seed: int
 ) -> str:
-    choice, (pool, test) = Choice(images.backbone), images.split(seed)
+    choice, (pool, test) = BackboneSpec(images.backbone), images.split(seed)
     rated, test = pool[:labels], np.random.default_rng(seed).permutation(test)[:tests]
     unseen = guard.leave_out(images.groups[rated], seed)
     names = name_vectors(choice, [texts_for(name) for name in images.attributes])
 
     def learn(backbone: Backbone, fair: np.ndarray | None) -> tuple[TrainingData, float | None]:
         _, raw = images.files(rated).embed(backbone)
-        encoder = Encoder.fit(choice, backbone, raw.take(np.arange(len(raw))[:SAMPLE]))
+        encoder = Encoder.fit(choice, backbone, raw.take(np.arange(len(raw))[:FIT_SAMPLE_SIZE]))
         features, groups = encoder.projection.apply(raw), images.groups[rated]
         data = TrainingData(features, images.targets(rated), None, names, groups, fair)
         found = Model.train(data, METHODS[method], seed).predict(

@@ -22,12 +22,12 @@ from PIL import Image
 from learning.default_model.soft_labels import balanced_soft_labels
 from learning.device import chosen_device
 from learning.features.arrays import Features
-from learning.features.cnn import CnnBackbone
-from learning.features.encoder import SAMPLE, Encoder
+from learning.features.backbones.cnn import CnnBackbone
+from learning.features.encoder import FIT_SAMPLE_SIZE, Encoder
 from learning.features.pictures import CHUNK, PictureFiles
 from learning.features.projection import Projection
 from learning.fine_tuning.loader import CropLoader
-from learning.fine_tuning.recipes import Gentle
+from learning.fine_tuning.recipes import DefaultRecipe
 from learning.fine_tuning.training import CnnTrainer
 from learning.models.model import Model, TrainingData
 from learning.models.registry import METHODS
@@ -60,7 +60,7 @@ def draw(folder: Path, count: int) -> tuple[PictureFiles[int], Targets]:
 
 def time_features(files: PictureFiles[int]) -> Features:
     backbone = CnnBackbone(pretrained("fast"))
-    _, sample = PictureFiles(files.keys[:SAMPLE], files.open).embed(backbone)
+    _, sample = PictureFiles(files.keys[:FIT_SAMPLE_SIZE], files.open).embed(backbone)
     encoder = Encoder(backbone, Projection.fit(sample))
     started = now()
     _, features = files.embed(encoder)
@@ -71,7 +71,7 @@ def time_features(files: PictureFiles[int]) -> Features:
 
 
 def time_fine_tuning(files: PictureFiles[int], targets: Targets) -> None:
-    recipe, rng, trunk = Gentle(), np.random.default_rng(0), pretrained("fast")
+    recipe, rng, trunk = DefaultRecipe(), np.random.default_rng(0), pretrained("fast")
     trainer = CnnTrainer(trunk, targets.known.shape[1], recipe, DEVICE)
     with TemporaryFile() as scratch:
         started = now()

@@ -10,8 +10,8 @@ import pandas as pd
 from PIL import Image
 
 from learning.features.arrays import Features
-from learning.features.choice import Choice
-from learning.features.encoder import SAMPLE, Encoder
+from learning.features.backbones.spec import BackboneSpec
+from learning.features.encoder import FIT_SAMPLE_SIZE, Encoder
 from learning.features.names import name_vectors, texts_for
 from learning.features.pictures import PictureFiles
 from learning.models.model import TrainingData
@@ -91,8 +91,8 @@ class ImageSet:
     def _compute(self) -> dict[str, np.ndarray]:
         """The features as a project would cache them, and the vectors of the attributes' names."""
         rows = np.arange(len(self.table))
-        choice = Choice(self.backbone, graphs=self.cache, expected=len(rows))
-        sample = self.files(np.random.default_rng(0).permutation(len(rows))[:SAMPLE])
+        choice = BackboneSpec(self.backbone, graphs=self.cache, expected=len(rows))
+        sample = self.files(np.random.default_rng(0).permutation(len(rows))[:FIT_SAMPLE_SIZE])
         backbone = choice.fit(sample)
         encoder = Encoder.fit(choice, backbone, sample.embed(backbone)[1])
         read, features = self.files(rows).embed(encoder)

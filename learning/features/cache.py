@@ -15,9 +15,9 @@ from zipfile import BadZipFile, ZipFile
 import numpy as np
 from numpy.typing import NDArray
 
-from learning.array_files import UnreadableFileError
-from learning.atomic import atomic_write
 from learning.features.arrays import Features
+from learning.storage.array_files import UnreadableFileError
+from learning.storage.atomic import atomic_write
 
 # What zipfile and numpy raise, between them, for bytes that are not as they were written.
 _DAMAGE = (BadZipFile, EOFError, KeyError, OSError, RuntimeError, ValueError)

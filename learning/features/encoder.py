@@ -8,13 +8,13 @@ from typing import Self
 
 from PIL import Image
 
-from learning.array_files import DamagedFileError
 from learning.features.arrays import Features
-from learning.features.choice import Choice
-from learning.features.contract import Backbone, BackboneError, LearnedBackbone
+from learning.features.backbones.contract import Backbone, BackboneError, LearnedBackbone
+from learning.features.backbones.spec import BackboneSpec
 from learning.features.projection import Projection
+from learning.storage.array_files import DamagedFileError
 
-SAMPLE = 256  # images on which a backbone and its projection are fitted
+FIT_SAMPLE_SIZE = 256  # images on which a backbone and its projection are fitted
 PROJECTION_FILE = "projection.safetensors"
 BACKBONE_FILE = "backbone.safetensors"
 
@@ -31,7 +31,7 @@ class Encoder:
     projection: Projection
 
     @classmethod
-    def fit(cls, choice: Choice, backbone: Backbone, sample: Features) -> Self:
+    def fit(cls, choice: BackboneSpec, backbone: Backbone, sample: Features) -> Self:
         """Fit the projection on `sample`, the features that `backbone` gave for some images."""
         fit = Projection.identity if choice.preset.whole_map else Projection.fit
         return cls(backbone, fit(sample))
@@ -50,7 +50,7 @@ class Encoder:
         self.projection.save(folder / PROJECTION_FILE)
 
     @classmethod
-    def load(cls, choice: Choice, folder: Path, fingerprint: str) -> Self:
+    def load(cls, choice: BackboneSpec, folder: Path, fingerprint: str) -> Self:
         """Load the encoder saved in `folder`. Raises `LostEncoderError` if it has changed."""
         try:
             projection = Projection.load(folder / PROJECTION_FILE)
@@ -62,7 +62,7 @@ class Encoder:
         return encoder
 
 
-def has_its_projection(folder: Path, fingerprint: str, backbone_fingerprint: str) -> bool:
+def projection_is_intact(folder: Path, fingerprint: str, backbone_fingerprint: str) -> bool:
     """Whether the projection in `folder` is still that of the encoder with this fingerprint.
 
     The backbone is not loaded to find out.

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from learning import array_files
-from learning.features import weight_files
-from learning.features.choice import Choice
+from learning.features.backbones import weight_files
+from learning.features.backbones.spec import BackboneSpec
+from learning.storage import array_files
 
 TEMPLATES = ("a photo of {}", "a {} scene", "a photo showing {}", "{}")
 ANY_PHOTO = "a photo"
@@ -23,7 +23,7 @@ def texts_for(name: str, prompt: str | None = None) -> list[str]:
 
 
 def name_vectors(
-    choice: Choice, attributes: Sequence[Sequence[str]], store: Path | None = None
+    choice: BackboneSpec, attributes: Sequence[Sequence[str]], store: Path | None = None
 ) -> NDArray[np.float32] | None:
     """The (A + 1, Q) unit vectors of each attribute's texts, averaged, and then of "a photo".
 
@@ -44,8 +44,8 @@ def name_vectors(
     return np.asarray(means / np.linalg.norm(means, axis=1, keepdims=True), np.float32)
 
 
-def _file_with_tower(choice: Choice) -> Path | None:
-    from learning.features.networks import clip_file
+def _file_with_tower(choice: BackboneSpec) -> Path | None:
+    from learning.features.backbones.networks import clip_file
 
     weights = clip_file(choice.name, choice.weights)
     return weights if weights and "text_projection" in weight_files.tensor_names(weights) else None

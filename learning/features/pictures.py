@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from learning.features.arrays import Features
-from learning.features.contract import Backbone
+from learning.features.backbones.contract import Backbone
 
 K = TypeVar("K")
 

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import eigh
 
-from learning import array_files
 from learning.features.arrays import Features
+from learning.storage import array_files
 
 CHANNELS = 128
 IMAGES_AT_ONCE = 32

@@ -10,7 +10,7 @@ from open_clip.tokenizer import SimpleTokenizer
 from open_clip.transformer import QuickGELU, TextTransformer
 from safetensors.torch import load_file
 
-from learning.features import weight_files
+from learning.features.backbones import weight_files
 
 HEAD_WIDTH = 64
 BATCH = 64

@@ -15,7 +15,7 @@ MOST_TUNED_ON = 10_000  # bounds the time and the scratch file
 
 
 @dataclass(frozen=True)
-class Verdict:
+class TuningComparison:
     """The errors of the frozen and the fine-tuned features.
 
     They are Brier scores: the mean squared gap between a label and its predicted probability.
@@ -42,7 +42,7 @@ def leave_out(groups: NDArray[np.intp], seed: int) -> NDArray[np.bool_]:
     return np.isin(group_of, order[: max(enough, FEWEST_LEFT_OUT_GROUPS)])
 
 
-def compare(frozen: TrainingData, tuned: TrainingData, seed: int) -> Verdict:
+def compare(frozen: TrainingData, tuned: TrainingData, seed: int) -> TuningComparison:
     """Score the frozen and the fine-tuned features of the same images, on the `unseen` ones.
 
     `tuned` needs `groups` and `unseen`. The kernel path does the scoring, whatever the project's
@@ -66,4 +66,4 @@ def compare(frozen: TrainingData, tuned: TrainingData, seed: int) -> Verdict:
     gains = before - after
     deviations = gains - gains.sum() * sizes / sizes.sum()
     standard_error = math.sqrt(np.square(deviations).sum() * len(sizes) / (len(sizes) - 1))
-    return Verdict(float(before.sum()), float(after.sum()), standard_error)
+    return TuningComparison(float(before.sum()), float(after.sum()), standard_error)

@@ -35,7 +35,7 @@ class Recipe(Protocol):
 
 
 @dataclass(frozen=True)
-class Gentle:
+class DefaultRecipe:
     """The default recipe: AdamW, with a warm-up and then half a cosine.
 
     It suits any CNN and a few hundred labels.
@@ -110,4 +110,4 @@ class PaperRecipe:
 
 
 def recipe_for(method: str) -> Recipe:
-    return PaperRecipe() if method == "cnn-rnn-paper" else Gentle()
+    return PaperRecipe() if method == "cnn-rnn-paper" else DefaultRecipe()

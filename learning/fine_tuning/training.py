@@ -13,9 +13,9 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 from learning.default_model.soft_labels import balanced_soft_labels
 from learning.device import BatchLimit, chosen_device, mixed_precision, seeded
+from learning.features.backbones.trunk import Trunk
+from learning.features.backbones.tuned import TunedBackbone, tunable_copy
 from learning.features.pictures import PictureFiles
-from learning.features.trunk import Trunk
-from learning.features.tuned import TunedBackbone, tunable_copy
 from learning.fine_tuning.loader import CropBatch, CropLoader
 from learning.fine_tuning.recipes import Recipe
 from learning.models.targets import Targets

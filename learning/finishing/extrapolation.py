@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from learning.finishing.planning import Doubts
+from learning.finishing.planning import ErrorProfile
 
 # About what the benchmarks' learning curves show: a tenth fewer errors for twice the images.
 USUAL_EXPONENT = 0.15
@@ -12,7 +12,7 @@ _WEIGHT_OF_THE_USUAL = 0.25  # as much as two models, one trained on twice the o
 _STEPS = 20
 
 
-def pace(trained_on: NDArray[np.integer], errors: NDArray[np.floating]) -> float:
+def learning_curve_exponent(trained_on: NDArray[np.integer], errors: NDArray[np.floating]) -> float:
     """Fit the exponent b of the learning curve, errors ∝ images⁻ᵇ.
 
     It is shrunk towards the usual one while the models are few or alike.
@@ -25,7 +25,9 @@ def pace(trained_on: NDArray[np.integer], errors: NDArray[np.floating]) -> float
     return float(np.clip(slope, 0, MAX_EXPONENT))
 
 
-def after_training(doubts: Doubts, trained_on: int, more: int, pace: float) -> Doubts:
+def after_training(
+    doubts: ErrorProfile, trained_on: int, more: int, exponent: float
+) -> ErrorProfile:
     """The error profile to expect once people have rated `more` candidates for a new model.
 
     The selector weighs an image by about the square of its doubt, so most of its picks are images
@@ -35,4 +37,4 @@ def after_training(doubts: Doubts, trained_on: int, more: int, pace: float) -> D
     for _ in range(_STEPS):
         appeal = images * (doubts.chances**2 + 1e-9)
         images = images - np.minimum(images, appeal / appeal.sum() * more / _STEPS)
-    return Doubts(images, doubts.chances * (1 + more / max(trained_on, 1)) ** -pace)
+    return ErrorProfile(images, doubts.chances * (1 + more / max(trained_on, 1)) ** -exponent)

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import bdtr
 
-from learning.finishing.audit import Terms, allowance
+from learning.finishing.audit_design import AuditDesign, allowed_errors
 
 MIN_SAMPLE = 200
 _SLICES = 400
@@ -25,7 +25,7 @@ _LEAST_GAIN = 0.02
 
 
 @dataclass(frozen=True)
-class Doubts:
+class ErrorProfile:
     """The candidates' expected error rates, in slices from the most confident down."""
 
     images: NDArray[np.float64]  # (S,), in each slice
@@ -43,54 +43,56 @@ class Doubts:
     def candidates(self) -> int:
         return round(float(self.images.sum()))
 
-    def expected_labelled(self, terms: Terms) -> float:
+    def expected_labelled(self, design: AuditDesign) -> float:
         """How many images the model is expected to label: those before the cut, less the sample."""
         errors = self.images * self.chances
-        met = (errors.cumsum() - errors / 2) / terms.candidates  # by the middle of each slice
-        reached = bdtr(terms.tolerated, terms.sample, met.clip(0, 1))
-        return float(self.images @ reached) * (1 - terms.sample / terms.candidates)
+        met = (errors.cumsum() - errors / 2) / design.candidates  # by the middle of each slice
+        reached = bdtr(design.tolerated, design.sample, met.clip(0, 1))
+        return float(self.images @ reached) * (1 - design.sample / design.candidates)
 
 
 @dataclass(frozen=True)
-class Plan:
+class AuditPlan:
     """An audit's design, and how many images the model is expected to label after it."""
 
-    terms: Terms
+    design: AuditDesign
     labelled: float  # by the model, as expected
 
 
-def plan(
-    doubts: Doubts, images: int, max_error: float, risk: float, affordable: int | None = None
-) -> Plan:
+def plan_audit(
+    doubts: ErrorProfile, images: int, max_error: float, risk: float, affordable: int | None = None
+) -> AuditPlan:
     """The audit after which the model is expected to label the most, in a dataset of `images`.
 
     It grows beyond the least size only as far as is `affordable`.
     """
     candidates = doubts.candidates
     least = max(MIN_SAMPLE, math.ceil(3 * candidates / (max_error * images) - 1e-9))
-    start = Terms(candidates, min(least, candidates), allowance(max_error, images), risk)
-    plans = (Plan(terms, doubts.expected_labelled(terms)) for terms in _growing_designs(start))
+    start = AuditDesign(candidates, min(least, candidates), allowed_errors(max_error, images), risk)
+    plans = (
+        AuditPlan(design, doubts.expected_labelled(design)) for design in _growing_designs(start)
+    )
     best = next(plans)
     for larger in plans:
-        size = larger.terms.sample
+        size = larger.design.sample
         # The gain rises to one peak and falls, but for the steps of whole errors.
-        if size > 3 * best.terms.sample or (affordable is not None and size > affordable):
+        if size > 3 * best.design.sample or (affordable is not None and size > affordable):
             break
-        best = max(best, larger, key=lambda each: each.labelled - _LEAST_GAIN * each.terms.sample)
+        best = max(best, larger, key=lambda each: each.labelled - _LEAST_GAIN * each.design.sample)
     return best
 
 
-def _growing_designs(terms: Terms) -> Iterator[Terms]:
+def _growing_designs(design: AuditDesign) -> Iterator[AuditDesign]:
     """Yield ever larger audits. Each is the smallest to tolerate its errors, and wastes no risk."""
-    terms = _grown_to_tolerate(terms, 0)
-    yield terms
-    while terms.sample < terms.candidates:
-        terms = _grown_to_tolerate(terms, terms.tolerated + 1 + terms.tolerated // 10)
-        yield terms
+    design = _grown_to_tolerate(design, 0)
+    yield design
+    while design.sample < design.candidates:
+        design = _grown_to_tolerate(design, design.tolerated + 1 + design.tolerated // 10)
+        yield design
 
 
 @lru_cache(maxsize=1024)  # a page or a benchmark plans for the same candidates again and again
-def _grown_to_tolerate(terms: Terms, found: int) -> Terms:
-    sizes = range(min(max(terms.sample, found), terms.candidates), terms.candidates + 1)
-    enough = bisect_left(sizes, True, key=lambda n: replace(terms, sample=n).tolerates(found))
-    return replace(terms, sample=sizes[enough])
+def _grown_to_tolerate(design: AuditDesign, found: int) -> AuditDesign:
+    sizes = range(min(max(design.sample, found), design.candidates), design.candidates + 1)
+    enough = bisect_left(sizes, True, key=lambda n: replace(design, sample=n).tolerates(found))
+    return replace(design, sample=sizes[enough])

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from learning.finishing.audit import FIRST_RISK, draw
-from learning.finishing.planning import Doubts, plan
+from learning.finishing.audit_design import FIRST_RISK, draw_sample
+from learning.finishing.planning import ErrorProfile, plan_audit
 
 
 class SimulatedAudit(NamedTuple):
@@ -31,11 +31,11 @@ def simulate(
     `confidence` and `wrong` are (U,), for the unrated images outside the test sample. `images` is
     N, and includes the training images and the test sample.
     """
-    terms = plan(Doubts.of(confidence), images, max_error, risk).terms
-    order, sample = draw(confidence, terms.sample, rng)
+    design = plan_audit(ErrorProfile.of(confidence), images, max_error, risk).design
+    order, sample = draw_sample(confidence, design.sample, rng)
     wrong = wrong[order]
     errors = sample[wrong[sample]]
-    cut = terms.cut(errors)
+    cut = design.cut(errors)
     labelled, found = cut - int((sample < cut).sum()), int((errors < cut).sum())
-    bound = min(labelled, terms.bound(found))
-    return SimulatedAudit(images - labelled, int(wrong[:cut].sum()) - found, terms.sample, bound)
+    bound = min(labelled, design.bound(found))
+    return SimulatedAudit(images - labelled, int(wrong[:cut].sum()) - found, design.sample, bound)

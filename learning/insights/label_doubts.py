@@ -11,7 +11,9 @@ from numpy.typing import NDArray
 LEAST_SURE = 0.9
 
 
-def doubted(labels: NDArray[np.bool_], chances: NDArray[np.floating]) -> NDArray[np.bool_]:
+def likely_label_errors(
+    labels: NDArray[np.bool_], chances: NDArray[np.floating]
+) -> NDArray[np.bool_]:
     """(N,), true for the likely errors among one attribute's labels.
 
     `chances` are the model's out-of-sample probabilities of a 1.

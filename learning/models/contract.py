@@ -101,7 +101,7 @@ class Classifier(Protocol):
 
 
 @runtime_checkable
-class ShowsWhere(Protocol):
+class HasActivationMaps(Protocol):
     """A classifier with class activation maps, which show where it sees each attribute."""
 
     def activations(self, inputs: Inputs) -> NDArray[np.float32]:
@@ -110,7 +110,7 @@ class ShowsWhere(Protocol):
 
 
 @runtime_checkable
-class ChecksItself(Protocol):
+class HasCrossValidation(Protocol):
     """A classifier that keeps cross-validated predictions for the images that it was fitted on."""
 
     @property

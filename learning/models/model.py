@@ -8,13 +8,13 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from learning import array_files
 from learning.features.arrays import Features
 from learning.models.contract import Classifier, FitInputs, Inputs, Prediction, prefixed, unprefixed
 from learning.models.embedding import Embedding
 from learning.models.name_prior import NamePrior
 from learning.models.registry import METHODS
 from learning.models.targets import Targets
+from learning.storage import array_files
 
 FORMAT = "fivefold-model-1"
 
@@ -70,8 +70,6 @@ class Preprocessor:
     def transform(self, features: Features) -> Inputs:
         return Inputs(features, self.embedding.apply(features), self.prior.scores(features))
 
-    read = transform
-
     def fit_inputs(
         self, data: TrainingData, seed: int = 0, progress: Callable[[int, int], None] | None = None
     ) -> FitInputs:
@@ -111,8 +109,6 @@ class Model:
         """Train from scratch. On one machine's CPU, equal arguments give an equal model."""
         preprocessor = Preprocessor.fit(data, seed)
         return cls(preprocessor, method.fit(preprocessor.fit_inputs(data, seed, progress)))
-
-    reader = property(lambda self: self.preprocessor)
 
     def predict(self, features: Features) -> Prediction:
         return self.classifier.predict(self.preprocessor.transform(features))

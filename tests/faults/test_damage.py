@@ -112,7 +112,7 @@ def test_one_retrain_mends_every_file(project):
 
 
 def test_a_retrain_mends_a_model_whose_backbone_has_other_weights_now(project, monkeypatch):
-    monkeypatch.setattr("learning.features.cnn._digest", lambda trunk: "of other weights")
+    monkeypatch.setattr("learning.features.backbones.cnn._digest", lambda trunk: "of other weights")
     with pytest.raises(FivefoldError, match=r"have changed\. Retrain"):
         predict(project)
     retrain(project)

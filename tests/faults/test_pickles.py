@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 import torch
 
-from learning import array_files
+from learning.features.backbones.contract import BackboneError
+from learning.features.backbones.networks import load_trunk
+from learning.features.backbones.weight_files import tensor_names
 from learning.features.cache import FeatureCache
-from learning.features.contract import BackboneError
-from learning.features.networks import load_trunk
-from learning.features.weight_files import tensor_names
 from learning.models.model import Model, UnreadableModelError
+from learning.storage import array_files
 
 ROOT = Path(__file__).parents[2]
 UNPICKLING = re.compile(

@@ -14,15 +14,15 @@ from PIL import Image
 
 from learning.device import chosen_device, seeded
 from learning.device_choice import DeviceChoice
-from learning.features.choice import Choice
-from learning.features.cnn import CnnBackbone
-from learning.features.contract import BackboneError
+from learning.features.backbones.cnn import CnnBackbone
+from learning.features.backbones.contract import BackboneError
+from learning.features.backbones.registry import BACKBONES
+from learning.features.backbones.spec import BackboneSpec
+from learning.features.backbones.tuned import TunedBackbone, tunable_copy
 from learning.features.encoder import Encoder
 from learning.features.pictures import PictureFiles, squash
-from learning.features.presets import PRESETS
-from learning.features.tuned import TunedBackbone, tunable_copy
 from learning.fine_tuning.loader import CropBatch
-from learning.fine_tuning.recipes import Gentle, PaperRecipe
+from learning.fine_tuning.recipes import DefaultRecipe, PaperRecipe
 from learning.fine_tuning.training import CnnTrainer, fine_tune
 from learning.models.model import Model, TrainingData
 from learning.models.registry import METHODS
@@ -84,12 +84,12 @@ class OfAnyPreset:
     least_accuracy = 0.5  # chance: `halves` cannot even tell red from blue
 
     def backbone(self):
-        return Choice(self.preset).fit(PICTURES)
+        return BackboneSpec(self.preset).fit(PICTURES)
 
     def test_a_head_learns_and_predicts_the_same_on_a_cpu(self):
         backbone = self.backbone()
         raw = backbone.embed(PICTURES)
-        features = Encoder.fit(Choice(self.preset), backbone, raw).projection.apply(raw)
+        features = Encoder.fit(BackboneSpec(self.preset), backbone, raw).projection.apply(raw)
         for method in ("cnn-rnn", "cnn-rnn-paper"):
             # At its own rate, the paper's head takes a thousand steps to learn anything.
             with patch.object(PaperCnnRnn, "most_periods", 1), patch.object(paper, "RATE", 1e-3):
@@ -129,7 +129,9 @@ class OfACnn(OfAnyPreset):
             assert not array.size or gap(getattr(found, name), array) < 0.02, name
 
     def test_fine_tuned_weights_give_the_same_features_on_a_cpu(self):
-        tuned = fine_tune(self.trunk(), PictureFiles(range(COUNT), draw), TARGETS, Gentle(8, 2))
+        tuned = fine_tune(
+            self.trunk(), PictureFiles(range(COUNT), draw), TARGETS, DefaultRecipe(8, 2)
+        )
         found = tuned.embed(PICTURES).pooled
         with TemporaryDirectory() as folder, on_the_cpu():
             tuned.save(Path(folder, "weights"))
@@ -140,7 +142,7 @@ class OfACnn(OfAnyPreset):
 
     def test_both_recipes_lower_the_loss(self):
         """The paper's rate suits VGG16, and moves CLIP's ResNet only a little in a few steps."""
-        for recipe, share in [(Gentle(), 0.95), (PaperRecipe(), 0.995)]:
+        for recipe, share in [(DefaultRecipe(), 0.95), (PaperRecipe(), 0.995)]:
             trainer, batch = (
                 CnnTrainer(tunable_copy(self.pretrained), 2, recipe, DEVICE),
                 self.batch(),
@@ -156,7 +158,7 @@ class OfACnn(OfAnyPreset):
         with memory_for(0.6, lambda: backbone.embed(PICTURES)):
             assert gap(backbone.embed(PICTURES).pooled, expected) < 0.02
 
-        trainer = CnnTrainer(tunable_copy(self.pretrained), 2, Gentle(batch=COUNT), DEVICE)
+        trainer = CnnTrainer(tunable_copy(self.pretrained), 2, DefaultRecipe(batch=COUNT), DEVICE)
         batch = self.batch()
         with memory_for(0.5, lambda: trainer.step(batch)):
             assert trainer.step(batch).isfinite()
@@ -167,7 +169,7 @@ class OfACnn(OfAnyPreset):
         return CropBatch(*(torch.from_numpy(array).to(DEVICE) for array in arrays))
 
 
-for _name, _preset in PRESETS.items():
+for _name, _preset in BACKBONES.items():
     _title = f"Test{_name.title()}"
     _bases = (OfACnn if _preset.network else OfAnyPreset, unittest.TestCase)
     globals()[_title] = needs_a_gpu(type(_title, _bases, {"preset": _name}))

@@ -3,7 +3,7 @@ import sys
 from pathlib import Path
 
 import learning
-from learning.features.choice import Choice
+from learning.features.backbones.spec import BackboneSpec
 
 TORCH_FREE = [
     "learning.device_choice",
@@ -33,8 +33,8 @@ def test_what_the_web_process_imports_leaves_torch_unloaded():
 
 
 def test_a_backbone_that_is_no_network_is_built_without_torch():
-    spec = Choice.__name__
-    imports = f"from PIL import Image; from {Choice.__module__} import {spec}"
+    spec = BackboneSpec.__name__
+    imports = f"from PIL import Image; from {BackboneSpec.__module__} import {spec}"
     build = f"[{spec}(name).fit([Image.new('RGB', (9, 9))]) for name in ('sky', 'halves')]"
     run_without([], f"{imports}; {build}; sys.exit('torch' in sys.modules)")
 

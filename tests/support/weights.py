@@ -4,8 +4,8 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from learning.features.contract import BackboneError
-from learning.features.networks import load_trunk
+from learning.features.backbones.contract import BackboneError
+from learning.features.backbones.networks import load_trunk
 
 FILES_VARIABLE = "FIVEFOLD_TEST_WEIGHTS"  # files of weights, listed as PATH lists folders
 

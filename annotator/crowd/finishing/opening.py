@@ -28,8 +28,8 @@ from db.arrays import load_ids, load_integers
 from db.parameters import IMAGE
 from db.tables import Audit, AuditImage, Consensus, Image, TrainedModel, User
 from db.vocabulary import AuditState, ImageState, Split
-from learning.finishing.audit import draw, risk_after
-from learning.finishing.planning import Doubts, Plan, plan
+from learning.finishing.audit_design import draw_sample, risk_of_next_audit
+from learning.finishing.planning import AuditPlan, ErrorProfile, plan_audit
 
 DEFAULT_MAX_ERROR = 0.05
 HIGHEST_MAX_ERROR = 0.5
@@ -59,17 +59,19 @@ class Candidates:
     risk: float
     affordable: int | None  # images that the budget has room for
 
-    def plan(self, max_error: float) -> Plan:
+    def plan(self, max_error: float) -> AuditPlan:
         if not 0 < max_error <= HIGHEST_MAX_ERROR:
             raise FivefoldError(
                 f"The share of images that may be wrong lies above 0 and up to "
                 f"{HIGHEST_MAX_ERROR}, so it cannot be {max_error:g}. For 5%, give 0.05."
             )
-        return plan(Doubts.of(self.confidence), self.images, max_error, self.risk, self.affordable)
+        return plan_audit(
+            ErrorProfile.of(self.confidence), self.images, max_error, self.risk, self.affordable
+        )
 
-    def refusal(self, planned: Plan) -> str | None:
+    def refusal(self, planned: AuditPlan) -> str | None:
         """Why this audit is not to be opened. Its risk would be spent for good."""
-        if self.unpredicted > UNSEEN_SHARE * planned.terms.candidates:
+        if self.unpredicted > UNSEEN_SHARE * planned.design.candidates:
             return (
                 f"The model has not seen {counted(self.unpredicted, 'unrated image')}, which "
                 "people would have to rate. Retrain, and then open the audit."
@@ -79,9 +81,9 @@ class Candidates:
                 "So few images are left, for so small a share of errors, that an audit would "
                 "leave the model nothing to label. Allow more errors, or have the rest rated."
             )
-        if self.affordable is not None and self.affordable < planned.terms.sample:
+        if self.affordable is not None and self.affordable < planned.design.sample:
             return (
-                f"The audit needs {counted(planned.terms.sample, 'image')} rated, and the budget "
+                f"The audit needs {counted(planned.design.sample, 'image')} rated, and the budget "
                 f"has room for {self.affordable:,}. Raise the budget in the settings."
             )
         return None
@@ -106,7 +108,7 @@ def open_audit(
     planned = found.plan(max_error)
     if refusal := found.refusal(planned):
         raise FivefoldError(f"No audit was opened. {refusal}")
-    terms = planned.terms
+    terms = planned.design
     audit = Audit(
         model_id=found.model.id,
         attribute_ids=found.attribute_ids,
@@ -194,7 +196,7 @@ def _require_a_turn(session: Session, model: TrainedModel) -> float:
             "This model has had its audit, and drawing again until one passes would void the "
             "promise. Retrain, and audit the new model."
         )
-    return risk_after(len(past))
+    return risk_of_next_audit(len(past))
 
 
 def _leave_settled_to_people(
@@ -236,7 +238,7 @@ def _clear_drafts(project: Project) -> None:
 def _freeze(
     project: Project, audit: Audit, found: Candidates, rng: np.random.Generator, progress: Progress
 ) -> None:
-    order, places = draw(found.confidence, audit.sample, rng)
+    order, places = draw_sample(found.confidence, audit.sample, rng)
     sample = set(places.tolist())
     for start in range(0, len(order), _ROWS_AT_ONCE):
         progress("Freezing the model's labels", start, len(order))

@@ -12,7 +12,7 @@ from annotator.crowd.record.model_labels import count_model_labelled
 from annotator.crowd.record.unchecked_labels import count_unchecked
 from db.tables import Audit, Image
 from db.vocabulary import AuditState, ImageState
-from learning.finishing.audit import TOTAL_RISK, allowance
+from learning.finishing.audit_design import TOTAL_RISK, allowed_errors
 
 _FINISHED = Image.state == ImageState.FINISHED
 
@@ -71,7 +71,7 @@ class Promise:
 
     @property
     def is_weaker_than_asked(self) -> bool:
-        return self.bound is None or self.bound > allowance(self.max_error, self.images)
+        return self.bound is None or self.bound > allowed_errors(self.max_error, self.images)
 
 
 def percent(share: float) -> str:

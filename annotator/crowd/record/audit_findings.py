@@ -15,8 +15,8 @@ from annotator.crowd.record.frozen_strengths import thaw
 from annotator.crowd.record.unchecked_labels import count_unchecked, is_the_crowds
 from db.tables import Audit, AuditImage, Consensus, Image
 from db.vocabulary import ImageState
-from learning.finishing.audit import TOTAL_RISK, Terms, allowance
-from learning.finishing.limits import unseen_limit
+from learning.finishing.audit_design import TOTAL_RISK, AuditDesign, allowed_errors
+from learning.finishing.audit_error_bound import unseen_error_bound
 
 
 class Answer(NamedTuple):
@@ -55,7 +55,7 @@ class Misses:
 
 @dataclass(frozen=True)
 class Findings:
-    terms: Terms
+    terms: AuditDesign
     sample: list[Checked]
 
     def count(self, *states: ImageState | None) -> int:
@@ -92,7 +92,9 @@ class Findings:
             before = [answer for rank, answer in answers if rank < cut]
             positives = sum(answer.people is True for _, answer in answers)
             missed, unknown = before.count(Answer(False, True)), before.count(Answer(False, None))
-            limit = min(labelled, unseen_limit(missed + unknown, size, candidates, TOTAL_RISK))
+            limit = min(
+                labelled, unseen_error_bound(missed + unknown, size, candidates, TOTAL_RISK)
+            )
             kept = (positives - missed) * candidates / size + missed
             false_alarms = before.count(Answer(True, False))
             yeses = sum(answer.people is True for answer in before)
@@ -100,10 +102,10 @@ class Findings:
         return rows
 
 
-def terms_of(audit: Audit, lost: int = 0) -> Terms:
+def terms_of(audit: Audit, lost: int = 0) -> AuditDesign:
     """`lost` images have left N since the audit counted it."""
-    allowed = allowance(audit.max_error, max(0, audit.images - lost))
-    return Terms(audit.candidates, audit.sample, allowed, audit.risk)
+    allowed = allowed_errors(audit.max_error, max(0, audit.images - lost))
+    return AuditDesign(audit.candidates, audit.sample, allowed, audit.risk)
 
 
 def count_lost(session: Session, audit: Audit) -> int:

@@ -28,8 +28,8 @@ from annotator.project import Project
 from annotator.project.catalogue import first_name
 from db.batches import batches
 from db.tables import FeatureSet, Image, KnownFile
-from learning.atomic import atomic_write
 from learning.features.cache import FeatureCache
+from learning.storage.atomic import atomic_write
 
 # This row marks the check as done. No real file has its path, since those are absolute.
 _UPGRADE_DONE = known_files.Fingerprint(

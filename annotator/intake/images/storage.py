@@ -20,7 +20,7 @@ from annotator.intake.images.near_duplicates import miniature
 from annotator.project import Project
 from db.batches import batches
 from db.tables import Image
-from learning.atomic import atomic_write
+from learning.storage.atomic import atomic_write
 
 _IMPORTING_MARKER = (
     ".importing"  # in the project while an import runs, and after one that was cut short

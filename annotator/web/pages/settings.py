@@ -13,7 +13,7 @@ from annotator.web.pages import attributes
 from annotator.web.pages.words import JUDGING
 from annotator.web.stored_form import StoredForm
 from db.tables import User
-from learning.features.presets import PRESETS, preset_of
+from learning.features.backbones.registry import BACKBONES, preset_of
 
 SELECTORS = {
     "addl": "A varied set of the images that the model is unsure of.",
@@ -104,13 +104,13 @@ def _rounds(_project: Project, form: StoredForm) -> None:
     form.choice("selector", "How the next images are chosen", SELECTORS)
 
     def backbone(start: str, key: str) -> str:
-        names = list(dict.fromkeys([*PRESETS, start]))
+        names = list(dict.fromkeys([*BACKBONES, start]))
         return st.radio(
             "Backbone (after a change, every image's features are computed again)",
             names,
             names.index(start),
             # Markdown would read parts of a name from timm, as in hf-hub:a/b_c_, as its own.
-            format_func=lambda name: name if name in PRESETS else f"`{name}`",
+            format_func=lambda name: name if name in BACKBONES else f"`{name}`",
             captions=[preset_of(name).caption for name in names],
             key=key,
         )

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from learning.features.arrays import Features
-from learning.features.choice import Choice
+from learning.features.backbones.spec import BackboneSpec
 
 SIDE = 224
 BLUR = 5
@@ -31,12 +31,12 @@ class HalvesBackbone:
         return Features(sums[:, :, None, None], sums, sums[:, :0], sums[:, :0])
 
 
-def build(spec: Choice, sample: Iterable[Image.Image]) -> HalvesBackbone:
+def build(spec: BackboneSpec, sample: Iterable[Image.Image]) -> HalvesBackbone:
     """See `BackboneFactory`."""
     return HalvesBackbone()
 
 
-def restore(spec: Choice, learned: Path) -> HalvesBackbone:
+def restore(spec: BackboneSpec, learned: Path) -> HalvesBackbone:
     """See `BackboneFactory`."""
     return HalvesBackbone()
 

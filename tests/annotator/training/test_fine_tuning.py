@@ -18,8 +18,8 @@ from annotator.project.settings import Settings
 from annotator.training import fine_tuning
 from annotator.training.retrain import retrain
 from db.tables import FeatureSet, Image
-from learning.fine_tuning.guard import Verdict
-from learning.fine_tuning.recipes import Gentle
+from learning.fine_tuning.guard import TuningComparison
+from learning.fine_tuning.recipes import DefaultRecipe
 from learning.models.model import Model
 from learning.selectors.registry import SELECTORS
 from tests.support.crowd import images, rate
@@ -49,8 +49,10 @@ def template(tmp_path_factory):
 @pytest.fixture
 def project(template, tmp_path, monkeypatch):
     monkeypatch.setattr(fine_tuning, "FEWEST_RATED", 20)
-    monkeypatch.setattr(fine_tuning, "recipe_for", lambda _: Gentle(8, 1, relative_rate=0.05))
-    monkeypatch.setattr(Verdict, "is_better", True)
+    monkeypatch.setattr(
+        fine_tuning, "recipe_for", lambda _: DefaultRecipe(8, 1, relative_rate=0.05)
+    )
+    monkeypatch.setattr(TuningComparison, "is_better", True)
     with Project.open(shutil.copytree(template, tmp_path / "project")) as copy:
         yield copy
 
@@ -125,7 +127,7 @@ def test_a_failed_retrain_leaves_the_old_set_in_use_and_nothing_of_the_new(proje
 
 def test_without_a_clear_gain_the_project_goes_back_to_the_pretrained_cnn(project, monkeypatch):
     retrain(project)
-    monkeypatch.setattr(Verdict, "is_better", False)
+    monkeypatch.setattr(TuningComparison, "is_better", False)
     result = retrain(project)
     assert "no clear gain, so the pretrained CNN is used" in result.summary
     assert result.model.feature_set_id == Extractor(project).feature_set().id == 1
@@ -136,7 +138,7 @@ def test_a_device_that_fails_costs_the_fine_tuning_and_not_the_retrain(project, 
     def full(*_):
         raise torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 2.00 MiB")
 
-    monkeypatch.setattr("learning.features.trunk.Trunk.pooled", full)
+    monkeypatch.setattr("learning.features.backbones.trunk.Trunk.pooled", full)
     result = retrain(project)
     assert "Fine-tuning failed (CUDA out of memory), so the pretrained" in result.summary
     assert result.model.feature_set_id == 1

@@ -56,7 +56,7 @@ def test_the_activations_are_the_heads_own_less_what_all_images_share(project):
     network = Model.load(project.models_folder / model.folder / WEIGHTS_FILE)
     extractor = Extractor(project)
     features = extractor.cache(extractor.feature_set()).read([each.image.sha256 for each in lit])
-    maps = network.classifier.activations(network.reader.read(features))
+    maps = network.classifier.activations(network.preprocessor.transform(features))
     in_every_image = maps[:, 0] - stored.maps[0]
     assert in_every_image == pytest.approx(np.stack([in_every_image[0]] * len(lit)), abs=1e-4)
     assert np.abs(stored.maps[0].mean(axis=0)).sum() < np.abs(maps[:, 0].mean(axis=0)).sum()

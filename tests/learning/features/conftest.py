@@ -5,14 +5,14 @@ import torch
 from PIL import Image
 from safetensors.torch import save_file
 
-from learning.features.networks import load_trunk
+from learning.features.backbones.networks import load_trunk
 
 
 @pytest.fixture(autouse=True, scope="module")
 def on_the_cpu():
     """What a GPU gives is compared with this in `test_gpu.py`."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("learning.features.cnn.chosen_device", lambda: torch.device("cpu"))
+        patch.setattr("learning.features.backbones.cnn.chosen_device", lambda: torch.device("cpu"))
         yield
 
 

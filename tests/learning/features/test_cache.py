@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 import learning
-from learning.atomic import PARTIAL_FILES
 from learning.features.cache import FeatureCache, MissingFeaturesError
+from learning.storage.atomic import PARTIAL_FILES
 from tests.support.damage import failing_reads, unopenable
 
 KILLED_WHILE_WRITING = """

@@ -4,8 +4,8 @@ from PIL import Image, ImageDraw
 from safetensors.torch import save_file
 
 from learning.features import text_tower
-from learning.features.choice import Choice
-from learning.features.cnn import CnnBackbone
+from learning.features.backbones.cnn import CnnBackbone
+from learning.features.backbones.spec import BackboneSpec
 from learning.features.names import name_vectors, texts_for
 from learning.models.name_prior import NamePrior
 
@@ -19,7 +19,7 @@ def store(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def vectors(store):
-    return name_vectors(Choice("default"), [texts_for(name) for name in NAMES], store)
+    return name_vectors(BackboneSpec("default"), [texts_for(name) for name in NAMES], store)
 
 
 def test_the_names_alone_tell_drawn_pictures_apart(vectors, clip):
@@ -43,17 +43,21 @@ def test_a_name_is_put_into_phrases_and_a_prompt_is_taken_as_it_is():
 def test_only_new_texts_need_the_tower_and_no_text_depends_on_another(vectors, store, monkeypatch):
     asked, encode = [], text_tower.encode
     monkeypatch.setattr(text_tower, "encode", lambda *a: asked.append(a[1]) or encode(*a))
-    again = name_vectors(Choice("default"), [texts_for(NAMES[1])], store)
+    again = name_vectors(BackboneSpec("default"), [texts_for(NAMES[1])], store)
     np.testing.assert_array_equal(again, vectors[[1, 3]])
     assert asked == []
 
     too_long = "雪 " * 100
-    found = name_vectors(Choice("default"), [[too_long], ["A  photo"]], store)
+    found = name_vectors(BackboneSpec("default"), [[too_long], ["A  photo"]], store)
     assert asked == [["A  photo", too_long]]
     np.testing.assert_allclose(found[1], vectors[3], atol=1e-5)
 
 
 def test_without_a_text_tower_there_are_no_vectors(clip, tmp_path):
     save_file({"head.pos_embed": clip.network.head.pos_embed.data}, tmp_path / "images-only")
-    for choice in (Choice("fast"), Choice("sky"), Choice("default", tmp_path / "images-only")):
+    for choice in (
+        BackboneSpec("fast"),
+        BackboneSpec("sky"),
+        BackboneSpec("default", tmp_path / "images-only"),
+    ):
         assert name_vectors(choice, [["fog"]]) is None

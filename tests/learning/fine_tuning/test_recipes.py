@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from learning.fine_tuning.recipes import Gentle, PaperRecipe, recipe_for
+from learning.fine_tuning.recipes import DefaultRecipe, PaperRecipe, recipe_for
 
 
 def test_the_papers_method_gets_the_papers_hyper_parameters():
@@ -22,5 +22,5 @@ def test_the_papers_rate_falls_tenfold_on_each_plateau_and_the_third_is_the_end(
 def test_our_rate_follows_the_size_of_the_weights():
     cnn = torch.nn.Conv2d(3, 4, 3)
     torch.nn.init.constant_(cnn.weight, -0.02)
-    optimiser = Gentle().optimiser(cnn, torch.nn.Linear(4, 2))
+    optimiser = DefaultRecipe().optimiser(cnn, torch.nn.Linear(4, 2))
     assert optimiser.param_groups[0]["lr"] == pytest.approx(2e-5)

@@ -6,12 +6,12 @@ import timm
 import torch
 from PIL import Image
 
-from learning.features.cnn import CnnBackbone
+from learning.features.backbones.cnn import CnnBackbone
+from learning.features.backbones.trunk import Trunk
 from learning.features.pictures import PictureFiles
-from learning.features.trunk import Trunk
 from learning.fine_tuning import training
 from learning.fine_tuning.loader import CropBatch
-from learning.fine_tuning.recipes import Gentle, PaperRecipe
+from learning.fine_tuning.recipes import DefaultRecipe, PaperRecipe
 from learning.fine_tuning.training import CnnTrainer, fine_tune
 from learning.models.targets import Targets
 from tests.support.devices import OneDevice, running_out_of_memory
@@ -23,12 +23,12 @@ PICTURES = [
     Image.blend(picture(n), Image.new("RGB", (96, 64), "red" if red else "blue"), 0.5)
     for n, red in enumerate(RED)
 ]
-QUICK = Gentle(batch=8, epochs=2)
+QUICK = DefaultRecipe(batch=8, epochs=2)
 
 
 @pytest.fixture(autouse=True)
 def on_the_cpu(monkeypatch):
-    for module in ("learning.features.cnn", "learning.fine_tuning.training"):
+    for module in ("learning.features.backbones.cnn", "learning.fine_tuning.training"):
         monkeypatch.setattr(f"{module}.chosen_device", lambda: torch.device("cpu"))
 
 
@@ -54,7 +54,8 @@ def separation(backbone):
 
 
 @pytest.mark.parametrize(
-    "recipe", [Gentle(batch=8, relative_rate=0.02), PaperRecipe(batch=8, epochs=10, rate=2e-3)]
+    "recipe",
+    [DefaultRecipe(batch=8, relative_rate=0.02), PaperRecipe(batch=8, epochs=10, rate=2e-3)],
 )
 def test_it_moves_the_labels_apart_and_leaves_the_pretrained_weights_alone(trunk, recipe):
     before = CnnBackbone(trunk)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from learning.finishing.planning import Doubts, plan
+from learning.finishing.planning import ErrorProfile, plan_audit
 from learning.finishing.simulation import simulate
 
 IMAGES, CANDIDATES, ALLOWED = 5000, 4400, 250  # 400 were trained on, and 200 are held out
@@ -19,7 +19,7 @@ def test_people_rate_under_35_percent_about_as_planned_and_the_promise_holds():
     runs = audits(1 - DOUBT, WRONG)
     rated = np.mean([run.rated for run in runs])
     assert rated <= 0.35 * IMAGES
-    planned = plan(Doubts.of(1 - DOUBT), IMAGES, 0.05, 0.04).labelled
+    planned = plan_audit(ErrorProfile.of(1 - DOUBT), IMAGES, 0.05, 0.04).labelled
     assert IMAGES - rated == pytest.approx(planned, rel=0.03)
     assert max(run.bound for run in runs) <= ALLOWED
     assert 0 < sum(run.errors_left > run.bound for run in runs) <= 15

@@ -13,7 +13,7 @@ from learning.default_model import head_training
 from learning.device import chosen_device
 from learning.features.arrays import Features
 from learning.metrics import score
-from learning.models.contract import ChecksItself, ShowsWhere
+from learning.models.contract import HasActivationMaps, HasCrossValidation
 from learning.models.model import Model, TrainingData
 from learning.models.registry import METHODS
 from learning.models.targets import Targets
@@ -125,13 +125,13 @@ def test_a_saved_model_is_the_same_model(name, monkeypatch, tmp_path):
 
 def test_what_it_offers_beyond_the_contract_agrees_with_the_labels(name):
     model, _ = taught(name)
-    assert isinstance(model.classifier, ShowsWhere) == name.startswith("cnn-rnn")
-    if isinstance(model.classifier, ShowsWhere):
+    assert isinstance(model.classifier, HasActivationMaps) == name.startswith("cnn-rnn")
+    if isinstance(model.classifier, HasActivationMaps):
         activations = model.classifier.activations(model.preprocessor.transform(NEW))
         assert activations.shape == (len(NEW), 2, 2, 3)
         for sums, labels in zip(activations.sum(axis=(2, 3)).T, NEW_LABELS.T, strict=True):
             assert sums[labels].min() > sums[~labels].mean()
-    if isinstance(model.classifier, ChecksItself):
+    if isinstance(model.classifier, HasCrossValidation):
         assert score(easy_task(RATED)[1], model.classifier.cross_validated).macro_f1 > 0.95
 
 

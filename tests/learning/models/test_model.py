@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from learning import array_files
 from learning.models.model import Model, Preprocessor, TrainingData, UnreadableModelError
 from learning.models.targets import Targets
+from learning.storage import array_files
 
 
 def ones(images, attributes=1):

@@ -12,9 +12,8 @@ import safetensors.numpy
 from PIL import Image
 from sklearn.cluster import KMeans
 
-from learning import array_files
 from learning.features.arrays import Features
-from learning.features.choice import Choice
+from learning.features.backbones.spec import BackboneSpec
 from learning.papers.addl.sky.descriptors import (
     COLOUR_BINS,
     MAP_SHAPE,
@@ -23,6 +22,7 @@ from learning.papers.addl.sky.descriptors import (
     describe,
     histogram,
 )
+from learning.storage import array_files
 
 VERSION = b"sky-1"  # part of the fingerprint: change it with the detector or the descriptors
 WORDS = 200
@@ -86,12 +86,12 @@ class SkyBackbone:
         return cls(array_files.load(path))
 
 
-def build(spec: Choice, sample: Iterable[Image.Image]) -> SkyBackbone:
+def build(spec: BackboneSpec, sample: Iterable[Image.Image]) -> SkyBackbone:
     """See `BackboneFactory`."""
     return SkyBackbone.fit(sample)
 
 
-def restore(spec: Choice, learned: Path) -> SkyBackbone:
+def restore(spec: BackboneSpec, learned: Path) -> SkyBackbone:
     """See `BackboneFactory`."""
     return SkyBackbone.load(learned)
 

@@ -10,7 +10,7 @@ from annotator.crowd.record.audit_findings import load_findings
 from annotator.intake.images import add_images
 from annotator.upkeep.removal import remove_images
 from db.vocabulary import ReferenceUse
-from learning.finishing.limits import unseen_limit
+from learning.finishing.audit_error_bound import unseen_error_bound
 from tests.support import audits, crowd
 from tests.support.audits import FOGGY, SUNNY, WRONG_FROM, live, sample
 from tests.support.pictures import write_pictures
@@ -84,7 +84,7 @@ def test_a_rare_attribute_that_would_vanish_is_shown_before_the_admin_accepts(op
         3,
         0,
     )
-    assert foggy.limit == unseen_limit(3, audit.sample, audit.candidates, 0.05) > 3
+    assert foggy.limit == unseen_error_bound(3, audit.sample, audit.candidates, 0.05) > 3
     assert sunny.positives == sum(map(audits.truth, drawn[: current.outcome.sure_of]))
     assert sunny.missed + sunny.false_alarms + 3 == current.outcome.errors
     assert [warning for warning in current.warnings if '"foggy"' in warning]

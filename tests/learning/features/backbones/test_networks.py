@@ -4,30 +4,32 @@ import timm
 import torch
 from safetensors.torch import load_file, save_file
 
-from learning.features import weight_files
-from learning.features.choice import Choice
-from learning.features.cnn import CnnBackbone
-from learning.features.contract import BackboneError
+from learning.features.backbones import weight_files
+from learning.features.backbones.cnn import CnnBackbone
+from learning.features.backbones.contract import BackboneError
+from learning.features.backbones.networks import EARLIER_STRIDES, TIMM_FILE, check_name
+from learning.features.backbones.registry import BACKBONES
+from learning.features.backbones.spec import BackboneSpec
+from learning.features.backbones.trunk import Trunk
 from learning.features.encoder import Encoder
-from learning.features.networks import EARLIER_STRIDES, TIMM_FILE, check_name
-from learning.features.presets import PRESETS
-from learning.features.trunk import Trunk
 
 
 @pytest.fixture(scope="module")
 def state():
-    fast = PRESETS["fast"]
+    fast = BACKBONES["fast"]
     return load_file(weight_files.fetch(f"timm/{fast.network}", TIMM_FILE, fast.revision))
 
 
 def test_the_fingerprint_follows_the_weights_wherever_they_come_from(fast, state, tmp_path):
     def fingerprint(name, tensors):
         save_file(tensors, tmp_path / "weights")
-        return Choice(name, tmp_path / "weights").fit([]).fingerprint
+        return BackboneSpec(name, tmp_path / "weights").fit([]).fingerprint
 
     published = CnnBackbone(fast).fingerprint
     headless = {key: value for key, value in state.items() if "classifier" not in key}
-    assert fingerprint("fast", state) == fingerprint(PRESETS["fast"].network, headless) == published
+    assert (
+        fingerprint("fast", state) == fingerprint(BACKBONES["fast"].network, headless) == published
+    )
     assert fingerprint("fast", {**state, "bn1.bias": state["bn1.bias"] + 1}) != published
     assert CnnBackbone(Trunk(fast.network, [4, 8])).fingerprint != published
 
@@ -35,7 +37,7 @@ def test_the_fingerprint_follows_the_weights_wherever_they_come_from(fast, state
 def test_the_papers_backbone_keeps_every_channel_of_the_map_before_its_last_pooling(
     pictures, random_vgg
 ):
-    choice = Choice("paper", random_vgg)
+    choice = BackboneSpec("paper", random_vgg)
     backbone = choice.fit([])
     features = backbone.embed(pictures[:1])
     kept = Encoder.fit(choice, backbone, features).projection.apply(features)
@@ -71,7 +73,7 @@ def test_other_names_are_refused_with_the_reason(name, message):
 def test_weights_of_another_network_are_refused(state, tmp_path):
     save_file(state, tmp_path / "weights")
     with pytest.raises(BackboneError, match='do not fit "mobilenetv3_small_050"'):
-        Choice("mobilenetv3_small_050", tmp_path / "weights").fit([])
+        BackboneSpec("mobilenetv3_small_050", tmp_path / "weights").fit([])
 
 
 @pytest.mark.parametrize("content", [None, b"", b"not weights"])
@@ -79,7 +81,7 @@ def test_an_unreadable_weights_file_is_named(tmp_path, content):
     if content is not None:
         (tmp_path / "mine.pt").write_bytes(content)
     with pytest.raises(BackboneError, match=r"mine\.pt cannot be read.*safetensors"):
-        Choice("fast", tmp_path / "mine.pt").fit([])
+        BackboneSpec("fast", tmp_path / "mine.pt").fit([])
 
 
 @pytest.mark.parametrize(
@@ -91,7 +93,7 @@ def test_an_unreadable_weights_file_is_named(tmp_path, content):
 )
 def test_a_failed_download_says_which_file_to_fetch(name, advice, no_downloads):
     with pytest.raises(BackboneError, match=advice):
-        Choice(name).fit([])
+        BackboneSpec(name).fit([])
 
 
 @pytest.fixture

@@ -9,9 +9,9 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from learning import array_files
 from learning.features.arrays import Features
-from learning.features.trunk import Trunk
+from learning.features.backbones.trunk import Trunk
+from learning.storage import array_files
 
 # Its official builds report to their maker, unless they are told not to before they start.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"

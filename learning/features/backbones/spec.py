@@ -8,12 +8,12 @@ from typing import Protocol
 
 from PIL import Image
 
-from learning.features.contract import Backbone
-from learning.features.presets import Preset, preset_of
+from learning.features.backbones.contract import Backbone
+from learning.features.backbones.registry import Preset, preset_of
 
 
 @dataclass(frozen=True)
-class Choice:
+class BackboneSpec:
     """Which backbone to use, with which weights.
 
     Attributes:
@@ -47,10 +47,10 @@ class Choice:
 class BackboneFactory(Protocol):
     """The two functions of the module that `Preset.factory` names."""
 
-    def build(self, spec: Choice, sample: Iterable[Image.Image]) -> Backbone:
+    def build(self, spec: BackboneSpec, sample: Iterable[Image.Image]) -> Backbone:
         """Make a new backbone. `sample` is read from disk only if it is iterated."""
         ...
 
-    def restore(self, spec: Choice, learned: Path) -> Backbone:
+    def restore(self, spec: BackboneSpec, learned: Path) -> Backbone:
         """Make the same backbone again. `learned` exists only if it was a `LearnedBackbone`."""
         ...

@@ -8,20 +8,20 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from learning.features import weight_files
-from learning.features.networks import TIMM_FILE
-from learning.features.presets import PRESETS
+from learning.features.backbones import weight_files
+from learning.features.backbones.networks import TIMM_FILE
+from learning.features.backbones.registry import BACKBONES
 
-FAST = PRESETS["fast"]
+FAST = BACKBONES["fast"]
 REPOSITORY = f"timm/{FAST.network}"
 # As in a notebook, the hub's client has read its environment before Fivefold is imported.
 LOAD_EVERY_PRESET = """
 import huggingface_hub.constants
 from contextlib import suppress
-from learning.features.contract import BackboneError
-from learning.features.networks import load_trunk
-from learning.features.presets import PRESETS
-for name in [*(name for name in PRESETS if PRESETS[name].network), "resnet18"]:
+from learning.features.backbones.contract import BackboneError
+from learning.features.backbones.networks import load_trunk
+from learning.features.backbones.registry import BACKBONES
+for name in [*(name for name in BACKBONES if BACKBONES[name].network), "resnet18"]:
     with suppress(BackboneError):
         load_trunk(name)
 """
@@ -48,7 +48,7 @@ def test_each_preset_is_asked_for_by_its_commit_and_nothing_else_is_told_to_the_
         finally:
             hub.shutdown()
 
-    pinned = [f"/timm/{p.network}/resolve/{p.revision}" for p in PRESETS.values() if p.network]
+    pinned = [f"/timm/{p.network}/resolve/{p.revision}" for p in BACKBONES.values() if p.network]
     asked = {path.rpartition("/")[0] for path, _ in requests}
     assert asked == {*pinned, "/timm/resnet18.a1_in1k/resolve/main"}
     assert not [agent for _, agent in requests if "torch/" in agent or "agent/" in agent]

@@ -29,7 +29,7 @@ def rules_out(unseen: int, found: int, sample: int, population: int, risk: float
     return hypergeometric_cdf(found, sample, found + unseen + 1, population) <= risk
 
 
-def unseen_limit(found: int, sample: int, population: int, risk: float) -> int:
+def unseen_error_bound(found: int, sample: int, population: int, risk: float) -> int:
     """The one-sided upper bound on the errors outside a sample that has `found` of them."""
     return bisect_left(
         range(population - sample + 1),

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from learning.atomic import atomic_write, put_in_place
+from learning.storage.atomic import atomic_write, put_in_place
 
 
 def test_a_write_that_fails_leaves_the_old_file_and_nothing_else(tmp_path):

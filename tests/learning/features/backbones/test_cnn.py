@@ -5,12 +5,12 @@ import pytest
 import timm
 import torch
 
-from learning import array_files
-from learning.features import cnn
-from learning.features.cnn import CnnBackbone
-from learning.features.contract import BackboneError
-from learning.features.trunk import Trunk
-from learning.features.tuned import TunedBackbone, tunable_copy
+from learning.features.backbones import cnn
+from learning.features.backbones.cnn import CnnBackbone
+from learning.features.backbones.contract import BackboneError
+from learning.features.backbones.trunk import Trunk
+from learning.features.backbones.tuned import TunedBackbone, tunable_copy
+from learning.storage import array_files
 from tests.support.damage import flip_a_bit
 from tests.support.devices import OneDevice, running_out_of_memory
 
@@ -50,7 +50,9 @@ def test_it_is_compiled_once_it_has_seen_enough_and_gives_the_same_features(
 
     (file,) = tmp_path.iterdir()
     graph = array_files.load(file)["onnx"].tobytes()
-    monkeypatch.setattr("learning.features.compiled._export", lambda _: graph)  # to save seconds
+    monkeypatch.setattr(
+        "learning.features.backbones.compiled._export", lambda _: graph
+    )  # to save seconds
     flip_a_bit(file)
     assert_close(CnnBackbone(clip, tmp_path).embed(pictures[:2]), expected)
     assert array_files.load(file)["onnx"].tobytes() == graph

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
-from learning import array_files
-from learning.array_files import DamagedFileError
+from learning.storage import array_files
+from learning.storage.array_files import DamagedFileError
 
 ARRAYS = {
     "matrix": np.arange(6, dtype=np.float32).reshape(2, 3).T,

@@ -9,10 +9,10 @@ import timm
 import torch
 from safetensors.torch import load_file
 
-from learning.features import weight_files
-from learning.features.contract import BackboneError
-from learning.features.presets import PRESETS, Preset, preset_of
-from learning.features.trunk import TimmNetwork, Trunk, has_attention_pool
+from learning.features.backbones import weight_files
+from learning.features.backbones.contract import BackboneError
+from learning.features.backbones.registry import BACKBONES, Preset, preset_of
+from learning.features.backbones.trunk import TimmNetwork, Trunk, has_attention_pool
 
 EARLIER_STRIDES = (4, 8, 16)
 TIMM_FILE = "model.safetensors"
@@ -21,11 +21,11 @@ CLIP_FILE = "open_clip_model.safetensors"  # it holds the text tower too
 
 def check_name(name: str) -> None:
     """Raise `BackboneError` unless `name` is a preset or a timm CNN. Downloads nothing."""
-    if preset_of(name) in PRESETS.values():
+    if preset_of(name) in BACKBONES.values():
         return
-    presets = ", ".join(f'"{preset}"' for preset in PRESETS)
+    presets = ", ".join(f'"{preset}"' for preset in BACKBONES)
     if not _is_known(name):
-        near = difflib.get_close_matches(name, [*PRESETS, *timm.list_pretrained()], n=1)
+        near = difflib.get_close_matches(name, [*BACKBONES, *timm.list_pretrained()], n=1)
         hint = f' Did you mean "{near[0]}"?' if near else ""
         raise BackboneError(
             f'There is no backbone called "{name}".{hint} Use {presets} or a CNN\'s name in timm.'

@@ -14,7 +14,7 @@ import safetensors.numpy
 from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 
-from learning.atomic import atomic_write
+from learning.storage.atomic import atomic_write
 
 _CHECKSUM = "crc32"
 

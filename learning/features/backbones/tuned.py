@@ -10,10 +10,10 @@ import torch
 from PIL import Image
 from torch import nn
 
-from learning import array_files
 from learning.features.arrays import Features
-from learning.features.cnn import CnnBackbone
-from learning.features.trunk import Trunk, has_attention_pool
+from learning.features.backbones.cnn import CnnBackbone
+from learning.features.backbones.trunk import Trunk, has_attention_pool
+from learning.storage import array_files
 
 
 class TunedBackbone:

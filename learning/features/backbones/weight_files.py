@@ -8,7 +8,7 @@ from pathlib import Path
 from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
 from safetensors import SafetensorError, safe_open
 
-from learning.features.contract import BackboneError
+from learning.features.backbones.contract import BackboneError
 
 # The hub's client reads the variable on import, which is past. Its Xet downloader reads it later.
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"

@@ -21,13 +21,13 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from learning.finishing.limits import rules_out, unseen_limit
+from learning.finishing.audit_error_bound import rules_out, unseen_error_bound
 
 TOTAL_RISK = 0.05  # that any of a dataset's audits breaks its promise
 FIRST_RISK = 0.04  # most datasets have one audit
 
 
-def risk_after(audits: int) -> float:
+def risk_of_next_audit(audits: int) -> float:
     """The risk that the next audit may take, after so many `audits`.
 
     Each but the first gets half of what is left of the total.
@@ -35,13 +35,13 @@ def risk_after(audits: int) -> float:
     return (TOTAL_RISK - FIRST_RISK) / 2.0**audits if audits else FIRST_RISK
 
 
-def allowance(max_error: float, images: int) -> int:
+def allowed_errors(max_error: float, images: int) -> int:
     """How many of a dataset's images may be wrong: εN, rounded down."""
     return math.floor(Fraction(str(max_error)) * images)  # as floats, 29% of 100 rounds down to 28
 
 
 @dataclass(frozen=True)
-class Terms:
+class AuditDesign:
     """The design of an audit: all that is fixed before anybody rates."""
 
     candidates: int  # U, the unrated images that the model has labels for
@@ -61,7 +61,7 @@ class Terms:
 
     def bound(self, found: int) -> int:
         """The upper bound on the errors left, if the sample has `found` before the cut."""
-        return unseen_limit(found, self.sample, self.candidates, self.risk)
+        return unseen_error_bound(found, self.sample, self.candidates, self.risk)
 
     def cut(self, errors: NDArray[np.intp]) -> int:
         """How many images, from the most confident down, are accepted.
@@ -74,7 +74,7 @@ class Terms:
         return int(beyond[0]) if len(beyond) else self.candidates
 
 
-def draw(
+def draw_sample(
     confidence: NDArray[np.floating], sample: int, rng: np.random.Generator
 ) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """Order the images by confidence, and draw the audit's sample.

@@ -23,10 +23,10 @@ class Preset:
     revision: str | None = None
     compile_from: int | None = None
     whole_map: bool = False
-    factory: str = "learning.features.cnn_factory"
+    factory: str = "learning.features.backbones.cnn_factory"
 
 
-PRESETS = {
+BACKBONES = {
     "default": Preset(
         "CLIP's ResNet-50. It needs the fewest labels, and reads the attributes' names. "
         "A download of 408 MB.",
@@ -60,5 +60,5 @@ PRESETS = {
 
 def preset_of(name: str) -> Preset:
     """The entry with this short name or timm name, or else an entry for any CNN in timm."""
-    named = (preset for short, preset in PRESETS.items() if name in (short, preset.network))
+    named = (preset for short, preset in BACKBONES.items() if name in (short, preset.network))
     return next(named, Preset("A CNN from timm.", name))

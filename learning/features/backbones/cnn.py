@@ -13,12 +13,12 @@ from PIL import Image
 
 from learning.device import BatchLimit, chosen_device
 from learning.features.arrays import Features
-from learning.features.contract import BackboneError
+from learning.features.backbones.contract import BackboneError
+from learning.features.backbones.trunk import Trunk
 from learning.features.pictures import RESAMPLING, squash
-from learning.features.trunk import Trunk
 
 if TYPE_CHECKING:
-    from learning.features.compiled import CompiledTrunk
+    from learning.features.backbones.compiled import CompiledTrunk
 
 # Small batches stay in a CPU's cache; large ones keep a GPU busy.
 CPU_BATCH = 8
@@ -62,7 +62,9 @@ class CnnBackbone:
 
     @cached_property
     def _compiled(self) -> "CompiledTrunk":
-        from learning.features.compiled import CompiledTrunk  # a GPU needs no ONNX Runtime
+        from learning.features.backbones.compiled import (
+            CompiledTrunk,  # a GPU needs no ONNX Runtime
+        )
 
         assert self._graph
         return CompiledTrunk(self._trunk, self._graph)

@@ -3,44 +3,56 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from learning.finishing.audit import Terms, allowance, draw, risk_after
+from learning.finishing.audit_design import (
+    AuditDesign,
+    allowed_errors,
+    draw_sample,
+    risk_of_next_audit,
+)
 
 
 def test_all_audits_together_risk_five_percent_at_most():
-    risks = [risk_after(audits) for audits in range(30)]
+    risks = [risk_of_next_audit(audits) for audits in range(30)]
     for number in range(1, 30):
         assert risks[number] == pytest.approx((0.05 - sum(risks[:number])) / 2, abs=1e-12)
     assert sum(risks) <= 0.05
 
 
 def test_the_allowance_is_exact():
-    assert [allowance(0.29, 100), allowance(0.05, 5000), allowance(0.05, 19)] == [29, 250, 0]
+    assert [allowed_errors(0.29, 100), allowed_errors(0.05, 5000), allowed_errors(0.05, 19)] == [
+        29,
+        250,
+        0,
+    ]
 
 
 def test_the_cut_stops_before_the_first_place_whose_bound_is_too_high():
-    terms = Terms(candidates=1000, sample=200, allowed=50, risk=0.04)
+    design = AuditDesign(candidates=1000, sample=200, allowed=50, risk=0.04)
     errors = np.random.default_rng(0).choice(1000, 30, replace=False)
-    bounds = [terms.bound(found) for found in range(31)]
+    bounds = [design.bound(found) for found in range(31)]
     first = next(m for m in range(1001) if bounds[(errors < m).sum()] > 50)
-    assert terms.cut(errors) == first - 1
+    assert design.cut(errors) == first - 1
 
 
 def test_a_stretch_that_the_sample_missed_does_not_stop_it():
-    terms = Terms(candidates=4000, sample=200, allowed=250, risk=0.04)
-    assert terms.cut(np.array([0])) == terms.cut(np.array([], np.intp)) == 4000
+    design = AuditDesign(candidates=4000, sample=200, allowed=250, risk=0.04)
+    assert design.cut(np.array([0])) == design.cut(np.array([], np.intp)) == 4000
 
 
 def test_a_sample_too_small_to_show_anything_accepts_nothing():
-    assert Terms(candidates=4000, sample=5, allowed=10, risk=0.04).cut(np.array([], np.intp)) == 0
+    assert (
+        AuditDesign(candidates=4000, sample=5, allowed=10, risk=0.04).cut(np.array([], np.intp))
+        == 0
+    )
 
 
 @pytest.mark.parametrize("errors", [range(16), range(5), range(0, 16, 2), range(9, 16)])
 def test_over_every_possible_sample_the_bound_fails_within_the_risk(errors):
-    terms, failed = Terms(candidates=16, sample=5, allowed=4, risk=0.2), []
-    bounds = [terms.bound(found) for found in range(6)]
+    design, failed = AuditDesign(candidates=16, sample=5, allowed=4, risk=0.2), []
+    bounds = [design.bound(found) for found in range(6)]
     for sample in combinations(range(16), 5):
         seen = [place for place in sample if place in errors]
-        cut = terms.cut(np.array(seen, np.intp))
+        cut = design.cut(np.array(seen, np.intp))
         found = sum(place < cut for place in seen)
         assert bounds[found] <= 4
         failed.append(sum(place < cut for place in errors) - found > bounds[found])
@@ -49,7 +61,7 @@ def test_over_every_possible_sample_the_bound_fails_within_the_risk(errors):
 
 def test_ties_are_broken_at_random_and_every_place_is_as_likely_to_be_sampled():
     confidence, rng = np.array([np.nan, 0.5, 1, 1, 1, 1, 0.7, 0.2]), np.random.default_rng(0)
-    orders, samples = zip(*(draw(confidence, 2, rng) for _ in range(2000)), strict=True)
+    orders, samples = zip(*(draw_sample(confidence, 2, rng) for _ in range(2000)), strict=True)
     assert {tuple(order[4:]) for order in orders} == {(6, 1, 7, 0)}
     assert np.bincount([order[0] for order in orders])[2:] == pytest.approx(500, abs=60)
     assert np.bincount(np.concatenate(samples)) == pytest.approx(500, abs=60)

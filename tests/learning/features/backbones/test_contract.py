@@ -4,21 +4,21 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from learning.features.choice import Choice
-from learning.features.contract import LearnedBackbone
+from learning.features.backbones.contract import LearnedBackbone
+from learning.features.backbones.registry import BACKBONES
+from learning.features.backbones.spec import BackboneSpec
+from learning.features.backbones.tuned import TunedBackbone, tunable_copy
 from learning.features.encoder import BACKBONE_FILE, PROJECTION_FILE, Encoder, LostEncoderError
-from learning.features.presets import PRESETS
-from learning.features.tuned import TunedBackbone, tunable_copy
 
 
-@pytest.fixture(scope="module", params=[*PRESETS, "fine-tuned"])
+@pytest.fixture(scope="module", params=[*BACKBONES, "fine-tuned"])
 def made(request, fast, pictures, random_vgg):
     if request.param != "fine-tuned":
-        spec = Choice(request.param, random_vgg if request.param == "paper" else None)
+        spec = BackboneSpec(request.param, random_vgg if request.param == "paper" else None)
         return spec, spec.fit(pictures[:2])
     tuned = tunable_copy(fast)
     tuned.network.bn1.bias.data += 0.1
-    return Choice("fast"), TunedBackbone(tuned, fast)
+    return BackboneSpec("fast"), TunedBackbone(tuned, fast)
 
 
 @pytest.fixture

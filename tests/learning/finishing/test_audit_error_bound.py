@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from learning.finishing.limits import hypergeometric_cdf, unseen_limit
+from learning.finishing.audit_error_bound import hypergeometric_cdf, unseen_error_bound
 
 
 def exactly(found, sample, errors, population):
@@ -28,11 +28,11 @@ def test_the_chance_is_the_hypergeometric_one(data, population):
     ("found", "sample", "population"), [(0, 200, 4000), (7, 300, 5000), (150, 1000, 1_000_000)]
 )
 def test_the_limit_is_the_last_count_of_errors_that_is_not_ruled_out(found, sample, population):
-    errors = found + unseen_limit(found, sample, population, 0.05)
+    errors = found + unseen_error_bound(found, sample, population, 0.05)
     assert exactly(found, sample, errors, population) > 0.05
     assert exactly(found, sample, errors + 1, population) <= 0.05
 
 
 def test_the_limit_stops_at_the_images_that_nobody_has_seen():
-    assert unseen_limit(3, 10, 10, 0.05) == 0
-    assert unseen_limit(10, 10, 50, 0.05) == 40
+    assert unseen_error_bound(3, 10, 10, 0.05) == 0
+    assert unseen_error_bound(10, 10, 50, 0.05) == 40

@@ -1,0 +1,1 @@
+"""The backbones, which turn pictures into features. `registry.py` lists them."""
