@@ -21,7 +21,7 @@ from annotator.project.settings import Settings
 from db.batches import batches
 from db.columns import Base
 from db.tables import Consensus, Image, ImageName, Rating, Strength
-from db.vocabulary import ImageState, Source, Split, Stage, Standing
+from db.vocabulary import AttributeStatus, ImageState, Source, Split, Stage
 
 RATERS_PER_IMAGE = 5
 TEAM = 20
@@ -105,7 +105,7 @@ def _add_ratings(
         Consensus,
         ["image_id", "attribute_id", "strength", "variance", "label"],
         verdicts,
-        standing=str(Standing.SETTLED),
+        standing=str(AttributeStatus.SETTLED),
         source=str(Source.CROWD),
         raters=RATERS_PER_IMAGE,
     )

@@ -35,7 +35,7 @@ class ImageState(StrEnum):
     UNUSABLE = "unusable"
 
 
-class Standing(StrEnum):
+class AttributeStatus(StrEnum):
     """How far one attribute of one image is on its way to a label."""
 
     RATING = "rating"
@@ -45,8 +45,12 @@ class Standing(StrEnum):
     SETTLED = "settled"
 
 
-DISPUTED = (Standing.EXTRA_RATERS, Standing.DISCUSSION, Standing.NEEDS_DECISION)
-WANTS_RATINGS = (Standing.RATING, Standing.EXTRA_RATERS)
+DISPUTED = (
+    AttributeStatus.EXTRA_RATERS,
+    AttributeStatus.DISCUSSION,
+    AttributeStatus.NEEDS_DECISION,
+)
+WANTS_RATINGS = (AttributeStatus.RATING, AttributeStatus.EXTRA_RATERS)
 
 
 class Source(StrEnum):
@@ -60,7 +64,7 @@ class Source(StrEnum):
     MODEL = "model"
 
 
-class Fault(StrEnum):
+class LinkFault(StrEnum):
     """What is wrong with a linked original."""
 
     MISSING = "missing"
@@ -108,8 +112,11 @@ class EventKind(StrEnum):
     SETTINGS_CHANGED = "settings_changed"  # text: the new values, as JSON
 
 
-PASSES = (EventKind.SKIPPED, EventKind.REPORTED_UNUSABLE)  # a rater leaves an image unrated
-UNDONE_PASSES = (EventKind.SKIP_UNDONE, EventKind.REPORT_UNDONE)  # and takes that back
+SKIPS_AND_REPORTS = (
+    EventKind.SKIPPED,
+    EventKind.REPORTED_UNUSABLE,
+)  # a rater leaves an image unrated
+UNDONE_SKIPS_AND_REPORTS = (EventKind.SKIP_UNDONE, EventKind.REPORT_UNDONE)  # and takes that back
 
 
 class AuditState(StrEnum):

@@ -18,7 +18,7 @@ from annotator.crowd.people import accounts
 from annotator.intake.images import add_images
 from annotator.overview import status
 from annotator.project import Project
-from annotator.project.catalogue import first_name, names_of
+from annotator.project.catalogue import file_names_by_id, first_file_name
 from annotator.simulation import demo
 from annotator.simulation.raters import SimulatedRater
 from annotator.simulation.scenes import render
@@ -96,7 +96,9 @@ def show_the_admins_pages(page: Page, url: str) -> None:
 
 def true_keys(project: Project, sha256: str) -> str:
     with project.read() as session:
-        _, file = session.execute(select(Image.id, first_name()).filter_by(sha256=sha256)).one()
+        _, file = session.execute(
+            select(Image.id, first_file_name()).filter_by(sha256=sha256)
+        ).one()
     return "".join("0123456789f"[round(10 * strength)] for strength in demo.weather_of(file))
 
 
@@ -112,7 +114,7 @@ def rate_rounds(project: Project) -> None:
     """The admin is simulated too, as the fifth rater. The round after these is left open."""
 
     def perceive(image: Card) -> list[float]:
-        weather = demo.weather_of(names_of(project, [image.id])[image.id])
+        weather = demo.weather_of(file_names_by_id(project, [image.id])[image.id])
         return np.random.default_rng(image.id).normal(weather, demo.NOISE).tolist()
 
     admin = next(user for user in accounts.admins(project) if not user.simulated)

@@ -48,7 +48,7 @@ def explained() -> Iterator[None]:
         raise
 
 
-def notice(folder: Path) -> str | None:
+def admin_warning(folder: Path) -> str | None:
     """A warning for the admin if the disk that holds `folder` is full.
 
     It tries a write, since the figure for free space ignores quotas.

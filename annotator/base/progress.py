@@ -10,5 +10,5 @@ class Progress(Protocol):
         """`total` is 0 while it is unknown. Never call this inside a write transaction."""
 
 
-def unwatched(step: str, done: int, total: int, /) -> None:
+def no_progress(step: str, done: int, total: int, /) -> None:
     """The default `Progress`, which ignores every report."""

@@ -49,5 +49,5 @@ def main() -> None:
         err.print(str(error))
         sys.exit(1)
     except OperationalError as error:
-        err.print(databases.failure(error))
+        err.print(databases.error_message(error))
         sys.exit(1)

@@ -107,8 +107,8 @@ def remove_images(
         else:
             image_ids = best_copies.lesser_copies(opened, with_ratings=with_ratings)
         if not with_ratings:
-            removal.spare_peoples_work(opened, image_ids)
-        files = catalogue.every_name(opened, image_ids)
+            removal.require_no_ratings_or_decisions(opened, image_ids)
+        files = catalogue.all_file_names(opened, image_ids)
         if not yes and not set(files) <= set(names or ()):
             more = [f"and {len(files) - _NAMES_SHOWN:,} more"] * (len(files) > _NAMES_SHOWN)
             out.print("\n".join(files[:_NAMES_SHOWN] + more))

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from annotator.base import scratch
 from annotator.base.errors import FivefoldError
 from annotator.base.full_disk import FullDiskError
-from annotator.base.progress import Progress, unwatched
+from annotator.base.progress import Progress, no_progress
 from annotator.crowd.queue import holdout
 from annotator.crowd.transactions import (
     read_complete_labels,
@@ -59,7 +59,7 @@ def export(
     out: Path,
     *,
     people_only: bool = False,
-    progress: Progress = unwatched,
+    progress: Progress = no_progress,
 ) -> ExportReport:
     """Write one consistent snapshot to `out`, whole or not at all, and its manifest beside it."""
     if format in TABLES and out.name in list(Format):

@@ -9,7 +9,7 @@ from annotator.base.text import counted
 from annotator.crowd.record.eligibility import wants_ratings
 from annotator.exports.sheet import ROWS_AT_ONCE, Column, ExportReport, Kind, Row, Sheet
 from annotator.project import Project
-from annotator.project.catalogue import first_name
+from annotator.project.catalogue import first_file_name
 from db.tables import Image
 
 _COLUMNS = [
@@ -31,7 +31,7 @@ def sheet(project: Project, session: Session) -> Sheet:
 
 
 def _rows(session: Session) -> Iterator[Row]:
-    name = first_name().label("file")
+    name = first_file_name().label("file")
     query = (
         select(name, Image.round, Image.reason, Image.ratings_needed)
         .where(wants_ratings())

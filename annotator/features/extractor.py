@@ -11,7 +11,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from annotator.base.errors import FivefoldError
-from annotator.base.progress import Progress, unwatched
+from annotator.base.progress import Progress, no_progress
 from annotator.features import feature_sets
 from annotator.features.inventory import Inventory
 from annotator.images.image_files import open_display
@@ -72,7 +72,7 @@ class Extractor(Inventory):
             yield
 
     def fill(
-        self, progress: Progress = unwatched, give_way: Callable[[], bool] = lambda: False
+        self, progress: Progress = no_progress, give_way: Callable[[], bool] = lambda: False
     ) -> FeatureSet:
         """Compute every missing feature, until `give_way` says to stop. Returns the set in use."""
         frozen = self.fill_frozen(None, progress, give_way)
@@ -83,7 +83,7 @@ class Extractor(Inventory):
     def fill_frozen(
         self,
         only: Sequence[str] | None = None,
-        progress: Progress = unwatched,
+        progress: Progress = no_progress,
         give_way: Callable[[], bool] = lambda: False,
     ) -> FeatureSet:
         """Compute what the frozen set lacks, starting the set if need be, and return it.
@@ -131,7 +131,7 @@ class Extractor(Inventory):
         self,
         feature_set: FeatureSet,
         hashes: Sequence[str],
-        progress: Progress = unwatched,
+        progress: Progress = no_progress,
         give_way: Callable[[], bool] = lambda: False,
     ) -> None:
         """Compute the features that a set lacks of these images. Unreadable ones are skipped."""

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 
 from annotator.base.errors import FivefoldError
-from annotator.base.progress import Progress, unwatched
+from annotator.base.progress import Progress, no_progress
 from annotator.base.text import counted
 from annotator.features import feature_failures
 from annotator.features.extractor import Extractor, user_facing_errors
@@ -22,7 +22,7 @@ def run(
     project: Project,
     queued: Job | None,
     extractor: Extractor,
-    progress: Progress = unwatched,
+    progress: Progress = no_progress,
     give_way: Callable[[], bool] = lambda: False,
 ) -> bool:
     """Run a features job, and return whether every image now has its features.
@@ -58,7 +58,7 @@ def run(
 
 
 def take_over(
-    project: Project, progress: Progress = unwatched, extractor: type[Extractor] = Extractor
+    project: Project, progress: Progress = no_progress, extractor: type[Extractor] = Extractor
 ) -> None:
     """Compute every feature in this process. A worker that is doing so stops after its chunk."""
     with ExitStack() as held:

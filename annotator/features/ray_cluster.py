@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
 from annotator.base.errors import FivefoldError
-from annotator.base.progress import Progress, unwatched
+from annotator.base.progress import Progress, no_progress
 
 LOCAL = "local"
 # Ray reads these when it is imported, and hands them to the processes that it starts.
@@ -30,7 +30,7 @@ _SHORT_TEMPORARY_FOLDER = "/tmp" if os.name == "posix" else None
 
 
 @contextmanager
-def connected(address: str, progress: Progress = unwatched) -> Iterator[None]:
+def connected(address: str, progress: Progress = no_progress) -> Iterator[None]:
     """Connect to Ray at HOST:PORT, "auto" or "local". Import nothing of Ray before this."""
     if find_spec("ray") is None:
         raise FivefoldError("--ray needs Ray. In Fivefold's folder, run: pip install -e '.[ray]'")

@@ -15,26 +15,26 @@ from annotator.base.text import counted
 from annotator.crowd.queue import rounds
 from annotator.crowd.record import state
 from annotator.project import Project
-from annotator.project.catalogue import first_name
+from annotator.project.catalogue import first_file_name
 from db.tables import Event, Image, Lease, LinkedOriginal, User
-from db.vocabulary import EventKind, Fault, ImageState
+from db.vocabulary import EventKind, ImageState, LinkFault
 
 FAULTS = {
-    Fault.MISSING: "is missing",
-    Fault.CHANGED: "has changed since it was imported",
-    Fault.UNREADABLE: "cannot be read",
+    LinkFault.MISSING: "is missing",
+    LinkFault.CHANGED: "has changed since it was imported",
+    LinkFault.UNREADABLE: "cannot be read",
 }
-_IS_LOST = LinkedOriginal.fault.in_(Fault)  # unlike "is not null", this uses the index
+_IS_LOST = LinkedOriginal.fault.in_(LinkFault)  # unlike "is not null", this uses the index
 
 
 class LostOriginalError(OSError):
     """A linked original is missing, changed or unreadable."""
 
-    def __init__(self, path: str, fault: Fault) -> None:
+    def __init__(self, path: str, fault: LinkFault) -> None:
         super().__init__(f"The linked file {path} {FAULTS[fault]}.")
         self.path, self.fault = path, fault
 
-    def __reduce__(self) -> tuple[type, tuple[str, Fault]]:
+    def __reduce__(self) -> tuple[type, tuple[str, LinkFault]]:
         return type(self), (self.path, self.fault)  # so that it can leave a worker process
 
 
@@ -52,7 +52,7 @@ class LostOriginal(NamedTuple):
 
     file: str
     path: str
-    fault: Fault
+    fault: LinkFault
 
 
 def stamp_of(status: os.stat_result) -> int:
@@ -67,7 +67,7 @@ def check_stamp(path: str, size: int) -> int:
     except OSError as error:
         raise _lost_error(path, error) from error
     if not stat.S_ISREG(status.st_mode) or status.st_size != size:
-        raise LostOriginalError(path, Fault.CHANGED)
+        raise LostOriginalError(path, LinkFault.CHANGED)
     return stamp_of(status)
 
 
@@ -79,11 +79,11 @@ def read(path: str, size: int, sha256: str) -> bytes:
     except OSError as error:
         raise _lost_error(path, error) from error
     if hashlib.sha256(content).hexdigest() != sha256:
-        raise LostOriginalError(path, Fault.CHANGED)
+        raise LostOriginalError(path, LinkFault.CHANGED)
     return content
 
 
-def mark_lost(session: Session, image_id: int, fault: Fault) -> None:
+def mark_lost(session: Session, image_id: int, fault: LinkFault) -> None:
     session.execute(update(LinkedOriginal).filter_by(image_id=image_id).values(fault=fault))
 
 
@@ -144,7 +144,7 @@ def count_links(session: Session) -> tuple[int, int]:
 
 def list_lost(session: Session, folder: Path | None, limit: int) -> list[LostOriginal]:
     """The first `limit` lost originals below `folder`, or anywhere if that is None."""
-    query = select(first_name(), LinkedOriginal.path, LinkedOriginal.fault).select_from(Image)
+    query = select(first_file_name(), LinkedOriginal.path, LinkedOriginal.fault).select_from(Image)
     query = query.join(LinkedOriginal).where(_IS_LOST, is_below(folder))
     return [
         LostOriginal._make(row) for row in session.execute(query.order_by(Image.id).limit(limit))
@@ -176,4 +176,4 @@ def lost_notice(session: Session) -> str | None:
 
 def _lost_error(path: str, error: OSError) -> LostOriginalError:
     is_gone = isinstance(error, FileNotFoundError | NotADirectoryError)
-    return LostOriginalError(path, Fault.MISSING if is_gone else Fault.UNREADABLE)
+    return LostOriginalError(path, LinkFault.MISSING if is_gone else LinkFault.UNREADABLE)

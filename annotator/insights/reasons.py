@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 from annotator.insights.showing import is_showable, percent
 from annotator.project import Project
 from annotator.project.attributes import load_attributes
-from annotator.project.catalogue import first_name
+from annotator.project.catalogue import first_file_name
 from annotator.project.trained_models import DamagedModelError, Predictions
 from db.tables import Image, Rating, Round, TrainedModel
 from db.vocabulary import ImageState
@@ -69,7 +69,7 @@ def round_sizes(project: Project) -> dict[int, RoundSize]:
 
 def chosen(project: Project, number: int, page: int = 1) -> list[ChosenImage]:
     """A page of a round's images, in the order of the queue."""
-    listing = select(Image, first_name()).where(Image.round == number)
+    listing = select(Image, first_file_name()).where(Image.round == number)
     with project.read() as session:
         rows = session.execute(
             listing.order_by(Image.position).offset((page - 1) * PAGE).limit(PAGE)

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from annotator.crowd.record import audits
 from annotator.project import Project
-from annotator.project.catalogue import first_name
+from annotator.project.catalogue import first_file_name
 from db.arrays import load_ids
 from db.batches import batches
 from db.tables import Image, TrainedModel
@@ -33,7 +33,7 @@ def hidden_ids(session: Session) -> NDArray[np.int64]:
 
 def load_showable(session: Session, image_ids: Iterable[int]) -> dict[int, tuple[Image, str]]:
     """Load the showable ones among these images, by id, each with its file's name."""
-    query = select(Image, first_name()).where(is_showable())
+    query = select(Image, first_file_name()).where(is_showable())
     return {
         image.id: (image, file)
         for batch in batches(image_ids)

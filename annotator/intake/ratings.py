@@ -13,7 +13,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from annotator.base.errors import FivefoldError
-from annotator.base.progress import Progress, unwatched
+from annotator.base.progress import Progress, no_progress
 from annotator.base.spreadsheet import unescape_text
 from annotator.base.text import clean_name, fold
 from annotator.crowd.desk import ratings
@@ -75,7 +75,7 @@ def add_ratings(
     path: Path,
     *,
     dry_run: bool = False,
-    progress: Progress = unwatched,
+    progress: Progress = no_progress,
     **options: Unpack[TableOptions],
 ) -> TableReport:
     """Import every rating of a table, or none if it has a bad row. The report counts ratings."""

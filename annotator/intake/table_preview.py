@@ -7,7 +7,7 @@ from typing import Unpack
 
 from annotator.base import full_disk, scratch
 from annotator.base.errors import FivefoldError
-from annotator.base.progress import Progress, unwatched
+from annotator.base.progress import Progress, no_progress
 from annotator.base.text import counted
 from annotator.intake.labels import run_labels_import
 from annotator.intake.ratings import run_ratings_import
@@ -76,7 +76,7 @@ def preview_file(
     path: Path,
     *,
     ratings: bool,
-    progress: Progress = unwatched,
+    progress: Progress = no_progress,
     **options: Unpack[TableOptions],
 ) -> TablePreview:
     """Preview a table of `ratings`, or else of labels, by a dry run of its first rows."""

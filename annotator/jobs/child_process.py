@@ -17,7 +17,7 @@ from sqlalchemy.exc import OperationalError
 from annotator.base import full_disk
 from annotator.base.background import lower_priority
 from annotator.base.errors import FivefoldError
-from annotator.base.progress import Progress, unwatched
+from annotator.base.progress import Progress, no_progress
 from annotator.jobs import ledger
 from annotator.project import Project, databases
 from db.vocabulary import JobKind
@@ -27,7 +27,7 @@ REPORT_SECONDS = 0.25
 T = TypeVar("T")
 
 
-def run(project: Project, work: Callable[..., T], progress: Progress = unwatched) -> T:
+def run(project: Project, work: Callable[..., T], progress: Progress = no_progress) -> T:
     """Wait for `work(project, progress=progress)`. It is pickled, and needs absolute paths."""
     packages = Path(__file__).parents[2]  # ours, and not some other `db` in the user's folder
     command = [sys.executable, "-m", __name__, str(project.folder), pickle.dumps(work).hex()]
@@ -94,7 +94,7 @@ def _main(folder: str, pickled: str) -> None:
     except FivefoldError as error:
         send("refusal", str(error))
     except OperationalError as error:
-        send("refusal", databases.failure(error))
+        send("refusal", databases.error_message(error))
 
 
 if __name__ == "__main__":

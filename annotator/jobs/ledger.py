@@ -20,7 +20,7 @@ from sqlalchemy.orm import Session
 from annotator.base import clock, full_disk
 from annotator.base.errors import FivefoldError
 from annotator.base.full_disk import FullDiskError
-from annotator.base.progress import Progress, unwatched
+from annotator.base.progress import Progress, no_progress
 from annotator.project import Project, databases
 from annotator.project.locks import Lock, LockHeldError
 from db.tables import Job
@@ -102,7 +102,7 @@ def request(project: Project, kind: JobKind, arguments: dict[str, Any] | None = 
 def running(
     project: Project,
     kind: JobKind,
-    watcher: Progress = unwatched,
+    watcher: Progress = no_progress,
     *,
     queued: Job | None = None,
     arguments: dict[str, Any] | None = None,
@@ -204,5 +204,5 @@ def _describe_failure(error: BaseException) -> str:
     if isinstance(error, KeyboardInterrupt):
         return "It was interrupted."
     if isinstance(error, OperationalError):
-        return databases.failure(error)
+        return databases.error_message(error)
     return f"{type(error).__name__}: {error}"

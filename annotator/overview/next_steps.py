@@ -6,7 +6,7 @@ from annotator.base.text import counted
 from annotator.crowd.desk.stuck import LISTED
 from annotator.crowd.finishing.report import work_left
 from annotator.overview.status import AuditStatus, Status
-from db.vocabulary import ImageState, Standing
+from db.vocabulary import AttributeStatus, ImageState
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def next_steps(status: Status) -> list[Step]:
         detail = f"Round {counts.round} is rated."
     steps.append(Step("Rate", detail, round_rated, "rate", "Rate"))
 
-    if undecided := counts.disputes[Standing.NEEDS_DECISION]:
+    if undecided := counts.disputes[AttributeStatus.NEEDS_DECISION]:
         detail = f"Discussion did not settle {counted(undecided, 'image')}."
         steps.append(Step("Decide", detail, False, "discuss", "Decide"))
 

@@ -33,7 +33,7 @@ from db.vocabulary import AuditState, ImageState, JobKind, JobState
 
 
 @dataclass(frozen=True)
-class AttributeStatus:
+class AttributeSummary:
     name: str
     settled: int  # by people, as are the positives
     positive: int
@@ -78,7 +78,7 @@ class AuditStatus:
 @dataclass(frozen=True)
 class Status:
     counts: Counts
-    attributes: list[AttributeStatus]
+    attributes: list[AttributeSummary]
     model: ModelStatus | None
     audit: AuditStatus | None
     stuck: dict[str, str]  # why, by file, for the first `stuck.LISTED`
@@ -125,7 +125,7 @@ def retrain_news(project: Project) -> str | None:
 def failures(project: Project) -> list[str]:
     """A full disk, and why the last retrain or the last computing of features failed."""
     retrain = ledger.latest(project, JobKind.RETRAIN)
-    notices = list(filter(None, [full_disk.notice(project.folder)]))
+    notices = list(filter(None, [full_disk.admin_warning(project.folder)]))
     if retrain and retrain.state is JobState.FAILED:
         notices.append(
             f"The last retrain failed, and left the model and the queue as they were. "
@@ -136,11 +136,11 @@ def failures(project: Project) -> list[str]:
     return notices
 
 
-def _attribute_statuses(session: Session) -> list[AttributeStatus]:
+def _attribute_statuses(session: Session) -> list[AttributeSummary]:
     tallies = load_tallies(session)
     named = ((attribute.name, tallies[attribute.id]) for attribute in load_attributes(session))
     return [
-        AttributeStatus(name, tally.settled, tally.positive, tally.alpha, tally.model_labels)
+        AttributeSummary(name, tally.settled, tally.positive, tally.alpha, tally.model_labels)
         for name, tally in named
     ]
 

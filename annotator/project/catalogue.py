@@ -11,7 +11,7 @@ from db.batches import batches
 from db.tables import Image, ImageName
 
 
-def first_name() -> ScalarSelect[str]:
+def first_file_name() -> ScalarSelect[str]:
     """A column to select beside `Image`: its `file`, or the first in order if it has several."""
     return select(func.min(ImageName.file)).where(ImageName.image_id == Image.id).scalar_subquery()
 
@@ -27,19 +27,19 @@ def require_image(session: Session, image_id: int) -> Image:
     raise FivefoldError("The project has no such image.")
 
 
-def names_of(project: Project, image_ids: Iterable[int]) -> dict[int, str]:
+def file_names_by_id(project: Project, image_ids: Iterable[int]) -> dict[int, str]:
     """Each image's first file name, by image id."""
     with project.read() as session:
         return {
             image_id: file
             for batch in batches(image_ids)
             for image_id, file in session.execute(
-                select(Image.id, first_name()).where(Image.id.in_(batch))
+                select(Image.id, first_file_name()).where(Image.id.in_(batch))
             )
         }
 
 
-def every_name(project: Project, image_ids: Iterable[int]) -> list[str]:
+def all_file_names(project: Project, image_ids: Iterable[int]) -> list[str]:
     """All file names of these images, sorted. Identical files are one image with several names."""
     with project.read() as session:
         return sorted(
@@ -49,13 +49,13 @@ def every_name(project: Project, image_ids: Iterable[int]) -> list[str]:
         )
 
 
-def with_names(
+def images_with_file_names(
     project: Project, image_ids: Iterable[int], limit: int
 ) -> list[tuple[Image, list[str]]]:
     """The `limit` images with the lowest of these ids, each with all its file names."""
     with project.read() as session:
         images = session.scalars(select(Image).where(Image.id.in_(sorted(image_ids)[:limit]))).all()
-    return [(image, every_name(project, [image.id])) for image in images]
+    return [(image, all_file_names(project, [image.id])) for image in images]
 
 
 def count_near_duplicates(project: Project) -> tuple[int, int]:
@@ -76,5 +76,7 @@ def near_duplicate_sets(
     largest = largest.order_by(func.count().desc(), leader).offset(skip).limit(limit)
     with project.read() as session:
         for first in session.scalars(largest).all():
-            members = select(Image, first_name()).where((Image.id == first) | (leader == first))
+            members = select(Image, first_file_name()).where(
+                (Image.id == first) | (leader == first)
+            )
             yield [(image, file) for image, file in session.execute(members.order_by(Image.id))]

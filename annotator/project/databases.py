@@ -19,7 +19,7 @@ from sqlalchemy.orm import Session
 from annotator.base import full_disk
 from annotator.base.durable import sync_file, sync_folder
 from annotator.base.errors import FivefoldError
-from annotator.base.progress import Progress, unwatched
+from annotator.base.progress import Progress, no_progress
 from annotator.project.settings import NewerProjectError, load_settings
 from db.copying import copy_rows
 from db.engine import Database, UnusableDatabaseError
@@ -105,7 +105,7 @@ def create_in(folder: Path, url: str | None, fill: Fill) -> None:
             _create_sqlite(folder, fill)
 
 
-def move_to_postgresql(folder: Path, url: str, progress: Progress = unwatched) -> None:
+def move_to_postgresql(folder: Path, url: str, progress: Progress = no_progress) -> None:
     """Copy every row of the folder's SQLite file, and make the copy the folder's database."""
     open_in(folder).close()
     with _creation_lock(folder):
@@ -131,7 +131,7 @@ def save_copy(database: Database, folder: Path, progress: Progress) -> None:
                 _create_sqlite(folder, lambda target: copy_rows(source, target, progress))
 
 
-def failure(error: DatabaseError, what: str = "The database could not be used") -> str:
+def error_message(error: DatabaseError, what: str = "The database could not be used") -> str:
     """A one-line message for a database error, in the driver's words and without the SQL."""
     return f"{what}: {' '.join(str(error.orig).split()).rstrip('.?')}."
 
@@ -260,7 +260,7 @@ def _explained(what: str) -> Iterator[None]:
     except UnusableDatabaseError as error:
         raise FivefoldError(str(error)) from None
     except DatabaseError as error:
-        raise FivefoldError(failure(error, what)) from None
+        raise FivefoldError(error_message(error, what)) from None
 
 
 def _read_pointer(path: Path) -> _Pointer | None:

@@ -26,4 +26,4 @@ class Lock(StrEnum):
     IMAGES = "images"  # while images are imported
     TABLES = "tables"  # while a table is imported
     PACKING = "packing"  # while the zip is packed
-    WELCOME = "welcome"  # while a server that starts decides on the first admin's link
+    FIRST_ADMIN_LINK = "welcome"  # while a server that starts decides on the first admin's link

@@ -13,8 +13,8 @@ from annotator.crowd.transactions import read_labels
 from annotator.project import Project
 from annotator.project.settings import load_settings
 from annotator.quality.counts import ratings_given, ratings_needed
-from db.tables import Consensus, Event, Image, Rating, Reference, User
-from db.vocabulary import EventKind, ImageState, Stage, Standing
+from db.tables import Consensus, Event, Image, Rating, ReferenceImage, User
+from db.vocabulary import AttributeStatus, EventKind, ImageState, Stage
 
 MIN_TIMED = 5  # fewer ratings say more about someone's first look at the desk than about a pace
 RECENT = 1000  # the latest ratings and images: teams speed up, and the queries stay cheap
@@ -74,7 +74,9 @@ def forecast(project: Project) -> Forecast:
         usual = settings.raters
         pace, extra_share = _pace(session), _extra_share(session, usual)
         # An image needs as many ratings as its least rated attribute lacks.
-        unsettled = (Consensus.image_id == Image.id) & (Consensus.standing == Standing.RATING)
+        unsettled = (Consensus.image_id == Image.id) & (
+            Consensus.standing == AttributeStatus.RATING
+        )
         fewest = select(func.min(Consensus.raters)).where(unsettled).scalar_subquery()
         lacking = usual - case((Image.raters > 0, fewest), else_=0)
         in_pool = select(func.count(), func.coalesce(func.sum(lacking), 0))
@@ -135,7 +137,7 @@ def _extra_share(session: Session, usual: int) -> float:
         select(extra)
         .where(Image.id.in_(latest), Image.raters >= usual)
         .where(~exists().where(Rating.image_id == Image.id, Rating.imported))
-        .where(~exists().where(Reference.image_id == Image.id))
+        .where(~exists().where(ReferenceImage.image_id == Image.id))
         .order_by(Image.position.desc())
         .limit(RECENT)
     )

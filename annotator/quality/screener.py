@@ -13,7 +13,7 @@ from sqlalchemy.orm import Session
 
 from annotator.base import clock
 from annotator.base.errors import FivefoldError
-from annotator.base.progress import Progress, unwatched
+from annotator.base.progress import Progress, no_progress
 from annotator.jobs import child_process, ledger
 from annotator.project import Project
 from annotator.quality import sampling
@@ -70,7 +70,7 @@ def start(project: Project) -> None:
     child_process.start_job(project, JobKind.SCREENING, screen_everyone)
 
 
-def screen_everyone(project: Project, progress: Progress = unwatched) -> None:
+def screen_everyone(project: Project, progress: Progress = no_progress) -> None:
     """Store every rater's figures, from one snapshot of all the ratings."""
     at = clock.now()
     with project.read() as session:

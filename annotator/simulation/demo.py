@@ -15,7 +15,7 @@ from sqlalchemy import select
 
 from annotator.base.background import in_background
 from annotator.base.errors import FivefoldError
-from annotator.base.progress import Progress, unwatched
+from annotator.base.progress import Progress, no_progress
 from annotator.crowd.admin import configure
 from annotator.crowd.desk import references
 from annotator.crowd.desk.dealing import Card
@@ -24,7 +24,7 @@ from annotator.crowd.queue import rounds
 from annotator.intake.images import add_images
 from annotator.intake.labels import add_labels
 from annotator.project import Project
-from annotator.project.catalogue import first_name, names_of
+from annotator.project.catalogue import file_names_by_id, first_file_name
 from annotator.project.settings import Settings
 from annotator.simulation.raters import SimulatedRater
 from annotator.simulation.scenes import Weather, random_weather, render
@@ -46,7 +46,7 @@ DESCRIPTIONS = (
 )
 
 
-def prepare(folder: Path, progress: Progress = unwatched) -> Project:
+def prepare(folder: Path, progress: Progress = no_progress) -> Project:
     """Build the sample project, or open the one from last time."""
     if Project.exists(folder):
         project = Project.open(folder)
@@ -99,7 +99,7 @@ def _is_borderline(strength: float) -> bool:
 
 
 def _perceive(project: Project, seat: int, image: Card) -> Sequence[float] | None:
-    weather = weather_of(names_of(project, [image.id])[image.id])
+    weather = weather_of(file_names_by_id(project, [image.id])[image.id])
     if weather is None:
         return None
     rng = np.random.default_rng([seat, image.id])
@@ -129,7 +129,7 @@ def _write_the_guide(project: Project) -> None:
     attribute_ids = [attribute.id for attribute in project.attributes()]
     with project.read() as session:
         first = session.execute(
-            select(Image.id, first_name()).order_by(first_name()).limit(9)
+            select(Image.id, first_file_name()).order_by(first_file_name()).limit(9)
         ).all()
     for place, (image_id, file) in enumerate(first):
         strengths = np.round(weather_of(file) or (), 1).tolist()
@@ -142,7 +142,7 @@ def _write_the_guide(project: Project) -> None:
 def _open_first_round(project: Project) -> None:
     """It starts with a borderline scene, so that the visitor's first rating opens a discussion."""
     with project.write() as session:
-        pool = select(Image.id, first_name()).where(Image.state == ImageState.POOL)
+        pool = select(Image.id, first_file_name()).where(Image.state == ImageState.POOL)
         borderline = [
             rounds.Choice(image_id, "borderline")
             for image_id, file in session.execute(pool.order_by(Image.shuffle))

@@ -14,7 +14,7 @@ from PIL import Image as Picture
 from sqlalchemy import distinct, func, select
 
 from annotator.base.errors import FivefoldError
-from annotator.base.progress import Progress, unwatched
+from annotator.base.progress import Progress, no_progress
 from annotator.crowd.admin import decisions
 from annotator.crowd.desk import disputes
 from annotator.crowd.desk.dealing import Card
@@ -32,7 +32,7 @@ from annotator.project.trained_models import WEIGHTS_FILE, hold_out_scores
 from annotator.simulation.raters import SimulatedRater
 from annotator.training.retrain import retrain
 from db.tables import Consensus, Event, FeatureSet, Image, TrainedModel
-from db.vocabulary import EventKind, ImageState, Standing
+from db.vocabulary import AttributeStatus, EventKind, ImageState
 from learning import metrics
 from learning.features.arrays import Features
 from learning.features.pictures import PictureFiles
@@ -67,7 +67,7 @@ def simulate(
     rounds: int,
     noise: float,
     keep: Path | None = None,
-    progress: Progress = unwatched,
+    progress: Progress = no_progress,
 ) -> Iterator[Point]:
     """Run the loop in a scratch project, or in a new one at `keep`."""
     attributes = read_attributes(labels)
@@ -97,7 +97,7 @@ def simulate(
                 return
             for rater in crowd:
                 rater.discuss()
-            undecided = disputes.at_step(project, admin, Standing.NEEDS_DECISION)
+            undecided = disputes.at_step(project, admin, AttributeStatus.NEEDS_DECISION)
             decisions.decide_by_the_mean(project, admin, undecided)
             counts, started = status.count(project), time.perf_counter()
             model = retrain(project, progress=progress).model

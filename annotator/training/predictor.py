@@ -9,7 +9,7 @@ from PIL import Image as Picture
 from sqlalchemy import select
 
 from annotator.base.errors import FivefoldError
-from annotator.base.progress import Progress, unwatched
+from annotator.base.progress import Progress, no_progress
 from annotator.crowd.record import consensus
 from annotator.exports import destination
 from annotator.exports.predictions import WrittenPredictions, write_predictions
@@ -62,7 +62,7 @@ class Predictor:
         self,
         paths: Sequence[Path],
         on_problem: Callable[[str], None],
-        progress: Progress = unwatched,
+        progress: Progress = no_progress,
     ) -> Iterator[tuple[str, list[float]]]:
         """Yield each readable image's `file`, and its probabilities as the export gives them."""
         readable = False
@@ -91,7 +91,7 @@ class Predictor:
         paths: Sequence[Path],
         out: Path,
         on_problem: Callable[[str], None],
-        progress: Progress = unwatched,
+        progress: Progress = no_progress,
     ) -> int:
         """Write a `predictions` CSV, whole or not at all. Returns the number of rows."""
         written = 0

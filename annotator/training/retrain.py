@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from annotator.base.errors import FivefoldError
-from annotator.base.progress import Progress, unwatched
+from annotator.base.progress import Progress, no_progress
 from annotator.base.text import counted
 from annotator.crowd.queue import rounds
 from annotator.crowd.queue.groups import ignored_groups_notice
@@ -48,7 +48,7 @@ class RetrainResult:
 
 
 def retrain(
-    project: Project, *, open_round: bool = True, progress: Progress = unwatched
+    project: Project, *, open_round: bool = True, progress: Progress = no_progress
 ) -> RetrainResult:
     """Compute every missing feature, train a new model, and open the round that it chooses."""
     steps = partial(_retrain, compute_features=compute_all_features, open_round=open_round)
@@ -162,7 +162,7 @@ def _open_round_by_names(
 def _run_as_job(
     project: Project,
     steps: Callable[[Project, ledger.RunningJob], RetrainResult],
-    progress: Progress = unwatched,
+    progress: Progress = no_progress,
     queued: Job | None = None,
 ) -> RetrainResult:
     """Run the steps as the project's one retrain job, and delete any files left uncommitted."""
@@ -182,7 +182,9 @@ def _run_as_job(
             delete_unused_files(project)
 
 
-def retrain_isolated(project: Project, *, open_round: bool, progress: Progress = unwatched) -> str:
+def retrain_isolated(
+    project: Project, *, open_round: bool, progress: Progress = no_progress
+) -> str:
     """Retrain for a process that lives on, such as a notebook's, and return the summary.
 
     A GPU's error would stay in that process, so a retrain that may use one runs in a child.

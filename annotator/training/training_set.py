@@ -21,7 +21,7 @@ from annotator.project import Project
 from annotator.project.attributes import load_attribute_ids
 from annotator.project.settings import Settings, load_settings
 from db.tables import Consensus, FeatureSet, Image
-from db.vocabulary import ImageState, JobKind, Source, Split, Standing
+from db.vocabulary import AttributeStatus, ImageState, JobKind, Source, Split
 from learning.features.cache import FeatureCache
 from learning.models.model import TrainingData
 from learning.models.targets import Targets
@@ -170,16 +170,21 @@ def compute_urgent_features(
 
 def load_training_labels(session: Session, attribute_ids: Sequence[int]) -> LabelledImages:
     """Load every rated attribute outside the hold-out that is not in dispute."""
-    return _load_labels(session, attribute_ids, Split.TRAIN, (Standing.SETTLED, Standing.RATING))
+    return _load_labels(
+        session, attribute_ids, Split.TRAIN, (AttributeStatus.SETTLED, AttributeStatus.RATING)
+    )
 
 
 def load_hold_out_labels(session: Session, attribute_ids: Sequence[int]) -> LabelledImages:
     """Load the settled attributes of the hold-out's test sample."""
-    return _load_labels(session, attribute_ids, Split.TEST, (Standing.SETTLED,))
+    return _load_labels(session, attribute_ids, Split.TEST, (AttributeStatus.SETTLED,))
 
 
 def _load_labels(
-    session: Session, attribute_ids: Sequence[int], split: Split, standings: Sequence[Standing]
+    session: Session,
+    attribute_ids: Sequence[int],
+    split: Split,
+    standings: Sequence[AttributeStatus],
 ) -> LabelledImages:
     needed = load_settings(session).raters
     cells = session.execute(
@@ -187,7 +192,7 @@ def _load_labels(
         .join(Image)
         .where(Image.split == split, Image.drawn, Image.state != ImageState.UNUSABLE)
         .where(Consensus.standing.in_(standings), Consensus.attribute_id.in_(attribute_ids))
-        .where((Consensus.raters > 0) | (Consensus.standing == Standing.SETTLED))
+        .where((Consensus.raters > 0) | (Consensus.standing == AttributeStatus.SETTLED))
         .where(Consensus.source.is_distinct_from(Source.MODEL))
     ).all()
     image_ids = sorted({cell.image_id for cell in cells})
@@ -197,7 +202,7 @@ def _load_labels(
     for cell in cells:
         at = row_of[cell.image_id], column_of[cell.attribute_id]
         strengths[at] = _target(cell.strength, cell.label)
-        weights[at] = 1 if cell.standing is Standing.SETTLED else cell.raters / needed
+        weights[at] = 1 if cell.standing is AttributeStatus.SETTLED else cell.raters / needed
     group_of, numbers = load_groups(session), dict[Group, int]()
     groups = np.array(
         [numbers.setdefault(group_of[image_id], len(numbers)) for image_id in image_ids], np.intp

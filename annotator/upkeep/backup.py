@@ -13,13 +13,13 @@ from annotator.base import clock, full_disk, scratch
 from annotator.base.disk_threads import DiskThreads
 from annotator.base.durable import sync_file, sync_folder
 from annotator.base.errors import FivefoldError
-from annotator.base.progress import Progress, unwatched
+from annotator.base.progress import Progress, no_progress
 from annotator.base.text import abridged, counted
 from annotator.features import feature_sets
 from annotator.images import linked
 from annotator.jobs import ledger
 from annotator.project import Project, databases
-from annotator.project.catalogue import first_name
+from annotator.project.catalogue import first_file_name
 from annotator.project.locks import Lock
 from annotator.quality.counts import ratings_given
 from db.batches import batches
@@ -42,7 +42,7 @@ class BackupReport:
     problems: list[str]  # what the project itself lacks
 
 
-def back_up(project: Project, out: Path, progress: Progress = unwatched) -> BackupReport:
+def back_up(project: Project, out: Path, progress: Progress = no_progress) -> BackupReport:
     """Copy the project to the folder `out`, which appears whole or not at all.
 
     The database is copied first, and then the files that its rows name.
@@ -154,7 +154,9 @@ def _copy_images(
         _copy(project, copy, project.display_path(sha256))  # which can be made again
         return bool(link) or _copy(project, copy, project.original_path(sha256, suffix))
 
-    images = select(Image.sha256, Image.suffix, LinkedOriginal.image_id, first_name().label("file"))
+    images = select(
+        Image.sha256, Image.suffix, LinkedOriginal.image_id, first_file_name().label("file")
+    )
     images = images.outerjoin_from(Image, LinkedOriginal).execution_options(
         yield_per=_IMAGES_AT_ONCE
     )

@@ -13,7 +13,7 @@ from sqlalchemy import ColumnElement, Table, delete, func, insert, select, tuple
 from sqlalchemy.orm import Session
 
 from annotator.base.errors import FivefoldError
-from annotator.base.progress import Progress, unwatched
+from annotator.base.progress import Progress, no_progress
 from annotator.base.text import counted
 from annotator.crowd.people.work import keep_work_on
 from annotator.crowd.record import audits
@@ -31,7 +31,7 @@ IMAGES_PER_TRANSACTION = 200
 
 
 @dataclass(frozen=True)
-class PeoplesWork:
+class RatingsAndDecisions:
     """The ratings and decisions that a removal would delete. No import can bring them back."""
 
     ratings: int
@@ -70,15 +70,17 @@ def find_named(project: Project, typed_names: Iterable[str]) -> set[int]:
     return found
 
 
-def peoples_work(project: Project, image_ids: Collection[int]) -> PeoplesWork:
+def count_ratings_and_decisions(
+    project: Project, image_ids: Collection[int]
+) -> RatingsAndDecisions:
     """Count the ratings and decisions on these images."""
     with project.read() as session:
         return _count_work(session, image_ids)
 
 
-def spare_peoples_work(project: Project, image_ids: Collection[int]) -> None:
+def require_no_ratings_or_decisions(project: Project, image_ids: Collection[int]) -> None:
     """Raise if removing these images would delete ratings or decisions."""
-    _refuse_if_any(peoples_work(project, image_ids), removed=0)
+    _refuse_if_any(count_ratings_and_decisions(project, image_ids), removed=0)
 
 
 def remove_images(
@@ -86,7 +88,7 @@ def remove_images(
     image_ids: Collection[int],
     *,
     with_ratings: bool = False,
-    progress: Progress = unwatched,
+    progress: Progress = no_progress,
 ) -> str:
     """Remove images with their rows and files, and return a summary.
 
@@ -96,7 +98,7 @@ def remove_images(
     removed = 0
     with _locking_out_other_work(project):
         if not with_ratings:
-            spare_peoples_work(project, image_ids)
+            require_no_ratings_or_decisions(project, image_ids)
         # From the last, so that a set of near-duplicates needs a new leader only once.
         for batch in batches(sorted(set(image_ids), reverse=True), IMAGES_PER_TRANSACTION):
             progress("Removing images", removed, len(image_ids))
@@ -124,7 +126,7 @@ def _locking_out_other_work(project: Project) -> Iterator[None]:
         yield
 
 
-def _count_work(session: Session, image_ids: Collection[int]) -> PeoplesWork:
+def _count_work(session: Session, image_ids: Collection[int]) -> RatingsAndDecisions:
     ratings = decisions = 0
     for batch in batches(image_ids):
         ratings += session.scalars(select(func.count()).where(Rating.image_id.in_(batch))).one()
@@ -132,10 +134,10 @@ def _count_work(session: Session, image_ids: Collection[int]) -> PeoplesWork:
             Event.image_id.in_(batch), Event.kind == EventKind.DECIDED
         )
         decisions += session.scalars(decided).one()
-    return PeoplesWork(ratings, decisions)
+    return RatingsAndDecisions(ratings, decisions)
 
 
-def _refuse_if_any(work: PeoplesWork, removed: int) -> None:
+def _refuse_if_any(work: RatingsAndDecisions, removed: int) -> None:
     if work:
         so_far = f"Only {counted(removed, 'image')} went." if removed else "Nothing was removed."
         raise FivefoldError(

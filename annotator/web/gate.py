@@ -97,7 +97,7 @@ class Gate:
             await _unavailable(scope["path"], str(error))(scope, receive, send_with_headers)
         except OperationalError as error:
             # Its words name hosts and files, so only the log has them.
-            logging.getLogger(__name__).error(databases.failure(error))
+            logging.getLogger(__name__).error(databases.error_message(error))
             down = _unavailable(scope["path"], messages.DATABASE_DOWN)
             await down(scope, receive, send_with_headers)
 

@@ -59,7 +59,7 @@ async def lifespan(_app: object) -> AsyncIterator[None]:
             host, port = st.get_option("server.address"), st.get_option("server.port")
             address = addresses.address_of(host or "", port)
         configure.change_settings(project, address=address)
-        with project.lock(Lock.WELCOME):
+        with project.lock(Lock.FIRST_ADMIN_LINK):
             print("", *_welcome(project, address, with_worker), "", sep="\n", flush=True)
         # A full collection would walk all that was imported, and stall a save for 100 ms.
         gc.freeze()

@@ -124,7 +124,7 @@ def _logging_errors() -> Iterator[None]:
     except FivefoldError as error:
         logger.warning("%s", error)
     except OperationalError as error:
-        logger.warning("%s", databases.failure(error))
+        logger.warning("%s", databases.error_message(error))
     except Exception as error:
         logger.exception("The worker met an error: %s", type(error).__name__)
 

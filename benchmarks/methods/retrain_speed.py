@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from annotator.base.progress import unwatched
+from annotator.base.progress import no_progress
 from annotator.features.inventory import Inventory
 from annotator.project import Project
 from annotator.project.trained_models import WEIGHTS_FILE, latest_model
@@ -55,7 +55,7 @@ def seconds_to_predict(folder: Path) -> float:
         cache = inventory.cache(inventory.feature_set())
         model = Model.load(project.models_folder / latest_model(session).folder / WEIGHTS_FILE)
     hashes, started = dict(enumerate(cache.keys())), time.perf_counter()
-    predict_pool(model, cache, hashes, unwatched)
+    predict_pool(model, cache, hashes, no_progress)
     return (time.perf_counter() - started) / len(hashes)
 
 

@@ -6,7 +6,7 @@ from sqlalchemy import BigInteger, CheckConstraint, ForeignKey, Index, text
 from sqlalchemy.orm import Mapped, mapped_column
 
 from db.columns import Base
-from db.vocabulary import Fault, ImageState, ReferenceUse, Split
+from db.vocabulary import ImageState, LinkFault, ReferenceUse, Split
 
 
 class Image(Base):
@@ -72,7 +72,7 @@ class LinkedOriginal(Base):
     path: Mapped[str] = mapped_column(index=True)
     size: Mapped[int]
     stamp: Mapped[int] = mapped_column(BigInteger)  # its time of change, in nanoseconds
-    fault: Mapped[Fault | None] = mapped_column(index=True)  # when it was last looked for
+    fault: Mapped[LinkFault | None] = mapped_column(index=True)  # when it was last looked for
 
 
 class KnownFile(Base):
@@ -115,7 +115,7 @@ class FolderLabel(Base):
     label: Mapped[bool | None]
 
 
-class Reference(Base):
+class ReferenceImage(Base):
     """A gold image or an example: an image with the admin's own strengths."""
 
     __tablename__ = "reference_images"

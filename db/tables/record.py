@@ -7,7 +7,7 @@ from sqlalchemy import CheckConstraint, ForeignKey, Index, text
 from sqlalchemy.orm import Mapped, mapped_column
 
 from db.columns import Base
-from db.vocabulary import EventKind, Source, Stage, Standing
+from db.vocabulary import AttributeStatus, EventKind, Source, Stage
 
 
 class Rating(Base):
@@ -102,7 +102,7 @@ class Consensus(Base):
 
     image_id: Mapped[int] = mapped_column(ForeignKey("images.id"), primary_key=True)
     attribute_id: Mapped[int] = mapped_column(ForeignKey("attributes.id"), primary_key=True)
-    standing: Mapped[Standing] = mapped_column(index=True)
+    standing: Mapped[AttributeStatus] = mapped_column(index=True)
     raters: Mapped[int]
     strength: Mapped[float | None]
     variance: Mapped[float | None]

@@ -21,7 +21,7 @@ UNPICKLING = re.compile(
     r"|(torch|jit|hub)\.load\b|read_pickle|allow_pickle=(?!False)"
 )
 # Each reads back only what it has just written, from a pipe or a file without a name.
-OF_THEIR_OWN_BYTES = {"apart.py", "spool.py", "staging.py"}
+OF_THEIR_OWN_BYTES = {"child_process.py", "spool.py", "staged_rows.py"}
 
 
 class Touch:

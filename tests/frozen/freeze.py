@@ -33,7 +33,7 @@ from annotator.intake.images import add_images
 from annotator.intake.labels import add_labels
 from annotator.intake.ratings import add_ratings
 from annotator.project import Project
-from annotator.project.catalogue import names_of
+from annotator.project.catalogue import file_names_by_id
 from annotator.project.databases import DATABASE_FILE
 from annotator.project.settings import Settings
 from annotator.quality.screener import screen_everyone
@@ -74,7 +74,7 @@ def write_images(folder, numbers):
 
 
 def perceive(project, seat, card):
-    number = int(Path(names_of(project, [card.id])[card.id]).stem)
+    number = int(Path(file_names_by_id(project, [card.id])[card.id]).stem)
     return np.random.default_rng([2, seat, number]).normal(darkness(number), 0.04)
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import psycopg
 import pytest
 
-from annotator.base.progress import unwatched
+from annotator.base.progress import no_progress
 from annotator.project import databases
 from db.copying import copy_rows
 
@@ -94,7 +94,7 @@ def put_every_project_on(cluster, patch):
             pointer.unlink()
             with databases.open_in(Path(source)) as database, database.read() as rows:
                 create_in(
-                    Path(target), cluster.new_url(), lambda to: copy_rows(rows, to, unwatched)
+                    Path(target), cluster.new_url(), lambda to: copy_rows(rows, to, no_progress)
                 )
         return target
 

@@ -24,7 +24,7 @@ from annotator.project import Project
 from annotator.project.attributes import load_attribute_ids
 from annotator.project.catalogue import require_image
 from db.tables import Consensus, Event, Image, ReferenceStrength, User
-from db.vocabulary import DISPUTED, EventKind, ImageState, Standing
+from db.vocabulary import DISPUTED, AttributeStatus, EventKind, ImageState
 
 
 class _Ruling(NamedTuple):
@@ -88,7 +88,7 @@ def decide_by_the_mean(
     project: Project,
     admin: User,
     image_ids: Collection[int],
-    steps: Collection[Standing] = DISPUTED,
+    steps: Collection[AttributeStatus] = DISPUTED,
 ) -> int:
     """Give these images' disputed attributes the label of their mean."""
 
@@ -131,7 +131,7 @@ def settle(project: Project, admin: User, image_ids: Collection[int]) -> int:
     """Take the mean of the ratings that these images have; returns how many that finished."""
 
     def rule_on(session: Session, batch: list[int]) -> int:
-        cells = _cells_at(session, batch, [Standing.RATING], Consensus.raters > 0)
+        cells = _cells_at(session, batch, [AttributeStatus.RATING], Consensus.raters > 0)
         rulings = [_Ruling(image_id, key) for image_id, key in cells]
         states = _record(session, admin, EventKind.SETTLED_EARLY, rulings)
         return list(states.values()).count(ImageState.FINISHED)
@@ -221,7 +221,7 @@ def _changed_since(session: Session, before: Mapping[int, set[object]]) -> list[
 def _cells_at(
     session: Session,
     image_ids: list[int],
-    steps: Collection[Standing],
+    steps: Collection[AttributeStatus],
     *conditions: ColumnElement[bool],
 ) -> list[tuple[int, int]]:
     query = select(Consensus.image_id, Consensus.attribute_id).where(

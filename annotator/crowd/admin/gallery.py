@@ -22,8 +22,8 @@ from annotator.crowd.transactions import read_labels
 from annotator.project import Project
 from annotator.project.attributes import load_attribute_ids
 from db.arrays import load_ids
-from db.tables import Attribute, Consensus, Image, ImageName, Rating, Reference, User
-from db.vocabulary import ImageState, ReferenceUse, Source, Standing
+from db.tables import Attribute, Consensus, Image, ImageName, Rating, ReferenceImage, User
+from db.vocabulary import AttributeStatus, ImageState, ReferenceUse, Source
 
 PAGE_SIZE = 30  # fills the last row of a grid with two, three, five or six columns
 
@@ -111,7 +111,7 @@ def _filters(session: Session, search: Search) -> Iterator[Select[int]]:
         case ImageState():
             yield select(Image.id).where(Image.state == search.state)
         case ReferenceUse():
-            yield select(Reference.image_id).where(Reference.use == search.state)
+            yield select(ReferenceImage.image_id).where(ReferenceImage.use == search.state)
     match search.label:
         case Label(attribute_id, value):
             yield cells.filter_by(attribute_id=attribute_id, label=value)
@@ -135,7 +135,7 @@ def _is_within(wanted: StrengthRange) -> list[ColumnElement[bool]]:
     low, high = (consensus.to_millionths(end) / consensus.FULL for end in (wanted.low, wanted.high))
     return [
         Consensus.attribute_id == wanted.attribute_id,
-        Consensus.standing != Standing.RATING,
+        Consensus.standing != AttributeStatus.RATING,
         Consensus.strength.between(low, high),
     ]
 
@@ -162,8 +162,8 @@ def _tiles(session: Session, image_ids: list[int], search: Search) -> list[Tile]
         ImageName.image_id == Image.id, _is_named(search)
     )
     query = (
-        select(Image, found_as.scalar_subquery(), Reference.use)
-        .outerjoin(Reference)
+        select(Image, found_as.scalar_subquery(), ReferenceImage.use)
+        .outerjoin(ReferenceImage)
         .where(Image.id.in_(image_ids))
         .order_by(Image.id)
     )

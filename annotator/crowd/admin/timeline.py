@@ -26,12 +26,12 @@ from db.tables import (
     Image,
     ImageName,
     Rating,
-    Reference,
+    ReferenceImage,
     ReferenceStrength,
     Strength,
     User,
 )
-from db.vocabulary import ImageState, Source, Stage, Standing
+from db.vocabulary import AttributeStatus, ImageState, Source, Stage
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class AttributeState:
         cell = self.consensus
         if cell is None:
             return self.waived
-        return cell.standing in (Standing.SETTLED, Standing.NEEDS_DECISION)
+        return cell.standing in (AttributeStatus.SETTLED, AttributeStatus.NEEDS_DECISION)
 
     @property
     def suggested_strength(self) -> float | None:
@@ -84,7 +84,7 @@ class AttributeState:
 class Timeline:
     image: Image
     files: list[str]
-    reference: Reference | None
+    reference: ReferenceImage | None
     attributes: list[AttributeState]
     raters: list[RaterStrengths]  # excluded ones too
     why_open_again: str | None
@@ -116,7 +116,7 @@ def _gather(session: Session, image_id: int, history: History) -> Timeline:
     return Timeline(
         image,
         list(session.scalars(files)),
-        session.get(Reference, image_id),
+        session.get(ReferenceImage, image_id),
         attributes,
         _latest_of_each(answers),
         _why_open_again(session, image, attributes, history),
@@ -148,7 +148,7 @@ def _why_open_again(
     wanted, missed = load_settings(session).raters, set()
     for each in attributes:
         past = history.attributes[each.attribute.id]
-        waits = each.consensus and each.consensus.standing is Standing.RATING
+        waits = each.consensus and each.consensus.standing is AttributeStatus.RATING
         if waits and len(past.rated_by) >= wanted:
             missed |= past.rated_by - past.current.keys()
     if not missed or image.state is ImageState.UNUSABLE:

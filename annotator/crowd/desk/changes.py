@@ -16,7 +16,7 @@ from annotator.crowd.record import consensus
 from annotator.crowd.record.eligibility import is_standing_pass
 from db.parameters import IMAGE, RATER
 from db.tables import Event, Rating, Strength, User
-from db.vocabulary import UNDONE_PASSES, EventKind, Stage
+from db.vocabulary import UNDONE_SKIPS_AND_REPORTS, EventKind, Stage
 
 # By one rater to one image. Every save of an image reads all of its ratings again.
 MAX_CHANGES = 20
@@ -31,7 +31,7 @@ _GIVEN = (
 )
 _OWN_EVENT = (Event.user_id == RATER) & (Event.image_id == IMAGE)
 _PASSED = select(Event).where(_OWN_EVENT, is_standing_pass())
-_UNDONE = select(func.count()).where(_OWN_EVENT, Event.kind.in_(UNDONE_PASSES))
+_UNDONE = select(func.count()).where(_OWN_EVENT, Event.kind.in_(UNDONE_SKIPS_AND_REPORTS))
 
 
 @dataclass(frozen=True)

@@ -19,8 +19,8 @@ from annotator.project import Project
 from annotator.project.attributes import load_attribute_ids
 from annotator.project.settings import load_settings
 from db.parameters import IMAGES, NOW, RATER
-from db.tables import Consensus, Image, Lease, Rating, Reference, User
-from db.vocabulary import ImageState, ReferenceUse, Standing
+from db.tables import Consensus, Image, Lease, Rating, ReferenceImage, User
+from db.vocabulary import AttributeStatus, ImageState, ReferenceUse
 
 HAND_SIZE = 3
 MAX_DESKS = 4  # tabs or devices of one rater that hold images, or one person could hold them all
@@ -64,11 +64,11 @@ _AVAILABLE = _WANTING.where(
     Image.ratings_needed > _OTHERS_LEASES.scalar_subquery(), could_help(RATER)
 )
 _QUESTIONS = (
-    select(Image.id, Image.sha256, Image.width, Image.ratings_needed, Reference.use)
+    select(Image.id, Image.sha256, Image.width, Image.ratings_needed, ReferenceImage.use)
     .add_columns(Consensus.attribute_id, Consensus.standing, has_rated(RATER).label("rated"))
     .select_from(Image)
     .join(Consensus)
-    .outerjoin(Reference)
+    .outerjoin(ReferenceImage)
     .where(Image.id.in_(IMAGES), is_fresh(RATER))
     .order_by(Consensus.attribute_id)
 )
@@ -199,8 +199,10 @@ class _Dealer:
             image, standings = rows[0], {row.standing for row in rows}
             if image.ratings_needed:
                 # A disputed image must look like any other, so it asks about everything.
-                whole = Standing.EXTRA_RATERS in standings
-                asked = [r.attribute_id for r in rows if whole or r.standing is Standing.RATING]
+                whole = AttributeStatus.EXTRA_RATERS in standings
+                asked = [
+                    r.attribute_id for r in rows if whole or r.standing is AttributeStatus.RATING
+                ]
             else:
                 gold = image.use is ReferenceUse.GOLD and not image.rated
                 asked = list(load_attribute_ids(self.session)) if gold else []

@@ -20,7 +20,7 @@ from annotator.project import Project
 from annotator.project.catalogue import require_image
 from db.parameters import RATER
 from db.tables import Attribute, Consensus, Event, Image, Rating, User
-from db.vocabulary import EventKind, ImageState, Stage, Standing
+from db.vocabulary import AttributeStatus, EventKind, ImageState, Stage
 
 MAX_COMMENT_LENGTH = 2000
 MAX_COMMENTS = 50  # by one person on one image, whose every save reads them all
@@ -29,12 +29,12 @@ FEW = 100  # attributes under discussion
 _TAKES_PART = (
     select(Consensus.image_id)
     .join(Image)
-    .where(Consensus.standing == Standing.DISCUSSION, Image.state == ImageState.DISPUTED)
+    .where(Consensus.standing == AttributeStatus.DISCUSSION, Image.state == ImageState.DISPUTED)
     .where(has_strength(RATER))
     .order_by(Image.due_at, Image.id)
 )
 _BEYOND_A_FEW = (
-    select(Consensus.standing).filter_by(standing=Standing.DISCUSSION).offset(FEW).limit(1)
+    select(Consensus.standing).filter_by(standing=AttributeStatus.DISCUSSION).offset(FEW).limit(1)
 )
 _YET_TO_ANSWER = _TAKES_PART.where(
     ~has_strength(RATER, Rating.stage == Stage.REVISED, Rating.at >= Consensus.discussion_opened_at)
@@ -59,7 +59,7 @@ class DisputedAttribute:
     def revisable(self) -> Vote | None:
         """The viewer's own vote, while they may confirm or revise it."""
         own = next((vote for vote in self.votes if vote.own), None)
-        return own if self.consensus.standing is Standing.DISCUSSION else None
+        return own if self.consensus.standing is AttributeStatus.DISCUSSION else None
 
 
 @dataclass(frozen=True)
@@ -102,7 +102,7 @@ def answered(project: Project, rater: User) -> list[int]:
     return [image_id for image_id in image_ids if image_id not in waiting]
 
 
-def at_step(project: Project, admin: User, standing: Standing) -> list[int]:
+def at_step(project: Project, admin: User, standing: AttributeStatus) -> list[int]:
     """The disputed images with an attribute at this step, the most doubtful first."""
     permissions.require_admin(admin)
     # The squared number of standard errors between the mean and 0.5.
@@ -172,7 +172,7 @@ def answer(
         }
         open_to_answers = select(Consensus.attribute_id).where(
             Consensus.image_id == image_id,
-            Consensus.standing.in_([Standing.DISCUSSION, Standing.NEEDS_DECISION]),
+            Consensus.standing.in_([AttributeStatus.DISCUSSION, AttributeStatus.NEEDS_DECISION]),
         )
         if not changes.keys() <= set(session.scalars(open_to_answers)):
             raise FivefoldError("Ratings can be revised only in a dispute, and this one is over.")

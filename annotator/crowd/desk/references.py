@@ -25,7 +25,8 @@ from annotator.project.attributes import load_attribute_ids
 from annotator.project.catalogue import require_image
 from annotator.project.settings import Settings
 from db.parameters import IMAGES, RATER
-from db.tables import Attribute, Consensus, Event, Image, Lease, Reference, ReferenceStrength, User
+from db.tables import Attribute, Consensus, Event, Image, Lease, ReferenceStrength, User
+from db.tables import ReferenceImage as Reference
 from db.vocabulary import EventKind, ImageState, ReferenceUse
 
 MAX_PRACTICE = 3

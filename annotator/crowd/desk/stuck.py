@@ -24,15 +24,18 @@ from annotator.crowd.queue import rounds
 from annotator.crowd.record.eligibility import could_help, is_enrolled, is_standing_pass
 from annotator.crowd.transactions import read_labels
 from annotator.project import Project
-from annotator.project.catalogue import first_name
+from annotator.project.catalogue import first_file_name
 from annotator.project.settings import load_settings
 from db.tables import Event, Image, Rating, User
-from db.vocabulary import PASSES, EventKind, ImageState, Role
+from db.vocabulary import SKIPS_AND_REPORTS, EventKind, ImageState, Role
 
 AWAY_AFTER = timedelta(days=3)
 LISTED = 200  # of each kind. When a rater leaves, a whole project can be stuck
 
-_BARRING = (*PASSES, EventKind.SPREAD_SEEN)  # after which somebody may no longer rate an image
+_BARRING = (
+    *SKIPS_AND_REPORTS,
+    EventKind.SPREAD_SEEN,
+)  # after which somebody may no longer rate an image
 
 
 @dataclass(frozen=True)
@@ -77,7 +80,7 @@ def stuck_images(project: Project) -> list[Stuck]:
     with read_labels(project) as session:
         team = _Team(session)
         skips = _count_events(is_standing_pass())
-        query = select(Image, first_name(), skips, team.able, team.able_but_away)
+        query = select(Image, first_file_name(), skips, team.able, team.able_but_away)
         first = query.where(*team.cannot_finish).order_by(Image.raters, Image.position)
         return [Stuck(*row) for row in session.execute(first.limit(LISTED))]
 
@@ -105,7 +108,7 @@ def doubtful_images(project: Project) -> list[Doubtful]:
         .where(Event.kind == EventKind.REPORTED_UNUSABLE, ~User.excluded, ~restored)
         .where(is_standing_pass())
     )
-    unusable, listing = Image.state == ImageState.UNUSABLE, select(Image, first_name())
+    unusable, listing = Image.state == ImageState.UNUSABLE, select(Image, first_file_name())
     in_use = listing.where(~unusable, Image.id.in_(reported)).order_by(Image.id)
     with project.read() as session:
         found = list(session.execute(in_use.limit(LISTED)))

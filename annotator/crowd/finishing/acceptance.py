@@ -3,7 +3,7 @@
 from sqlalchemy.orm import Session
 
 from annotator.base.errors import FivefoldError
-from annotator.base.progress import Progress, unwatched
+from annotator.base.progress import Progress, no_progress
 from annotator.base.text import counted
 from annotator.crowd.people import permissions
 from annotator.crowd.record import audits
@@ -16,7 +16,7 @@ from db.tables import Audit, User
 from db.vocabulary import AuditState
 
 
-def accept(project: Project, by: User | None = None, progress: Progress = unwatched) -> None:
+def accept(project: Project, by: User | None = None, progress: Progress = no_progress) -> None:
     """Write the labels that the audit backs, and open the rest. A repeat can only add labels."""
     with change_labels(project, progress) as session:
         audit = _require_audit(session, by)
@@ -33,7 +33,7 @@ def accept(project: Project, by: User | None = None, progress: Progress = unwatc
             audits.take_step(session, audit, AuditState.ACCEPTED, cut=findings.cut, by=by)
 
 
-def undo(project: Project, by: User | None = None, progress: Progress = unwatched) -> None:
+def undo(project: Project, by: User | None = None, progress: Progress = no_progress) -> None:
     """Withdraw the model's labels, and close what nobody has started of the rest.
 
     The audit keeps its sample and its ratings, and can be accepted again.
@@ -45,7 +45,7 @@ def undo(project: Project, by: User | None = None, progress: Progress = unwatche
         audits.take_step(session, audit, AuditState.OPEN, by=by)
 
 
-def discard(project: Project, by: User | None = None, progress: Progress = unwatched) -> None:
+def discard(project: Project, by: User | None = None, progress: Progress = no_progress) -> None:
     """End the audit for good, with any labels of the model's. People's ratings stay."""
     with change_labels(project, progress) as session:
         audits.take_step(session, _require_audit(session, by), AuditState.CANCELLED, by=by)

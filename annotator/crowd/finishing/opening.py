@@ -9,7 +9,7 @@ from sqlalchemy import bindparam, delete, func, insert, select
 from sqlalchemy.orm import Session
 
 from annotator.base.errors import FivefoldError
-from annotator.base.progress import Progress, unwatched
+from annotator.base.progress import Progress, no_progress
 from annotator.base.text import counted
 from annotator.crowd.people import permissions
 from annotator.crowd.queue import holdout, rounds
@@ -93,7 +93,7 @@ def open_audit(
     project: Project,
     max_error: float = DEFAULT_MAX_ERROR,
     by: User | None = None,
-    progress: Progress = unwatched,
+    progress: Progress = no_progress,
 ) -> None:
     """Freeze the model's labels, draw the audit's sample and put it in the queue.
 

@@ -11,8 +11,8 @@ from annotator.crowd.record.history import History
 from annotator.project import Project
 from annotator.project.settings import load_settings
 from db.parameters import IMAGES, RATER
-from db.tables import Event, Image, Lease, Reference, User
-from db.vocabulary import DISPUTED, EventKind, ImageState, ReferenceUse, Role, Standing
+from db.tables import Event, Image, Lease, ReferenceImage, User
+from db.vocabulary import DISPUTED, AttributeStatus, EventKind, ImageState, ReferenceUse, Role
 
 
 class ConsentNeededError(FivefoldError):
@@ -48,9 +48,11 @@ def require_party(user: User, history: History) -> None:
         raise FivefoldError("Only those who rated an image take part in its discussion.")
 
 
-def visible_steps(user: User) -> tuple[Standing, ...]:
+def visible_steps(user: User) -> tuple[AttributeStatus, ...]:
     """The steps of a dispute at which this person may see the ratings."""
-    return DISPUTED if is_admin(user) else (Standing.DISCUSSION, Standing.NEEDS_DECISION)
+    return (
+        DISPUTED if is_admin(user) else (AttributeStatus.DISCUSSION, AttributeStatus.NEEDS_DECISION)
+    )
 
 
 def visible_image(project: Project, user: User, sha256: str) -> Image | None:
@@ -84,7 +86,9 @@ _BY_HASH = select(Image).where(Image.sha256 == bindparam("sha256"))
 _SHOWN_TO_RATER = _BY_HASH.where(
     _WAS_HANDED
     | has_event(RATER, EventKind.PRACTISED)
-    | exists().where(Reference.image_id == Image.id, Reference.use == ReferenceUse.EXAMPLE)
+    | exists().where(
+        ReferenceImage.image_id == Image.id, ReferenceImage.use == ReferenceUse.EXAMPLE
+    )
 )
 _ANSWERABLE = select(Image.id, _IS_LEASED).where(
     Image.id.in_(IMAGES),

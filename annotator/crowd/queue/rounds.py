@@ -14,7 +14,15 @@ from annotator.crowd.record import audits, state
 from annotator.project.settings import Settings, load_settings
 from db.batches import batches
 from db.tables import Event, Image, Job, Lease, LinkedOriginal, Pick, Round
-from db.vocabulary import PASSES, AuditState, Fault, ImageState, JobKind, JobState, Split
+from db.vocabulary import (
+    SKIPS_AND_REPORTS,
+    AuditState,
+    ImageState,
+    JobKind,
+    JobState,
+    LinkFault,
+    Split,
+)
 
 TEST_EVERY = 5
 AUDIT_REASONS = FOR_AUDIT, AFTER_AUDIT = "audit", "rest"  # as reasons for opening an image
@@ -64,13 +72,13 @@ def is_unfinished(current: Round | None) -> ColumnElement[bool]:
 
 def is_started() -> ColumnElement[bool]:
     """A condition on `Image`: somebody has rated, skipped or reported it."""
-    passed = Event.kind.in_(PASSES)
+    passed = Event.kind.in_(SKIPS_AND_REPORTS)
     return (Image.ratings_given > 0) | exists().where(Event.image_id == Image.id, passed)
 
 
 def is_lost() -> ColumnElement[bool]:
     """A condition on `Image`: its linked original could not be read at the last try."""
-    return Image.id.in_(select(LinkedOriginal.image_id).where(LinkedOriginal.fault.in_(Fault)))
+    return Image.id.in_(select(LinkedOriginal.image_id).where(LinkedOriginal.fault.in_(LinkFault)))
 
 
 def open_round(

@@ -6,7 +6,7 @@ from sqlalchemy import ColumnElement, SQLColumnExpression, exists, literal_colum
 from sqlalchemy.orm import aliased
 
 from db.tables import Consensus, Event, Image, Participation, Rating, Strength, User
-from db.vocabulary import PASSES, UNDONE_PASSES, WANTS_RATINGS, EventKind
+from db.vocabulary import SKIPS_AND_REPORTS, UNDONE_SKIPS_AND_REPORTS, WANTS_RATINGS, EventKind
 
 # A bound parameter, or the id column of an enclosing query.
 Person = SQLColumnExpression[Any] | int
@@ -45,11 +45,11 @@ def is_standing_pass() -> ColumnElement[bool]:
     later = aliased(Event)
     undone = exists().where(
         later.image_id == Event.image_id,
-        later.kind.in_(UNDONE_PASSES),
+        later.kind.in_(UNDONE_SKIPS_AND_REPORTS),
         later.user_id == Event.user_id,
         later.id > Event.id,
     )
-    return Event.kind.in_(PASSES) & ~undone.correlate_except(later)
+    return Event.kind.in_(SKIPS_AND_REPORTS) & ~undone.correlate_except(later)
 
 
 def has_event(person: Person, *kinds: EventKind) -> ColumnElement[bool]:

@@ -10,7 +10,7 @@ from annotator.crowd.record.eligibility import is_enrolled
 from annotator.crowd.record.history import AttributeHistory, History
 from annotator.crowd.record.resolution import Outcome, Verdict, is_running
 from db.tables import Event, User
-from db.vocabulary import EventKind, ImageState, Source, Standing
+from db.vocabulary import AttributeStatus, EventKind, ImageState, Source
 
 EXTRA_RATERS = 2
 RECENTLY = timedelta(days=1)
@@ -56,21 +56,23 @@ def next_steps(history: History, outcome: Outcome, team: Team, now: datetime) ->
         return [
             ask(key, past, min(EXTRA_RATERS, team.fresh_eyes(history, past)))
             for key, past, verdict in attributes
-            if not past.extra_raters and verdict.raters and verdict.standing is not Standing.RATING
+            if not past.extra_raters
+            and verdict.raters
+            and verdict.standing is not AttributeStatus.RATING
         ]
 
     events = []
     for key, past, verdict in attributes:
-        if verdict.standing is Standing.EXTRA_RATERS:
+        if verdict.standing is AttributeStatus.EXTRA_RATERS:
             if not team.fresh_eyes(history, past):
                 events.append(ask(key, past, 0))
-        elif verdict.standing is Standing.DISCUSSION:
+        elif verdict.standing is AttributeStatus.DISCUSSION:
             if past.discussion is None:
                 events.append(Event(kind=EventKind.DISCUSSION_OPENED, attribute_id=key))
             elif not team.reachable & (past.blind.keys() - past.answered):
                 events.append(Event(kind=EventKind.JUDGED, attribute_id=key))
         elif is_running(past, now) or (
-            verdict.standing is Standing.NEEDS_DECISION and team.reachable & past.unheard
+            verdict.standing is AttributeStatus.NEEDS_DECISION and team.reachable & past.unheard
         ):
             events.append(_lapse(key))
     return events
@@ -81,5 +83,5 @@ def _lapse(attribute_id: int) -> Event:
 
 
 def _is_new_dispute(past: AttributeHistory, verdict: Verdict) -> bool:
-    failing = verdict.standing is Standing.DISCUSSION or verdict.source is Source.UNDISCUSSED
+    failing = verdict.standing is AttributeStatus.DISCUSSION or verdict.source is Source.UNDISCUSSED
     return failing and past.discussion is None

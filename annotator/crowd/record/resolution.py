@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from annotator.crowd.record import consensus
 from annotator.crowd.record.history import AttributeHistory, History, Imported
 from annotator.project.settings import Settings
-from db.vocabulary import DISPUTED, ImageState, Source, Standing
+from db.vocabulary import DISPUTED, AttributeStatus, ImageState, Source
 
 EXTRA_RATERS_WAIT = timedelta(days=1)
 DISCUSSION_WAIT = timedelta(days=3)
@@ -18,7 +18,7 @@ REPORTS_TO_SET_ASIDE = 2  # so that one rater cannot veto an image
 class Verdict:
     """Where one attribute stands. Only a settled one has a label and a source."""
 
-    standing: Standing
+    standing: AttributeStatus
     raters: int
     strength: float | None
     variance: float | None
@@ -41,24 +41,24 @@ def resolve(
     verdicts = {
         key: verdict
         for key, verdict in every.items()
-        if not (history.attributes[key].waived and verdict.standing is Standing.RATING)
+        if not (history.attributes[key].waived and verdict.standing is AttributeStatus.RATING)
     } or every
 
     wanted, deadlines = [0], []
     for key, verdict in verdicts.items():
         past = history.attributes[key]
-        if verdict.standing is Standing.RATING and history.queued:
+        if verdict.standing is AttributeStatus.RATING and history.queued:
             wanted.append(settings.raters - verdict.raters)
-        elif verdict.standing is Standing.EXTRA_RATERS and past.extra_raters:
+        elif verdict.standing is AttributeStatus.EXTRA_RATERS and past.extra_raters:
             wanted.append(past.extra_raters.target - verdict.raters)
             deadlines.append(past.extra_raters.asked_at + EXTRA_RATERS_WAIT)
-        elif verdict.standing is Standing.DISCUSSION and past.discussion:
+        elif verdict.standing is AttributeStatus.DISCUSSION and past.discussion:
             deadlines.append(past.discussion.opened_at + DISCUSSION_WAIT)
 
     standings = {verdict.standing for verdict in verdicts.values()}
     if history.set_aside or len(history.reported_by) >= min(REPORTS_TO_SET_ASIDE, settings.raters):
         state, wanted = ImageState.UNUSABLE, [0]
-    elif standings == {Standing.SETTLED}:
+    elif standings == {AttributeStatus.SETTLED}:
         state = ImageState.FINISHED
     elif standings.intersection(DISPUTED):
         state = ImageState.DISPUTED
@@ -75,7 +75,7 @@ def is_running(past: AttributeHistory, now: datetime) -> bool:
 
 def is_wanted(past: AttributeHistory, settings: Settings, now: datetime) -> bool:
     """Whether an attribute lacks raters, and the image has not been spared it."""
-    return not past.waived and _verdict(past, settings, now).standing is Standing.RATING
+    return not past.waived and _verdict(past, settings, now).standing is AttributeStatus.RATING
 
 
 def outranks_imports(past: AttributeHistory, settings: Settings, now: datetime) -> Verdict | None:
@@ -90,27 +90,31 @@ def _verdict(past: AttributeHistory, settings: Settings, now: datetime) -> Verdi
     figures = len(votes), consensus.mean(votes), consensus.variance(votes)
 
     if past.decision is not None:
-        return Verdict(Standing.SETTLED, *figures, past.decision, Source.ADMIN)
+        return Verdict(AttributeStatus.SETTLED, *figures, past.decision, Source.ADMIN)
     if len(votes) >= settings.raters:
         match _crowd_says(past, settings, now):
             case Source() as source:
-                return Verdict(Standing.SETTLED, *figures, consensus.is_label(votes), source)
+                return Verdict(AttributeStatus.SETTLED, *figures, consensus.is_label(votes), source)
             case standing:
                 return Verdict(standing, *figures)
     if past.settled_early and votes:
-        return Verdict(Standing.SETTLED, *figures, consensus.is_label(votes), Source.ADMIN)
+        return Verdict(AttributeStatus.SETTLED, *figures, consensus.is_label(votes), Source.ADMIN)
     if past.imported and not past.audited:
         label, millionths = past.imported
         strength = None if millionths is None else millionths / consensus.FULL
-        return Verdict(Standing.SETTLED, 0, strength, None, label, Source.IMPORTED)
+        return Verdict(AttributeStatus.SETTLED, 0, strength, None, label, Source.IMPORTED)
     # One rating is enough to oust the model: the crowd finishes what it has started.
     if past.model is not None and not votes and not past.reopened:
         label = consensus.is_label([past.model])
-        return Verdict(Standing.SETTLED, 0, past.model / consensus.FULL, None, label, Source.MODEL)
-    return Verdict(Standing.RATING, *figures)
+        return Verdict(
+            AttributeStatus.SETTLED, 0, past.model / consensus.FULL, None, label, Source.MODEL
+        )
+    return Verdict(AttributeStatus.RATING, *figures)
 
 
-def _crowd_says(past: AttributeHistory, settings: Settings, now: datetime) -> Source | Standing:
+def _crowd_says(
+    past: AttributeHistory, settings: Settings, now: datetime
+) -> Source | AttributeStatus:
     """How a fully rated attribute was settled, or which step of a dispute it is at."""
     rule = consensus.VarianceRule(settings.variance_threshold, settings.variance_alone)
 
@@ -124,13 +128,13 @@ def _crowd_says(past: AttributeHistory, settings: Settings, now: datetime) -> So
     # answer first would end it, and the rest would not be heard.
     awaited = extra and len(current) < extra.target and now < extra.asked_at + EXTRA_RATERS_WAIT
     if awaited and not talk and (fails or disputed(blind[: settings.raters])):
-        return Standing.EXTRA_RATERS
+        return AttributeStatus.EXTRA_RATERS
     if talk and is_running(past, now):
         contested = not settings.accept_undiscussed and (fails or disputed(blind))
         if contested or talk.on_request:
-            return Standing.DISCUSSION
+            return AttributeStatus.DISCUSSION
     if not fails:
         return Source.DISCUSSION if past.revised else Source.CROWD
     if settings.accept_undiscussed:
         return Source.UNDISCUSSED
-    return Standing.NEEDS_DECISION if talk else Standing.DISCUSSION
+    return AttributeStatus.NEEDS_DECISION if talk else AttributeStatus.DISCUSSION

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from sqlalchemy.orm import Session
 
 from annotator.base.errors import FivefoldError
-from annotator.base.progress import Progress, unwatched
+from annotator.base.progress import Progress, no_progress
 from annotator.crowd.transactions import pending
 from annotator.project import Project
 
@@ -21,7 +21,7 @@ def read_labels(project: Project) -> Iterator[Session]:
 
 @contextmanager
 def read_complete_labels(
-    project: Project, progress: Progress = unwatched, *, people_only: bool = False
+    project: Project, progress: Progress = no_progress, *, people_only: bool = False
 ) -> Iterator[Session]:
     """A snapshot in which every image follows the current rules.
 
@@ -37,7 +37,7 @@ def read_complete_labels(
 
 
 @contextmanager
-def change_labels(project: Project, progress: Progress = unwatched) -> Iterator[Session]:
+def change_labels(project: Project, progress: Progress = no_progress) -> Iterator[Session]:
     """A write that sees complete labels, and returns once they all follow from its change."""
     pending.apply(project, progress)
     with project.write() as session:

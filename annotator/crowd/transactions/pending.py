@@ -8,7 +8,7 @@ at any point and any process can take it up.
 from sqlalchemy import ColumnElement, delete, exists, func, select
 from sqlalchemy.orm import Session
 
-from annotator.base.progress import Progress, unwatched
+from annotator.base.progress import Progress, no_progress
 from annotator.base.text import counted
 from annotator.crowd.queue import rounds
 from annotator.crowd.record import audits, state
@@ -24,7 +24,7 @@ _ANY_STALE = select(exists().select_from(StaleImage))
 _IN_POOL = Image.state == ImageState.POOL
 
 
-def apply(project: Project, progress: Progress = unwatched) -> None:
+def apply(project: Project, progress: Progress = no_progress) -> None:
     """Do all pending work. With none to do, it takes no write lock."""
     recompute_stale(project, progress)
     meet_deadlines(project)
@@ -58,7 +58,7 @@ def model_labels_notice(session: Session) -> str | None:
     )
 
 
-def recompute_stale(project: Project, progress: Progress = unwatched) -> None:
+def recompute_stale(project: Project, progress: Progress = no_progress) -> None:
     """Judge the stale images again. A save meanwhile judges its own image by the new rules."""
     with project.read() as session:
         total, done = session.scalars(_COUNT_STALE).one(), 0

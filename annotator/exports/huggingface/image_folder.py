@@ -24,7 +24,7 @@ from annotator.exports.sheet import ROWS_AT_ONCE, Column, Kind, Row, Sheet
 from annotator.images.decoding import BadFileError
 from annotator.images.image_files import read_original
 from annotator.project import Project
-from annotator.project.catalogue import first_name
+from annotator.project.catalogue import first_file_name
 from db.batches import batches
 from db.tables import Image, ImageName
 from db.vocabulary import Split
@@ -80,7 +80,7 @@ def _images(
 ) -> Iterator[tuple[int, Split, str, bytes]]:
     """Named by content: a name that was imported may clash, or be illegal, on another disk."""
     images = session.execute(
-        select(Image.id, Image.split, Image.sha256, Image.suffix, first_name())
+        select(Image.id, Image.split, Image.sha256, Image.suffix, first_file_name())
         .where(dataset.is_included(people_only))
         .order_by(Image.sha256)
         .execution_options(yield_per=ROWS_AT_ONCE)

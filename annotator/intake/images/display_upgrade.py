@@ -25,7 +25,7 @@ from annotator.intake.images.near_duplicates import (
 )
 from annotator.intake.images.report import FileExamples
 from annotator.project import Project
-from annotator.project.catalogue import first_name
+from annotator.project.catalogue import first_file_name
 from db.batches import batches
 from db.tables import FeatureSet, Image, KnownFile
 from learning.features.cache import FeatureCache
@@ -132,7 +132,7 @@ def _note(project: Project, redrawn: Collection[int]) -> str:
     rated = FileExamples()
     with project.read() as session:
         for ids in batches(redrawn):
-            query = select(first_name()).select_from(Image).where(Image.id.in_(ids))
+            query = select(first_file_name()).select_from(Image).where(Image.id.in_(ids))
             for file in session.scalars(query.where(Image.ratings_given > 0)):
                 rated.add(file)
     note = (

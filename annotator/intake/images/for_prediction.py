@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from PIL import Image as Picture
 
-from annotator.base.progress import Progress, unwatched
+from annotator.base.progress import Progress, no_progress
 from annotator.images.decoding import BadFileError, decode
 from annotator.intake.images.sources import ImageSource, SourceEntry, open_sources
 from db.batches import batches
@@ -29,7 +29,7 @@ class InputPicture(NamedTuple):
 def read_pictures(
     paths: Sequence[Path],
     on_problem: Callable[[str], None],
-    progress: Progress = unwatched,
+    progress: Progress = no_progress,
     *,
     on_note: Callable[[str], None] = lambda _: None,
     zip_encoding: str = "",

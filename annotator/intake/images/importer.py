@@ -8,7 +8,7 @@ from pathlib import Path
 from sqlalchemy import func, select
 
 from annotator.base.errors import FivefoldError
-from annotator.base.progress import Progress, unwatched
+from annotator.base.progress import Progress, no_progress
 from annotator.images import linked
 from annotator.intake.images import display_upgrade, groups, link_check, storage
 from annotator.intake.images.pipeline import ImportPipeline, hashes_by_name
@@ -35,7 +35,7 @@ def add_images(
     link: bool = False,
     restore_removed: bool = False,
     zip_encoding: str = "",
-    progress: Progress = unwatched,
+    progress: Progress = no_progress,
 ) -> ImageReport:
     """Import folders, archives and single files. Run it again to resume after an interruption."""
     if ".." in file_name(prefix).split("/"):

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from annotator.base.disk_threads import DiskThreads
 from annotator.base.errors import FivefoldError
-from annotator.base.progress import Progress, unwatched
+from annotator.base.progress import Progress, no_progress
 from annotator.base.text import counted
 from annotator.images import linked
 from annotator.images.linked import LinkTarget, LostOriginalError
@@ -18,7 +18,7 @@ from annotator.intake.images.report import MAX_PROBLEMS
 from annotator.intake.images.sources import is_unicode
 from annotator.project import Project
 from db.tables import Image, LinkedOriginal
-from db.vocabulary import Fault
+from db.vocabulary import LinkFault
 
 BATCH = 256
 _ADVICE = (
@@ -38,18 +38,18 @@ class LinkReport:
 @dataclass(frozen=True)
 class _Link:
     target: LinkTarget
-    fault: Fault | None
+    fault: LinkFault | None
     sha256: str
 
 
-def check_originals(project: Project, progress: Progress = unwatched) -> LinkReport:
+def check_originals(project: Project, progress: Progress = no_progress) -> LinkReport:
     """Find out which linked originals are lost, and which are back."""
     update_links(project, None, progress=progress)
     with project.read() as session:
         return _report(session, "")
 
 
-def relink(project: Project, old: Path, new: Path, progress: Progress = unwatched) -> LinkReport:
+def relink(project: Project, old: Path, new: Path, progress: Progress = no_progress) -> LinkReport:
     """Point the links below `old` to `new`. A link changes only if its file is there."""
     old, new = old.resolve(), new.resolve()
     if not new.is_dir() or not is_unicode(str(new)):
@@ -65,11 +65,11 @@ def relink(project: Project, old: Path, new: Path, progress: Progress = unwatche
 
 
 def update_links(
-    project: Project, folder: Path | None, new: Path | None = None, progress: Progress = unwatched
+    project: Project, folder: Path | None, new: Path | None = None, progress: Progress = no_progress
 ) -> int:
     """Check the links below `folder`, store what changed, and return how many moved to `new`."""
 
-    def find(link: _Link) -> LinkTarget | Fault:
+    def find(link: _Link) -> LinkTarget | LinkFault:
         if folder and new:
             there = _check_file(link, str(new / Path(link.target.path).relative_to(folder)))
             if isinstance(there, LinkTarget):
@@ -96,28 +96,30 @@ def update_links(
     return moved
 
 
-def _check_file(link: _Link, path: str) -> LinkTarget | Fault:
+def _check_file(link: _Link, path: str) -> LinkTarget | LinkFault:
     """Look for a link's original at `path`, and return its target there or what is wrong.
 
     A file whose size and time are unchanged is not read: its hash is checked whenever it is used.
     """
     try:
         stamp = linked.check_stamp(path, link.target.size)
-        if stamp != link.target.stamp or link.fault not in (None, Fault.MISSING):
+        if stamp != link.target.stamp or link.fault not in (None, LinkFault.MISSING):
             linked.read(path, link.target.size, link.sha256)
     except LostOriginalError as error:
         return error.fault
     return link.target._replace(path=path, stamp=stamp)
 
 
-def _store_changes(session: Session, changes: Sequence[tuple[_Link, LinkTarget | Fault]]) -> None:
+def _store_changes(
+    session: Session, changes: Sequence[tuple[_Link, LinkTarget | LinkFault]]
+) -> None:
     found = {link.sha256: outcome for link, outcome in changes if isinstance(outcome, LinkTarget)}
     linked.mark_found(session, list(found.values()))
     known_files.remember(
         session, (known_files.Fingerprint(p.path, p.size, p.stamp, h) for h, p in found.items())
     )
     for link, outcome in changes:
-        if isinstance(outcome, Fault):
+        if isinstance(outcome, LinkFault):
             linked.mark_lost(session, link.target.image_id, outcome)
 
 

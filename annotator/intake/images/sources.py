@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from annotator.base.errors import FivefoldError
-from annotator.base.progress import Progress, unwatched
+from annotator.base.progress import Progress, no_progress
 from annotator.base.text import counted
 from annotator.images.decoding import FORMAT_NAMES, BadFileError, is_image
 from annotator.images.linked import stamp_of
@@ -141,7 +141,7 @@ def open_sources(
     *,
     zip_encoding: str = "",
     scratch_folder: Path | None = None,
-    progress: Progress = unwatched,
+    progress: Progress = no_progress,
 ) -> Iterator[list[ImageSource]]:
     """List the images in `paths`, in a fixed order, and keep their archives open.
 

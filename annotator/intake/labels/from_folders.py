@@ -7,7 +7,7 @@ from operator import attrgetter
 from sqlalchemy import select
 
 from annotator.base.errors import FivefoldError
-from annotator.base.progress import unwatched
+from annotator.base.progress import no_progress
 from annotator.crowd.record.history import Imported
 from annotator.intake.labels.label_writer import LabelRow, LabelWriter
 from annotator.intake.tables.messages import quoted
@@ -39,7 +39,7 @@ def add_folder_labels(
                 f"{quoted(contradiction[0].file)} comes twice, with different labels. "
                 "None were stored."
             )
-        for batch in staged.batches(len(names), "Adding labels", unwatched):
+        for batch in staged.batches(len(names), "Adding labels", no_progress):
             writer.add_batch(batch)
     return writer.report([])
 

@@ -7,7 +7,7 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Unpack
 
-from annotator.base.progress import Progress, unwatched
+from annotator.base.progress import Progress, no_progress
 from annotator.base.text import counted
 from annotator.crowd.record import consensus
 from annotator.crowd.record.history import Imported
@@ -38,7 +38,7 @@ def add_labels(
     path: Path,
     *,
     dry_run: bool = False,
-    progress: Progress = unwatched,
+    progress: Progress = no_progress,
     **options: Unpack[TableOptions],
 ) -> TableReport:
     """Import every label of a table, or none if it has a bad row. The report counts labels."""

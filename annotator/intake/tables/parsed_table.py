@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from annotator.base.errors import FivefoldError
-from annotator.base.progress import Progress, unwatched
+from annotator.base.progress import Progress, no_progress
 from annotator.base.spreadsheet import unescape_text
 from annotator.base.text import counted, fold
 from annotator.intake.tables.formats import open_raw_table
@@ -59,7 +59,7 @@ class ParsedTable:
     def parse(
         self,
         read_row: Callable[[TableRow], T],
-        progress: Progress = unwatched,
+        progress: Progress = no_progress,
         limit: int | None = None,
     ) -> Iterator[T]:
         """Yield `read_row` of each row, up to `limit` rows.

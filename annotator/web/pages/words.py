@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from annotator.base.text import counted
-from db.vocabulary import ImageState, ReferenceUse, Source, Standing
+from db.vocabulary import AttributeStatus, ImageState, ReferenceUse, Source
 
 JUDGING = "Judging the images again…"
 
@@ -17,10 +17,10 @@ STATES: dict[ImageState | ReferenceUse, str] = {
     ReferenceUse.EXAMPLE: "Example",
 }
 STANDINGS = {
-    Standing.RATING: "Needs ratings",
-    Standing.EXTRA_RATERS: "Disputed, waits for extra raters",
-    Standing.DISCUSSION: "Disputed, under discussion",
-    Standing.NEEDS_DECISION: "Disputed, needs your decision",
+    AttributeStatus.RATING: "Needs ratings",
+    AttributeStatus.EXTRA_RATERS: "Disputed, waits for extra raters",
+    AttributeStatus.DISCUSSION: "Disputed, under discussion",
+    AttributeStatus.NEEDS_DECISION: "Disputed, needs your decision",
 }
 SOURCES = {
     Source.CROWD: "Agreed by the crowd",

@@ -7,7 +7,7 @@ from annotator.crowd.record import consensus
 from annotator.project import Project
 from annotator.web.routes.api import Body, Id, attribute_json, image_json, json_route
 from db.tables import User
-from db.vocabulary import DISPUTED, Standing
+from db.vocabulary import DISPUTED, AttributeStatus
 
 
 class About(Body):
@@ -29,7 +29,7 @@ class Decision(Remark):
 
 class Wholesale(Body):
     images: list[Id]
-    step: Standing
+    step: AttributeStatus
 
 
 def lists(project: Project, user: User, _body: Body) -> object:

@@ -8,7 +8,7 @@ from annotator.intake.images import add_images
 from annotator.jobs import ledger
 from annotator.overview.status import status
 from annotator.project import Project
-from annotator.project.catalogue import names_of
+from annotator.project.catalogue import file_names_by_id
 from annotator.project.settings import Settings
 from annotator.worker import loop
 from db.tables import Image
@@ -32,14 +32,14 @@ def test_once_features_are_ready_the_names_bring_a_rare_attribute_into_the_first
         (rater,) = team(project, 1)
         first, *_ = dealt = dealing.deal(project, rater).images
         ratings.rate(project, rater, first.id, everything(project, 1))
-        assert "red0.png" not in names_of(project, [card.id for card in dealt]).values()
+        assert "red0.png" not in file_names_by_id(project, [card.id for card in dealt]).values()
 
         ledger.request(project, JobKind.FEATURES)
         while loop.run_next(project):
             pass
 
         chosen = [row.id for row in images(project, Image.reason == "first-round")]
-        assert "red0.png" in names_of(project, chosen).values()
+        assert "red0.png" in file_names_by_id(project, chosen).values()
         assert status(project).model is None, "one rating is nothing to train on unasked"
         assert first.id in [row.id for row in images(project, Image.state == "open")]
 

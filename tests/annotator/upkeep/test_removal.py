@@ -139,7 +139,7 @@ def test_images_are_found_by_name_folder_or_pattern(project, tmp_path):
     add_images(project, [write_named(tmp_path / "all", *files)])
 
     def found(*typed):
-        return catalogue.every_name(project, find_named(project, typed))
+        return catalogue.all_file_names(project, find_named(project, typed))
 
     assert found("a") == found("a/") == found("a\\*") == ["a/1.jpg", "a/b/2.png"]
     assert found("*.png", "cafe\u0301.jpg") == ["a/b/2.png", "caf\xe9.jpg"]

@@ -11,7 +11,10 @@ from annotator.web import widgets
 
 
 def remove(project: Project, image_ids: Set[int]) -> None:
-    images, work = counted(len(image_ids), "image"), removal.peoples_work(project, image_ids)
+    images, work = (
+        counted(len(image_ids), "image"),
+        removal.count_ratings_and_decisions(project, image_ids),
+    )
     if work:
         widgets.notice(
             "warning",

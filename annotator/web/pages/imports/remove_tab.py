@@ -30,7 +30,9 @@ def show(project: Project) -> None:
         st.markdown(f"**{counted(len(image_ids), 'image')} found**")
         widgets.thumbnails(
             (image, file, "Also named " + ", ".join(others) if others else "")
-            for image, (file, *others) in catalogue.with_names(project, image_ids, _SHOWN)
+            for image, (file, *others) in catalogue.images_with_file_names(
+                project, image_ids, _SHOWN
+            )
         )
         if len(image_ids) > _SHOWN:
             st.caption(f"These are the first {_SHOWN}.")

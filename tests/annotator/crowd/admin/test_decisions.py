@@ -7,7 +7,7 @@ from annotator.crowd.desk.waiting import Wait
 from annotator.exports.formats import Format, describe
 from annotator.intake.labels import add_labels
 from annotator.overview.status import status
-from db.vocabulary import Standing
+from db.vocabulary import AttributeStatus
 from tests.support.crowd import add_rows, admin_of, by_id, consensus, image, images, rate, team
 
 
@@ -24,7 +24,7 @@ def admin(project):
 def test_disputes_are_listed_by_doubt_and_can_be_decided_together(project, admin):
     clearer = rate(project, sunny=[0.2, 0.2, 1, 1, 1])
     toss_up = rate(project, sunny=[0.1, 0.1, 0.45, 0.9, 0.9])
-    assert disputes.at_step(project, admin, Standing.NEEDS_DECISION) == [toss_up, clearer]
+    assert disputes.at_step(project, admin, AttributeStatus.NEEDS_DECISION) == [toss_up, clearer]
     assert decisions.decide_by_the_mean(project, admin, [clearer, toss_up]) == 2
     assert [consensus(project, key)["sunny"].label for key in (clearer, toss_up)] == [True, False]
     assert consensus(project, clearer)["foggy"].source == "crowd"

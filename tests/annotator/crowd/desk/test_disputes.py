@@ -5,7 +5,7 @@ from annotator.crowd.admin import configure, decisions
 from annotator.crowd.desk import dealing, disputes, ratings
 from annotator.crowd.people import accounts
 from annotator.crowd.transactions import pending
-from db.vocabulary import Standing
+from db.vocabulary import AttributeStatus
 from tests.support.crowd import add_rows, admin_of, by_id, consensus, everything, image, rate, team
 
 SPLIT = [0.1, 0.1, 0.9, 0.9, 0.9]
@@ -51,7 +51,7 @@ def test_when_nobody_moves_the_admin_decides(project, five):
     image_id, admin = rate(project, raters=five, sunny=SPLIT), admin_of(project)
     for rater, strength in zip(five, SPLIT, strict=True):
         disputes.answer(project, rater, image_id, by_id(project, sunny=strength))
-    assert disputes.at_step(project, admin, Standing.NEEDS_DECISION) == [image_id]
+    assert disputes.at_step(project, admin, AttributeStatus.NEEDS_DECISION) == [image_id]
     decisions.decide(project, admin, image_id, by_id(project, sunny=False))
     assert image(project, image_id).state == "finished"
 

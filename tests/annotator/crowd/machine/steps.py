@@ -30,7 +30,7 @@ from annotator.intake.ratings import add_ratings
 from annotator.project.settings import Settings, store_settings
 from db.columns import Base
 from db.tables import Attribute, Consensus, Image, User
-from db.vocabulary import DISPUTED, ImageState, ReferenceUse, Standing
+from db.vocabulary import DISPUTED, AttributeStatus, ImageState, ReferenceUse
 from learning.finishing import planning
 from tests.annotator.crowd.machine import promises
 from tests.support import audits, crowd, oracle
@@ -264,7 +264,7 @@ class Steps(RuleBasedStateMachine):
     @rule(image=numbers)
     def settle(self, image):
         self.catch_up()
-        image_id, wanting = self.image(image), self.cells_at(Standing.RATING)
+        image_id, wanting = self.image(image), self.cells_at(AttributeStatus.RATING)
         decisions.settle(self.project, self.admin, [image_id])
         for key in wanting:
             if key[0] == image_id and self.diary.counted(key):

@@ -8,7 +8,7 @@ import os
 import hypothesis
 from hypothesis.stateful import run_state_machine_as_test
 
-from db.vocabulary import Source, Standing
+from db.vocabulary import AttributeStatus, Source
 from tests.annotator.crowd.machine.steps import Steps
 
 RUNS = int(os.environ.get("FIVEFOLD_MACHINE_RUNS", "16"))
@@ -28,5 +28,5 @@ def test_stored_state_always_follows_from_the_record(project, database_url, tmp_
         ),
     )
     if not database_url:
-        assert {standing for standing, _ in reached} == set(Standing)
+        assert {standing for standing, _ in reached} == set(AttributeStatus)
         assert {source for _, source in reached} >= SOURCES

@@ -5,7 +5,7 @@ from annotator.crowd.admin import configure
 from annotator.crowd.record.model_labels import is_model_labelled
 from annotator.crowd.transactions import change_labels, pending, read_labels
 from db.tables import Consensus, Image
-from db.vocabulary import ImageState, Standing
+from db.vocabulary import AttributeStatus, ImageState
 from tests.support import crowd
 
 
@@ -27,7 +27,7 @@ def test_a_reader_finds_a_dispute_moved_on_once_its_time_is_up(project, pass_tim
     crowd.rate(project, raters=crowd.team(project, 2), sunny=[0, 1])
     pass_time(days=4)
     with read_labels(project) as session:
-        assert Standing.NEEDS_DECISION in session.scalars(select(Consensus.standing)).all()
+        assert AttributeStatus.NEEDS_DECISION in session.scalars(select(Consensus.standing)).all()
 
 
 def test_a_change_begins_with_what_an_earlier_one_left_undone(project, monkeypatch):

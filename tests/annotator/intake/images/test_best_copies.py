@@ -52,4 +52,4 @@ def test_an_unusable_copy_is_not_the_best(project):
 def test_an_imported_label_goes_only_if_the_best_copy_has_it_too(project, tmp_path):
     save_copies(tmp_path / "in", "foggy/thumbnail.jpg", "sunny/photo.jpg", "sunny/medium.jpg")
     add_images(project, [tmp_path / "in"], labels_from_folders=True)
-    assert catalogue.every_name(project, lesser_copies(project)) == ["sunny/medium.jpg"]
+    assert catalogue.all_file_names(project, lesser_copies(project)) == ["sunny/medium.jpg"]

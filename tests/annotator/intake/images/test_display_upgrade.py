@@ -72,6 +72,7 @@ def test_the_next_import_redraws_what_an_older_version_left_black(
     assert add_images(project, [tmp_path / "photos"], link=link) == ImageReport(known=4)
 
 
+@pytest.mark.slow
 def test_the_features_of_redrawn_images_are_computed_afresh(project, tmp_path, monkeypatch):
     def features():
         """Those in the cache, and those of the pictures as they are shown now."""

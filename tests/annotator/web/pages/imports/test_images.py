@@ -25,7 +25,7 @@ def test_the_admin_links_class_folders_relinks_them_and_removes_images(
 ):
     pool = write_named(tmp_path / "pool", "sunny/a.jpg", "sunny/b.jpg")  # b.jpg is like 1.jpg
     (pool / "<b>bad.jpg").write_text("not found")
-    rated = catalogue.names_of(project, [crowd.rate(project, 2, sunny=[1, 1])])[2]
+    rated = catalogue.file_names_by_id(project, [crowd.rate(project, 2, sunny=[1, 1])])[2]
     page = visit(server.link("admin", admin=True))
     go_to(page, "Import")
     open_tab(page, "Folder on the server")
@@ -77,7 +77,7 @@ def test_the_admin_links_class_folders_relinks_them_and_removes_images(
     form.get_by_role("textbox", name="Zip encoding").fill("gbk")
     press(page, "Add this folder")
     expect(page.get_by_text("Added 1 image.")).to_be_visible()
-    assert catalogue.every_name(project, [15]) == ["晴天.jpg"]
+    assert catalogue.all_file_names(project, [15]) == ["晴天.jpg"]
 
 
 def test_a_desk_shows_linked_photos_without_their_location_and_never_a_changed_one(visit, tmp_path):

@@ -42,5 +42,5 @@ def test_a_new_project_keeps_its_best_copies_whatever_two_tabs_have_ticked(visit
         laptop.get_by_text("Yes, delete 1 image for good").click()
         press(laptop, "Remove 1 image")
         expect(laptop.get_by_text("No two images look the same")).to_be_visible()
-        left = catalogue.every_name(project, [image.id for image in crowd.images(project)])
+        left = catalogue.all_file_names(project, [image.id for image in crowd.images(project)])
         assert left == ["0-a-thumbnail.jpg", "1-photo.jpg"]
