@@ -15,7 +15,7 @@ from typing import TypeVar, cast
 from sqlalchemy.exc import OperationalError
 
 from annotator.base import full_disk
-from annotator.base.background import lower_priority
+from annotator.base.background import lower_priority, start_module
 from annotator.base.errors import FivefoldError
 from annotator.base.progress import Progress, no_progress
 from annotator.jobs import ledger
@@ -28,14 +28,14 @@ T = TypeVar("T")
 
 
 def run(project: Project, work: Callable[..., T], progress: Progress = no_progress) -> T:
-    """Wait for `work(project, progress=progress)`. It is pickled, and needs absolute paths."""
-    packages = Path(__file__).parents[2]  # ours, and not some other `db` in the user's folder
-    command = [sys.executable, "-m", __name__, str(project.folder), pickle.dumps(work).hex()]
+    """Call `work(project, progress=progress)` in a child process, and return its result.
+
+    `work` is pickled, and any paths in it must be absolute.
+    """
+    arguments = str(project.folder), pickle.dumps(work).hex()
     with (
-        subprocess.Popen(
-            command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, cwd=packages
-        ) as child,
-        suppress(EOFError, pickle.UnpicklingError),  # it died
+        start_module(__name__, *arguments, stdout=subprocess.PIPE) as child,
+        suppress(EOFError, pickle.UnpicklingError),  # the child died
     ):
         while child.stdout:
             match pickle.load(child.stdout):
@@ -55,7 +55,7 @@ def start_job(project: Project, kind: JobKind, work: Callable[..., object]) -> N
     """
     started: Future[None] = Future()
 
-    def attend() -> None:
+    def run_as_job() -> None:
         try:
             with ledger.running(project, kind) as job:
                 started.set_result(None)
@@ -67,18 +67,19 @@ def start_job(project: Project, kind: JobKind, work: Callable[..., object]) -> N
                 started.set_exception(error)
 
     if not ledger.is_running(project, kind):
-        threading.Thread(target=attend, daemon=True).start()
+        threading.Thread(target=run_as_job, daemon=True).start()
         started.result()
 
 
 def _main(folder: str, pickled: str) -> None:
+    """The child's side: do the work, and send its progress and result to the parent."""
     lower_priority()
     channel = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # what a library prints must not pass for a message
     work, due = pickle.loads(bytes.fromhex(pickled)), 0.0
 
     def send(*message: object) -> None:
-        """Once the parent is gone this fails, which ends the work and clears up after it."""
+        """Send a message. Once the parent is gone this raises, which ends the work cleanly."""
         channel.write(pickle.dumps(message))
         channel.flush()
 

@@ -1,14 +1,12 @@
 """Keeps one worker process alive, and replaces it whenever it ends."""
 
 import os
-import subprocess
-import sys
 import threading
 from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
 
-from annotator.base.background import in_background
+from annotator.base.background import in_background, start_module
 from annotator.project import Project
 
 RESTART_SECONDS = 1
@@ -22,14 +20,10 @@ def supervised_worker(project: Project) -> AbstractContextManager[None]:
 
 def supervise(folder: Path, stopping: threading.Event, *, verbose: bool = False) -> None:
     """Keep a worker running until `stopping` is set, then kill it. Any job may be cut short."""
-    command = [sys.executable, "-m", "annotator.worker.loop", str(folder.resolve())]
-    command += [str(os.getpid()), *[VERBOSE] * verbose]
-    # Started beside our own packages, it imports them whether or not they are installed,
-    # and not some other `db` or `learning` in the user's folder.
-    packages = Path(__file__).parents[2]
+    arguments = [str(folder.resolve()), str(os.getpid()), *[VERBOSE] * verbose]
     options: list[str] = []
     while not stopping.is_set():
-        with subprocess.Popen(command + options, stdin=subprocess.DEVNULL, cwd=packages) as worker:
+        with start_module("annotator.worker.loop", *arguments, *options) as worker:
             try:
                 while not stopping.wait(RESTART_SECONDS) and worker.poll() is None:
                     pass
