@@ -1,1 +1,1 @@
-"""What goes out: one module per format, and what the formats share."""
+"""Exports. `formats/` holds one module per format; the rest is what they share."""

@@ -1,4 +1,4 @@
-"""Many files as one folder or zip, which ends with a list of their checksums."""
+"""Writing many files as one folder or zip, with a listing of their checksums."""
 
 import hashlib
 import io
@@ -12,13 +12,13 @@ from annotator.base.errors import FivefoldError
 from learning.storage.atomic import atomic_write
 
 LISTING = "fivefold.sha256"  # as `sha256sum --check` reads it
-_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}  # left by looking at a folder
+_OS_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}  # left by file managers
 
 Files = Iterable[tuple[str, bytes]]  # each a path with forward slashes, and its content
 
 
 def write_zip(files: Files, out: Path) -> dict[str, str]:
-    """Returns the checksums of the zip and of its listing."""
+    """Write the files as a zip, and return the checksums of the zip and of its listing."""
     with atomic_write(out) as file:
         with zipfile.ZipFile(file, "w") as archive:
             for path, content in _with_listing(files):
@@ -30,7 +30,7 @@ def write_zip(files: Files, out: Path) -> dict[str, str]:
 
 
 def write_folder(files: Files, out: Path) -> dict[str, str]:
-    """Returns the checksum of the listing."""
+    """Write the files into a folder, and return the checksum of its listing."""
     for path, content in _with_listing(files):
         with atomic_write(out / path) as file:
             file.write(content)
@@ -38,16 +38,16 @@ def write_folder(files: Files, out: Path) -> dict[str, str]:
 
 
 def require_replaceable(out: Path) -> None:
-    """Of folders, only an untouched earlier export may be replaced."""
+    """Refuse a folder that holds anything but an untouched earlier export."""
     listing = out / LISTING
     ours = set(listing.read_bytes().splitlines()) if listing.is_file() else set()
     for path in out.rglob("*"):
-        if path == listing or path.name in _LITTER or (path.is_dir() and not path.is_symlink()):
+        if path == listing or path.name in _OS_LITTER or (path.is_dir() and not path.is_symlink()):
             continue
         name = path.relative_to(out).as_posix()
         if ours and path.is_file():
             with path.open("rb") as file:
-                if _line(sha256_of(file), name) in ours:
+                if _checksum_line(sha256_of(file), name) in ours:
                     continue
         raise FivefoldError(
             f'{out} holds "{name}", which is not as an export left it and would be lost. '
@@ -63,10 +63,10 @@ def sha256_of(file: BinaryIO) -> str:
 def _with_listing(files: Files) -> Iterator[tuple[str, bytes]]:
     listing = bytearray()
     for path, content in files:
-        listing += _line(hashlib.sha256(content).hexdigest(), path) + b"\n"
+        listing += _checksum_line(hashlib.sha256(content).hexdigest(), path) + b"\n"
         yield path, content
     yield LISTING, bytes(listing)
 
 
-def _line(sha256: str, path: str) -> bytes:
+def _checksum_line(sha256: str, path: str) -> bytes:
     return f"{sha256}  {path}".encode(errors="replace")

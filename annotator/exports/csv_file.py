@@ -1,4 +1,4 @@
-"""Rows as CSV that a spreadsheet can open without running any of it."""
+"""Writing rows as CSV, escaped so that a spreadsheet runs no cell as a formula."""
 
 import csv
 from collections.abc import Callable, Iterable, Sequence
@@ -7,28 +7,31 @@ from datetime import datetime
 from typing import Any, BinaryIO
 
 from annotator.base.spreadsheet import escape_file, escape_text
-from annotator.exports.sheet import Column, Kind, Row
+from annotator.exports.table import Column, ColumnType, Row
 
 
 def write_csv(file: BinaryIO, columns: Sequence[Column], rows: Iterable[Row]) -> None:
-    spellers = [_speller(column) for column in columns]
-    writer = csv.writer(_Lines(file))
+    formatters = [_formatter(column) for column in columns]
+    writer = csv.writer(_LfWriter(file))
     writer.writerow(escape_text(column.name) for column in columns)
     writer.writerows(
-        [None if cell is None else spell(cell) for spell, cell in zip(spellers, row, strict=True)]
+        [
+            None if cell is None else render(cell)
+            for render, cell in zip(formatters, row, strict=True)
+        ]
         for row in rows
     )
 
 
-def _speller(column: Column) -> Callable[[Any], object]:
-    spellers: dict[Kind, Callable[[Any], object]] = {
-        Kind.FILE: escape_file,
-        Kind.TEXT: escape_text,
-        Kind.INTEGER: int,
-        Kind.NUMBER: f"{{:{column.spec}}}".format,
-        Kind.TIME: _iso,
+def _formatter(column: Column) -> Callable[[Any], object]:
+    formatters: dict[ColumnType, Callable[[Any], object]] = {
+        ColumnType.FILE: escape_file,
+        ColumnType.TEXT: escape_text,
+        ColumnType.INTEGER: int,
+        ColumnType.NUMBER: f"{{:{column.format_spec}}}".format,
+        ColumnType.TIME: _iso,
     }
-    return spellers[column.kind]
+    return formatters[column.kind]
 
 
 def _iso(time: datetime) -> str:
@@ -36,8 +39,11 @@ def _iso(time: datetime) -> str:
 
 
 @dataclass(frozen=True)
-class _Lines:
-    """Ends rows with LF. Asked to do so, Python 3.11's `csv` leaves a CR in a cell unquoted."""
+class _LfWriter:
+    """A file for `csv.writer` that turns each row's CRLF into LF.
+
+    With `lineterminator` set to LF, Python 3.11's `csv` leaves a CR in a cell unquoted.
+    """
 
     file: BinaryIO
 

@@ -12,35 +12,37 @@ from annotator.base.text import counted
 from annotator.crowd.queue import holdout
 from annotator.crowd.record import consensus
 from annotator.crowd.record.model_labels import count_model_labelled, is_model_labelled
-from annotator.exports.sheet import ROWS_AT_ONCE, Column, ExportReport, Kind, Row, Sheet
+from annotator.exports.table import ROWS_AT_ONCE, Column, ColumnType, ExportReport, ExportTable, Row
 from annotator.project.attributes import load_attributes
 from db.tables import Consensus, Image, ImageName, ReferenceStrength
 from db.vocabulary import ImageState, Source
 
-FILE = Column("file", Kind.FILE, "The name under which the image was imported.")
-# Each name follows that of the attribute.
+FILE = Column("file", ColumnType.FILE, "The name under which the image was imported.")
+# Each name is a suffix to the attribute's name.
 PER_ATTRIBUTE = [
-    Column("", Kind.INTEGER, "The label, 0 or 1. Empty if the attribute was not asked."),
+    Column("", ColumnType.INTEGER, "The label, 0 or 1. Empty if the attribute was not asked."),
     Column(
         "_strength",
-        Kind.NUMBER,
+        ColumnType.NUMBER,
         "From 0 to 1: the raters' mean, or else the admin's own, imported or predicted strength.",
     ),
-    Column("_variance", Kind.NUMBER, "The sample variance of the ratings behind that mean."),
+    Column("_variance", ColumnType.NUMBER, "The sample variance of the ratings behind that mean."),
 ]
 PER_IMAGE = [
-    Column("other", Kind.INTEGER, "1 when every label is 0, and 0 when any is 1."),
-    Column("raters", Kind.INTEGER, "The fewest raters behind any of the row's rated attributes."),
-    Column("source", Kind.TEXT, "Where the least trusted label of the row came from."),
-    Column("split", Kind.TEXT, "train, test or reserve."),
-    Column("group", Kind.TEXT, "The group that was given, such as a camera or a day."),
+    Column("other", ColumnType.INTEGER, "1 when every label is 0, and 0 when any is 1."),
+    Column(
+        "raters", ColumnType.INTEGER, "The fewest raters behind any of the row's rated attributes."
+    ),
+    Column("source", ColumnType.TEXT, "Where the least trusted label of the row came from."),
+    Column("split", ColumnType.TEXT, "train, test or reserve."),
+    Column("group", ColumnType.TEXT, "The group that was given, such as a camera or a day."),
 ]
 
-_DISTRUST = {source: rank for rank, source in enumerate(Source)}
+_SOURCE_RANK = {source: rank for rank, source in enumerate(Source)}  # the most trusted first
 _FINISHED = Image.state == ImageState.FINISHED
 
 # Gold is there to catch careless raters, so their mean must not stand in for the admin's strength.
-_OF_THE_CELL = (ReferenceStrength.image_id == Consensus.image_id) & (
+_SAME_CELL = (ReferenceStrength.image_id == Consensus.image_id) & (
     ReferenceStrength.attribute_id == Consensus.attribute_id
 )
 _STRENGTH = func.coalesce(
@@ -50,19 +52,22 @@ _VARIANCE = case((ReferenceStrength.millionths.is_(None), Consensus.variance))
 
 
 def is_included(people_only: bool) -> ColumnElement[bool]:
-    """A condition on `Image`. One label from the model is enough to leave an image out."""
+    """The condition on `Image` for being in the dataset.
+
+    With `people_only`, one label from the model is enough to leave an image out.
+    """
     return _FINISHED & ~is_model_labelled() if people_only else _FINISHED
 
 
-def sheet(session: Session, people_only: bool) -> Sheet:
+def sheet(session: Session, people_only: bool) -> ExportTable:
     attributes = load_attributes(session)
     per_attribute = [
-        Column(attribute.name + column.name, column.kind, column.about)
+        Column(attribute.name + column.name, column.kind, column.description)
         for attribute in attributes
         for column in PER_ATTRIBUTE
     ]
     rows = _rows(session, [attribute.id for attribute in attributes], people_only)
-    return Sheet([FILE, *per_attribute, *PER_IMAGE], rows, _report(session, people_only))
+    return ExportTable([FILE, *per_attribute, *PER_IMAGE], rows, _report(session, people_only))
 
 
 def _rows(session: Session, attribute_ids: list[int], people_only: bool) -> Iterator[Row]:
@@ -73,25 +78,25 @@ def _rows(session: Session, attribute_ids: list[int], people_only: bool) -> Iter
         .select_from(ImageName)
         .join(Image)
         .join(Consensus)
-        .outerjoin(ReferenceStrength, _OF_THE_CELL)
+        .outerjoin(ReferenceStrength, _SAME_CELL)
         .where(is_included(people_only))
         .order_by(ImageName.file)
         .execution_options(yield_per=ROWS_AT_ONCE)
     )
     cells = session.connection().execute(query)
-    for (file, split, group), verdicts in groupby(cells, itemgetter(0, 1, 2)):
-        *_, keys, labels, strengths, variances, raters, sources = zip(*verdicts, strict=True)
+    for (file, split, group), file_cells in groupby(cells, itemgetter(0, 1, 2)):
+        *_, ids, labels, strengths, variances, raters, sources = zip(*file_cells, strict=True)
         known = dict(
-            zip(keys, zip(map(int, labels), strengths, variances, strict=True), strict=True)
+            zip(ids, zip(map(int, labels), strengths, variances, strict=True), strict=True)
         )
         # An image that was finished before an attribute was added has nothing for it.
         other = 0 if any(labels) else 1 if len(known) == len(attribute_ids) else None
         yield [
             file,
-            *(cell for key in attribute_ids for cell in known.get(key, (None, None, None))),
+            *(cell for a in attribute_ids for cell in known.get(a, (None, None, None))),
             other,
             min(filter(None, raters), default=None),
-            max(sources, key=_DISTRUST.__getitem__).value,
+            max(sources, key=_SOURCE_RANK.__getitem__).value,
             split and split.value,
             group,
         ]

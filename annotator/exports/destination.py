@@ -1,4 +1,4 @@
-"""Where an export may go: nowhere that it would mislead or destroy."""
+"""Checking an export's path, so that it neither misleads nor overwrites anything of value."""
 
 import os
 from pathlib import Path
@@ -18,7 +18,7 @@ def is_zip(out: Path) -> bool:
 
 
 def for_csv(project: Project, out: Path) -> Path:
-    """The file that `out` leads to, provided that a CSV may be written there."""
+    """Resolve `out` to a file, and refuse one at which no CSV may be written."""
     from annotator.images.decoding import FORMATS  # the libraries for images are slow to load
 
     # A shell's `*.jpg` with no OUT after it would otherwise cost the last image.
@@ -33,7 +33,7 @@ def for_csv(project: Project, out: Path) -> Path:
 
 
 def for_bundle(out: Path) -> Path:
-    """The zip or folder that `out` leads to."""
+    """Resolve `out` to a zip or a folder, and refuse one that cannot be used."""
     if is_zip(out):
         return _for_file(out, "dataset.zip")
     target = out.resolve()
@@ -50,12 +50,12 @@ def for_bundle(out: Path) -> Path:
 
 
 def require_replaceable(target: Path) -> None:
-    """Only an untouched earlier export may be replaced, or an empty file or folder."""
+    """Refuse to replace anything but an untouched earlier export, or an empty file or folder."""
     if (beside := manifest.path_beside(target)).is_dir():
         raise FivefoldError(f"{beside} is a folder, and would be lost. Export under another name.")
     if not target.is_file():
         bundle.require_replaceable(target)
-    elif target.stat().st_size and not manifest.pins(target):
+    elif target.stat().st_size and not manifest.matches(target):
         raise FivefoldError(
             f"{target} is not as an export left it, with its manifest beside it, and would be "
             "lost. Export under another name, or delete it first."

@@ -1,8 +1,7 @@
-"""The export formats, and the one way in which each is counted or written."""
+"""Writing an export in any format: from one snapshot, whole or not at all, with its manifest."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from enum import StrEnum
 from pathlib import Path
 
 from sqlalchemy.orm import Session
@@ -12,45 +11,15 @@ from annotator.base.errors import FivefoldError
 from annotator.base.full_disk import FullDiskError
 from annotator.base.progress import Progress, no_progress
 from annotator.crowd.queue import holdout
-from annotator.crowd.transactions import (
-    read_complete_labels,
-)
-from annotator.exports import (
-    bundle,
-    dataset,
-    destination,
-    manifest,
-    payments,
-    predictions,
-    queue,
-    ratings,
-)
+from annotator.crowd.transactions import read_complete_labels
+from annotator.exports import bundle, destination, manifest
 from annotator.exports.csv_file import write_csv
-from annotator.exports.sheet import ROWS_AT_ONCE, ExportReport, Row, Sheet
+from annotator.exports.each_format.registry import TABLES, Format
+from annotator.exports.table import ROWS_AT_ONCE, ExportReport, ExportTable, Row
 from annotator.project import Project
 from learning.storage.atomic import atomic_write, put_in_place
 
 __all__ = ["TABLES", "ExportReport", "Format", "describe", "export", "snapshot"]
-
-
-class Format(StrEnum):
-    DATASET = "dataset"
-    RATINGS = "ratings"
-    QUEUE = "queue"
-    PREDICTIONS = "predictions"
-    PAYMENTS = "payments"
-    HUGGINGFACE = "huggingface"
-
-
-TABLES = [format for format in Format if format is not Format.HUGGINGFACE]  # written as CSV
-
-# The other two formats are the dataset.
-_SHEETS: dict[Format, Callable[[Project, Session], Sheet]] = {
-    Format.RATINGS: ratings.sheet,
-    Format.QUEUE: queue.sheet,
-    Format.PREDICTIONS: predictions.sheet,
-    Format.PAYMENTS: payments.sheet,
-}
 
 
 def export(
@@ -71,62 +40,55 @@ def export(
             f"{out.with_suffix('.csv')}."
         )
     target = destination.for_csv(project, out) if format in TABLES else destination.for_bundle(out)
-    with snapshot(project, format, people_only=people_only) as (session, sheet):
-        contents = manifest.contents(session, format, people_only, sheet.report)
+    with snapshot(project, format, people_only=people_only) as (session, table):
+        contents = manifest.contents(session, format, people_only, table.report)
         try:
-            with _staged(target) as new, atomic_write(manifest.path_beside(new)) as file:
-                if format in TABLES:
-                    checksums = _write_table(sheet, new, progress)
+            with _staging_path(target) as new, atomic_write(manifest.path_beside(new)) as file:
+                if (files := format.spec.files) is None:
+                    checksums = _write_table(table, new, progress)
                 else:
-                    # Not at the top: the libraries for images are slow to load.
-                    from annotator.exports.huggingface.image_folder import files
-
                     write = bundle.write_zip if destination.is_zip(out) else bundle.write_folder
-                    checksums = write(files(project, session, sheet, people_only, progress), new)
+                    checksums = write(files(project, session, table, people_only, progress), new)
                 file.write(manifest.as_bytes(contents | checksums))
         except OSError as error:
             raise FivefoldError(
                 f"{out} cannot be written: {error.strerror or error}. "
                 "Mend that, or export to another place."
             ) from None
-        return sheet.report
+        return table.report
 
 
 def describe(project: Project, format: Format, *, people_only: bool = False) -> ExportReport:
-    """What `export` would report, without writing anything."""
-    with _reading(project, format, people_only) as (_, sheet):
-        return sheet.report
+    """The report that `export` would return, without writing anything."""
+    with _read_table(project, format, people_only) as (_, table):
+        return table.report
 
 
 @contextmanager
 def snapshot(
     project: Project, format: Format, *, people_only: bool = False
-) -> Iterator[tuple[Session, Sheet]]:
-    """A format's rows, and the session that sees the project just as they do."""
-    if format not in _SHEETS:
+) -> Iterator[tuple[Session, ExportTable]]:
+    """Open a snapshot of the project, and yield its session and the format's table."""
+    if format.spec.has_labels:
         # A full disk must not stop an export. The split of a new image is then left empty.
         with suppress(FullDiskError):
             holdout.place_new_images(project)
-    with _reading(project, format, people_only) as taken:
-        yield taken
+    with _read_table(project, format, people_only) as (session, table):
+        yield session, table
 
 
 @contextmanager
-def _reading(
+def _read_table(
     project: Project, format: Format, people_only: bool
-) -> Iterator[tuple[Session, Sheet]]:
-    if people_only and format is Format.PREDICTIONS:
-        raise FivefoldError("Predictions all come from the model. Leave out --people-only.")
-    with read_complete_labels(project, people_only=people_only or format in _SHEETS) as session:
-        if format in _SHEETS:
-            yield session, _SHEETS[format](project, session)
-        else:
-            yield session, dataset.sheet(session, people_only)
+) -> Iterator[tuple[Session, ExportTable]]:
+    spec = format.spec
+    with read_complete_labels(project, people_only=people_only or not spec.has_labels) as session:
+        yield session, spec.load_table(project, session, people_only)
 
 
 @contextmanager
-def _staged(target: Path) -> Iterator[Path]:
-    """Where to write an export and its manifest, which take their places once both are whole."""
+def _staging_path(target: Path) -> Iterator[Path]:
+    """Yield a scratch path for an export. It and its manifest move into place at the end."""
     destination.require_replaceable(target)
     with scratch.folder(target.parent) as folder:
         new = folder / target.name
@@ -135,13 +97,15 @@ def _staged(target: Path) -> Iterator[Path]:
         put_in_place((manifest.path_beside(new), manifest.path_beside(target)), (new, target))
 
 
-def _write_table(sheet: Sheet, out: Path, progress: Progress) -> dict[str, str]:
+def _write_table(table: ExportTable, out: Path, progress: Progress) -> dict[str, str]:
+    """Write the table as CSV, and return its checksum for the manifest."""
+
     def rows() -> Iterator[Row]:
-        for done, row in enumerate(sheet.rows, start=1):
+        for done, row in enumerate(table.rows, start=1):
             yield row
             if done % ROWS_AT_ONCE == 0:
-                progress("Writing rows", done, sheet.report.rows)
+                progress("Writing rows", done, table.report.rows)
 
     with atomic_write(out) as file:
-        write_csv(file, sheet.columns, rows())
+        write_csv(file, table.columns, rows())
         return {"sha256": bundle.sha256_of(file)}

@@ -6,29 +6,30 @@ import pandas as pd
 
 from annotator.base.spreadsheet import escape_file, escape_text
 from annotator.exports.formats import Format, snapshot
-from annotator.exports.sheet import ROWS_AT_ONCE, Column, Kind, Row
+from annotator.exports.table import ROWS_AT_ONCE, Column, ColumnType, Row
 from annotator.project import Project
 from db.batches import batches
 
 # Each can hold a missing value, and none depends on what a column happens to contain.
 _DTYPES = {
-    Kind.FILE: "string",
-    Kind.TEXT: "string",
-    Kind.INTEGER: "Int64",
-    Kind.NUMBER: "Float64",
-    Kind.TIME: "datetime64[s, UTC]",
+    ColumnType.FILE: "string",
+    ColumnType.TEXT: "string",
+    ColumnType.INTEGER: "Int64",
+    ColumnType.NUMBER: "Float64",
+    ColumnType.TIME: "datetime64[s, UTC]",
 }
 
 
-def frame(project: Project, table: Format, *, people_only: bool = False) -> pd.DataFrame:
-    with snapshot(project, table, people_only=people_only) as (_, sheet):
-        columns = list(sheet.columns)
-        parts = [_typed(columns, rows) for rows in batches(sheet.rows, 10 * ROWS_AT_ONCE)]
-    return pd.concat(parts, ignore_index=True) if parts else _typed(columns, [])
+def frame(project: Project, format: Format, *, people_only: bool = False) -> pd.DataFrame:
+    """A format's table as a DataFrame."""
+    with snapshot(project, format, people_only=people_only) as (_, table):
+        columns = list(table.columns)
+        parts = [_typed_frame(columns, rows) for rows in batches(table.rows, 10 * ROWS_AT_ONCE)]
+    return pd.concat(parts, ignore_index=True) if parts else _typed_frame(columns, [])
 
 
 def lengthened(ratings: pd.DataFrame) -> pd.DataFrame:
-    """Ratings with a row per strength that was given, in place of a column per attribute."""
+    """The ratings in long form: a row per strength, in place of a column per attribute."""
     before, after = ["file", "rater"], ["stage", "time", "seconds"]
     long = ratings.melt(
         [*before, *after], var_name="attribute", value_name="strength", ignore_index=False
@@ -38,7 +39,10 @@ def lengthened(ratings: pd.DataFrame) -> pd.DataFrame:
 
 
 def write_for_import(table: pd.DataFrame, out: Path) -> None:
-    """Escaped as an export is, since an import takes the escapes off. A named index is kept."""
+    """Write a DataFrame as a CSV for the importer. A named index becomes a column.
+
+    Text is escaped as in an export, since an import takes the escapes off.
+    """
     table = table.reset_index(drop=not any(table.index.names))
     escapes = {"file": escape_file} | dict.fromkeys(["rater", "attribute", "group"], escape_text)
     for name in escapes.keys() & set(table.columns):
@@ -48,10 +52,10 @@ def write_for_import(table: pd.DataFrame, out: Path) -> None:
     )
 
 
-def _typed(columns: list[Column], rows: list[Row]) -> pd.DataFrame:
+def _typed_frame(columns: list[Column], rows: list[Row]) -> pd.DataFrame:
     return pd.DataFrame(
         {
-            column.name: pd.Series([row[place] for row in rows], dtype=_DTYPES[column.kind])
-            for place, column in enumerate(columns)
+            column.name: pd.Series([row[index] for row in rows], dtype=_DTYPES[column.kind])
+            for index, column in enumerate(columns)
         }
     )

@@ -1,4 +1,7 @@
-"""The file beside an export by which a paper pins it. It holds no time, so its bytes repeat."""
+"""The manifest: a JSON file beside an export, with its counts, settings and checksum.
+
+It holds no time, so the same project always gives the same bytes.
+"""
 
 import json
 from collections.abc import Mapping
@@ -10,7 +13,7 @@ from sqlalchemy.orm import Session
 
 from annotator.exports.bundle import sha256_of
 from annotator.exports.provenance import load_provenance
-from annotator.exports.sheet import ExportReport
+from annotator.exports.table import ExportReport
 from annotator.project.attributes import load_attributes
 from annotator.project.settings import load_settings
 
@@ -30,7 +33,7 @@ def path_beside(export: Path) -> Path:
     return export.with_name(export.name + SUFFIX)
 
 
-def pins(file: Path) -> bool:
+def matches(file: Path) -> bool:
     """Whether the manifest beside this file has its checksum."""
     beside = path_beside(file)
     with file.open("rb") as content:
@@ -40,13 +43,13 @@ def pins(file: Path) -> bool:
 def contents(
     session: Session, format: str, people_only: bool, report: ExportReport
 ) -> dict[str, object]:
-    """All but the checksums, which come once the export is written."""
+    """The manifest's fields, but for the checksums, which come once the export is written."""
     settings, attributes = load_settings(session), load_attributes(session, retired_too=True)
-    behind = load_provenance(session, report, people_only)
-    provenance = asdict(behind)
-    if behind.audit:
-        provenance["audit"]["sentence"] = behind.audit.sentence
-    provenance["unchecked"]["sentence"] = behind.unchecked.sentence
+    loaded = load_provenance(session, report, people_only)
+    provenance = asdict(loaded)
+    if loaded.audit:
+        provenance["audit"]["sentence"] = loaded.audit.sentence
+    provenance["unchecked"]["sentence"] = loaded.unchecked.sentence
     excluded_raters = provenance.pop("excluded_raters")
     return {
         "fivefold_version": version("fivefold"),

@@ -26,11 +26,13 @@ WITHDRAWN = (
 
 @dataclass(frozen=True)
 class PackedZip:
+    """What is known of the zip that waits to be downloaded."""
+
     at: datetime
     megabytes: float
     summary: str
     has_model_labels: bool
-    is_withdrawn: bool  # those labels stand by an acceptance that is no longer in force
+    is_withdrawn: bool  # the acceptance of those labels is no longer in force
 
 
 def zip_path(project: Project) -> Path:
@@ -44,6 +46,7 @@ def start(project: Project, people_only: bool) -> None:
 
 
 def packed_zip(project: Project) -> PackedZip | None:
+    """Describe the project's zip, or return None if there is none."""
     try:
         about = json.loads(manifest.path_beside(zip_path(project)).read_bytes())
         file = zip_path(project).stat()
@@ -53,8 +56,8 @@ def packed_zip(project: Project) -> PackedZip | None:
     by_model = about["counts"]["model_labelled"] > 0
     with project.read() as session:
         in_force = acceptance_in_force(session)
-    stands = in_force is not None and in_force == about["provenance"].get("acceptance")
-    return PackedZip(at, megabytes, about["summary"], by_model, by_model and not stands)
+    is_current = in_force is not None and in_force == about["provenance"].get("acceptance")
+    return PackedZip(at, megabytes, about["summary"], by_model, by_model and not is_current)
 
 
 def discard(project: Project) -> None:

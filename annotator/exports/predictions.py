@@ -16,13 +16,14 @@ from annotator.base.errors import FivefoldError
 from annotator.base.text import counted
 from annotator.crowd.record import consensus
 from annotator.exports.csv_file import write_csv
-from annotator.exports.sheet import ROWS_AT_ONCE, Column, ExportReport, Kind, Row, Sheet
+from annotator.exports.table import ROWS_AT_ONCE, Column, ColumnType, ExportReport, ExportTable, Row
 from annotator.project import Project
 from annotator.project.attributes import load_attributes
 from annotator.project.trained_models import Predictions, latest_model
-from db.tables import ImageName
+from db.tables import ImageName, TrainedModel
 from learning.storage.atomic import atomic_write
 
+ANY_ROW = select(TrainedModel.id)
 WRITTEN_FORM = re.compile(r"0\.(?!0{6})\d{6}")  # of every probability in the file
 
 
@@ -40,7 +41,7 @@ class WrittenPredictions:
         return image_id < len(self._rows) and bool(self._rows[image_id] >= 0)
 
     def millionths(self, image_id: int) -> dict[int, int]:
-        """By attribute id."""
+        """The image's probabilities by attribute id, or none if the model has not seen it."""
         if not self.covers(image_id):
             return {}
         probabilities = self._probabilities[self._rows[image_id]].tolist()
@@ -67,7 +68,7 @@ def write_predictions(
 
 
 def _holds_predictions(file: Path) -> bool:
-    """By the form of its values, as a table of labels has the same columns."""
+    """Whether a CSV holds predictions, judged by its values: labels have the same columns."""
     with file.open(encoding="utf-8", newline="") as text:
         try:
             cells = (cell for row in islice(csv.reader(text), 1, None) for cell in row[1:] if cell)
@@ -76,7 +77,9 @@ def _holds_predictions(file: Path) -> bool:
             return False
 
 
-def sheet(project: Project, session: Session) -> Sheet:
+def load_table(project: Project, session: Session, people_only: bool) -> ExportTable:
+    if people_only:
+        raise FivefoldError("Predictions all come from the model. Leave out --people-only.")
     model = latest_model(session)
     if model is None:
         raise FivefoldError(
@@ -87,16 +90,19 @@ def sheet(project: Project, session: Session) -> Sheet:
     attributes = load_attributes(session)
     columns = _columns([attribute.name for attribute in attributes])
     rows = _rows(session, written, [attribute.id for attribute in attributes])
-    return Sheet(columns, rows, _report(session, written))
+    return ExportTable(columns, rows, _report(session, written))
 
 
 def _millionths(probability: float) -> int:
-    """Never quite 0 or 1, so that no probability passes for a label."""
+    """A probability in millionths, never quite 0 or 1, so that it cannot pass for a label."""
     return min(max(consensus.to_millionths(float(probability)), 1), consensus.FULL - 1)
 
 
 def _columns(attributes: Sequence[str]) -> list[Column]:
-    return [Column("file", Kind.FILE), *(Column(a, Kind.NUMBER, spec=".6f") for a in attributes)]
+    return [
+        Column("file", ColumnType.FILE),
+        *(Column(a, ColumnType.NUMBER, format_spec=".6f") for a in attributes),
+    ]
 
 
 def _rows(

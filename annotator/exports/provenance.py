@@ -1,5 +1,9 @@
-"""Who and what is behind an export's labels, without anybody's name."""
+"""Where an export's labels came from, without anybody's name.
 
+The fields of these classes are the keys under `provenance` in the manifest.
+"""
+
+import json
 from dataclasses import dataclass
 
 from sqlalchemy import distinct, func, select
@@ -9,13 +13,46 @@ from annotator.crowd.finishing import promises
 from annotator.crowd.record import audits
 from annotator.crowd.record.unchecked_labels import Unchecked, count_unchecked
 from annotator.exports.dataset import is_included
-from annotator.exports.gathering import Gathering, load_gathering
-from annotator.exports.sheet import ExportReport
-from db.tables import FeatureSet, Rating, TrainedModel, User
+from annotator.exports.table import ExportReport
+from db.tables import Consensus, Event, FeatureSet, Image, Rating, TrainedModel, User
+from db.vocabulary import EventKind, Source, Stage
+
+_UNKNOWN_REASON = "unknown"
+
+_SETTINGS_THAT_AFFECT_RATINGS = (
+    *("raters", "variance_threshold", "variance_alone", "accept_undiscussed", "gold_every"),
+    *("selector", "method", "backbone"),
+)
+
+
+@dataclass(frozen=True)
+class SettingChange:
+    """A change of a setting, and how many ratings had been given at the desk by then."""
+
+    setting: str
+    to: object
+    desk_ratings_before: int
+
+
+@dataclass(frozen=True)
+class RatingProcess:
+    """How the ratings were gathered, according to the record and not to today's settings.
+
+    It covers the whole project, unfinished and unusable images included.
+    """
+
+    chosen: dict[str, int]  # rated images, by the reason for which they entered the queue
+    fewest_raters: int | None  # behind any label that is a mean of a full set of ratings
+    most_raters: int | None
+    disputed: int  # images, under the rule of the time
+    discussed: int  # images with a rating that was confirmed or revised after seeing the others
+    changes: list[SettingChange]  # since the first rating at the desk, oldest first
 
 
 @dataclass(frozen=True)
 class AuditedModel:
+    """The model whose labels were audited and accepted."""
+
     method: str | None  # None if that is not on record
     backbone: str
     fine_tuned: bool
@@ -24,12 +61,14 @@ class AuditedModel:
 
 @dataclass(frozen=True)
 class Provenance:
+    """The raters, the process, the audit and the model behind an export's labels."""
+
     raters: int  # whose ratings count
     simulated_raters: int  # of those
     ratings: int  # one for each of those raters and each image that they rated
     imported_ratings: int  # of those
     excluded_raters: list[str]  # pseudonyms
-    gathering: Gathering
+    gathering: RatingProcess
     unchecked: Unchecked  # among the dataset's labels
     audit: promises.Promise | None  # if the export holds labels of the model's, as are the next two
     acceptance: int | None  # which ruling on the audit those labels stand by
@@ -54,7 +93,7 @@ def load_provenance(session: Session, report: ExportReport, people_only: bool) -
         sum(rater.images for rater in work),
         sum(rater.imported for rater in work),
         list(session.scalars(excluded)),
-        load_gathering(session),
+        _rating_process(session),
         count_unchecked(session, is_included(people_only)),
         promises.promise(session) if by_model else None,
         audits.acceptance_in_force(session) if by_model else None,
@@ -69,3 +108,30 @@ def _audited_model(session: Session) -> AuditedModel | None:
     features = session.get_one(FeatureSet, model.feature_set_id)
     tuned = features.tuned_from_id is not None
     return AuditedModel(model.details.get("method"), features.backbone, tuned, model.trained_on)
+
+
+def _rating_process(session: Session) -> RatingProcess:
+    rated = select(Image.reason, func.count()).where(Image.raters > 0).group_by(Image.reason)
+    by_the_crowd = Consensus.source.in_([Source.CROWD, Source.DISCUSSION, Source.UNDISCUSSED])
+    raters = select(func.min(Consensus.raters), func.max(Consensus.raters)).where(by_the_crowd)
+    disputes = Event.kind.in_([EventKind.EXTRA_RATERS_ASKED, EventKind.DISCUSSION_OPENED])
+    revised = select(func.count(distinct(Rating.image_id))).join(User)
+    return RatingProcess(
+        dict(sorted((why or _UNKNOWN_REASON, images) for why, images in session.execute(rated))),
+        *session.execute(raters).one(),
+        session.scalars(select(func.count(distinct(Event.image_id))).where(disputes)).one(),
+        session.scalars(revised.where(Rating.stage == Stage.REVISED, ~User.excluded)).one(),
+        _setting_changes(session),
+    )
+
+
+def _setting_changes(session: Session) -> list[SettingChange]:
+    changes = []
+    at_the_desk = select(func.count()).where(~Rating.imported, Rating.stage == Stage.BLIND)
+    events = select(Event).where(Event.kind == EventKind.SETTINGS_CHANGED).order_by(Event.id)
+    for event in session.scalars(events).all():
+        new = json.loads(event.text or "{}")
+        names = [name for name in _SETTINGS_THAT_AFFECT_RATINGS if name in new]
+        if names and (before := session.scalars(at_the_desk.where(Rating.at <= event.at)).one()):
+            changes += [SettingChange(name, new[name], before) for name in names]
+    return changes

@@ -1,4 +1,4 @@
-"""What every format makes of a snapshot: typed columns, and rows of plain values."""
+"""The table that every format produces: typed columns, rows of plain values, and a report."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,7 +10,7 @@ ROWS_AT_ONCE = 2000  # fetched from the database
 Row = Sequence[str | int | float | datetime | None]  # None is unknown
 
 
-class Kind(Enum):
+class ColumnType(Enum):
     FILE = auto()
     TEXT = auto()
     INTEGER = auto()
@@ -21,13 +21,15 @@ class Kind(Enum):
 @dataclass(frozen=True)
 class Column:
     name: str
-    kind: Kind
-    about: str = ""
-    spec: str = ".10g"  # how a number is written; by default, without a float's last noisy digits
+    kind: ColumnType
+    description: str = ""
+    format_spec: str = ".10g"  # of a number; the default drops a float's last noisy digits
 
 
 @dataclass(frozen=True)
 class ExportReport:
+    """What an export holds and leaves out, in numbers and in a sentence."""
+
     rows: int
     summary: str
     counts: Mapping[str, int] = field(default_factory=dict)
@@ -35,8 +37,8 @@ class ExportReport:
 
 
 @dataclass(frozen=True)
-class Sheet:
-    """The report is ready at once. `rows` is lazy, and needs its session to stay open."""
+class ExportTable:
+    """A format's columns, rows and report. `rows` is lazy, and needs its session to stay open."""
 
     columns: Sequence[Column]
     rows: Iterator[Row]

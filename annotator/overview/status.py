@@ -1,4 +1,7 @@
-"""Where a project stands, for the `status` command and the admin's pages."""
+"""Where a project stands, for the `status` command and the admin's pages.
+
+The fields of these classes are public: they are the keys of `fivefold status --json`.
+"""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -15,10 +18,7 @@ from annotator.crowd.queue import holdout
 from annotator.crowd.queue.groups import ignored_groups_notice
 from annotator.crowd.record import audits
 from annotator.crowd.record.unchecked_labels import Unchecked, count_unchecked
-from annotator.crowd.transactions import (
-    pending,
-    read_labels,
-)
+from annotator.crowd.transactions import pending, read_labels
 from annotator.features import feature_failures
 from annotator.images import linked
 from annotator.jobs import ledger
@@ -26,7 +26,7 @@ from annotator.project import Project
 from annotator.project.attributes import load_attributes
 from annotator.project.trained_models import hold_out_scores, latest_model
 from annotator.quality.counts import Counts, load_counts
-from annotator.quality.tally import load_tallies
+from annotator.quality.tally import load_attribute_totals
 from annotator.training import round_news
 from db.tables import Attribute, Image, TrainedModel
 from db.vocabulary import AuditState, ImageState, JobKind, JobState
@@ -34,6 +34,8 @@ from db.vocabulary import AuditState, ImageState, JobKind, JobState
 
 @dataclass(frozen=True)
 class AttributeSummary:
+    """One attribute's counts of labels, and its raters' agreement."""
+
     name: str
     settled: int  # by people, as are the positives
     positive: int
@@ -43,6 +45,8 @@ class AttributeSummary:
 
 @dataclass(frozen=True)
 class AttributeScore:
+    """The latest model's score on the hold-out, for one attribute."""
+
     name: str
     precision: float | None
     recall: float | None
@@ -52,6 +56,8 @@ class AttributeScore:
 
 @dataclass(frozen=True)
 class ModelStatus:
+    """The latest model, and its scores on the hold-out."""
+
     trained_at: str
     device: str
     trained_on: int
@@ -64,6 +70,8 @@ class ModelStatus:
 
 @dataclass(frozen=True)
 class AuditStatus:
+    """The progress of the open or accepted audit."""
+
     accepted: bool
     max_error: float
     sample: int
@@ -77,6 +85,8 @@ class AuditStatus:
 
 @dataclass(frozen=True)
 class Status:
+    """All that `fivefold status` reports."""
+
     counts: Counts
     attributes: list[AttributeSummary]
     model: ModelStatus | None
@@ -86,7 +96,7 @@ class Status:
 
 
 def status(project: Project, stuck_images: list[stuck.Stuck] | None = None) -> Status:
-    """A caller that has just found the `stuck_images` can spare it that."""
+    """Read the project's status. Pass `stuck_images` if they are at hand, to save the search."""
     if stuck_images is None:
         stuck_images = stuck.stuck_images(project)
     notices = failures(project)
@@ -98,7 +108,7 @@ def status(project: Project, stuck_images: list[stuck.Stuck] | None = None) -> S
         notices += filter(None, [holdout.shortfall_notice(session)])
         return Status(
             counts=load_counts(session),
-            attributes=_attribute_statuses(session),
+            attributes=_attribute_summaries(session),
             model=_model_status(session, model) if model else None,
             audit=audit,
             stuck={item.file: item.why for item in stuck_images},
@@ -107,12 +117,13 @@ def status(project: Project, stuck_images: list[stuck.Stuck] | None = None) -> S
 
 
 def count(project: Project) -> Counts:
+    """The project's counts alone, which cost less than its whole status."""
     with read_labels(project) as session:
         return load_counts(session)
 
 
 def retrain_news(project: Project) -> str | None:
-    """What came of the last retrain, until no image is open of the round that it opened."""
+    """The last retrain's summary, while the round that it opened still has open images."""
     retrain = ledger.latest(project, JobKind.RETRAIN)
     if not (retrain and retrain.state is JobState.DONE):
         return None
@@ -123,7 +134,7 @@ def retrain_news(project: Project) -> str | None:
 
 
 def failures(project: Project) -> list[str]:
-    """A full disk, and why the last retrain or the last computing of features failed."""
+    """Notices of a full disk, a failed retrain and features that could not be computed."""
     retrain = ledger.latest(project, JobKind.RETRAIN)
     notices = list(filter(None, [full_disk.admin_warning(project.folder)]))
     if retrain and retrain.state is JobState.FAILED:
@@ -136,12 +147,12 @@ def failures(project: Project) -> list[str]:
     return notices
 
 
-def _attribute_statuses(session: Session) -> list[AttributeSummary]:
-    tallies = load_tallies(session)
-    named = ((attribute.name, tallies[attribute.id]) for attribute in load_attributes(session))
+def _attribute_summaries(session: Session) -> list[AttributeSummary]:
+    totals = load_attribute_totals(session)
+    named = ((attribute.name, totals[attribute.id]) for attribute in load_attributes(session))
     return [
-        AttributeSummary(name, tally.settled, tally.positive, tally.alpha, tally.model_labels)
-        for name, tally in named
+        AttributeSummary(name, each.settled, each.positive, each.alpha, each.model_labels)
+        for name, each in named
     ]
 
 
@@ -182,7 +193,10 @@ def _audit_notices(
 
 def _model_status(session: Session, model: TrainedModel) -> ModelStatus:
     scores = hold_out_scores(model)
-    names = [session.get_one(Attribute, key).name for key in model.details["attribute_ids"]]
+    names = [
+        session.get_one(Attribute, attribute_id).name
+        for attribute_id in model.details["attribute_ids"]
+    ]
     columns = [scores[name] for name in ("precision", "recall", "f1", "positives")]
     return ModelStatus(
         trained_at=model.at.isoformat(timespec="seconds"),

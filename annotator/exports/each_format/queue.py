@@ -7,27 +7,28 @@ from sqlalchemy.orm import Session
 
 from annotator.base.text import counted
 from annotator.crowd.record.eligibility import wants_ratings
-from annotator.exports.sheet import ROWS_AT_ONCE, Column, ExportReport, Kind, Row, Sheet
+from annotator.exports.table import ROWS_AT_ONCE, Column, ColumnType, ExportReport, ExportTable, Row
 from annotator.project import Project
 from annotator.project.catalogue import first_file_name
 from db.tables import Image
 
+ANY_ROW = select(Image.id).where(wants_ratings())
 _COLUMNS = [
-    Column("file", Kind.FILE),
-    Column("round", Kind.INTEGER),
-    Column("reason", Kind.TEXT),
-    Column("ratings_needed", Kind.INTEGER),
+    Column("file", ColumnType.FILE),
+    Column("round", ColumnType.INTEGER),
+    Column("reason", ColumnType.TEXT),
+    Column("ratings_needed", ColumnType.INTEGER),
 ]
 
 
-def sheet(project: Project, session: Session) -> Sheet:
+def load_table(project: Project, session: Session, people_only: bool) -> ExportTable:
     totals = select(func.count(), func.coalesce(func.sum(Image.ratings_needed), 0)).where(
         wants_ratings()
     )
     images, needed = session.execute(totals).one()
     summary = f"The queue has {counted(images, 'image')}, in need of {counted(needed, 'rating')}."
     report = ExportReport(images, summary, {"ratings_needed": needed})
-    return Sheet(_COLUMNS, _rows(session), report)
+    return ExportTable(_COLUMNS, _rows(session), report)
 
 
 def _rows(session: Session) -> Iterator[Row]:

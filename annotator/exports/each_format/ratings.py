@@ -9,24 +9,26 @@ from sqlalchemy.orm import Session
 
 from annotator.base.text import counted
 from annotator.crowd.record import consensus
-from annotator.exports.sheet import ROWS_AT_ONCE, Column, ExportReport, Kind, Row, Sheet
+from annotator.exports.table import ROWS_AT_ONCE, Column, ColumnType, ExportReport, ExportTable, Row
 from annotator.project import Project
 from annotator.project.attributes import load_attributes
 from db.tables import Attribute, ImageName, Rating, Strength, User
 
+ANY_ROW = select(Rating.id)
 
-def sheet(project: Project, session: Session) -> Sheet:
+
+def load_table(project: Project, session: Session, people_only: bool) -> ExportTable:
     attributes = load_attributes(session)
     columns = [
-        Column("file", Kind.FILE),
-        Column("rater", Kind.TEXT),
-        *(Column(attribute.name, Kind.NUMBER) for attribute in attributes),
-        Column("stage", Kind.TEXT),
-        Column("time", Kind.TIME),
-        Column("seconds", Kind.NUMBER),
+        Column("file", ColumnType.FILE),
+        Column("rater", ColumnType.TEXT),
+        *(Column(attribute.name, ColumnType.NUMBER) for attribute in attributes),
+        Column("stage", ColumnType.TEXT),
+        Column("time", ColumnType.TIME),
+        Column("seconds", ColumnType.NUMBER),
     ]
     rows = _rows(session, [attribute.id for attribute in attributes])
-    return Sheet(columns, rows, _report(session))
+    return ExportTable(columns, rows, _report(session))
 
 
 def _rows(session: Session, attribute_ids: Sequence[int]) -> Iterator[Row]:
@@ -55,13 +57,13 @@ def _rows(session: Session, attribute_ids: Sequence[int]) -> Iterator[Row]:
 
 
 def _report(session: Session) -> ExportReport:
-    counting = (
+    not_excluded = (
         select(Rating.image_id, Rating.user_id, Rating.stage).join(User).where(~User.excluded)
     )
     in_use = exists().where(
         Strength.rating_id == Rating.id, Strength.attribute_id == Attribute.id, ~Attribute.retired
     )
-    current = counting.where(in_use).distinct().subquery()
+    current = not_excluded.where(in_use).distinct().subquery()
     excluded = session.scalars(select(func.count()).where(User.excluded)).one()
     left_out = f" Left out: {counted(excluded, 'excluded rater')}." if excluded else ""
     images, raters = (func.count(column.distinct()) for column in current.c["image_id", "user_id"])

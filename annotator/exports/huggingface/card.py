@@ -10,7 +10,7 @@ from annotator.base.text import counted
 from annotator.exports import dataset
 from annotator.exports.bundle import LISTING
 from annotator.exports.huggingface import protocol
-from annotator.exports.huggingface.facts import Facts
+from annotator.exports.huggingface.facts import DatasetFacts
 from annotator.exports.huggingface.layout import FOLDERS, column_name
 from db.vocabulary import Source, Split
 
@@ -35,12 +35,13 @@ _SPLITS = {
 }
 
 
-def text(facts: Facts) -> str:
+def text(facts: DatasetFacts) -> str:
+    """The card, as Markdown."""
     sections = (_opening, _splits, _attributes, _sources, _protocol, _columns, _licence)
     return "\n\n".join(block for section in sections for block in section(facts)) + "\n"
 
 
-def _opening(facts: Facts) -> Iterator[str]:
+def _opening(facts: DatasetFacts) -> Iterator[str]:
     front: dict[str, object] = {
         "pretty_name": facts.title,
         "task_categories": ["image-classification"],
@@ -49,7 +50,7 @@ def _opening(facts: Facts) -> Iterator[str]:
     if licence := "-".join(facts.settings.licence.casefold().split()):
         front["license"] = licence if licence in _HUB_LICENCES else "other"
     yield f"---\n{yaml.safe_dump(front, allow_unicode=True, sort_keys=False)}---"
-    yield f"# {_plain(facts.title)}"
+    yield f"# {_escape(facts.title)}"
     if facts.simulation_notice:
         yield f"**{facts.simulation_notice}**"
     yield f"{facts.report.summary} It was made with Fivefold {version('fivefold')}."
@@ -59,7 +60,7 @@ def _opening(facts: Facts) -> Iterator[str]:
     )
 
 
-def _splits(facts: Facts) -> Iterator[str]:
+def _splits(facts: DatasetFacts) -> Iterator[str]:
     yield "## Splits"
     yield _table(
         ["Loads as", "`split`", "Rows", "Holds"],
@@ -73,13 +74,13 @@ def _splits(facts: Facts) -> Iterator[str]:
         yield "There is no `test` split: no image of a hold-out sample is finished."
 
 
-def _attributes(facts: Facts) -> Iterator[str]:
+def _attributes(facts: DatasetFacts) -> Iterator[str]:
     yield "## Attributes"
     yield _table(
         ["Attribute", "Description", "Labelled", "Labelled 1", "Blind alpha", "Final alpha"],
         (
             [
-                *map(_plain, (a.name, a.description)),
+                *map(_escape, (a.name, a.description)),
                 *(f"{count:,}" for count in (a.labelled, a.positive)),
                 *("" if x is None else f"{x:.3f}" for x in (a.blind_alpha, a.final_alpha)),
             ]
@@ -93,7 +94,7 @@ def _attributes(facts: Facts) -> Iterator[str]:
     )
 
 
-def _sources(facts: Facts) -> Iterator[str]:
+def _sources(facts: DatasetFacts) -> Iterator[str]:
     yield "## Where the labels come from"
     yield _table(
         ["`source`", "Labels", "Share", "Meaning"],
@@ -110,11 +111,11 @@ def _sources(facts: Facts) -> Iterator[str]:
         yield (
             f"Of the {counted(images, 'image')}, {by_model / images:.1%} have a label from a model."
         )
-    behind = facts.provenance
-    yield from filter(None, [behind.audit and behind.audit.sentence, behind.unchecked.sentence])
+    audit, unchecked = facts.provenance.audit, facts.provenance.unchecked
+    yield from filter(None, [audit and audit.sentence, unchecked.sentence])
 
 
-def _protocol(facts: Facts) -> Iterator[str]:
+def _protocol(facts: DatasetFacts) -> Iterator[str]:
     yield "## Protocol"
     if not facts.provenance.ratings:
         yield "No rating is behind these labels."
@@ -123,15 +124,15 @@ def _protocol(facts: Facts) -> Iterator[str]:
     yield "\n".join(f"- {step}" for step in protocol.steps(facts.provenance, facts.settings))
 
 
-def _columns(facts: Facts) -> Iterator[str]:
+def _columns(facts: DatasetFacts) -> Iterator[str]:
     yield "## Columns"
     yield _table(
         ["Column", "Holds"],
         [
             ["`image`", "The picture, at its full size."],
-            [f"`{dataset.FILE.name}`", dataset.FILE.about],
-            *([f"`<attribute>{c.name}`", c.about] for c in dataset.PER_ATTRIBUTE),
-            *([f"`{c.name}`", c.about] for c in dataset.PER_IMAGE),
+            [f"`{dataset.FILE.name}`", dataset.FILE.description],
+            *([f"`<attribute>{c.name}`", c.description] for c in dataset.PER_ATTRIBUTE),
+            *([f"`{c.name}`", c.description] for c in dataset.PER_IMAGE),
         ],
     )
     for name in (attribute.name for attribute in facts.attributes):
@@ -146,16 +147,16 @@ def _columns(facts: Facts) -> Iterator[str]:
     yield f"`croissant.json` describes the dataset, and `{LISTING}` has every file's checksum."
 
 
-def _licence(facts: Facts) -> Iterator[str]:
+def _licence(facts: DatasetFacts) -> Iterator[str]:
     yield "## Creator and licence"
-    yield f"Creator: {_plain(facts.settings.creator) or 'not given.'}"
-    yield f"Licence: {_plain(facts.settings.licence) or 'not given. Ask before you reuse this.'}"
+    yield f"Creator: {_escape(facts.settings.creator) or 'not given.'}"
+    yield f"Licence: {_escape(facts.settings.licence) or 'not given. Ask before you reuse this.'}"
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
 
 
-def _plain(typed: str) -> str:
-    """Users' text on one line, which Markdown shows as it is unless it starts that line."""
+def _escape(typed: str) -> str:
+    """Put users' text on one line and escape its Markdown. It must not start a line."""
     return re.sub(r"[\\`*_\[\]<>|#&~$]", r"\\\g<0>", " ".join(typed.split()))

@@ -4,10 +4,10 @@ import json
 from collections.abc import Sequence
 from urllib.parse import quote
 
-from annotator.exports.huggingface.facts import Facts
+from annotator.exports.huggingface.facts import DatasetFacts
 from annotator.exports.huggingface.layout import CARD, FILE_NAME, IMAGE, METADATA
 from annotator.exports.huggingface.scrubbing import SUFFIXES
-from annotator.exports.sheet import Column, Kind
+from annotator.exports.table import Column, ColumnType
 
 _Node = dict[str, object]
 
@@ -31,15 +31,16 @@ _CONTEXT = {
     **{term: f"cr:{term}" for term in _TERMS},
 }
 _TYPES = {
-    Kind.FILE: "sc:Text",
-    Kind.TEXT: "sc:Text",
-    Kind.INTEGER: "sc:Integer",
-    Kind.NUMBER: "sc:Float",
+    ColumnType.FILE: "sc:Text",
+    ColumnType.TEXT: "sc:Text",
+    ColumnType.INTEGER: "sc:Integer",
+    ColumnType.NUMBER: "sc:Float",
 }
 _PICTURES, _TABLES = "image-files", "metadata-files"
 
 
-def text(facts: Facts, columns: Sequence[Column]) -> str:
+def text(facts: DatasetFacts, columns: Sequence[Column]) -> str:
+    """The content of `croissant.json`."""
     names = ", ".join(attribute.name for attribute in facts.attributes)
     about = [f"Images with labels for: {names}.", facts.report.summary, facts.simulation_notice]
     if audit := facts.provenance.audit:
@@ -59,24 +60,26 @@ def text(facts: Facts, columns: Sequence[Column]) -> str:
     if creator := facts.settings.creator.strip():
         dataset["creator"] = {"@type": "sc:Organization", "name": creator}
     dataset["distribution"] = [
-        _files(_TABLES, ["application/x-parquet"], [f"*/{METADATA}"]),
-        _files(_PICTURES, ["image/jpeg", "image/png", "image/webp"], [f"*/*{s}" for s in SUFFIXES]),
+        _file_set(_TABLES, ["application/x-parquet"], [f"*/{METADATA}"]),
+        _file_set(
+            _PICTURES, ["image/jpeg", "image/png", "image/webp"], [f"*/*{s}" for s in SUFFIXES]
+        ),
     ]
-    dataset["recordSet"] = [_labels(columns), _images(columns)]
+    dataset["recordSet"] = [_labels_record_set(columns), _images_record_set(columns)]
     return json.dumps(dataset, indent=2, ensure_ascii=False) + "\n"
 
 
-def _files(key: str, formats: list[str], patterns: list[str]) -> _Node:
-    return _node("FileSet", key, key, encodingFormat=formats, includes=patterns)
+def _file_set(node_id: str, formats: list[str], patterns: list[str]) -> _Node:
+    return _node("FileSet", node_id, node_id, encodingFormat=formats, includes=patterns)
 
 
-def _labels(columns: Sequence[Column]) -> _Node:
+def _labels_record_set(columns: Sequence[Column]) -> _Node:
     about = "One row per name of an image. It reads no image, so it suits any size of dataset."
     fields = [_field("labels", column) for column in columns]
     return _node("RecordSet", "labels", "labels", description=about, field=fields)
 
 
-def _images(columns: Sequence[Column]) -> _Node:
+def _images_record_set(columns: Sequence[Column]) -> _Node:
     joined = _field("images", FILE_NAME) | {
         "description": "The image's file, without its folders.",
         "source": _source(_TABLES, column=FILE_NAME.name) | {"transform": {"regex": ".*?([^/]+)$"}},
@@ -94,7 +97,7 @@ def _field(record_set: str, column: Column) -> _Node:
         "Field",
         f"{record_set}/{quote(column.name, safe='')}",
         column.name,
-        description=column.about,
+        description=column.description,
         dataType=_TYPES[column.kind],
         source=_source(_TABLES, column=column.name),
     )
@@ -104,5 +107,5 @@ def _source(files: str, **extract: str) -> _Node:
     return {"fileSet": {"@id": files}, "extract": extract}
 
 
-def _node(kind: str, key: str, name: str, **properties: object) -> _Node:
-    return {"@type": f"cr:{kind}", "@id": key, "name": name, **properties}
+def _node(kind: str, node_id: str, name: str, **properties: object) -> _Node:
+    return {"@type": f"cr:{kind}", "@id": node_id, "name": name, **properties}

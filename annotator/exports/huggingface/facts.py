@@ -1,4 +1,4 @@
-"""What the card and the Croissant file say of a dataset, gathered from its snapshot."""
+"""The figures that the dataset card and the Croissant file state, read from one snapshot."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -12,11 +12,11 @@ from annotator.base import clock
 from annotator.crowd.record import consensus
 from annotator.exports import dataset
 from annotator.exports.provenance import Provenance, load_provenance
-from annotator.exports.sheet import ExportReport
+from annotator.exports.table import ExportReport
 from annotator.project.attributes import load_attributes
 from annotator.project.settings import Settings, load_settings
 from annotator.quality import agreement
-from annotator.quality.tally import load_tallies
+from annotator.quality.tally import load_attribute_totals
 from db.tables import (
     Attribute,
     AuditStep,
@@ -43,7 +43,7 @@ class AttributeFacts:
 
 
 @dataclass(frozen=True)
-class Facts:
+class DatasetFacts:
     settings: Settings
     report: ExportReport
     provenance: Provenance
@@ -64,18 +64,18 @@ class Facts:
         return f"Simulated raters: {simulated:,} of {raters:,}. Their ratings are not people's."
 
 
-def gather_facts(session: Session, report: ExportReport, people_only: bool) -> Facts:
+def load_facts(session: Session, report: ExportReport, people_only: bool) -> DatasetFacts:
     included = dataset.is_included(people_only)
     rows = select(Image.split, func.count()).join(ImageName).where(included).group_by(Image.split)
     labels = select(Consensus.source, func.count()).join(Image).where(included)
     by_source = session.execute(labels.group_by(Consensus.source))
-    tallies = load_tallies(session)
-    return Facts(
+    totals = load_attribute_totals(session)
+    return DatasetFacts(
         load_settings(session),
         report,
         load_provenance(session, report, people_only),
         [
-            _of_attribute(session, each, included, tallies[each.id].alpha)
+            _attribute_facts(session, each, included, totals[each.id].alpha)
             for each in load_attributes(session)
         ],
         dict(session.execute(rows).all()),
@@ -92,7 +92,7 @@ def _last_changed(session: Session) -> date:
     return max(filter(None, moments), default=clock.now()).date()
 
 
-def _of_attribute(
+def _attribute_facts(
     session: Session, attribute: Attribute, included: ColumnElement[bool], alpha: float | None
 ) -> AttributeFacts:
     labelled, positive = session.execute(
@@ -105,7 +105,10 @@ def _of_attribute(
 
 
 def _blind_alpha(session: Session, attribute_id: int) -> float | None:
-    """Over every usable image. The finished ones alone would flatter it: disputes are missing."""
+    """Krippendorff's alpha of the blind ratings, over every usable image.
+
+    The finished images alone would flatter it, as they leave out the disputes.
+    """
     of_attribute = Strength.attribute_id == attribute_id
     latest = (
         select(Rating.image_id, func.max(Rating.id).label("rating_id"))

@@ -17,10 +17,10 @@ from annotator.base.progress import Progress
 from annotator.crowd.queue import holdout
 from annotator.exports import dataset
 from annotator.exports.huggingface import card, croissant
-from annotator.exports.huggingface.facts import gather_facts
+from annotator.exports.huggingface.facts import load_facts
 from annotator.exports.huggingface.layout import CARD, FILE_NAME, FOLDERS, METADATA, column_name
 from annotator.exports.huggingface.scrubbing import scrubbed
-from annotator.exports.sheet import ROWS_AT_ONCE, Column, Kind, Row, Sheet
+from annotator.exports.table import ROWS_AT_ONCE, Column, ColumnType, ExportTable, Row
 from annotator.images.decoding import BadFileError
 from annotator.images.image_files import read_original
 from annotator.project import Project
@@ -33,19 +33,19 @@ MAX_THREADS = 4  # each may hold a decoded original
 MAX_PROBLEMS = 10
 
 _TYPES = {
-    Kind.FILE: pa.string(),
-    Kind.TEXT: pa.string(),
-    Kind.INTEGER: pa.int64(),
-    Kind.NUMBER: pa.float64(),
+    ColumnType.FILE: pa.string(),
+    ColumnType.TEXT: pa.string(),
+    ColumnType.INTEGER: pa.int64(),
+    ColumnType.NUMBER: pa.float64(),
 }
 
 
 def files(
-    project: Project, session: Session, sheet: Sheet, people_only: bool, progress: Progress
+    project: Project, session: Session, table: ExportTable, people_only: bool, progress: Progress
 ) -> Iterator[tuple[str, bytes]]:
-    """Each file's path and content, in a fixed order. `sheet` is the dataset's."""
-    if not sheet.report.rows:
-        raise FivefoldError(f"There is no image to export yet. {sheet.report.summary}")
+    """Yield each file's path and content, in a fixed order. `table` is the dataset's."""
+    if not table.report.rows:
+        raise FivefoldError(f"There is no image to export yet. {table.report.summary}")
     unplaced = exists().where(dataset.is_included(people_only), holdout.awaits_split(session))
     if session.scalar(select(unplaced)):
         raise FivefoldError(
@@ -53,32 +53,35 @@ def files(
             "is full. Try again when that is over."
         )
     stored: dict[int, str] = {}  # by image id, below the folder of its split
-    for image_id, split, path, content in _images(project, session, people_only):
+    for image_id, split, path, content in _image_files(project, session, people_only):
         stored[image_id] = path
-        progress("Copying images", len(stored), sheet.report.counts["images"])
+        progress("Copying images", len(stored), table.report.counts["images"])
         yield f"{FOLDERS[split]}/{path}", content
 
     progress("Describing the dataset", 0, 0)
-    columns = [FILE_NAME, *(replace(c, name=column_name(c.name)) for c in sheet.columns)]
-    of_each_row = session.scalars(
+    columns = [FILE_NAME, *(replace(c, name=column_name(c.name)) for c in table.columns)]
+    image_ids = session.scalars(
         select(Image.id)
         .join(ImageName)
         .where(dataset.is_included(people_only))
         .order_by(ImageName.file)
         .execution_options(yield_per=ROWS_AT_ONCE)
     )
-    rows = ([stored[key], *row] for key, row in zip(of_each_row, sheet.rows, strict=True))
-    yield from _tables(columns, rows)
+    rows = ([stored[image_id], *row] for image_id, row in zip(image_ids, table.rows, strict=True))
+    yield from _parquet_files(columns, rows)
 
-    facts = gather_facts(session, sheet.report, people_only)
+    facts = load_facts(session, table.report, people_only)
     yield CARD, card.text(facts).encode()
     yield "croissant.json", croissant.text(facts, columns).encode()
 
 
-def _images(
+def _image_files(
     project: Project, session: Session, people_only: bool
 ) -> Iterator[tuple[int, Split, str, bytes]]:
-    """Named by content: a name that was imported may clash, or be illegal, on another disk."""
+    """Yield each image's id, split, path and content, without its metadata.
+
+    Files are named by content: an imported name may clash, or be illegal, on another disk.
+    """
     images = session.execute(
         select(Image.id, Image.split, Image.sha256, Image.suffix, first_file_name())
         .where(dataset.is_included(people_only))
@@ -109,20 +112,25 @@ def _images(
         raise FivefoldError("\n".join(["These originals cannot be read:", *problems, advice]))
 
 
-def _tables(columns: Sequence[Column], rows: Iterator[Row]) -> Iterator[tuple[str, bytes]]:
-    """Parquet states each column's type. From text, an empty one would be guessed at per split."""
+def _parquet_files(columns: Sequence[Column], rows: Iterator[Row]) -> Iterator[tuple[str, bytes]]:
+    """Yield the path and content of each split's metadata file.
+
+    Parquet states each column's type. In CSV, an empty column's would be guessed per split.
+    """
     schema = pa.schema((column.name, _TYPES[column.kind]) for column in columns)
-    place = schema.get_field_index("split")
+    split_column = schema.get_field_index("split")
     by_split: dict[Split, io.BytesIO] = {}
     with ExitStack() as stack:
         writers = {}
         for batch in batches(rows, 5 * ROWS_AT_ONCE):
             for split in Split:
-                if cells := list(zip(*(row for row in batch if row[place] == split), strict=True)):
+                if cells := list(
+                    zip(*(row for row in batch if row[split_column] == split), strict=True)
+                ):
                     if split not in writers:
                         by_split[split] = io.BytesIO()
                         writer = parquet.ParquetWriter(by_split[split], schema)
                         writers[split] = stack.enter_context(writer)
                     writers[split].write_table(pa.table(list(map(list, cells)), schema=schema))
-    for split, table in by_split.items():
-        yield f"{FOLDERS[split]}/{METADATA}", table.getvalue()
+    for split, buffer in by_split.items():
+        yield f"{FOLDERS[split]}/{METADATA}", buffer.getvalue()

@@ -4,56 +4,55 @@ import json
 from collections.abc import Iterator
 
 from annotator.base.text import counted
-from annotator.exports.gathering import Gathering
-from annotator.exports.provenance import Provenance
+from annotator.exports.provenance import Provenance, RatingProcess
 from annotator.project.settings import Settings
 
 _ACTIVELY = "by active learning"
 _LEFT_BY_AN_AUDIT = "as what an audit left to people"
-_WAYS = {
+_REASONS_BY_WORDING = {
     "at random": ("random", "hold-out", "reserve", "audit"),
     _ACTIVELY: ("addl", "addl-paper", "first-round"),
     _LEFT_BY_AN_AUDIT: ("rest",),
 }
 
 
-def steps(behind: Provenance, settings: Settings) -> Iterator[str]:
-    """Each is one item of a list, in Markdown."""
+def steps(provenance: Provenance, settings: Settings) -> Iterator[str]:
+    """Yield the items of the card's Protocol list, in Markdown."""
     yield (
-        f"{counted(behind.raters, 'rater')} gave {counted(behind.ratings, 'rating')}, each with "
-        "strengths from 0 to 1."
+        f"{counted(provenance.raters, 'rater')} gave {counted(provenance.ratings, 'rating')}, "
+        "each with strengths from 0 to 1."
     )
-    if behind.imported_ratings:
+    if provenance.imported_ratings:
         yield (
-            f"Made elsewhere and imported: {counted(behind.imported_ratings, 'rating')}. "
+            f"Made elsewhere and imported: {counted(provenance.imported_ratings, 'rating')}. "
             "Whether those were blind is not known here."
         )
-    if behind.imported_ratings < behind.ratings:
+    if provenance.imported_ratings < provenance.ratings:
         yield "Rating in Fivefold was blind: a rater saw neither other ratings nor a model's guess."
-    gathering = behind.gathering
-    yield _choice_of_images(gathering)
-    yield _rule(gathering, settings)
-    if gathering.disputed or gathering.discussed:
+    process = provenance.gathering
+    yield _choice_of_images(process)
+    yield _consensus_rule(process, settings)
+    if process.disputed or process.discussed:
         yield (
-            f"{counted(gathering.disputed, 'image')} came into dispute. "
-            f"On {gathering.discussed:,}, a rater confirmed or revised a rating after "
+            f"{counted(process.disputed, 'image')} came into dispute. "
+            f"On {process.discussed:,}, a rater confirmed or revised a rating after "
             "seeing the others."
         )
-    if gathering.changes:
+    if process.changes:
         changes = "; ".join(
             f"`{each.setting}` to `{json.dumps(each.to)}` after {each.desk_ratings_before:,}"
-            for each in gathering.changes
+            for each in process.changes
         )
         yield f"Settings changed while people rated, after so many ratings in Fivefold: {changes}."
-    if excluded := len(behind.excluded_raters):
+    if excluded := len(provenance.excluded_raters):
         yield f"The ratings of {counted(excluded, 'excluded rater')} do not count."
 
 
-def _choice_of_images(gathering: Gathering) -> str:
-    rated = sum(gathering.chosen.values())
+def _choice_of_images(process: RatingProcess) -> str:
+    rated = sum(process.chosen.values())
     ways = {
-        way: sum(gathering.chosen.get(reason, 0) for reason in reasons)
-        for way, reasons in _WAYS.items()
+        way: sum(process.chosen.get(reason, 0) for reason in reasons)
+        for way, reasons in _REASONS_BY_WORDING.items()
     }
     ways["in another or an unknown way"] = rated - sum(ways.values())
     counts = ", ".join(f"{images:,} {way}" for way, images in ways.items() if images)
@@ -62,14 +61,14 @@ def _choice_of_images(gathering: Gathering) -> str:
     return f"How the {counted(rated, 'rated image')} came to be chosen: {counts}.{caveat}"
 
 
-def _rule(gathering: Gathering, settings: Settings) -> str:
-    """A change of the rule has every image judged again, so today's is true of all labels."""
+def _consensus_rule(process: RatingProcess, settings: Settings) -> str:
+    """Describe today's rule. It holds for all labels, as a change has every image judged again."""
     words = (
         f"The labels follow the project's last rule: an attribute needs "
         f"{counted(settings.raters, 'rater')}, its strength is their mean, and the label is 1 when "
         "that is 0.5 or more."
     )
-    fewest, most = gathering.fewest_raters, gathering.most_raters
+    fewest, most = process.fewest_raters, process.most_raters
     if most is not None and most != settings.raters:
         words += f" Such labels in fact have {most if fewest == most else f'{fewest} to {most}'}."
     if settings.raters == 1:

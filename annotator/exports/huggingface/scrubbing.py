@@ -1,4 +1,4 @@
-"""An image's file with nothing in it but the picture.
+"""Stripping an image's file of its location and other metadata.
 
 Files are rebuilt from the parts that are known to hold pixels or colour. So a location cannot
 survive in a part that nobody thought of, and the pixels are never compressed a second time.
@@ -35,7 +35,7 @@ _WEBP_HAS_ICC = 0x20
 
 
 def scrubbed(content: bytes) -> tuple[bytes, str]:
-    """The new bytes and their suffix. Raises `BadFileError` for a damaged file.
+    """The file without its metadata, and its suffix. Raises `BadFileError` if it is damaged.
 
     What a training script would open wrongly or not at all becomes a PNG of what raters saw,
     in 16 bits if the file has more than 8.
@@ -56,7 +56,7 @@ def scrubbed(content: bytes) -> tuple[bytes, str]:
     return lossless.getvalue(), ".png"
 
 
-def _jpeg(content: bytes, turn: int | None) -> bytes:
+def _jpeg(content: bytes, orientation: int | None) -> bytes:
     head, body = [], []
     for marker, payload, scan in _jpeg_segments(content):
         if marker in _JPEG_CODING or (marker == _ICC and payload.startswith(b"ICC_PROFILE\0")):
@@ -66,9 +66,9 @@ def _jpeg(content: bytes, turn: int | None) -> bytes:
             head = [_segment(marker, payload[:12] + b"\0\0")]
         elif marker == _ADOBE and payload.startswith(b"Adobe"):
             body.append(_segment(marker, payload[:12]))
-    if turn:
+    if orientation:
         exif = Image.Exif()
-        exif[ExifTags.Base.Orientation] = turn
+        exif[ExifTags.Base.Orientation] = orientation
         head.append(_segment(_EXIF, exif.tobytes()))
     return b"".join([bytes([0xFF, _START]), *head, *body, bytes([0xFF, _END])])
 
@@ -89,12 +89,12 @@ def _segment(marker: int, payload: bytes) -> bytes:
 
 
 def _png(content: bytes) -> bytes:
-    """Without the chunks of an animation, its first frame is left."""
+    """Strip a PNG. An animation becomes its first frame."""
     return _png_of((kind, data) for kind, data in png_chunks.chunks(content) if kind in _PNG_KEPT)
 
 
 def _deep_png(deep: Levelled, colours: list[tuple[bytes, bytes]]) -> bytes:
-    """In RGB even if it is grey: Pillow's `convert("RGB")` turns 16-bit grey white."""
+    """Encode a 16-bit PNG, always in RGB: Pillow's `convert("RGB")` turns 16-bit grey white."""
     import cv2  # Pillow cannot write 16-bit colour
 
     height, width, _ = deep.pixels.shape
@@ -106,7 +106,7 @@ def _deep_png(deep: Levelled, colours: list[tuple[bytes, bytes]]) -> bytes:
 
 
 def _colour_chunks(image: Image.Image, content: bytes) -> list[tuple[bytes, bytes]]:
-    """Those that tell a viewer what the file's RGB means."""
+    """The PNG chunks that tell a viewer the file's colour space."""
     chunks = []
     if (profile := image.info.get("icc_profile")) and profile[16:20] == b"RGB ":
         chunks.append((b"iCCP", b"ICC Profile\0\0" + zlib.compress(profile)))

@@ -3,7 +3,7 @@ from itertools import permutations
 import pytest
 
 from annotator.crowd.admin import decisions
-from annotator.quality.tally import load_tallies
+from annotator.quality.tally import load_attribute_totals
 from tests.support.crowd import admin_of, rate
 
 
@@ -19,7 +19,7 @@ def literal_alpha(units):
 
 def tallies(project):
     with project.read_as_stored() as session:
-        return load_tallies(session)
+        return load_attribute_totals(session)
 
 
 def test_alpha_equals_its_definition_and_passes_over_single_ratings_and_unusable_images(project):

@@ -1,0 +1,1 @@
+"""The export formats, one module each. To add one, write its module and list it in `registry`."""
