@@ -11,6 +11,8 @@ from db.vocabulary import AttributeStatus, ImageState
 
 @dataclass(frozen=True)
 class Step:
+    """One step of the Overview's checklist. `action` is the label of its button to `page`."""
+
     title: str
     detail: str
     done: bool
@@ -19,11 +21,12 @@ class Step:
 
 
 def next_steps(status: Status) -> list[Step]:
+    """The checklist's steps in order, each marked as done or not."""
     counts = status.counts
     finished = counts.states[ImageState.FINISHED]
     complete = 0 < finished == counts.images - counts.states[ImageState.UNUSABLE]
-    uncounted = len(status.stuck) == LISTED  # more may be stuck
-    unfinished = max(0, counts.round_unfinished - (0 if uncounted else len(status.stuck)))
+    more_may_be_stuck = len(status.stuck) == LISTED
+    unfinished = max(0, counts.round_unfinished - (0 if more_may_be_stuck else len(status.stuck)))
     round_rated = complete or (counts.round is not None and counts.round_unfinished == 0)
     retrain_due = counts.awaits_retrain or (counts.round is not None and not unfinished)
 
@@ -40,13 +43,13 @@ def next_steps(status: Status) -> list[Step]:
         steps.append(Step("Invite raters", detail, enough, "people", "Invite"))
 
     if status.audit:
-        detail, round_rated = _rating_for(status.audit, counts.states[ImageState.OPEN])
+        detail, round_rated = _audit_rating_progress(status.audit, counts.states[ImageState.OPEN])
     elif counts.round is None:
         detail = "The first round opens when someone starts."
     elif unfinished:
         which = "round 1 is" if counts.round == 1 else f"rounds 1 to {counts.round} are"
         detail = f"{counted(unfinished, 'image')} to go until {which} done."
-        if uncounted:
+        if more_may_be_stuck:
             detail += " Many images are stuck; see below."
     elif not round_rated:
         detail = f"What is left of round {counts.round} is stuck; see below."
@@ -65,7 +68,7 @@ def next_steps(status: Status) -> list[Step]:
     if not status.audit:
         steps.append(Step("Retrain", detail, trained, "model", "Retrain"))
     if status.audit or (status.model and not complete):
-        steps.append(_finishing(status.audit))
+        steps.append(_finish_step(status.audit))
 
     detail = f"The dataset holds {counted(finished, 'finished image')} so far."
     if counts.model_labelled:
@@ -74,8 +77,8 @@ def next_steps(status: Status) -> list[Step]:
     return steps
 
 
-def _rating_for(audit: AuditStatus, open_images: int) -> tuple[str, bool]:
-    """What people have to rate, and whether they are done."""
+def _audit_rating_progress(audit: AuditStatus, open_images: int) -> tuple[str, bool]:
+    """The Rate step's text during an audit, and whether that step is done."""
     if audit.accepted and open_images:
         return f"People have {counted(open_images, 'image')} to go.", False
     if audit.unrated:
@@ -83,7 +86,7 @@ def _rating_for(audit: AuditStatus, open_images: int) -> tuple[str, bool]:
     return "All that is open is rated." if audit.accepted else "The audit is rated.", True
 
 
-def _finishing(audit: AuditStatus | None) -> Step:
+def _finish_step(audit: AuditStatus | None) -> Step:
     done = False
     if audit is None:
         detail = "When the model is good enough, it can label the images that it is sure of."

@@ -1,1 +1,1 @@
-"""How far the crowd and its ratings can be trusted, and how much work is left."""
+"""Statistics of the ratings: agreement, rater screening, and how much work is left."""

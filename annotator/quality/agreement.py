@@ -13,20 +13,20 @@ _ROUNDING = 1e-9  # a variance that sums over a million equal strengths can appe
 
 
 def terms(raters: Floats, means: Floats, variances: Floats) -> Floats:
-    """(N, 4): what each image adds to the totals. Each argument is (N,)."""
+    """Each image's terms of the four totals, (N, 4). Each argument is (N,)."""
     return totals(raters, 1, means, means**2, variances).T
 
 
 def totals(
     raters: Floats, images: int, means: Floats, squared_means: Floats, variances: Floats
 ) -> Floats:
-    """(4, ...) for so many `images` that have the same number of `raters`, from sums over them."""
+    """The four totals, (4, ...), from sums over `images` with the same number of `raters`."""
     squares = raters * squared_means + (raters - 1) * variances
     return np.array([raters * images, raters * means, squares, raters * variances], np.float64)
 
 
 def alphas(sums: Floats) -> Floats:
-    """(...,) from totals, (..., 4). NaN where nothing varies."""
+    """Alphas, (...,), from totals, (..., 4). NaN where nothing varies."""
     count, total, squares, within = np.moveaxis(sums, -1, 0)
     with np.errstate(divide="ignore", invalid="ignore"):
         overall = (squares - total**2 / count) / (count - 1)
@@ -34,6 +34,6 @@ def alphas(sums: Floats) -> Floats:
 
 
 def alpha(sums: Floats) -> float | None:
-    """From one set of totals, (4,). None if nothing varies."""
+    """The alpha of one set of totals, (4,). None if nothing varies."""
     value = alphas(sums)
     return None if np.isnan(value) else float(value)

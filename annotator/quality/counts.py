@@ -17,6 +17,8 @@ from db.vocabulary import DISPUTED, ImageState, Role, Split
 
 @dataclass(frozen=True)
 class Counts:
+    """A project's counts, as `fivefold status` gives them."""
+
     images: int
     states: dict[str, int]
     model_labelled: int  # of the finished images
@@ -42,8 +44,10 @@ def load_counts(session: Session) -> Counts:
     settings, current = load_settings(session), rounds.current_round(session)
     states: Counter[str] = Counter()
     splits: Counter[str] = Counter()
-    tally = select(Image.state, Image.split, func.count()).group_by(Image.state, Image.split)
-    for image_state, split, images in session.execute(tally):
+    by_state_and_split = select(Image.state, Image.split, func.count()).group_by(
+        Image.state, Image.split
+    )
+    for image_state, split, images in session.execute(by_state_and_split):
         states[image_state] += images
         splits[split] += images
     undrawn = session.scalars(
@@ -57,23 +61,23 @@ def load_counts(session: Session) -> Counts:
         .group_by(Consensus.standing)
     )
     at_step = dict(session.execute(steps).all())
-    workforce = set(session.scalars(select(User.id).where(stuck.takes_part())))
+    active_raters = set(session.scalars(select(User.id).where(stuck.takes_part())))
     admins = select(User.id).where(User.role == Role.ADMIN, User.link_hash.is_not(None))
     unfinished = select(func.count()).where(rounds.is_unfinished(current))
     free_places = studies.places_left(session)
     return Counts(
         images=states.total(),
-        states={word.value: states[word] for word in ImageState},
+        states={state.value: states[state] for state in ImageState},
         model_labelled=count_model_labelled(session),
-        splits={word.value: splits[word] for word in Split}
+        splits={split.value: splits[split] for split in Split}
         | ({"not_drawn_yet": undrawn} if undrawn else {}),
         disputes={step.value: at_step.get(step, 0) for step in DISPUTED},
         ratings=ratings_given(session),
         ratings_needed=ratings_needed(session),
         budget=settings.budget,
-        raters=len(workforce) + free_places,
+        raters=len(active_raters) + free_places,
         free_places=free_places,
-        idle_admins=len(set(session.scalars(admins)) - workforce),
+        idle_admins=len(set(session.scalars(admins)) - active_raters),
         raters_per_image=settings.raters,
         round=current.number if current else None,
         round_unfinished=session.scalars(unfinished).one(),

@@ -10,46 +10,48 @@ from sqlalchemy.orm import Session
 from annotator.base.text import counted
 from annotator.crowd.finishing.opening import Candidates, load_candidates
 from annotator.crowd.queue import rounds
-from annotator.crowd.transactions import (
-    read_complete_labels,
-)
+from annotator.crowd.transactions import read_complete_labels
 from annotator.project import Project
 from annotator.project.settings import load_settings
 from annotator.project.trained_models import DamagedModelError, Predictions
-from annotator.quality.forecast import Work, forecast
+from annotator.quality.forecast import Effort, forecast
 from db.tables import Image, TrainedModel
 from db.vocabulary import ImageState, Split
 from learning.finishing.extrapolation import after_training, learning_curve_exponent
 from learning.finishing.planning import AuditPlan, ErrorProfile, plan_audit
 
 MORE_ROUNDS = (1, 2, 5, 10, 20)
-MAX_GROWTH = 4  # a learning curve says little about more than so many times its images
-FEWEST_TRAINED_ON = 100  # with fewer, a model knows too little to judge what more would bring
+MAX_GROWTH = 4  # a learning curve is extrapolated to at most this many times its images
+MIN_TRAINED_ON = 100  # with fewer, a model knows too little to judge what more would bring
 MODELS_COMPARED = 6
-WORTH_A_WAIT = 0.02  # of the ratings
+MIN_SAVING = 0.02  # the share of the ratings that more rounds must save to be advised
 
 
 @dataclass(frozen=True)
-class Option:
+class FinishingOption:
+    """The expected cost and outcome of an audit that is opened after some more rounds."""
+
     rounds: int  # before the audit
     audit: int  # images
     model_labelled: int
     people_share: float  # of the images that the promise covers, those already finished included
     wrong_share: float  # the most that the promise would allow, of those that the model labels
-    work: Work  # still to do: the rounds, the audit and the rest
+    work: Effort  # still to do: the rounds, the audit and the rest
 
 
 @dataclass(frozen=True)
 class Estimate:
-    options: list[Option]  # the first is to finish now
-    without_the_model: Work
-    models: int  # that the pace of learning comes from
-    unpredicted: int
+    """The options for finishing with the model, and what it would cost to do without."""
+
+    options: list[FinishingOption]  # the first is to finish now
+    without_the_model: Effort
+    models: int  # how many the learning curve was fitted to
+    unpredicted: int  # unrated images that the model has not seen
     budget_left: int | None
     risk: float
     trained_on: int
-    images: int  # N
-    unchecked: int  # images outside N, whose labels are all imported or an admin's
+    images: int  # that the promise would cover
+    unchecked: int  # other images, whose labels are all imported or an admin's
     refusal: str | None  # why no audit can be opened now
 
     @property
@@ -64,16 +66,16 @@ class Estimate:
 
     @property
     def is_early(self) -> bool:
-        return self.trained_on < FEWEST_TRAINED_ON
+        return self.trained_on < MIN_TRAINED_ON
 
     @property
-    def advised(self) -> Option | None:
-        """The fewest rounds that come close to the least work. None if no audit would save any."""
+    def advised(self) -> FinishingOption | None:
+        """The earliest option that is nearly the cheapest. None if no audit would save work."""
         if not any(option.model_labelled for option in self.options):
             return None
         options = (self.is_early and self.options[1:]) or self.options
         least = min(option.work.ratings for option in options)
-        return next(o for o in options if o.work.ratings <= least * (1 + WORTH_A_WAIT))
+        return next(o for o in options if o.work.ratings <= least * (1 + MIN_SAVING))
 
     @property
     def summary(self) -> str:
@@ -119,63 +121,69 @@ class Estimate:
 
 
 def estimate(project: Project, max_error: float) -> Estimate:
-    """Raises if there is nothing to estimate, such as without a model."""
-    ahead = forecast(project)
+    """Estimate what finishing would cost. Raises if it cannot be done, as without a model."""
+    remaining = forecast(project)
     with read_complete_labels(project) as session:
-        found, settings = load_candidates(project, session), load_settings(session)
-        learning, models = _pace(project, session, found)
+        candidates, settings = load_candidates(project, session), load_settings(session)
+        exponent, models = _learning_speed(project, session, candidates)
         unrated = Image.state == ImageState.POOL
         tests = session.scalars(
             select(func.count()).where(unrated, Image.split == Split.TEST)
         ).one()
 
-    def option(more_rounds: int, planned: AuditPlan) -> Option:
+    def option(more_rounds: int, planned: AuditPlan) -> FinishingOption:
         labelled = round(planned.labelled)
-        saved = round(labelled * settings.raters * (1 + ahead.extra_share))
-        work = Work.of(ahead.whole_pool.ratings - saved, ahead.seconds_per_rating)
-        share = 1 - labelled / found.images
+        saved = round(labelled * settings.raters * (1 + remaining.extra_share))
+        work = Effort.of(remaining.whole_pool.ratings - saved, remaining.seconds_per_rating)
+        share = 1 - labelled / candidates.images
         wrong = min(labelled, planned.design.allowed) / max(1, labelled)
-        return Option(more_rounds, planned.design.sample, labelled, share, wrong, work)
+        return FinishingOption(more_rounds, planned.design.sample, labelled, share, wrong, work)
 
-    now = found.plan(max_error)
-    options, doubts = [option(0, now)], ErrorProfile.of(found.confidence)
+    now, trained_on = candidates.plan(max_error), candidates.model.trained_on
+    options, profile = [option(0, now)], ErrorProfile.of(candidates.confidence)
     for count in MORE_ROUNDS:
         picks = count * settings.round_size
         more = picks - min(tests, picks // rounds.TEST_EVERY)
-        too_far = count > 1 and found.model.trained_on + more > MAX_GROWTH * found.model.trained_on
-        if too_far or more >= doubts.candidates:
+        too_far = count > 1 and trained_on + more > MAX_GROWTH * trained_on
+        if too_far or more >= profile.candidates:
             break
-        later = after_training(doubts, found.model.trained_on, more, learning)
-        options.append(option(count, plan_audit(later, found.images, max_error, found.risk)))
+        later = after_training(profile, trained_on, more, exponent)
+        options.append(
+            option(count, plan_audit(later, candidates.images, max_error, candidates.risk))
+        )
     return Estimate(
         options,
-        ahead.whole_pool,
+        remaining.whole_pool,
         models,
-        found.unpredicted,
-        ahead.budget_left,
-        found.risk,
-        found.model.trained_on,
-        found.images,
-        found.unchecked,
-        found.refusal(now),
+        candidates.unpredicted,
+        remaining.budget_left,
+        candidates.risk,
+        trained_on,
+        candidates.images,
+        candidates.unchecked,
+        candidates.refusal(now),
     )
 
 
-def _pace(project: Project, session: Session, found: Candidates) -> tuple[float, int]:
-    """How fast the models have grown sure of these candidates, and from how many it is judged."""
-    latest = found.model
+def _learning_speed(
+    project: Project, session: Session, candidates: Candidates
+) -> tuple[float, int]:
+    """The learning curve's exponent, and the number of models that it was fitted to.
+
+    The curve is the models' expected error on the candidates, by the size of their training set.
+    """
+    latest = candidates.model
     earlier = select(TrainedModel).where(
         TrainedModel.trained_on.between(latest.trained_on // MAX_GROWTH, latest.trained_on - 1)
     )
     by_size = {each.trained_on: each for each in session.scalars(earlier.order_by(TrainedModel.id))}
     stride = max(1, -(-len(by_size) // (MODELS_COMPARED - 1)))
-    errors = {latest.trained_on: 1 - np.nan_to_num(found.confidence).mean()}
+    errors = {latest.trained_on: 1 - np.nan_to_num(candidates.confidence).mean()}
     for size in sorted(by_size)[::stride]:
         with suppress(DamagedModelError):  # an old model's folder may have been cleared away
             old = Predictions.load(project, by_size[size])
-            shared = np.isin(old.image_ids, found.image_ids)
-            if shared.any() and sorted(old.attribute_ids) == found.attribute_ids:
+            shared = np.isin(old.image_ids, candidates.image_ids)
+            if shared.any() and sorted(old.attribute_ids) == candidates.attribute_ids:
                 errors[size] = 1 - np.nan_to_num(old.confidence[shared]).mean()
-    return learning_curve_exponent(np.array(list(errors)), np.array(list(errors.values()))), len(
-        errors
-    )
+    exponent = learning_curve_exponent(np.array(list(errors)), np.array(list(errors.values())))
+    return exponent, len(errors)

@@ -17,12 +17,14 @@ from db.tables import Consensus, Event, Image, Rating, ReferenceImage, User
 from db.vocabulary import AttributeStatus, EventKind, ImageState, Stage
 
 MIN_TIMED = 5  # fewer ratings say more about someone's first look at the desk than about a pace
-RECENT = 1000  # the latest ratings and images: teams speed up, and the queries stay cheap
-SEARCHED = 10 * RECENT  # for those, as most may be imported or simulated
+RECENT = 1000  # ratings and images measured: teams speed up, and the queries stay cheap
+SEARCHED = 10 * RECENT  # rows searched for those, as most may be imported or simulated
 
 
 @dataclass(frozen=True)
-class Work:
+class Effort:
+    """A number of ratings, and the time that they take."""
+
     ratings: int
     hours: float | None  # of everyone's time together; None while the pace is unknown
 
@@ -41,10 +43,12 @@ class Work:
 
 @dataclass(frozen=True)
 class Forecast:
+    """The effort that the open images and the whole pool still need."""
+
     seconds_per_rating: float | None
     extra_share: float  # ratings beyond the usual number, such as a dispute's, per usual one
-    open_now: Work
-    whole_pool: Work  # every unfinished image, the open ones included
+    open_now: Effort
+    whole_pool: Effort  # every unfinished image, the open ones included
     budget_left: int | None  # the budget, less the ratings given
 
     @property
@@ -64,15 +68,16 @@ class Forecast:
             counted(self.budget_left, "rating"),
             self.whole_pool.ratings - self.budget_left,
         )
-        verdict = f"{short:,} too few for every image" if short > 0 else "enough"
-        return f"{work} The budget has {left} left, which is {verdict}."
+        sufficiency = f"{short:,} too few for every image" if short > 0 else "enough"
+        return f"{work} The budget has {left} left, which is {sufficiency}."
 
 
 def forecast(project: Project) -> Forecast:
+    """Forecast the ratings and hours that are left."""
     with read_labels(project) as session:
         settings = load_settings(session)
         usual = settings.raters
-        pace, extra_share = _pace(session), _extra_share(session, usual)
+        pace, extra_share = _seconds_per_rating(session), _extra_share(session, usual)
         # An image needs as many ratings as its least rated attribute lacks.
         unsettled = (Consensus.image_id == Image.id) & (
             Consensus.standing == AttributeStatus.RATING
@@ -87,8 +92,8 @@ def forecast(project: Project) -> Forecast:
         needed = ratings_needed(session)
         left = None if settings.budget is None else settings.budget - ratings_given(session)
 
-    def work(certain: int, unjudged_images: int) -> Work:
-        return Work.of(certain + round(unjudged_images * usual * extra_share), pace)
+    def work(certain: int, unjudged_images: int) -> Effort:
+        return Effort.of(certain + round(unjudged_images * usual * extra_share), pace)
 
     return Forecast(
         seconds_per_rating=pace,
@@ -99,8 +104,8 @@ def forecast(project: Project) -> Forecast:
     )
 
 
-def _pace(session: Session) -> float | None:
-    """The median, since an image left on the screen over lunch would swamp a mean."""
+def _seconds_per_rating(session: Session) -> float | None:
+    """The median time of recent ratings. An image left open over lunch would swamp a mean."""
     latest = select(Rating.id).where(~Rating.imported).order_by(Rating.id.desc()).limit(SEARCHED)
     timed = (
         select(Rating.seconds)
@@ -115,7 +120,7 @@ def _pace(session: Session) -> float | None:
 
 
 def _extra_share(session: Session, usual: int) -> float:
-    """What disputes have lately asked for, as a share of the usual ratings.
+    """The extra ratings that recent disputes asked for, as a share of the usual ratings.
 
     No other surplus is expected again, such as that of a new attribute or an earlier rule. Gold and
     imported images are left out, as any number of people may have rated them.

@@ -1,4 +1,4 @@
-"""How often each label that people have settled is 1, alone and together with another."""
+"""Frequencies and co-occurrence of the labels that people have settled."""
 
 from collections.abc import Mapping
 
@@ -12,21 +12,21 @@ from db.arrays import load_ids
 from db.tables import Consensus, Image
 from db.vocabulary import ImageState, Source
 
-_PEOPLES = Consensus.source.in_([source for source in Source if source is not Source.MODEL])
+_BY_PEOPLE = Consensus.source.in_([source for source in Source if source is not Source.MODEL])
 
 
 def labelled_ids(session: Session, attribute_id: int, label: bool) -> NDArray[np.int64]:
     """The usable images on which people have settled the attribute, with this label."""
     unusable = select(Image.id).where(Image.state == ImageState.UNUSABLE)
     cells = select(Consensus.image_id).filter_by(attribute_id=attribute_id, label=label)
-    return load_ids(session, cells.where(_PEOPLES, Consensus.image_id.not_in(unusable)))
+    return load_ids(session, cells.where(_BY_PEOPLE, Consensus.image_id.not_in(unusable)))
 
 
 def load_labels(session: Session, names: Mapping[int, str]) -> pd.DataFrame:
-    """A row per usable image with a settled label, and a column per name: 1, 0 or NaN."""
+    """Load the settled labels: a row per usable image, a column per attribute, 1, 0 or NaN."""
     found = {
-        (column, label): labelled_ids(session, key, label)
-        for column, key in enumerate(names)
+        (column, label): labelled_ids(session, attribute_id, label)
+        for column, attribute_id in enumerate(names)
         for label in (False, True)
     }
     last_id = max(ids.max(initial=0) for ids in found.values())
@@ -37,13 +37,13 @@ def load_labels(session: Session, names: Mapping[int, str]) -> pd.DataFrame:
 
 
 def counts(labels: pd.DataFrame) -> pd.DataFrame:
-    """Per `attribute`: on how many images it is `settled`, and on how many `positive`."""
+    """Count, per `attribute`, the images on which it is `settled` and `positive`."""
     table = pd.DataFrame({"settled": labels.count(), "positive": labels.eq(1).sum()})
     return table.rename_axis("attribute").reset_index()
 
 
 def co_occurrence(labels: pd.DataFrame) -> pd.DataFrame:
-    """Per ordered pair: how many `images` with the label `given` have the label `also`.
+    """Count, per ordered pair, the `images` with the label `given` that have the label `also`.
 
     `share` is out of those on which `also` is settled, and NaN if there are none.
     """

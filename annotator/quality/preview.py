@@ -21,8 +21,8 @@ STEP = 0.0025
 
 
 @dataclass(frozen=True)
-class Preview:
-    """Per image with a fully rated attribute, (N,): the variance that a threshold is held to.
+class DisputePreview:
+    """The highest variance of each image with a fully rated attribute, (N,).
 
     Variances are in squared millionths and rounded up, so comparing them is exact.
     """
@@ -49,13 +49,13 @@ class Preview:
         )
 
     def thresholds(self, at_least: float) -> NDArray[np.floating]:
-        """From 0 up to where nothing is disputed any more, and to `at_least`."""
+        """The thresholds to plot: from 0 up to the highest variance, or to `at_least`."""
         top = min(MAX_THRESHOLD, max(at_least, self.highest.max() / FULL**2))
         return np.round(np.arange(np.ceil(top / STEP) + 1) * STEP, 4)
 
 
-def preview(strengths: pd.DataFrame, raters: int) -> Preview:
-    """On the blind ratings of the attributes that have `raters` of them."""
+def preview(strengths: pd.DataFrame, raters: int) -> DisputePreview:
+    """Compute the blind ratings' variances, for the attributes that have `raters` of them."""
     counting = blind(strengths)
     terms = vote_terms(counting["millionths"])._asdict()
     cells = counting[CELL].assign(**terms).groupby(CELL).sum()
@@ -67,4 +67,4 @@ def preview(strengths: pd.DataFrame, raters: int) -> Preview:
     doubted = variance * is_in_doubt(sums)
 
     by_image = pd.DataFrame({"any": variance, "doubt": doubted}, cells.index).groupby("image").max()
-    return Preview(by_image["any"].to_numpy(np.int64), by_image["doubt"].to_numpy(np.int64))
+    return DisputePreview(by_image["any"].to_numpy(np.int64), by_image["doubt"].to_numpy(np.int64))

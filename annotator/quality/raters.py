@@ -1,4 +1,4 @@
-"""What the admin needs to know about each rater, gathered in one place."""
+"""A report on each rater: pace, agreement with the others, bias, and error on gold images."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -26,6 +26,8 @@ class Bias(NamedTuple):
 
 @dataclass(frozen=True)
 class Figures:
+    """One rater's statistics. A screening stores them as JSON, under these fields' names."""
+
     images: int = 0
     seconds: float | None = None  # the median per image
     correlation: float | None = None
@@ -37,7 +39,7 @@ class Figures:
 
     @property
     def why(self) -> str | None:
-        """The flag, with the figure behind it."""
+        """A sentence that gives the figure behind the flag, or None without a flag."""
         if self.flag is Flag.CONSTANT:
             figure = f"the standard deviation of their strengths is {self.deviation:.3f}"
             limit = screening.MIN_DEVIATION
@@ -60,7 +62,7 @@ class RaterReport:
 
 
 def load_reports(session: Session, figures: Mapping[int, Figures]) -> list[RaterReport]:
-    """Everyone with figures, and everyone excluded. Those to review come first."""
+    """A report for each rater who has figures or is excluded. Those to review come first."""
     reports = [
         RaterReport(user, figures.get(user.id, Figures()))
         for user in session.scalars(select(User).order_by(User.folded_name))
@@ -76,20 +78,20 @@ def images_rated(project: Project, user: User) -> int:
 
 
 def load_figures(session: Session, parts: Iterable[Sequence[int]]) -> dict[int, Figures]:
-    """By user id, for everyone with a blind rating of these images.
+    """Compute the figures of everyone with a blind rating of these images, by user id.
 
-    Their ids come in one part or more, and only the strengths of one are in memory at a time.
+    The image ids come in `parts`, and only one part's strengths are in memory at a time.
     """
-    gold, practised = _gold(session), _practised(session)
-    totals, misses, times = [], [], []
+    gold, practised = _load_gold(session), _load_practised(session)
+    totals, gold_errors, times = [], [], []
     for image_ids in parts:
         compared = screening.beside_the_others(load_strengths(session, image_ids))
         totals.append(screening.totals(compared))
-        misses.append(_misses(compared, gold, practised))
-        times.append(_times(session, image_ids))
+        gold_errors.append(_gold_errors(compared, gold, practised))
+        times.append(_load_seconds(session, image_ids))
 
-    summed = pd.concat(totals).groupby(screening.OWN).sum()
-    on_gold = pd.concat(misses).groupby("rater")
+    summed = pd.concat(totals).groupby(screening.RATER_ATTRIBUTE).sum()
+    on_gold = pd.concat(gold_errors).groupby("rater")
     table = screening.screen(summed).assign(
         seconds=pd.concat(times).groupby("rater")["seconds"].median(),
         gold_images=on_gold["image"].nunique(),
@@ -115,7 +117,7 @@ def load_figures(session: Session, parts: Iterable[Sequence[int]]) -> dict[int, 
     }
 
 
-def _times(session: Session, image_ids: Sequence[int]) -> pd.DataFrame:
+def _load_seconds(session: Session, image_ids: Sequence[int]) -> pd.DataFrame:
     timed = select(Rating.user_id, Rating.seconds).where(
         Rating.image_id.in_(image_ids), Rating.stage == Stage.BLIND, Rating.seconds > 0
     )
@@ -123,7 +125,7 @@ def _times(session: Session, image_ids: Sequence[int]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["rater", "seconds"]).astype({"rater": int, "seconds": float})
 
 
-def _gold(session: Session) -> pd.DataFrame:
+def _load_gold(session: Session) -> pd.DataFrame:
     return pd.DataFrame(
         [
             (reference.image.id, attribute, truth)
@@ -134,13 +136,18 @@ def _gold(session: Session) -> pd.DataFrame:
     ).astype({"image": int, "attribute": int, "truth": float})
 
 
-def _practised(session: Session) -> pd.DataFrame:
+def _load_practised(session: Session) -> pd.DataFrame:
     practice = select(Event.user_id.label("rater"), Event.image_id.label("image"))
     return load_table(session, practice.where(Event.kind == EventKind.PRACTISED))
 
 
-def _misses(compared: pd.DataFrame, gold: pd.DataFrame, practised: pd.DataFrame) -> pd.DataFrame:
-    """Practice shows a rater the admin's strengths, so those images are no test of them."""
+def _gold_errors(
+    compared: pd.DataFrame, gold: pd.DataFrame, practised: pd.DataFrame
+) -> pd.DataFrame:
+    """The error of each strength given on a gold image.
+
+    Practice shows a rater the admin's strengths, so the images that they practised on are left out.
+    """
     rated = compared.merge(gold, on=CELL).merge(practised, how="left", indicator=True)
     tests = rated[rated["_merge"] == "left_only"]
     return tests[["rater", "image"]].assign(error=(tests["strength"] - tests["truth"]).abs())

@@ -12,23 +12,23 @@ from annotator.quality.strengths import CELL, blind, current
 BLIND, DISCUSSED = "Blind", "After discussion"
 RESAMPLES = 1000
 MIN_IMAGES = 10  # resamples of fewer are too alike to give an interval
-_AT_ONCE = 25  # resamples in memory
+_RESAMPLES_AT_ONCE = 25  # in memory
 
 
 def alphas(strengths: pd.DataFrame, names: Mapping[int, str], seed: int = 0) -> pd.DataFrame:
-    """A row per attribute and stage at which some image has two ratings.
+    """A table of alphas, with a row per attribute and stage at which an image has two ratings.
 
     Columns: `attribute` (its name), `stage`, `images`, `alpha`, and `low` and `high`, the 95%
     percentile interval. Unknown figures are NaN. Without a revised rating there is one stage.
     """
-    stages = {BLIND: _cells(blind(strengths))}
+    stages = {BLIND: _cell_moments(blind(strengths))}
     if (strengths["revised"] & ~strengths["excluded"]).any():
-        stages[DISCUSSED] = _cells(current(strengths))
+        stages[DISCUSSED] = _cell_moments(current(strengths))
     groups = {
         (name, stage): cells
-        for key, name in names.items()
+        for attribute_id, name in names.items()
         for stage, of_stage in stages.items()
-        if len(cells := of_stage[of_stage["attribute"] == key])
+        if len(cells := of_stage[of_stage["attribute"] == attribute_id])
     }
     images = np.unique(np.concatenate([cells["image"] for cells in stages.values()]))
     terms = np.zeros((len(images), len(groups), 4))
@@ -39,27 +39,27 @@ def alphas(strengths: pd.DataFrame, names: Mapping[int, str], seed: int = 0) -> 
     table = pd.DataFrame(list(groups), columns=["attribute", "stage"])
     table["images"] = [len(cells) for cells in groups.values()]
     table["alpha"] = agreement.alphas(terms.sum(axis=0))
-    resampled = pd.DataFrame(_resampled(terms, seed) if groups else None)
+    resampled = pd.DataFrame(_bootstrap(terms, seed) if groups else None)
     for end, share in (("low", 0.025), ("high", 0.975)):
         table[end] = resampled.quantile(share).where(table["images"] >= MIN_IMAGES)
     return table
 
 
-def _cells(strengths: pd.DataFrame) -> pd.DataFrame:
+def _cell_moments(strengths: pd.DataFrame) -> pd.DataFrame:
     cells = strengths.groupby(CELL)["strength"].agg(["count", "mean", "var"]).reset_index()
     return cells[cells["count"] > 1]
 
 
-def _resampled(terms: Floats, seed: int) -> Floats:
-    """(RESAMPLES, G) alphas from the terms of N images in G groups, (N, G, 4).
+def _bootstrap(terms: Floats, seed: int) -> Floats:
+    """Bootstrap alphas, (RESAMPLES, G), from the terms of N images in G groups, (N, G, 4).
 
     Whole images are drawn, since the ratings of one are not independent. All groups share the
     draws, which makes the bootstrap one matrix product.
     """
     size, rng = len(terms), np.random.default_rng(seed)
     totals = []
-    for _ in range(RESAMPLES // _AT_ONCE):
-        draws = rng.integers(size, size=(_AT_ONCE, size))
+    for _ in range(RESAMPLES // _RESAMPLES_AT_ONCE):
+        draws = rng.integers(size, size=(_RESAMPLES_AT_ONCE, size))
         times_drawn = np.array([np.bincount(draw, minlength=size) for draw in draws], np.float64)
         totals.append(np.tensordot(times_drawn, terms, axes=1))
     return agreement.alphas(np.concatenate(totals))

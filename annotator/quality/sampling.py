@@ -1,4 +1,4 @@
-"""Which images a page's statistics come from: all that are rated, or as many as are quick."""
+"""Sampling the rated images, so that a page's statistics stay quick in a large project."""
 
 from dataclasses import dataclass
 
@@ -13,12 +13,12 @@ from db.arrays import load_ids
 from db.tables import Image, Rating
 from db.vocabulary import ImageState
 
-MOST_STRENGTHS = 50_000
-MOST_IMAGES = 10_000  # each is a parameter of a query
+MAX_STRENGTHS = 50_000
+MAX_IMAGES = 10_000  # each is a parameter of a query
 
 
 @dataclass(frozen=True)
-class Sample:
+class ImageSample:
     image_ids: list[int]
     rated: int  # the usable images that it was drawn from
 
@@ -30,12 +30,15 @@ class Sample:
         return f"a random {len(self.image_ids):,} of the {self.rated:,} rated images"
 
 
-def draw(session: Session) -> Sample:
-    """Each image keeps its seeded lot, so the sample changes only as fast as the project does."""
+def draw(session: Session) -> ImageSample:
+    """Draw about `MAX_STRENGTHS` strengths' worth of rated images, or all if there are fewer.
+
+    Each image has a fixed random priority, so the sample changes only as fast as the project does.
+    """
     ids = rated_ids(session)
-    size = _quick_size(session, len(ids))
-    lots = np.random.default_rng(load_settings(session).seed).random(ids.max(initial=0) + 1)
-    return Sample(np.sort(ids[np.argsort(lots[ids])[:size]]).tolist(), len(ids))
+    size = _sample_size(session, len(ids))
+    priority = np.random.default_rng(load_settings(session).seed).random(ids.max(initial=0) + 1)
+    return ImageSample(np.sort(ids[np.argsort(priority[ids])[:size]]).tolist(), len(ids))
 
 
 def rated_ids(session: Session) -> NDArray[np.int64]:
@@ -45,7 +48,7 @@ def rated_ids(session: Session) -> NDArray[np.int64]:
     return np.setdiff1d(rated, unusable, assume_unique=True)
 
 
-def _quick_size(session: Session, images: int) -> int:
+def _sample_size(session: Session, images: int) -> int:
     ratings = session.scalars(select(func.count()).select_from(Rating)).one()
     strengths = max(1, ratings * len(load_attribute_ids(session)))
-    return min(MOST_IMAGES, -(-images * MOST_STRENGTHS // strengths))
+    return min(MAX_IMAGES, -(-images * MAX_STRENGTHS // strengths))

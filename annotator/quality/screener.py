@@ -1,6 +1,7 @@
-"""The raters' reports for a page: at once in a small project, and stored in a large one.
+"""The job that screens every rater and stores the figures, and the reports that a page shows.
 
-A sample would pass over those who rated little, so a child process goes through every rating.
+A small project's reports are computed at once. In a large one, a sample would pass over those who
+rated little, so a child process goes through every rating.
 """
 
 from collections.abc import Iterator
@@ -18,29 +19,32 @@ from annotator.jobs import child_process, ledger
 from annotator.project import Project
 from annotator.quality import sampling
 from annotator.quality.raters import Figures, RaterReport, load_figures, load_reports
-from annotator.quality.sampling import Sample
+from annotator.quality.sampling import ImageSample
 from db.batches import batches
 from db.tables import Event, Job, Screening
 from db.vocabulary import EventKind, JobKind, JobState
 
 FRESH_FOR = timedelta(minutes=10)
 
-_STORED = TypeAdapter(dict[int, Figures])
+_FIGURES_JSON = TypeAdapter(dict[int, Figures])
 
 
 @dataclass(frozen=True)
 class Screened:
-    """With neither `at` nor `sample`, the reports are of every rating up to now."""
+    """The raters' reports, and how fresh they are.
+
+    With neither `at` nor `sample`, they cover every rating up to now.
+    """
 
     reports: list[RaterReport]
     at: datetime | None = None  # when the ratings were read
-    sample: Sample | None = None  # stands in until a first screening is stored
+    sample: ImageSample | None = None  # stands in until a first screening is stored
     renewing: bool = False  # newer figures are on their way
     failure: str = ""  # why the last screening failed
 
 
 def look(project: Project) -> Screened:
-    """The raters' reports as they stand. It starts a screening if one is due, and never waits."""
+    """The raters' latest reports. It starts a screening if one is due, and never waits."""
     job = ledger.latest(project, JobKind.SCREENING)  # before the snapshot, which may lack its end
     renewing = job is not None and job.state is JobState.RUNNING
     failure = job.outcome if job and job.state is JobState.FAILED else ""
@@ -54,7 +58,7 @@ def look(project: Project) -> Screened:
             figures = load_figures(session, [sample.image_ids])
             screened = Screened(load_reports(session, figures), sample=sample)
         else:
-            figures = _STORED.validate_python(stored.figures)
+            figures = _FIGURES_JSON.validate_python(stored.figures)
             screened = Screened(load_reports(session, figures), at=stored.at)
     if is_due:
         try:
@@ -76,7 +80,9 @@ def screen_everyone(project: Project, progress: Progress = no_progress) -> None:
     with project.read() as session:
         figures = load_figures(session, _parts(session, progress))
     with project.write() as session:
-        session.merge(Screening(id=1, at=at, figures=_STORED.dump_python(figures, mode="json")))
+        session.merge(
+            Screening(id=1, at=at, figures=_FIGURES_JSON.dump_python(figures, mode="json"))
+        )
 
 
 def _parts(session: Session, progress: Progress) -> Iterator[list[int]]:
@@ -88,14 +94,14 @@ def _parts(session: Session, progress: Progress) -> Iterator[list[int]]:
 
 def _is_due(session: Session, stored: Screening | None, last: Job | None) -> bool:
     has_failed = last is not None and last.state is JobState.FAILED
-    if stored and not has_failed and _has_team_changed(session, stored.at):
+    if stored and not has_failed and _exclusions_changed(session, stored.at):
         return True
-    # From its end, or one that fails or takes long would be started again and again.
+    # Timed from the last job's end, or a slow or failing one would be started again and again.
     moments = [last.ended_at if last else None, stored.at if stored else None]
     return all(clock.now() - moment > FRESH_FOR for moment in moments if moment)
 
 
-def _has_team_changed(session: Session, since: datetime) -> bool:
-    """Who is excluded bears on everybody's figures."""
+def _exclusions_changed(session: Session, since: datetime) -> bool:
+    """Whether a rater was excluded or restored, which changes everybody's figures."""
     kinds = Event.kind.in_([EventKind.EXCLUDED, EventKind.INCLUDED])
     return session.scalars(select(exists().where(kinds, Event.at > since))).one()

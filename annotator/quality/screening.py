@@ -1,4 +1,4 @@
-"""Each rater's blind strengths against the others', and who is worth a second look."""
+"""The statistics that compare each rater's blind strengths with the others', and flag raters."""
 
 from enum import StrEnum
 
@@ -11,18 +11,20 @@ from annotator.quality.strengths import CELL
 MIN_IMAGES = 20
 MIN_CORRELATION = 0.2
 MIN_DEVIATION = 0.02
-CLOSE = 0.05  # half a step of the desk's keys
-OWN = ["rater", "attribute"]
+CLOSE_DISTANCE = 0.05  # half a step of the desk's keys
+RATER_ATTRIBUTE = ["rater", "attribute"]
 _ROUNDING = 1e-12  # of a variance
 
 
 class Flag(StrEnum):
+    """Why a rater should be reviewed."""
+
     CONSTANT = "Strengths hardly vary"
     UNRELATED = "Does not follow the others"
 
 
 def beside_the_others(strengths: pd.DataFrame) -> pd.DataFrame:
-    """The blind rows of everyone, with `others`: the mean of the other raters who count, or NaN."""
+    """The blind strengths, with `others`: the mean of the other raters who count, or NaN."""
     rows = strengths[~strengths["revised"]]
     own = rows[CELL].assign(n=~rows["excluded"], total=rows["millionths"] * ~rows["excluded"])
     others = own.groupby(CELL).transform("sum") - own[["n", "total"]]
@@ -30,11 +32,11 @@ def beside_the_others(strengths: pd.DataFrame) -> pd.DataFrame:
 
 
 def totals(compared: pd.DataFrame) -> pd.DataFrame:
-    """Sums per `OWN` of `beside_the_others`. Those of separate images can be added together."""
+    """Sum `beside_the_others` per rater and attribute. Sums of separate images can be added."""
     shared = compared["others"].notna()
     own, theirs = compared["strength"].where(shared), compared["others"]
     visits = compared[["rater", "image"]]
-    terms = compared[OWN].assign(
+    terms = compared[RATER_ATTRIBUTE].assign(
         images=~visits.duplicated(),
         shared=shared & ~visits.assign(shared=shared).duplicated(),
         given=1,
@@ -47,11 +49,11 @@ def totals(compared: pd.DataFrame) -> pd.DataFrame:
         theirs_squared=theirs**2,
         both=own * theirs,
     )
-    return terms.groupby(OWN).sum()
+    return terms.groupby(RATER_ATTRIBUTE).sum()
 
 
 def screen(sums: pd.DataFrame) -> pd.DataFrame:
-    """A row per rater of `totals`, indexed by id. Unknown figures are NaN.
+    """Each rater's statistics and flag, from `totals`, indexed by id. Unknown figures are NaN.
 
     Columns: `images`; `shared`, those that others rated too; the `correlation` with the others'
     mean and the root mean square `distance` from it; the standard `deviation`; and the `flag`.
@@ -78,18 +80,18 @@ def screen(sums: pd.DataFrame) -> pd.DataFrame:
 
 
 def biases(sums: pd.DataFrame) -> pd.DataFrame:
-    """Per `rater` and `attribute`: the mean `bias` above the others, over so many `images`."""
+    """The mean `bias` above the others, per `rater` and `attribute`, and its number of `images`."""
     shared = sums[sums["pairs"] > 0]
     bias = (shared["own"] - shared["theirs"]) / shared["pairs"]
     return pd.DataFrame({"bias": bias, "images": shared["pairs"]}).reset_index()
 
 
 def _flags(table: pd.DataFrame) -> list[str]:
-    """The reason for each rater, or an empty string."""
+    """Each rater's flag, or an empty string."""
     comparable = table["shared"] >= MIN_IMAGES
     # On a run of images that show nothing, an honest rater neither varies nor correlates.
-    vouched_for = comparable & (table["distance"] < CLOSE)
+    is_close = comparable & (table["distance"] < CLOSE_DISTANCE)
     constant = (table["images"] >= MIN_IMAGES) & (table["deviation"] < MIN_DEVIATION)
     unrelated = comparable & (table["correlation"] < MIN_CORRELATION)
-    reasons = np.select([vouched_for, constant, unrelated], ["", Flag.CONSTANT, Flag.UNRELATED], "")
+    reasons = np.select([is_close, constant, unrelated], ["", Flag.CONSTANT, Flag.UNRELATED], "")
     return [str(reason) for reason in reasons]

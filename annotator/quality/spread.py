@@ -1,4 +1,4 @@
-"""How raters use the scale."""
+"""Histograms of the strengths that raters give."""
 
 from collections.abc import Mapping
 
@@ -12,13 +12,13 @@ _TENTH = FULL // 10
 
 
 def histograms(strengths: pd.DataFrame, names: Mapping[int, str]) -> dict[str, pd.DataFrame]:
-    """By name of a rated attribute: its blind `ratings`, and their `share`, at each `strength`.
+    """A histogram per rated attribute's name: blind `ratings` and their `share`, by `strength`.
 
     The eleven bins are centred on the tenths, which is where the desk's keys put a rating.
     """
-    counting, tables = blind(strengths), {}
-    for key, name in names.items():
-        millionths = counting["millionths"][counting["attribute"] == key].to_numpy()
+    ratings, tables = blind(strengths), {}
+    for attribute_id, name in names.items():
+        millionths = ratings["millionths"][ratings["attribute"] == attribute_id].to_numpy()
         if len(millionths):
             counts = np.bincount((millionths + _TENTH // 2) // _TENTH, minlength=11)
             tables[name] = pd.DataFrame(

@@ -1,4 +1,4 @@
-"""The one long table that the statistics of ratings are computed from."""
+"""The strengths as one long DataFrame, from which the statistics of ratings are computed."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -54,12 +54,12 @@ def load_strengths(session: Session, image_ids: Sequence[int] | None = None) -> 
 
 
 def blind(strengths: pd.DataFrame) -> pd.DataFrame:
-    """What the raters who count said before they saw each other's ratings."""
+    """The strengths given before any discussion, by raters who are not excluded."""
     return strengths[~strengths["excluded"] & ~strengths["revised"]]
 
 
 def current(strengths: pd.DataFrame) -> pd.DataFrame:
-    """The same, with revised strengths in the place of blind ones."""
+    """The strengths of raters who are not excluded, with revised ones in place of blind ones."""
     counting = strengths[~strengths["excluded"]].sort_values("revised", kind="stable")
     return counting.drop_duplicates([*CELL, "rater"], keep="last")
 

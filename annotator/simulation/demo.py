@@ -61,35 +61,38 @@ def prepare(folder: Path, progress: Progress = no_progress) -> Project:
         edits = zip(project.attributes(), DESCRIPTIONS, strict=True)
         configure.edit_attributes(project, {a.id: (a.name, text) for a, text in edits})
         _add_scenes(project, progress)
-        _write_the_guide(project)
+        _add_guide_and_gold(project)
         _open_first_round(project)
     return project
 
 
 @contextmanager
 def colleagues_at_work(project: Project) -> Iterator[None]:
-    """They have rated the open images on entry, and keep up with new ones and with discussions."""
+    """Keep the simulated colleagues rating and discussing while the block lasts.
+
+    They have rated all the open images before the block starts.
+    """
     colleagues = [
-        SimulatedRater.join(project, seat + 1, partial(_perceive, project, seat))
-        for seat in range(len(CAMPS))
+        SimulatedRater.join(project, rater_index + 1, partial(_perceive, project, rater_index))
+        for rater_index in range(len(CAMPS))
     ]
 
-    def catch_up() -> None:
+    def work_once() -> None:
         for colleague in colleagues:
             colleague.rate_open_images()
             colleague.discuss()
 
-    def keep_up(stopping: threading.Event) -> None:
+    def work_until(stopping: threading.Event) -> None:
         while not stopping.wait(1):
-            catch_up()
+            work_once()
 
-    catch_up()
-    with in_background(keep_up):
+    work_once()
+    with in_background(work_until):
         yield
 
 
 def weather_of(file: str) -> Weather | None:
-    """A scene's true weather follows from its number. None for an image that is not ours."""
+    """A scene's true weather, which follows from its number. None for any other image."""
     match = re.fullmatch(r"scene-(\d+)\.jpg", file)
     return random_weather(np.random.default_rng(int(match[1]))) if match else None
 
@@ -98,12 +101,14 @@ def _is_borderline(strength: float) -> bool:
     return 0.4 <= strength <= 0.6
 
 
-def _perceive(project: Project, seat: int, image: Card) -> Sequence[float] | None:
+def _perceive(project: Project, rater_index: int, image: Card) -> Sequence[float] | None:
     weather = weather_of(file_names_by_id(project, [image.id])[image.id])
     if weather is None:
         return None
-    rng = np.random.default_rng([seat, image.id])
-    return [CAMPS[seat] if _is_borderline(true) else rng.normal(true, NOISE) for true in weather]
+    rng = np.random.default_rng([rater_index, image.id])
+    return [
+        CAMPS[rater_index] if _is_borderline(true) else rng.normal(true, NOISE) for true in weather
+    ]
 
 
 def _add_scenes(project: Project, progress: Progress) -> None:
@@ -122,8 +127,8 @@ def _add_scenes(project: Project, progress: Progress) -> None:
         add_labels(project, labels)
 
 
-def _write_the_guide(project: Project) -> None:
-    """Some of the scenes that are already labelled become examples, and some gold."""
+def _add_guide_and_gold(project: Project) -> None:
+    """Set the guidelines, and make some of the labelled scenes examples and some gold."""
     configure.change_settings(project, guidelines=GUIDELINES)
     author = accounts.invite(project, "Simulated admin", admin=True, simulated=True).user
     attribute_ids = [attribute.id for attribute in project.attributes()]
@@ -140,7 +145,7 @@ def _write_the_guide(project: Project) -> None:
 
 
 def _open_first_round(project: Project) -> None:
-    """It starts with a borderline scene, so that the visitor's first rating opens a discussion."""
+    """Open round 1 with borderline scenes, so that the visitor's first rating is disputed."""
     with project.write() as session:
         pool = select(Image.id, first_file_name()).where(Image.state == ImageState.POOL)
         borderline = [

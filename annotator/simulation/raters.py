@@ -18,12 +18,15 @@ Perception = Callable[[dealing.Card], Sequence[float] | None]
 
 @dataclass(frozen=True)
 class SimulatedRater:
+    """A simulated user, who rates each image as `perceive` sees it."""
+
     project: Project
     user: User
     perceive: Perception
 
     @classmethod
     def join(cls, project: Project, number: int, perceive: Perception) -> "SimulatedRater":
+        """Add a simulated rater to the project."""
         user = accounts.invite(project, f"Simulated rater {number}", simulated=True).user
         return cls(project, user, perceive)
 
@@ -38,7 +41,11 @@ class SimulatedRater:
                 else:
                     strengths = np.clip(seen, 0, 1).round(2).tolist()
                     by_id = zip(attribute_ids, strengths, strict=False)  # in case one was added
-                    answer = {key: value for key, value in by_id if key in image.attribute_ids}
+                    answer = {
+                        attribute_id: value
+                        for attribute_id, value in by_id
+                        if attribute_id in image.attribute_ids
+                    }
                     answer = dict.fromkeys(image.attribute_ids, 0.0) | answer
                     ratings.rate(self.project, self.user, image.id, answer)
             count += len(images)

@@ -1,4 +1,4 @@
-"""The whole loop with simulated raters, scored on a third of the images that it never sees."""
+"""Active learning with simulated raters, scored on a third of the images that is kept out."""
 
 import random
 import shutil
@@ -45,7 +45,7 @@ Truth = dict[str, NDArray[np.float64]]  # (A,) strengths, by content hash
 
 
 @dataclass(frozen=True)
-class Point:
+class CurvePoint:
     """The learning curve after one round."""
 
     round: int
@@ -68,8 +68,11 @@ def simulate(
     noise: float,
     keep: Path | None = None,
     progress: Progress = no_progress,
-) -> Iterator[Point]:
-    """Run the loop in a scratch project, or in a new one at `keep`."""
+) -> Iterator[CurvePoint]:
+    """Rate and retrain for some rounds, and yield the learning curve's point after each.
+
+    It runs in a scratch project, or in a new one at `keep`.
+    """
     attributes = read_attributes(labels)
     with (
         tempfile.TemporaryDirectory(prefix="fivefold-") as scratch,
@@ -78,8 +81,8 @@ def simulate(
     ):
         add_images(everything, [images], progress=progress)
         add_labels(everything, labels, progress=progress)
-        truth = _truth(everything)
-        kept_out = _share_out(everything, truth, project, Path(scratch, "pool"), progress)
+        truth = _load_truth(everything)
+        kept_out = _split_images(everything, truth, project, Path(scratch, "pool"), progress)
 
         rng = np.random.default_rng(settings.seed)
 
@@ -89,7 +92,8 @@ def simulate(
         crowd = [SimulatedRater.join(project, n + 1, perceive) for n in range(settings.raters)]
         admin = accounts.invite(project, "Simulated admin", admin=True, simulated=True).user
         retrain(project, progress=progress)
-        examiner = _Examiner(project, {everything.display_path(k): truth[k] for k in kept_out})
+        kept_out_truth = {everything.display_path(sha256): truth[sha256] for sha256 in kept_out}
+        scorer = _KeptOutScorer(project, kept_out_truth)
 
         for number in range(1, rounds + 1):
             progress(f"Rating round {number}", 0, 0)
@@ -102,20 +106,20 @@ def simulate(
             counts, started = status.count(project), time.perf_counter()
             model = retrain(project, progress=progress).model
             seconds = time.perf_counter() - started
-            yield Point(
+            yield CurvePoint(
                 round=number,
                 images=counts.states[ImageState.FINISHED],
                 ratings=counts.ratings,
-                discussed=_discussed(project),
+                discussed=_count_discussed(project),
                 trained_on=model.trained_on if model else 0,
                 fine_tuned=model is not None and _is_fine_tuned(project, model),
                 hold_out_f1=hold_out_scores(model)["macro_f1"] if model else None,
-                kept_out_f1=examiner.macro_f1(model, progress) if model else None,
+                kept_out_f1=scorer.macro_f1(model, progress) if model else None,
                 retrain_seconds=round(seconds, 1),
             )
 
 
-class _Examiner:
+class _KeptOutScorer:
     """Scores a project's models on images that are not in it."""
 
     def __init__(self, project: Project, truth: dict[Path, NDArray[np.float64]]) -> None:
@@ -123,11 +127,11 @@ class _Examiner:
         self._features: dict[int, Features] = {}  # of the latest feature set, by its id
 
     def macro_f1(self, model: TrainedModel, progress: Progress) -> float | None:
-        if (key := model.feature_set_id) not in self._features:
-            self._features = {key: self._embed(key, progress)}
+        if (feature_set_id := model.feature_set_id) not in self._features:
+            self._features = {feature_set_id: self._embed(feature_set_id, progress)}
         with Extractor(self._project).on_device():
             network = Model.load(self._project.models_folder / model.folder / WEIGHTS_FILE)
-            found = network.predict(self._features[key])
+            found = network.predict(self._features[feature_set_id])
         labels = np.array(list(self._truth.values())) >= 0.5
         return metrics.score(labels, found.probabilities).macro_f1
 
@@ -143,7 +147,7 @@ class _Examiner:
         return Features.concatenate(parts)
 
 
-def _truth(everything: Project) -> Truth:
+def _load_truth(everything: Project) -> Truth:
     """The strengths of the images that have a value for every attribute."""
     cells = (
         select(Image.sha256, Consensus.strength, Consensus.label)
@@ -159,7 +163,7 @@ def _truth(everything: Project) -> Truth:
     return {sha256: np.array(row) for sha256, row in rows.items()}
 
 
-def _share_out(
+def _split_images(
     everything: Project, truth: Truth, project: Project, staging: Path, progress: Progress
 ) -> list[str]:
     """Give the project two thirds of the groups, and return the hashes of the other images."""
@@ -189,7 +193,7 @@ def _is_fine_tuned(project: Project, model: TrainedModel) -> bool:
         return session.get_one(FeatureSet, model.feature_set_id).tuned_from_id is not None
 
 
-def _discussed(project: Project) -> int:
+def _count_discussed(project: Project) -> int:
     opened = Event.kind == EventKind.DISCUSSION_OPENED
     with project.read() as session:
         return session.scalars(select(func.count(distinct(Event.image_id))).where(opened)).one()

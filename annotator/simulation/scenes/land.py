@@ -29,7 +29,7 @@ _PALETTES = [
 _XS = np.linspace(0, WIDTH, 97)
 
 
-class _Row(NamedTuple):
+class _HillRow(NamedTuple):
     """A row of hills. Lengths are in pixels, and `drop` is measured down from the horizon."""
 
     distance: float
@@ -39,10 +39,10 @@ class _Row(NamedTuple):
     tree_height: float
 
 
-_FAR_SHORE = _Row(0.55, -36, 20, 90, 30)
-_VALLEY = _Row(0.34, 55, 36, 30, 62)
-_MEADOW = _Row(0.17, 190, 42, 9, 130)
-_FOREGROUND = _Row(0.04, 290, 36, 4, 300)
+_FAR_SHORE = _HillRow(0.55, -36, 20, 90, 30)
+_VALLEY = _HillRow(0.34, 55, 36, 30, 62)
+_MEADOW = _HillRow(0.17, 190, 42, 9, 130)
+_FOREGROUND = _HillRow(0.04, 290, 36, 4, 300)
 
 
 def paint_land(canvas: Image.Image, light: Light, rng: np.random.Generator) -> None:

@@ -9,7 +9,7 @@ from annotator.crowd.admin import configure
 from annotator.crowd.desk import ratings
 from annotator.crowd.people import accounts
 from annotator.crowd.queue import rounds
-from annotator.quality.forecast import Work, forecast
+from annotator.quality.forecast import Effort, forecast
 from db.tables import User
 from tests.support import crowd
 
@@ -41,7 +41,7 @@ def test_hours_are_unknown_until_people_have_rated_at_the_desk(project):
     rate_in(project, first, [9] * 5, "elsewhere", imported=True)
     rate_in(project, second, [9] * 5, "simulated", simulated=True)
     ahead = forecast(project)
-    assert (ahead.open_now, ahead.whole_pool) == (Work(10, None), Work(40, None))
+    assert (ahead.open_now, ahead.whole_pool) == (Effort(10, None), Effort(40, None))
     assert ahead.summary == (
         "It takes about 10 ratings to finish the open images, and 40 ratings to finish them all."
     )
@@ -51,7 +51,7 @@ def test_hours_follow_the_median_pace_and_not_a_lunch_break(project):
     first, *_ = open_images(project, 4, of=101)
     rate_in(project, first, [10, 12, 18, 20, 3600])
     ahead = forecast(project)
-    assert ahead.whole_pool == Work(500, 2.5)
+    assert ahead.whole_pool == Effort(500, 2.5)
     assert "15 ratings (4 minutes)" in ahead.summary
     assert "500 ratings (2.5 hours)" in ahead.summary
     assert json.loads(json.dumps(asdict(ahead)))["seconds_per_rating"] == 18

@@ -24,7 +24,7 @@ def team(project):
 
 def make_large(monkeypatch, run=lambda project, work, progress: work(project)):
     """Five images are all that a page can go through. A thread stands in for the child process."""
-    monkeypatch.setattr(sampling, "MOST_STRENGTHS", 30)
+    monkeypatch.setattr(sampling, "MAX_STRENGTHS", 30)
     monkeypatch.setattr(child_process, "run", run)
 
 
