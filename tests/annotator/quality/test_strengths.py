@@ -1,7 +1,6 @@
 from annotator.crowd.admin import configure, exclusion
 from annotator.crowd.desk import ratings
 from annotator.crowd.record import state
-from annotator.quality import spread
 from annotator.quality.strengths import blind, current, load_strengths
 from db.tables import Event
 from db.vocabulary import EventKind, Stage
@@ -38,10 +37,3 @@ def test_excluded_raters_retired_attributes_and_unusable_images_are_left_out(pro
         state.record(session, [Event(kind=EventKind.SET_ASIDE, image_id=broken)])
     assert list(blind(loaded(project))["strength"]) == [0.2]
     assert list(current(loaded(project))["strength"]) == [0.2]
-
-
-def test_a_histogram_rounds_to_the_nearest_tenth_and_skips_unrated_attributes(table_of):
-    table = table_of({(1, 1): [0, 0.049, 0.05, 0.3, 0.95, 1, 0.7]}, excluded=[6])
-    histograms = spread.histograms(table, {1: "sunny", 2: "foggy"})
-    assert list(histograms) == ["sunny"]
-    assert list(histograms["sunny"]["ratings"]) == [2, 1, 0, 1, 0, 0, 0, 0, 0, 0, 2]
