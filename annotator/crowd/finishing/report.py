@@ -188,7 +188,7 @@ def report(project: Project) -> Report | None:
         lost = count_lost(session, audit)
         findings = load_findings(session, audit, lost)
         known = audit.state is AuditState.ACCEPTED or not findings.unrated
-        kept = promise(session)
+        in_force = promise(session)
         step = audits.last_step(session)
         return Report(
             audit=audit,
@@ -197,32 +197,37 @@ def report(project: Project) -> Report | None:
             stuck=0 if known else stuck.count_stuck(session, audits.is_sampled()),
             disputed=findings.count(ImageState.DISPUTED),
             unanswered=findings.unanswered,
-            outcome=_outcome(session, audit, findings) if known else None,
-            promise=kept.sentence if kept else None,
+            outcome=_outcome(session, audit, findings, in_force) if known else None,
+            promise=in_force.sentence if in_force else None,
             unchecked=count_unchecked(session, Image.state == ImageState.FINISHED),
             lapse=step.why if step else "",
         )
 
 
-def _outcome(session: Session, audit: Audit, findings: Findings) -> Outcome:
+def _outcome(
+    session: Session, audit: Audit, findings: Findings, in_force: Promise | None
+) -> Outcome:
+    """Work out what acceptance leads to. `in_force` is the promise, if it is already made."""
+
     def count(*conditions: ColumnElement[bool]) -> int:
         covered = select(func.count(Image.id)).where(Image.id <= audit.last_image_id)
         return session.scalars(covered.where(*conditions)).one()
 
     accepted = audit.state is AuditState.ACCEPTED
     cut = audit.cut if accepted else findings.cut
-    errors = errors_found(session, audit) if accepted else findings.errors_before(cut)
     to_come, from_the_pool = _count_unlabelled(session, audit, audit.written, cut)
     gain, _ = _count_unlabelled(session, audit, cut, findings.cut)
-    labelled, unopened = count_model_labelled(session) + to_come, count(_IN_POOL) - from_the_pool
+    unopened = count(_IN_POOL) - from_the_pool
     names = {each.id: each.name for each in load_attributes(session)}
-    foreseen = promise_for(session, audit, labelled, errors)
+    if (foreseen := in_force) is None:
+        errors = errors_found(session, audit) if accepted else findings.errors_before(cut)
+        foreseen = promise_for(session, audit, count_model_labelled(session) + to_come, errors)
     return Outcome(
         foreseen=replace(foreseen, finished=foreseen.images),
         rest=count(Image.state.in_(_UNFINISHED)) - to_come,
         disputed=count(Image.state == ImageState.DISPUTED),
         sure_of=sum(each.rank < cut for each in findings.sample),
-        misses=findings.misses(names, cut, labelled),
+        misses=findings.misses(names, cut, foreseen.model_labelled),
         shortfall=_shortfall(session, audit, findings, cut, unopened),
         gain=gain,
     )

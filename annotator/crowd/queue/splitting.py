@@ -51,13 +51,14 @@ def draw_splits(
 
     old_groups = len(members) - len(fresh)
     before = _group_share(old_groups, len(earlier), settings)
+    old_places = math.ceil(before * old_groups)
     rng.shuffle(spare)  # a small group can be tested and yet have no image in the sample
-    short = max(0, math.ceil(before * old_groups) - len(tested))
+    short = max(0, old_places - len(tested))
     tested, spare = _within(sorted(tested + spare[:short], key=len), half), spare[short:]
     if fresh and size:
         now = _group_share(len(members), len(groups), settings)
         wanted = math.ceil(now * len(members))
-        count = _places_for_new(before, now, old_groups, wanted, rng)
+        count = _places_for_new(before, now, old_places, wanted, rng)
         count = max(count, min(MIN_GROUPS, wanted) - len(tested))
         staying = _some(tested, max(0, wanted - count), rng)
         lacking = min(size - _images(tested + spare), 2 * size * _images(fresh) // len(groups))
@@ -95,12 +96,11 @@ def _group_share(groups: int, images: int, settings: Settings) -> Fraction:
 
 
 def _places_for_new(
-    before: Fraction, now: Fraction, old_groups: int, wanted: int, rng: random.Random
+    before: Fraction, now: Fraction, old_places: int, wanted: int, rng: random.Random
 ) -> int:
     """The places that the tested groups gain, and those that the old ones owe to the new."""
-    had = math.ceil(before * old_groups)
-    owed = _round_at_random(had * (1 - now / before), rng) if had else 0
-    return max(0, wanted - had + owed)
+    owed = _round_at_random(old_places * (1 - now / before), rng) if old_places else 0
+    return max(0, wanted - old_places + owed)
 
 
 def _choose(
@@ -123,7 +123,6 @@ def _test_sample(
     """New images get their share. For the other places, those that were tested come first."""
     new = [key for key in pool if key not in earlier]
     test = _some(new, _round_at_random(Fraction(size * len(new), max(1, len(pool))), rng), rng)
-    test = test[:size]
     for images in (pool, spare):
         for split in (Split.TEST, Split.RESERVE, None):
             taken = set(test)

@@ -134,7 +134,8 @@ def load_findings(session: Session, audit: Audit, lost: int = 0) -> Findings:
     for rank, image_id, stored, confirmed, state in session.execute(
         rows.add_columns(Image.state).outerjoin(Image).where(sampled).order_by(AuditImage.rank)
     ):
-        model = {key: m >= consensus.HALF for key, m in thaw(stored, audit.attribute_ids).items()}
+        frozen = thaw(stored, audit.attribute_ids)
+        model = {key: consensus.is_label([millionths]) for key, millionths in frozen.items()}
         people = model if confirmed else {} if state is ImageState.UNUSABLE else cells[image_id]
         answers = {key: Answer(label, people.get(key)) for key, label in model.items()}
         sample.append(Checked(rank, image_id, state, answers))

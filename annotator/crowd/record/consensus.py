@@ -11,6 +11,7 @@ from annotator.base.errors import FivefoldError
 
 FULL = 1_000_000
 HALF = FULL // 2
+LABEL_THRESHOLD = HALF / FULL
 _CLEARLY_ABSENT = FULL // 5
 _CLEARLY_PRESENT = FULL - _CLEARLY_ABSENT
 
@@ -66,6 +67,11 @@ def variance(votes: Sequence[int]) -> float | None:
 def is_label(votes: Sequence[int]) -> bool:
     """Whether the mean is 0.5 or more."""
     return bool(_mean_reaches_half(len(votes), sum(votes)))
+
+
+def reaches_threshold(strength: Any) -> Any:
+    """`is_label` for a mean from 0 to 1: a float, an array or an SQL column."""
+    return strength >= LABEL_THRESHOLD
 
 
 def needs_discussion(votes: Sequence[int], rule: VarianceRule) -> bool:

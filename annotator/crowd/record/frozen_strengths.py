@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from annotator.crowd.record.consensus import FULL, HALF
+from annotator.crowd.record.consensus import FULL, HALF, reaches_threshold
 
 NOT_THE_MODELS = -1  # people had already settled that attribute of that image
 
@@ -16,7 +16,7 @@ def freeze(
 ) -> NDArray[np.int32]:
     """(U, A) millionths, each on its label's side of one half. A row's bytes are what is stored."""
     millionths = np.rint(strengths.astype(np.float64) * FULL)
-    labelled = probabilities >= 0.5
+    labelled = reaches_threshold(probabilities)
     kept = np.where(labelled, millionths.clip(HALF, FULL), millionths.clip(0, HALF - 1))
     return kept.astype("<i4")
 

@@ -51,7 +51,7 @@ def is_the_crowds(session: Session) -> ColumnElement[bool]:
     return (Consensus.source == Source.CROWD) | (
         Consensus.source.in_(_MAYBE_THE_CROWDS)
         & (Consensus.raters >= needed)
-        & (Consensus.label == (Consensus.strength >= consensus.HALF / consensus.FULL))
+        & (Consensus.label == consensus.reaches_threshold(Consensus.strength))
         & (blind_raters.scalar_subquery() >= needed)
     )
 
