@@ -1,1 +1,1 @@
-"""People and what they say: accounts, the queue, ratings, consensus and disputes."""
+"""The crowd's rules: accounts, the queue, ratings, consensus, disputes and audits."""

@@ -12,7 +12,7 @@ from annotator.crowd.queue import rounds
 from annotator.crowd.record import audits, state
 from annotator.crowd.record.history import load_histories
 from annotator.crowd.record.model_labels import is_model_labelled
-from annotator.crowd.record.resolution import is_wanted
+from annotator.crowd.record.resolution import lacks_raters
 from annotator.crowd.transactions import (
     change_labels,
     read_complete_labels,
@@ -47,6 +47,7 @@ def set_up(project: Project, attributes: Sequence[str], raters: int) -> None:
 
 
 def change_settings(project: Project, **changes: object) -> None:
+    """Store changed settings, and apply a new consensus rule or budget to the images."""
     bears_on_labels = changes.keys() & {*_CONSENSUS_SETTINGS, "budget"}
     with change_labels(project) if bears_on_labels else project.write() as session:
         old = load_settings(session)
@@ -58,7 +59,7 @@ def change_settings(project: Project, **changes: object) -> None:
         text = json.dumps(changed)
         session.add(Event(kind=EventKind.SETTINGS_CHANGED, at=clock.now(), text=text))
         if changed.keys() & _CONSENSUS_SETTINGS:
-            _take_effect(session, "the consensus rule changed")
+            _apply_rule_change(session, "the consensus rule changed")
         elif "budget" in changed:
             rounds.fit_budget(session)
 
@@ -78,7 +79,7 @@ def edit_attributes(project: Project, edits: Mapping[int, tuple[str, str]]) -> N
 
 def set_prompts(project: Project, prompts: Mapping[int, str]) -> None:
     """Give attributes, by id, their own text for the name prior. An empty one means the name."""
-    texts = {key: " ".join(prompt.split()) for key, prompt in prompts.items()}
+    texts = {attribute_id: " ".join(prompt.split()) for attribute_id, prompt in prompts.items()}
     if any(len(text) > MAX_PROMPT_LENGTH for text in texts.values()):
         raise FivefoldError(f"A prompt can have {MAX_PROMPT_LENGTH} characters at most.")
     with project.write() as session:
@@ -87,7 +88,7 @@ def set_prompts(project: Project, prompts: Mapping[int, str]) -> None:
 
 
 def audit_warning(project: Project) -> str | None:
-    """What to tell an admin who is about to change the attributes or the consensus rule."""
+    """A warning, while there is an audit, that changing attributes or the rule cancels it."""
     with project.read() as session:
         if audits.live_audit(session) is None:
             return None
@@ -98,22 +99,27 @@ def audit_warning(project: Project) -> str | None:
 
 
 def add_attribute(project: Project, name: str, description: str = "") -> Attribute:
-    """Images that are already rated or finished go without it, until they are reopened for it."""
+    """Add an attribute. Rated or finished images go without it, until reopened for it."""
     with change_labels(project) as session:
         taken = [attribute.name for attribute in load_attributes(session, retired_too=True)]
         *_, name = checked_names([*taken, name])
         attribute = Attribute(name=name, description=checked_description(description))
         session.add(attribute)
         session.flush()
-        _note(session, EventKind.WAIVED, attribute.id, (Image.ratings_given > 0) | _BY_PEOPLE)
-        _take_effect(session, "an attribute was added")
+        _add_attribute_events(
+            session, EventKind.WAIVED, attribute.id, (Image.ratings_given > 0) | _BY_PEOPLE
+        )
+        _apply_rule_change(session, "an attribute was added")
     return attribute
 
 
 def set_retired(project: Project, attribute_id: int, retired: bool) -> None:
-    """A retired attribute leaves the desk, the model and the exports, and keeps its ratings."""
+    """Retire an attribute, or bring it back.
+
+    A retired attribute leaves the desk, the model and the exports, and keeps its ratings.
+    """
     if not retired:
-        _spare_finished_images(project, attribute_id)
+        _waive_for_finished_images(project, attribute_id)
     with change_labels(project) as session:
         attribute = session.get_one(Attribute, attribute_id)
         if attribute.retired == retired:
@@ -121,7 +127,7 @@ def set_retired(project: Project, attribute_id: int, retired: bool) -> None:
         attribute.retired = retired
         if not load_attributes(session):
             raise FivefoldError("A project needs at least one attribute.")
-        _take_effect(session, f"an attribute was {'retired' if retired else 'brought back'}")
+        _apply_rule_change(session, f"an attribute was {'retired' if retired else 'brought back'}")
 
 
 def images_without(project: Project, attribute_id: int) -> int:
@@ -139,13 +145,13 @@ def reopen_for(project: Project, attribute_id: int) -> None:
         image_ids = session.scalars(select(Image.id).where(_lacks(attribute_id))).all()
     for batch in state.in_batches(project, image_ids):
         with project.write_batch() as session:
-            _note(session, EventKind.REQUIRED, attribute_id, Image.id.in_(batch))
+            _add_attribute_events(session, EventKind.REQUIRED, attribute_id, Image.id.in_(batch))
             state.refresh(session, batch)
-            rounds.take_back(session, batch)
+            rounds.open_reopened(session, batch)
 
 
-def _spare_finished_images(project: Project, attribute_id: int) -> None:
-    """Bringing an attribute back must not undo the images that were finished without it.
+def _waive_for_finished_images(project: Project, attribute_id: int) -> None:
+    """Waive a retired attribute for the images finished without it, so that they stay so.
 
     This changes no state while the attribute is retired, so it can take its time.
     """
@@ -159,30 +165,33 @@ def _spare_finished_images(project: Project, attribute_id: int) -> None:
             wanting = [
                 image_id
                 for image_id, history in load_histories(session, batch).items()
-                if is_wanted(history.attributes[attribute_id], settings, clock.now())
+                if lacks_raters(history.attributes[attribute_id], settings, clock.now())
             ]
         if wanting:
             with project.write_batch() as session:
-                _note(session, EventKind.WAIVED, attribute_id, Image.id.in_(wanting))
+                _add_attribute_events(
+                    session, EventKind.WAIVED, attribute_id, Image.id.in_(wanting)
+                )
 
 
 def _lacks(attribute_id: int) -> ColumnElement[bool]:
+    """A condition on `Image`: it is usable, and this attribute is waived for it."""
     waived = select(Event.image_id).filter_by(kind=EventKind.WAIVED, attribute_id=attribute_id)
     cells = exists().where(Consensus.image_id == Image.id)
     usable = Image.id.in_(waived) & (Image.state != ImageState.UNUSABLE)
     return usable & cells & ~cells.where(Consensus.attribute_id == attribute_id)
 
 
-def _note(
+def _add_attribute_events(
     session: Session, kind: EventKind, attribute_id: int, images: ColumnElement[bool]
 ) -> None:
-    """One event about this attribute for each of the images."""
+    """Add one event about this attribute for each of the images."""
     fields = literal(kind, Event.kind.type), literal(clock.now(), Event.at.type)
     rows = select(*fields, Image.id, literal(attribute_id)).where(images)
     session.execute(insert(Event).from_select(["kind", "at", "image_id", "attribute_id"], rows))
 
 
-def _take_effect(session: Session, because: str) -> None:
+def _apply_rule_change(session: Session, because: str) -> None:
     """Apply a change of the rules. Model-labelled images are judged as they lose the labels."""
     audits.cancel(session, because)
     state.refresh_where(session, _TOUCHED & ~is_model_labelled())

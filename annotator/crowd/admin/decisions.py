@@ -1,7 +1,8 @@
-"""What an admin can rule about images. Each ruling is an event, and can be taken back.
+"""An admin's rulings on images: deciding, reopening, settling, setting aside and restoring.
 
-A ruling returns how many images it changed. One that would withdraw the model's labels raises
-`WouldWithdrawError` and changes nothing, unless it is given `may_withdraw`.
+Each ruling is an event, can be taken back, and returns how many images it changed. One that would
+withdraw the model's labels raises `WouldWithdrawError` and changes nothing, unless it is given
+`may_withdraw`.
 
 A ruling on many images is made a batch at a time, so that raters can go on saving. If it is cut
 short, it stands for the images that it has reached.
@@ -19,7 +20,8 @@ from annotator.crowd.people import permissions
 from annotator.crowd.queue import rounds
 from annotator.crowd.record import consensus, state
 from annotator.crowd.record.history import load_histories
-from annotator.crowd.transactions.withdrawal_guard import RuleOn, change_images
+from annotator.crowd.transactions import change_images
+from annotator.crowd.transactions.withdrawal_guard import RuleOn
 from annotator.project import Project
 from annotator.project.attributes import load_attribute_ids
 from annotator.project.catalogue import require_image
@@ -52,15 +54,20 @@ def decide(
         require_image(session, image_id)
         _check_labels(session, {image_id}, labels)
         if not may_overrule:
-            past = load_histories(session, [image_id])[image_id].attributes
-            if any(past[key].decision not in (None, label) for key, label in labels.items()):
+            attributes = load_histories(session, [image_id])[image_id].attributes
+            if any(
+                attributes[attribute_id].decision not in (None, label)
+                for attribute_id, label in labels.items()
+            ):
                 raise FivefoldError(
                     "This has just been decided the other way, by another admin or in another "
                     "tab, and that stands. To overrule it, open the image in the Gallery."
                 )
         if comment.strip():
             disputes.add_comment(session, admin, image_id, comment)
-        rulings = [_Ruling(image_id, key, int(label)) for key, label in labels.items()]
+        rulings = [
+            _Ruling(image_id, attribute_id, int(label)) for attribute_id, label in labels.items()
+        ]
         return len(_record(session, admin, EventKind.DECIDED, rulings))
 
     return _rule(project, admin, [image_id], rule_on, may_withdraw)
@@ -75,6 +82,8 @@ def decide_many(
     *,
     may_withdraw: bool = False,
 ) -> int:
+    """Fix one attribute's label on many images."""
+
     def rule_on(session: Session, batch: list[int]) -> int:
         rulings = [_Ruling(image_id, attribute_id, int(label)) for image_id in batch]
         return len(_record(session, admin, EventKind.DECIDED, rulings))
@@ -94,9 +103,9 @@ def decide_by_the_mean(
 
     def rule_on(session: Session, batch: list[int]) -> int:
         histories, rulings = load_histories(session, batch), []
-        for image_id, key in _cells_at(session, batch, steps):
-            votes = list(histories[image_id].attributes[key].current.values())
-            rulings.append(_Ruling(image_id, key, int(consensus.is_label(votes))))
+        for image_id, attribute_id in _cells_at(session, batch, steps):
+            votes = list(histories[image_id].attributes[attribute_id].current.values())
+            rulings.append(_Ruling(image_id, attribute_id, int(consensus.is_label(votes))))
         return len(_record(session, admin, EventKind.DECIDED, rulings))
 
     return _rule(project, admin, image_ids, rule_on)
@@ -117,9 +126,11 @@ def reopen(
 
     def rule_on(session: Session, batch: list[int]) -> int:
         before = _snapshot(session, batch)
-        rulings = [_Ruling(image_id, key) for image_id in before for key in attribute_ids]
+        rulings = [
+            _Ruling(image_id, attribute_id) for image_id in before for attribute_id in attribute_ids
+        ]
         _add_events(session, admin, EventKind.REOPENED, rulings)
-        rounds.take_back(session, batch)
+        rounds.open_reopened(session, batch)
         return len(_changed_since(session, before))
 
     with project.read() as session:
@@ -132,7 +143,7 @@ def settle(project: Project, admin: User, image_ids: Collection[int]) -> int:
 
     def rule_on(session: Session, batch: list[int]) -> int:
         cells = _cells_at(session, batch, [AttributeStatus.RATING], Consensus.raters > 0)
-        rulings = [_Ruling(image_id, key) for image_id, key in cells]
+        rulings = [_Ruling(image_id, attribute_id) for image_id, attribute_id in cells]
         states = _record(session, admin, EventKind.SETTLED_EARLY, rulings)
         return list(states.values()).count(ImageState.FINISHED)
 
@@ -145,18 +156,24 @@ def set_aside(
     """Mark images unusable: nobody rates them, and they stay out of training and the dataset."""
 
     def rule_on(session: Session, batch: list[int]) -> int:
-        return len(_record(session, admin, EventKind.SET_ASIDE, [_Ruling(key) for key in batch]))
+        return len(
+            _record(session, admin, EventKind.SET_ASIDE, [_Ruling(image_id) for image_id in batch])
+        )
 
     return _rule(project, admin, image_ids, rule_on, may_withdraw)
 
 
 def restore(project: Project, admin: User, image_ids: Collection[int]) -> int:
-    """Call images usable, whoever has set them aside or reported them so far."""
+    """Make images usable again, whoever has set them aside or reported them so far."""
 
     def rule_on(session: Session, batch: list[int]) -> int:
         histories = load_histories(session, batch).items()
-        doubted = [_Ruling(key) for key, it in histories if it.set_aside or it.reported_by]
-        restored = _record(session, admin, EventKind.RESTORED, doubted)
+        rulings = [
+            _Ruling(image_id)
+            for image_id, history in histories
+            if history.set_aside or history.reported_by
+        ]
+        restored = _record(session, admin, EventKind.RESTORED, rulings)
         rounds.fit_budget(session)
         return len(restored)
 
@@ -175,7 +192,10 @@ def _rule(
 
 
 def _check_labels(session: Session, image_ids: set[int], labels: Mapping[int, bool | None]) -> None:
-    """Raters are checked against a gold strength, so its label must not come to say otherwise."""
+    """Refuse an unknown attribute, or a label that contradicts a reference image's strength.
+
+    Raters are checked against a gold strength, so its label must agree with it.
+    """
     if not labels.keys() <= set(load_attribute_ids(session)):
         raise FivefoldError("The project has no such attribute.")
     given = select(ReferenceStrength).where(ReferenceStrength.attribute_id.in_(labels))
@@ -191,10 +211,12 @@ def _check_labels(session: Session, image_ids: set[int], labels: Mapping[int, bo
 def _record(
     session: Session, admin: User, kind: EventKind, rulings: Collection[_Ruling]
 ) -> dict[int, ImageState]:
-    """Returns the states of the images that it changed. A removed image is passed over."""
+    """Record rulings, and return the states of the images that changed. Removed ones are left."""
     before = _snapshot(session, {ruling.image_id for ruling in rulings})
-    states = _add_events(session, admin, kind, [it for it in rulings if it.image_id in before])
-    return {key: states[key] for key in _changed_since(session, before)}
+    states = _add_events(
+        session, admin, kind, [ruling for ruling in rulings if ruling.image_id in before]
+    )
+    return {image_id: states[image_id] for image_id in _changed_since(session, before)}
 
 
 def _add_events(
@@ -205,7 +227,7 @@ def _add_events(
 
 
 def _snapshot(session: Session, image_ids: Collection[int]) -> dict[int, set[object]]:
-    """What an admin sees of each image that exists: its state, and where each label stands."""
+    """The state, attribute statuses and labels of each image that exists, for comparison."""
     query = select(Image.id, Image.state, Consensus.attribute_id, Consensus.standing)
     query = query.add_columns(Consensus.label, Consensus.source).outerjoin(Consensus)
     seen: dict[int, set[object]] = {}
@@ -215,7 +237,11 @@ def _snapshot(session: Session, image_ids: Collection[int]) -> dict[int, set[obj
 
 
 def _changed_since(session: Session, before: Mapping[int, set[object]]) -> list[int]:
-    return [key for key, seen in _snapshot(session, list(before)).items() if seen != before[key]]
+    return [
+        image_id
+        for image_id, seen in _snapshot(session, list(before)).items()
+        if seen != before[image_id]
+    ]
 
 
 def _cells_at(
@@ -224,6 +250,7 @@ def _cells_at(
     steps: Collection[AttributeStatus],
     *conditions: ColumnElement[bool],
 ) -> list[tuple[int, int]]:
+    """The (image id, attribute id) pairs of these images that have one of these statuses."""
     query = select(Consensus.image_id, Consensus.attribute_id).where(
         Consensus.image_id.in_(image_ids), Consensus.standing.in_(steps), *conditions
     )

@@ -34,7 +34,9 @@ _CELLS = (
 
 
 @dataclass(frozen=True)
-class Effect:
+class ExclusionEffect:
+    """Counts of what changed when a rater was excluded or taken back in."""
+
     images: int  # that the rater had rated or reported
     reopened: int  # that were finished, and no longer are
     finished: int  # the other way round
@@ -59,7 +61,7 @@ class Effect:
 
 def set_excluded(
     project: Project, admin: User, user_id: int, excluded: bool, *, may_withdraw: bool = False
-) -> Effect:
+) -> ExclusionEffect:
     """Leave a rater's ratings out, and give them no work; or undo that. No rating is deleted.
 
     Raises `WouldWithdrawError` if that would withdraw the model's labels, unless `may_withdraw`.
@@ -78,7 +80,7 @@ def set_excluded(
     with read_complete_labels(project, people_only=True) as session:
         image_ids = session.scalars(select(Image.id).where(theirs)).all()
         attribute_ids = load_attribute_ids(session)
-        was_finished, was_short, old = _outcomes(session, image_ids, attribute_ids)
+        was_finished, was_short, old = _load_states_and_labels(session, image_ids, attribute_ids)
 
     if not may_withdraw:
         refuse_withdrawal(project, image_ids, try_on)
@@ -91,8 +93,8 @@ def set_excluded(
         rounds.fit_budget(session)
 
     with read_labels(project) as session:
-        is_finished, is_short, new = _outcomes(session, image_ids, attribute_ids)
-        return Effect(
+        is_finished, is_short, new = _load_states_and_labels(session, image_ids, attribute_ids)
+        return ExclusionEffect(
             images=len(image_ids),
             reopened=int(np.sum(was_finished & ~is_finished)),
             finished=int(np.sum(is_finished & ~was_finished)),
@@ -103,6 +105,7 @@ def set_excluded(
 
 
 def reopened_notice(session: Session) -> str | None:
+    """A notice for the admin, if open images have ratings by an excluded rater."""
     excluded = select(User.id).where(User.excluded)
     left_out = Image.id.in_(select(Rating.image_id).where(Rating.user_id.in_(excluded)))
     count = session.scalar(select(func.count()).where(Image.state == ImageState.OPEN, left_out))
@@ -111,22 +114,22 @@ def reopened_notice(session: Session) -> str | None:
     return f"The queue holds {counted(count, 'image')} in need of a stand-in for an excluded rater."
 
 
-def _outcomes(
+def _load_states_and_labels(
     session: Session, image_ids: Sequence[int], attribute_ids: Sequence[int]
 ) -> tuple[NDArray[np.bool_], NDArray[np.bool_], NDArray[np.int8]]:
-    """(N,) whether each image is finished, (N,) whether it lacks raters, and (N, A) its labels.
+    """Load (N,) whether each image is finished, (N,) whether it lacks raters, (N, A) labels.
 
     A label is 1, -1, or 0 if it is not settled.
     """
     finished, short = np.zeros((2, len(image_ids)), np.bool_)
     labels = np.zeros((len(image_ids), len(attribute_ids)), np.int8)
-    columns = {key: column for column, key in enumerate(attribute_ids)}
+    columns = {attribute_id: column for column, attribute_id in enumerate(attribute_ids)}
     for batch in batches(enumerate(image_ids)):
         rows = {image_id: row for row, image_id in batch}
         cells = session.connection().execute(_CELLS, {"images": list(rows)})
-        for image_id, stands, attribute_id, label in cells:
-            finished[rows[image_id]] = stands is ImageState.FINISHED
-            short[rows[image_id]] = stands in (ImageState.POOL, ImageState.OPEN)
+        for image_id, image_state, attribute_id, label in cells:
+            finished[rows[image_id]] = image_state is ImageState.FINISHED
+            short[rows[image_id]] = image_state in (ImageState.POOL, ImageState.OPEN)
             if label is not None and attribute_id in columns:
                 labels[rows[image_id], columns[attribute_id]] = 1 if label else -1
     return finished, short, labels

@@ -29,12 +29,14 @@ PAGE_SIZE = 30  # fills the last row of a grid with two, three, five or six colu
 
 
 class Label(NamedTuple):
+    """A filter for the images that have this label."""
+
     attribute_id: int
     value: bool
 
 
 class StrengthRange(NamedTuple):
-    """Both ends are included."""
+    """A filter on an attribute's mean strength. Both ends are included."""
 
     attribute_id: int
     low: float
@@ -43,7 +45,7 @@ class StrengthRange(NamedTuple):
 
 @dataclass(frozen=True)
 class Search:
-    """An image matches when it meets everything that is given."""
+    """The gallery's filters. An image matches when it meets all that are set."""
 
     state: ImageState | ReferenceUse | None = None
     label: Label | Literal["other"] | None = None
@@ -55,6 +57,8 @@ class Search:
 
 @dataclass(frozen=True)
 class Tile:
+    """One image in the gallery's grid."""
+
     image: Image
     file: str
     use: ReferenceUse | None
@@ -65,6 +69,8 @@ class Tile:
 
 @dataclass(frozen=True)
 class Page:
+    """One page of a search's matches."""
+
     tiles: list[Tile]
     number: int  # from 1
     pages: int
@@ -83,20 +89,24 @@ def find(project: Project, admin: User, search: Search, number: int = 1) -> Page
 
 
 def matching_ids(project: Project, admin: User, search: Search) -> list[int]:
+    """The ids of all images that match, on any page."""
     permissions.require_admin(admin)
     with read_labels(project) as session:
         return list(_matches(session, search).tolist())
 
 
 def rater_names(project: Project) -> dict[int, str]:
-    """By id, of everyone who has rated."""
+    """The name of everyone who has rated, by user id."""
     rated = select(User.id, User.name).where(exists().where(Rating.user_id == User.id))
     with project.read() as session:
         return dict(session.execute(rated.order_by(User.folded_name)).all())
 
 
 def _matches(session: Session, search: Search) -> NDArray[np.int64]:
-    """Each filter is one pass over an index. Together, the database would look up row after row."""
+    """The ids that meet every filter.
+
+    Each filter is one pass over an index. In one query, the database would look up row after row.
+    """
     found = [load_ids(session, query) for query in _filters(session, search)]
     first, *others = found or [load_ids(session, select(Image.id))]
     for other in others:
@@ -105,7 +115,7 @@ def _matches(session: Session, search: Search) -> NDArray[np.int64]:
 
 
 def _filters(session: Session, search: Search) -> Iterator[Select[int]]:
-    """For each that is set, a query for the ids of the images that meet it, each once."""
+    """For each filter that is set, a query for the distinct ids of the images that meet it."""
     cells = select(Consensus.image_id)
     match search.state:
         case ImageState():
@@ -116,10 +126,10 @@ def _filters(session: Session, search: Search) -> Iterator[Select[int]]:
         case Label(attribute_id, value):
             yield cells.filter_by(attribute_id=attribute_id, label=value)
         case "other":
-            # As in the dataset: an image that was spared an attribute is not known to be "other".
+            # As in the dataset: an image with a waived attribute is not known to be "other".
             yield select(Image.id).where(Image.state == ImageState.FINISHED)
-            for key in load_attribute_ids(session):
-                yield cells.filter_by(attribute_id=key, label=False)
+            for attribute_id in load_attribute_ids(session):
+                yield cells.filter_by(attribute_id=attribute_id, label=False)
     if search.strength:
         yield cells.where(*_is_within(search.strength))
     if search.source:

@@ -1,4 +1,4 @@
-"""How an image came to stand where it does, in sentences."""
+"""The entries of an image's timeline: its ratings, imports, events and audits, as sentences."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -65,42 +65,53 @@ _UNKNOWN_TIME = datetime.min.replace(tzinfo=UTC)
 
 
 @dataclass(frozen=True)
-class Entry:
+class TimelineEntry:
+    """One line of an image's timeline."""
+
     at: datetime | None  # unknown for most imported ratings, which then come first
     who: User | None  # nobody, for what follows from the rules or from an import of labels
     text: str  # a sentence, or the rest of one that starts with their name
 
 
-class Answer(NamedTuple):
+class GivenRating(NamedTuple):
+    """A stored rating, with its rater and strengths."""
+
     rating: Rating
     rater: User
     strengths: dict[int, float]  # by attribute id
 
 
-def narrate(session: Session, image: Image, answers: Iterable[Answer]) -> list[Entry]:
-    """In the order of time. `answers` are all of the image's ratings, in the order given."""
+def narrate(session: Session, image: Image, ratings: Iterable[GivenRating]) -> list[TimelineEntry]:
+    """An image's timeline, oldest first. `ratings` are all of its ratings, in the order given."""
     names = {each.id: each.name for each in load_attributes(session, retired_too=True)}
     entries = [
-        *_ratings(answers, names),
-        *_imports(session, image.id, names),
-        *_events(session, image.id, names),
-        *_audits(session, image, names),
+        *_rating_entries(ratings, names),
+        *_import_entries(session, image.id, names),
+        *_event_entries(session, image.id, names),
+        *_audit_entries(session, image, names),
     ]
     return sorted(entries, key=lambda entry: entry.at or _UNKNOWN_TIME)
 
 
-def _ratings(answers: Iterable[Answer], names: Names) -> Iterator[Entry]:
+def _rating_entries(ratings: Iterable[GivenRating], names: Names) -> Iterator[TimelineEntry]:
     latest: defaultdict[tuple[int, Stage], dict[int, float]] = defaultdict(dict)
-    for rating, rater, given in answers:
+    for rating, rater, given in ratings:
         before = latest[rater.id, Stage.BLIND] | latest[rater.id, rating.stage]
-        was = {key: f" (was {old:g})" for key, old in before.items() if given.get(key, old) != old}
-        parts = ", ".join(f"{names[key]} {new:g}{was.get(key, '')}" for key, new in given.items())
+        was = {
+            attribute_id: f" (was {old:g})"
+            for attribute_id, old in before.items()
+            if given.get(attribute_id, old) != old
+        }
+        parts = ", ".join(
+            f"{names[attribute_id]} {new:g}{was.get(attribute_id, '')}"
+            for attribute_id, new in given.items()
+        )
         where = ", in an imported table" if rating.imported else ""
-        yield Entry(rating.at, rater, f"{_VERBS[rating.stage, bool(was)]} {parts}{where}.")
+        yield TimelineEntry(rating.at, rater, f"{_VERBS[rating.stage, bool(was)]} {parts}{where}.")
         latest[rater.id, rating.stage].update(given)
 
 
-def _imports(session: Session, image_id: int, names: Names) -> Iterator[Entry]:
+def _import_entries(session: Session, image_id: int, names: Names) -> Iterator[TimelineEntry]:
     query = select(ImportedLabel).filter_by(image_id=image_id).order_by(ImportedLabel.id)
     for at, labels in groupby(session.scalars(query), lambda label: label.at):
         parts = [
@@ -108,10 +119,10 @@ def _imports(session: Session, image_id: int, names: Names) -> Iterator[Entry]:
             + ("" if each.millionths is None else f" ({each.millionths / consensus.FULL:g})")
             for each in labels
         ]
-        yield Entry(at, None, f"Labels were imported: {', '.join(parts)}.")
+        yield TimelineEntry(at, None, f"Labels were imported: {', '.join(parts)}.")
 
 
-def _events(session: Session, image_id: int, names: Names) -> Iterator[Entry]:
+def _event_entries(session: Session, image_id: int, names: Names) -> Iterator[TimelineEntry]:
     """One entry for each act, however many attributes it was about."""
     raters = select(Rating.user_id).where(Rating.image_id == image_id)
     exclusions = Event.kind.in_([EventKind.EXCLUDED, EventKind.INCLUDED])
@@ -136,11 +147,11 @@ def _events(session: Session, image_id: int, names: Names) -> Iterator[Entry]:
             labels=", ".join(_label_words(name, bool(value)) for name, value in values.items()),
             raters=max(values.values(), default=0),
         )
-        yield Entry(at, user, words)
+        yield TimelineEntry(at, user, words)
 
 
-def _audits(session: Session, image: Image, names: Names) -> Iterator[Entry]:
-    """The model's guess shows only if it was accepted, so that an audit stays blind."""
+def _audit_entries(session: Session, image: Image, names: Names) -> Iterator[TimelineEntry]:
+    """Entries for audits. The model's guess shows only if accepted, so an audit stays blind."""
     rows = session.execute(
         select(AuditImage, Audit, AuditStep)
         .select_from(AuditImage)
@@ -152,19 +163,19 @@ def _audits(session: Session, image: Image, names: Names) -> Iterator[Entry]:
     for (place, audit), group in groupby(rows, lambda row: (row[0], row[1])):
         steps, labelled = [step for *_, step in group], False
         if place.sampled:
-            yield Entry(steps[0].at, None, "Drawn at random for an audit of the model.")
+            yield TimelineEntry(steps[0].at, None, "Drawn at random for an audit of the model.")
         if place.sampled or image.split is Split.TEST:
             continue
         parts = ", ".join(
-            f"{_label_words(names[key], consensus.is_label([value]))} "
+            f"{_label_words(names[attribute_id], consensus.is_label([value]))} "
             f"({value / consensus.FULL:.3f})"
-            for key, value in thaw(place.strengths, audit.attribute_ids).items()
+            for attribute_id, value in thaw(place.strengths, audit.attribute_ids).items()
         )
         for step in steps:
             if labelled != (labelled := place.rank < step.cut):
                 accepted = f"The model's labels were accepted, where people give none: {parts}."
                 withdrawn = step.why or "The model's labels were withdrawn by an admin."
-                yield Entry(step.at, None, accepted if labelled else withdrawn)
+                yield TimelineEntry(step.at, None, accepted if labelled else withdrawn)
 
 
 def _label_words(name: str, label: bool | None) -> str:
@@ -172,4 +183,5 @@ def _label_words(name: str, label: bool | None) -> str:
 
 
 def joined(words: Sequence[str]) -> str:
+    """Join words as in "a, b and c"."""
     return f"{', '.join(words[:-1])} and {words[-1]}" if len(words) > 1 else "".join(words)

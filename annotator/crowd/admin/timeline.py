@@ -1,4 +1,4 @@
-"""All that an admin can know about one image: where it stands, and how it got there."""
+"""An image's detail view for an admin: its labels, its ratings and its timeline."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -8,14 +8,12 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from annotator.base.text import counted
-from annotator.crowd.admin.narration import Answer, Entry, joined, narrate
+from annotator.crowd.admin.narration import GivenRating, TimelineEntry, joined, narrate
 from annotator.crowd.desk import disputes
 from annotator.crowd.people import permissions
 from annotator.crowd.record import consensus
 from annotator.crowd.record.history import History, load_history
-from annotator.crowd.transactions import (
-    read_labels,
-)
+from annotator.crowd.transactions import read_labels
 from annotator.project import Project
 from annotator.project.attributes import load_attributes
 from annotator.project.catalogue import require_image
@@ -45,6 +43,8 @@ class RaterStrengths:
 
 @dataclass(frozen=True)
 class AttributeState:
+    """One attribute of the image, with its consensus if it has one."""
+
     attribute: Attribute
     consensus: Consensus | None
     waived: bool
@@ -63,7 +63,7 @@ class AttributeState:
 
     @property
     def suggested_strength(self) -> float | None:
-        """What a form for gold may start from: the present strength, unless it undoes a label.
+        """The default for a gold image's form: the present strength, unless it undoes a label.
 
         The model's is never offered, or its guess would come to pass for an admin's word.
         """
@@ -82,45 +82,52 @@ class AttributeState:
 
 @dataclass(frozen=True)
 class Timeline:
+    """Everything that the detail view shows of one image."""
+
     image: Image
     files: list[str]
     reference: ReferenceImage | None
     attributes: list[AttributeState]
     raters: list[RaterStrengths]  # excluded ones too
     why_open_again: str | None
-    entries: list[Entry]
+    entries: list[TimelineEntry]
 
 
 def view(project: Project, admin: User, image_id: int) -> Timeline:
-    """The admin can no longer rate blind the attributes that have ratings."""
+    """Load an image's timeline. The admin can then no longer rate its rated attributes blind."""
     permissions.require_admin(admin)
     with read_labels(project) as session:  # a second look need not queue for the write lock
         history = load_history(session, image_id)
-        if all(admin.id in history.attributes[key].spread_seen_by for key in _rated(history)):
-            return _gather(session, image_id, history)
+        if all(
+            admin.id in history.attributes[attribute_id].spread_seen_by
+            for attribute_id in _rated_attribute_ids(history)
+        ):
+            return _load_timeline(session, image_id, history)
     with project.write() as session:
         history = load_history(session, image_id)
-        disputes.note_spread_seen(session, admin, image_id, history, _rated(history))
-        return _gather(session, image_id, history)
+        disputes.note_spread_seen(session, admin, image_id, history, _rated_attribute_ids(history))
+        return _load_timeline(session, image_id, history)
 
 
-def _rated(history: History) -> list[int]:
-    return sorted(key for key, past in history.attributes.items() if past.rated_by)
+def _rated_attribute_ids(history: History) -> list[int]:
+    return sorted(
+        attribute_id for attribute_id, attribute in history.attributes.items() if attribute.rated_by
+    )
 
 
-def _gather(session: Session, image_id: int, history: History) -> Timeline:
+def _load_timeline(session: Session, image_id: int, history: History) -> Timeline:
     image = require_image(session, image_id)
     files = select(ImageName.file).filter_by(image_id=image_id).order_by(ImageName.file)
     attributes = _attribute_states(session, image_id, history)
-    answers = _answers(session, image_id)
+    ratings = _load_ratings(session, image_id)
     return Timeline(
         image,
         list(session.scalars(files)),
         session.get(ReferenceImage, image_id),
         attributes,
-        _latest_of_each(answers),
+        _latest_of_each(ratings),
         _why_open_again(session, image, attributes, history),
-        narrate(session, image, answers),
+        narrate(session, image, ratings),
     )
 
 
@@ -147,10 +154,10 @@ def _why_open_again(
     """A sentence, if an attribute would have its raters but for those who are excluded."""
     wanted, missed = load_settings(session).raters, set()
     for each in attributes:
-        past = history.attributes[each.attribute.id]
+        attribute = history.attributes[each.attribute.id]
         waits = each.consensus and each.consensus.standing is AttributeStatus.RATING
-        if waits and len(past.rated_by) >= wanted:
-            missed |= past.rated_by - past.current.keys()
+        if waits and len(attribute.rated_by) >= wanted:
+            missed |= attribute.rated_by - attribute.current.keys()
     if not missed or image.state is ImageState.UNUSABLE:
         return None
     people = session.scalars(select(User.name).where(User.id.in_(missed)).order_by(User.id))
@@ -161,7 +168,7 @@ def _why_open_again(
     )
 
 
-def _answers(session: Session, image_id: int) -> list[Answer]:
+def _load_ratings(session: Session, image_id: int) -> list[GivenRating]:
     rows = session.execute(
         select(Rating, User, Strength)
         .select_from(Rating)
@@ -171,16 +178,16 @@ def _answers(session: Session, image_id: int) -> list[Answer]:
         .order_by(Rating.id, Strength.attribute_id)
     )
     return [
-        Answer(
+        GivenRating(
             rating, user, {row.attribute_id: row.millionths / consensus.FULL for *_, row in group}
         )
         for (rating, user), group in groupby(rows, lambda row: (row[0], row[1]))
     ]
 
 
-def _latest_of_each(answers: Iterable[Answer]) -> list[RaterStrengths]:
+def _latest_of_each(ratings: Iterable[GivenRating]) -> list[RaterStrengths]:
     raters: dict[int, RaterStrengths] = {}
-    for rating, user, given in answers:
+    for rating, user, given in ratings:
         own = raters.setdefault(user.id, RaterStrengths(user, {}, {}))
         (own.blind if rating.stage is Stage.BLIND else own.revised).update(given)
     return list(raters.values())

@@ -1,4 +1,4 @@
-"""When a rater may change an answer that is already saved.
+"""The rules for changing an answer that is already saved.
 
 A change names the answer that it replaces. If another is saved, the rater gave that one in another
 tab or on another device, and has to choose between the two.
@@ -13,7 +13,7 @@ from sqlalchemy.orm import Session
 from annotator.base.errors import FivefoldError
 from annotator.crowd.people import permissions
 from annotator.crowd.record import consensus
-from annotator.crowd.record.eligibility import is_standing_pass
+from annotator.crowd.record.eligibility import is_active_skip_or_report
 from db.parameters import IMAGE, RATER
 from db.tables import Event, Rating, Strength, User
 from db.vocabulary import UNDONE_SKIPS_AND_REPORTS, EventKind, Stage
@@ -30,7 +30,7 @@ _GIVEN = (
     .order_by(Rating.id)
 )
 _OWN_EVENT = (Event.user_id == RATER) & (Event.image_id == IMAGE)
-_PASSED = select(Event).where(_OWN_EVENT, is_standing_pass())
+_SKIP_OR_REPORT = select(Event).where(_OWN_EVENT, is_active_skip_or_report())
 _UNDONE = select(func.count()).where(_OWN_EVENT, Event.kind.in_(UNDONE_SKIPS_AND_REPORTS))
 
 
@@ -43,13 +43,15 @@ class DeskAnswer:
 
 
 class ConflictError(FivefoldError):
+    """The saved answer is not the one that the desk meant to replace."""
+
     def __init__(self, saved: DeskAnswer) -> None:
         super().__init__("You had already answered that image, maybe in another tab or device.")
         self.saved = saved
 
 
 class SavedAnswers:
-    """What one rater has said about one image so far."""
+    """One rater's saved strengths, skip or report for one image."""
 
     def __init__(self, session: Session, rater: User, image_id: int) -> None:
         self._session, self._rater, self._image_id = session, rater, image_id
@@ -62,25 +64,31 @@ class SavedAnswers:
                 self._changes.add(row.id)
             self.millionths[row.attribute_id] = row.millionths
             self._given_in[row.attribute_id] = row.participation_id
-        self.passed = session.scalar(_PASSED, own)
+        self.skip_or_report = session.scalar(_SKIP_OR_REPORT, own)
 
     @property
     def latest(self) -> DeskAnswer:
-        """What a desk that is up to date would say that it replaces."""
-        strengths = {key: value / consensus.FULL for key, value in self.millionths.items()}
-        return DeskAnswer(strengths or None, self.passed.text if self.passed else None)
+        """The saved answer, as an up-to-date desk would name it in `replaces`."""
+        strengths = {
+            attribute_id: value / consensus.FULL for attribute_id, value in self.millionths.items()
+        }
+        return DeskAnswer(
+            strengths or None, self.skip_or_report.text if self.skip_or_report else None
+        )
 
-    def require_changeable(self, attribute_ids: Collection[int], paid_in: int | None) -> None:
+    def require_changeable(
+        self, attribute_ids: Collection[int], participation_id: int | None
+    ) -> None:
         """Raise unless the rater may replace these strengths or, given none, their skip or report.
 
-        `paid_in` is the id of a paid rater's present participation.
+        `participation_id` names a paid rater's present participation.
         """
         permissions.require_consent(self._session, self._rater)
         # Anyone with a study's link can claim an ID, and must not rewrite its earlier work.
-        given_in = {self._given_in[key] for key in attribute_ids}
-        if not attribute_ids and self.passed:
-            given_in = {self.passed.participation_id}
-        if paid_in is not None and given_in != {paid_in}:
+        given_in = {self._given_in[attribute_id] for attribute_id in attribute_ids}
+        if not attribute_ids and self.skip_or_report:
+            given_in = {self.skip_or_report.participation_id}
+        if participation_id is not None and given_in != {participation_id}:
             raise FivefoldError("You answered this image in an earlier submission, which is over.")
         own = {"rater": self._rater.id, "image": self._image_id}
         if len(self._changes) + self._session.scalars(_UNDONE, own).one() >= MAX_CHANGES:
@@ -89,14 +97,25 @@ class SavedAnswers:
     def require_strengths_known(self, new: Mapping[int, int], replaces: DeskAnswer | None) -> None:
         """Raise if `new` would overwrite a strength that the desk did not know to be saved."""
         known = consensus.checked_millionths((replaces or DeskAnswer()).strengths or {})
-        saved = {key: self.millionths[key] for key in new if key in self.millionths}
-        if any(value not in (new[key], known.get(key)) for key, value in saved.items()):
-            raise ConflictError(DeskAnswer({k: v / consensus.FULL for k, v in saved.items()}))
+        saved = {
+            attribute_id: self.millionths[attribute_id]
+            for attribute_id in new
+            if attribute_id in self.millionths
+        }
+        if any(
+            value not in (new[attribute_id], known.get(attribute_id))
+            for attribute_id, value in saved.items()
+        ):
+            raise ConflictError(
+                DeskAnswer(
+                    {attribute_id: value / consensus.FULL for attribute_id, value in saved.items()}
+                )
+            )
 
-    def undo_pass(self, replaces: DeskAnswer | None) -> Event:
+    def undo_skip_or_report(self, replaces: DeskAnswer | None) -> Event:
         """The event that undoes their skip or report. Raises if the desk did not know of it."""
-        assert self.passed is not None
-        reason = self.passed.text
+        assert self.skip_or_report is not None
+        reason = self.skip_or_report.text
         if replaces is None or (replaces.unusable or "").strip() != (reason or ""):
             raise ConflictError(DeskAnswer(unusable=reason))
         kind = EventKind.REPORT_UNDONE if reason else EventKind.SKIP_UNDONE

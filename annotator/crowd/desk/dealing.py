@@ -1,4 +1,4 @@
-"""Handing images to raters."""
+"""Dealing the next images to a rater, each under a lease that expires."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -14,7 +14,12 @@ from annotator.crowd.desk.waiting import Wait
 from annotator.crowd.people import permissions, studies
 from annotator.crowd.queue import rounds
 from annotator.crowd.record import audits, state
-from annotator.crowd.record.eligibility import could_help, has_rated, is_fresh, wants_ratings
+from annotator.crowd.record.eligibility import (
+    can_give_needed_rating,
+    can_rate_blind,
+    has_rated,
+    wants_ratings,
+)
 from annotator.project import Project
 from annotator.project.attributes import load_attribute_ids
 from annotator.project.settings import load_settings
@@ -39,11 +44,13 @@ class Card:
 
 
 @dataclass(frozen=True)
-class Hand:
+class DeskHand:
+    """The images that one desk holds, or the reason why it has none."""
+
     images: list[Card]  # the first is to be rated, the others prefetched
     wait: Wait | None  # set when there are none
-    rated: int
-    study: studies.Share | None = None  # for a paid rater
+    rated: int  # images that the rater has rated so far
+    study: studies.QuotaProgress | None = None  # for a paid rater
 
 
 _HELD = (
@@ -58,10 +65,10 @@ _WANTING = (
     .order_by(Image.raters.desc(), Image.position.nulls_first(), Image.id)
     .limit(1)
 )
-_NEEDED = _WANTING.where(could_help(RATER))
+_NEEDED = _WANTING.where(can_give_needed_rating(RATER))
 # The cheap condition comes first: with many raters, it is what passes most images over.
 _AVAILABLE = _WANTING.where(
-    Image.ratings_needed > _OTHERS_LEASES.scalar_subquery(), could_help(RATER)
+    Image.ratings_needed > _OTHERS_LEASES.scalar_subquery(), can_give_needed_rating(RATER)
 )
 _QUESTIONS = (
     select(Image.id, Image.sha256, Image.width, Image.ratings_needed, ReferenceImage.use)
@@ -69,88 +76,93 @@ _QUESTIONS = (
     .select_from(Image)
     .join(Consensus)
     .outerjoin(ReferenceImage)
-    .where(Image.id.in_(IMAGES), is_fresh(RATER))
+    .where(Image.id.in_(IMAGES), can_rate_blind(RATER))
     .order_by(Consensus.attribute_id)
 )
 _OWN_LEASES = (Lease.user_id == RATER, Lease.image_id.in_(IMAGES))
-_EXTEND = update(Lease).where(*_OWN_LEASES).values(expires_at=bindparam("until"))
-_FORGET = delete(Lease).where(*_OWN_LEASES)
-_LEND = insert(Lease)
+_SET_EXPIRY = update(Lease).where(*_OWN_LEASES).values(expires_at=bindparam("until"))
+_DELETE_LEASES = delete(Lease).where(*_OWN_LEASES)
+_ADD_LEASE = insert(Lease)
 _RATED = select(func.count(distinct(Rating.image_id))).where(Rating.user_id == RATER)
 
 
-def deal(project: Project, rater: User, desk: str = "", *, draw_ahead: bool = True) -> Hand:
+def deal(project: Project, rater: User, desk: str = "", *, draw_ahead: bool = True) -> DeskHand:
+    """`deal_in`, in a transaction of its own."""
     with project.write() as session:
         return deal_in(session, rater, desk, draw_ahead=draw_ahead)
 
 
-def deal_in(session: Session, rater: User, desk: str = "", *, draw_ahead: bool = True) -> Hand:
+def deal_in(session: Session, rater: User, desk: str = "", *, draw_ahead: bool = True) -> DeskHand:
     """Renew the leases of one of the rater's desks and top them up.
 
     A desk is a browser tab, and each gets images of its own. Asking twice gives the same hand.
+    With `draw_ahead`, more images are opened when the queue has none for this rater.
     """
     state.refresh_overdue(session)
     return _Dealer(session, session.get_one(User, rater.id), desk, draw_ahead).deal()
 
 
 class _Dealer:
+    """The steps of one deal, for one desk of one rater."""
+
     def __init__(self, session: Session, rater: User, desk: str, draw_ahead: bool) -> None:
         self.session, self.rater, self.desk, self.draw_ahead = session, rater, desk, draw_ahead
         self.settings, self.now = load_settings(session), clock.now()
         self.connection = session.connection()  # plain rows need nothing of the ORM's
-        self.bound = {"rater": rater.id, "now": self.now}
+        self.parameters = {"rater": rater.id, "now": self.now}
 
-    def deal(self) -> Hand:
+    def deal(self) -> DeskHand:
         session, rater = self.session, self.rater
         if not rater.last_seen_at or self.now - rater.last_seen_at > _NOTE_PRESENCE_EVERY:
             rater.last_seen_at = self.now
-        share = studies.share_of(session, rater)
+        share = studies.quota_progress(session, rater)
         wait: Wait | None = None
         if permissions.owes_consent(session, rater):
             wait = Wait.CONSENT
         elif rater.excluded:
             wait = Wait.EXCLUDED
-        cards = self._fill(0 if wait else share.left if share else HAND_SIZE * MAX_DESKS)
+        images = self._fill(0 if wait else share.left if share else HAND_SIZE * MAX_DESKS)
 
-        if share and cards:
+        if share and images:
             studies.resume_work(session, share)
         elif share and wait is not Wait.CONSENT:
             share = studies.end_work(session, share)
             no_code = Wait.STUDY_SKIPPED if share.passed and not wait else Wait.STUDY_NO_WORK
             wait = Wait.STUDY_COMPLETE if share.completion_code else no_code
-        elif not cards:
+        elif not images:
             wait = wait or waiting.why_waiting(session, rater, self.settings)
-        return Hand(cards, wait, self.connection.scalars(_RATED, self.bound).one(), share)
+        return DeskHand(images, wait, self.connection.scalars(_RATED, self.parameters).one(), share)
 
     def _fill(self, allowed: int) -> list[Card]:
-        """This desk's hand. The rater's desks may hold `allowed` images between them."""
-        leases = self.connection.execute(_HELD, self.bound).all()
+        """Renew and top up this desk's hand. All the rater's desks may hold `allowed` images."""
+        leases = self.connection.execute(_HELD, self.parameters).all()
         own = [lease.image_id for lease in leases if lease.desk == self.desk]
-        cards = self._cards(own)[:allowed]
-        elsewhere = self._held_elsewhere(leases)[: allowed - len(cards)]
-        self._extend([card.id for card in cards], LEASE)
-        held = [card.id for card in cards + elsewhere]
-        self._extend([it.image_id for it in leases if it.image_id not in held], timedelta(0))
-        while len(cards) < HAND_SIZE and len(held) < allowed and (card := self._next(held)):
-            cards.append(card)
-            held.append(card.id)
-            self._lend(card.id)
-        if elsewhere and not cards:
+        images = self._with_questions(own)[:allowed]
+        elsewhere = self._held_elsewhere(leases)[: allowed - len(images)]
+        self._set_expiry([image.id for image in images], LEASE)
+        held = [image.id for image in images + elsewhere]
+        dropped = [lease.image_id for lease in leases if lease.image_id not in held]
+        self._set_expiry(dropped, timedelta(0))
+        while len(images) < HAND_SIZE and len(held) < allowed and (image := self._next_image(held)):
+            images.append(image)
+            held.append(image.id)
+            self._lease(image.id)
+        if elsewhere and not images:
             # The other tab may be closed. If it is not, this image is the last that it would show.
-            cards.append(elsewhere[-1])
-            self._lend(elsewhere[-1].id)
-        return cards
+            images.append(elsewhere[-1])
+            self._lease(elsewhere[-1].id)
+        return images
 
     def _held_elsewhere(self, leases: Sequence[Row[int, str, datetime]]) -> list[Card]:
-        """The cards of the rater's other desks, from the desk that asked last. Older ones lapse."""
+        """The images of the rater's other desks, the latest desk first. Older desks lose theirs."""
         others = [lease for lease in leases if lease.desk != self.desk]
         if not others:
             return []
         others.sort(key=lambda lease: lease.expires_at, reverse=True)
         desks = list(dict.fromkeys(lease.desk for lease in others))[: MAX_DESKS - 1]
-        return self._cards([lease.image_id for lease in others if lease.desk in desks])
+        return self._with_questions([lease.image_id for lease in others if lease.desk in desks])
 
-    def _next(self, in_hand: list[int]) -> Card | None:
+    def _next_image(self, in_hand: list[int]) -> Card | None:
         """The open image nearest to finished or, now and then, a gold one in its place."""
         session, image_id = self.session, self._first(_AVAILABLE, in_hand)
         while image_id is None and self.draw_ahead and self._open_more():
@@ -160,17 +172,18 @@ class _Dealer:
             image_id = self._first(_NEEDED, in_hand)
         if image_id is None:
             return None
-        (card,) = self._cards([image_id])
+        (image,) = self._with_questions([image_id])
         gold = references.gold_due(session, self.rater, self.settings, in_hand)
         # Gold asks about every attribute, so it would stand out among images that do not.
-        if gold and len(card.attribute_ids) == len(load_attribute_ids(session)):
-            (card,) = self._cards([gold])
-        return card
+        if gold and len(image.attribute_ids) == len(load_attribute_ids(session)):
+            (image,) = self._with_questions([gold])
+        return image
 
     def _first(self, query: Select[int], in_hand: list[int]) -> int | None:
-        return self.connection.scalar(query, self.bound | {"images": in_hand})
+        return self.connection.scalar(query, self.parameters | {"images": in_hand})
 
     def _open_more(self) -> bool:
+        """Try to open more images from the pool; returns whether to look in the queue again."""
         session, settings, paid = self.session, self.settings, self.rater.prolific_id is not None
         if not waiting.has_any(session, ImageState.POOL):
             return False
@@ -189,34 +202,36 @@ class _Dealer:
         rounds.plan(session)
         return rounds.open_next_pick(session)
 
-    def _cards(self, image_ids: Sequence[int]) -> list[Card]:
-        """A card for each of these images that still has a question for the rater."""
+    def _with_questions(self, image_ids: Sequence[int]) -> list[Card]:
+        """The images that still have a question for the rater, each with its attributes to ask."""
         fresh = defaultdict(list)
-        for row in self.connection.execute(_QUESTIONS, self.bound | {"images": image_ids}):
+        for row in self.connection.execute(_QUESTIONS, self.parameters | {"images": image_ids}):
             fresh[row.id].append(row)
-        cards = []
+        images = []
         for rows in filter(None, map(fresh.get, image_ids)):
-            image, standings = rows[0], {row.standing for row in rows}
-            if image.ratings_needed:
+            first, statuses = rows[0], {row.standing for row in rows}
+            if first.ratings_needed:
                 # A disputed image must look like any other, so it asks about everything.
-                whole = AttributeStatus.EXTRA_RATERS in standings
+                whole = AttributeStatus.EXTRA_RATERS in statuses
                 asked = [
                     r.attribute_id for r in rows if whole or r.standing is AttributeStatus.RATING
                 ]
             else:
-                gold = image.use is ReferenceUse.GOLD and not image.rated
+                gold = first.use is ReferenceUse.GOLD and not first.rated
                 asked = list(load_attribute_ids(self.session)) if gold else []
             if asked:
-                cards.append(Card(image.id, image.sha256, image.width, asked))
-        return cards
+                images.append(Card(first.id, first.sha256, first.width, asked))
+        return images
 
-    def _extend(self, image_ids: list[int], by: timedelta) -> None:
+    def _set_expiry(self, image_ids: list[int], from_now: timedelta) -> None:
         if image_ids:
-            bound = {"rater": self.rater.id, "images": image_ids, "until": self.now + by}
-            self.connection.execute(_EXTEND, bound)
+            parameters = {"rater": self.rater.id, "images": image_ids, "until": self.now + from_now}
+            self.connection.execute(_SET_EXPIRY, parameters)
 
-    def _lend(self, image_id: int) -> None:
+    def _lease(self, image_id: int) -> None:
         self.rater.dealt += 1
-        self.connection.execute(_FORGET, {"rater": self.rater.id, "images": [image_id]})
+        self.connection.execute(_DELETE_LEASES, {"rater": self.rater.id, "images": [image_id]})
         lease = {"user_id": self.rater.id, "image_id": image_id, "position": self.rater.dealt}
-        self.connection.execute(_LEND, lease | {"desk": self.desk, "expires_at": self.now + LEASE})
+        self.connection.execute(
+            _ADD_LEASE, lease | {"desk": self.desk, "expires_at": self.now + LEASE}
+        )

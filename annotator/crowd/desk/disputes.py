@@ -1,4 +1,4 @@
-"""Discussion: raters see the spread, comment, and confirm or revise."""
+"""Discussing a dispute: raters see each other's strengths, comment, and confirm or revise."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -33,7 +33,7 @@ _TAKES_PART = (
     .where(has_strength(RATER))
     .order_by(Image.due_at, Image.id)
 )
-_BEYOND_A_FEW = (
+_MORE_THAN_FEW = (
     select(Consensus.standing).filter_by(standing=AttributeStatus.DISCUSSION).offset(FEW).limit(1)
 )
 _YET_TO_ANSWER = _TAKES_PART.where(
@@ -43,8 +43,10 @@ _YET_TO_ANSWER = _TAKES_PART.where(
 
 @dataclass(frozen=True)
 class Vote:
-    voice: str
-    own: bool
+    """One rater's strengths for a disputed attribute, as the viewer sees them."""
+
+    voice: str  # what the rater is called, such as "You" or "Rater 2"
+    own: bool  # it is the viewer's
     blind: int | None  # millionths
     current: int
 
@@ -71,6 +73,8 @@ class Comment:
 
 @dataclass(frozen=True)
 class Dispute:
+    """An image's disputed attributes and its comments, as one person may see them."""
+
     image: Image
     attributes: list[DisputedAttribute]
     comments: list[Comment]
@@ -84,6 +88,7 @@ def inbox(project: Project, rater: User) -> list[int]:
 
 
 def inbox_in(session: Session, rater: User) -> list[int]:
+    """`inbox` within a transaction, without the check of consent."""
     if rater.excluded or rater.prolific_id:
         return []
     return list(dict.fromkeys(session.connection().scalars(_YET_TO_ANSWER, {"rater": rater.id})))
@@ -91,7 +96,7 @@ def inbox_in(session: Session, rater: User) -> list[int]:
 
 def are_few(session: Session) -> bool:
     """Whether so few discussions are open that an inbox costs next to nothing."""
-    return session.connection().scalar(_BEYOND_A_FEW) is None
+    return session.connection().scalar(_MORE_THAN_FEW) is None
 
 
 def answered(project: Project, rater: User) -> list[int]:
@@ -102,7 +107,7 @@ def answered(project: Project, rater: User) -> list[int]:
     return [image_id for image_id in image_ids if image_id not in waiting]
 
 
-def at_step(project: Project, admin: User, standing: AttributeStatus) -> list[int]:
+def at_step(project: Project, admin: User, status: AttributeStatus) -> list[int]:
     """The disputed images with an attribute at this step, the most doubtful first."""
     permissions.require_admin(admin)
     # The squared number of standard errors between the mean and 0.5.
@@ -111,7 +116,7 @@ def at_step(project: Project, admin: User, standing: AttributeStatus) -> list[in
     query = (
         select(Consensus.image_id)
         .join(Image)
-        .where(Consensus.standing == standing, Image.state == ImageState.DISPUTED)
+        .where(Consensus.standing == status, Image.state == ImageState.DISPUTED)
         .group_by(Consensus.image_id)
         .order_by(func.min(certainty), Consensus.image_id)
     )
@@ -120,22 +125,23 @@ def at_step(project: Project, admin: User, standing: AttributeStatus) -> list[in
 
 
 def view(project: Project, viewer: User, image_id: int) -> Dispute:
-    """A dispute as this person may see it. They can no longer rate its attributes blind."""
+    """Load a dispute as this person may see it. They can no longer rate its attributes blind."""
     with read_labels(project) as session:  # so that a second look needs no write lock
         history = _history_for(session, viewer, image_id)
-        dispute = _gather(session, viewer, image_id, history)
-        pasts = [history.attributes[each.attribute.id] for each in dispute.attributes]
-        if all(viewer.id in past.spread_seen_by for past in pasts):
+        dispute = _load_dispute(session, viewer, image_id, history)
+        cells = [history.attributes[each.attribute.id] for each in dispute.attributes]
+        if all(viewer.id in cell.spread_seen_by for cell in cells):
             return dispute
     with project.write() as session:
         history = _history_for(session, viewer, image_id)
-        dispute = _gather(session, viewer, image_id, history)
+        dispute = _load_dispute(session, viewer, image_id, history)
         shown = [each.attribute.id for each in dispute.attributes]
         note_spread_seen(session, viewer, image_id, history, shown)
         return dispute
 
 
 def comment(project: Project, author: User, image_id: int, text: str) -> None:
+    """Add a comment to an image's discussion."""
     if not text.strip():
         raise FivefoldError("The comment is empty.")
     with project.write() as session:
@@ -162,13 +168,13 @@ def answer(
     with project.write() as session:
         state.refresh(session, [image_id])  # its deadline may have passed
         history = _history_for(session, rater, image_id)
-        pasts = {key: history.attributes[key] for key in millionths}
-        if not pasts or not all(rater.id in past.current for past in pasts.values()):
+        cells = {attribute_id: history.attributes[attribute_id] for attribute_id in millionths}
+        if not cells or not all(rater.id in cell.current for cell in cells.values()):
             raise FivefoldError("You can only revise your own ratings.")
         changes = {
-            key: millionths[key]
-            for key, past in pasts.items()
-            if rater.id not in past.answered or past.revised[rater.id] != millionths[key]
+            attribute_id: millionths[attribute_id]
+            for attribute_id, cell in cells.items()
+            if rater.id not in cell.answered or cell.revised[rater.id] != millionths[attribute_id]
         }
         open_to_answers = select(Consensus.attribute_id).where(
             Consensus.image_id == image_id,
@@ -176,34 +182,37 @@ def answer(
         )
         if not changes.keys() <= set(session.scalars(open_to_answers)):
             raise FivefoldError("Ratings can be revised only in a dispute, and this one is over.")
-        if any(shown[key] != pasts[key].current[rater.id] for key in changes.keys() & shown.keys()):
+        if any(
+            shown[attribute_id] != cells[attribute_id].current[rater.id]
+            for attribute_id in changes.keys() & shown.keys()
+        ):
             raise FivefoldError(
                 "You have revised this rating in another tab or on another device. Look at your "
                 "dot, and then answer again."
             )
-        note_spread_seen(session, rater, image_id, history, pasts)
+        note_spread_seen(session, rater, image_id, history, cells)
         if text.strip():
             add_comment(session, rater, image_id, text)
         if changes:
-            _revise(session, rater, image_id, millionths, pasts.values())
+            _revise(session, rater, image_id, millionths, cells.values())
 
 
 def note_spread_seen(
     session: Session, user: User, image_id: int, history: History, attribute_ids: Iterable[int]
 ) -> None:
-    """Call this whenever someone is shown others' ratings: it ends their blindness."""
+    """Record that the user was shown others' ratings, and so can no longer rate those blind."""
     seen = {"kind": EventKind.SPREAD_SEEN, "image_id": image_id, "user_id": user.id}
     events = [
-        Event(**seen, attribute_id=key)
-        for key in attribute_ids
-        if user.id not in history.attributes[key].spread_seen_by
+        Event(**seen, attribute_id=attribute_id)
+        for attribute_id in attribute_ids
+        if user.id not in history.attributes[attribute_id].spread_seen_by
     ]
     if events:
         state.record(session, events)
 
 
 def add_comment(session: Session, author: User, image_id: int, text: str) -> None:
-    """A comment that repeats the image's latest, by the same author, is a retry and adds none."""
+    """Store a comment, unless it repeats the image's latest by the same author (a retry)."""
     if len(text) > MAX_COMMENT_LENGTH:
         raise FivefoldError(
             f"A comment can have {MAX_COMMENT_LENGTH:,} characters, and this one has {len(text):,}."
@@ -225,7 +234,7 @@ def _history_for(session: Session, user: User, image_id: int) -> History:
     """The image's history, if the user may take part in its discussion."""
     permissions.require_consent(session, user)
     history = load_history(session, image_id)
-    permissions.require_party(user, history)
+    permissions.require_discussant(user, history)
     return history
 
 
@@ -234,10 +243,11 @@ def _revise(
     rater: User,
     image_id: int,
     millionths: Mapping[int, int],
-    pasts: Iterable[AttributeHistory],
+    cells: Iterable[AttributeHistory],
 ) -> None:
+    """Store a rater's confirmed or revised strengths, up to the limit on changes."""
     # Each time that an admin reopens it, the rater may answer afresh.
-    opened_at = max((past.discussion.opened_at for past in pasts if past.discussion), default=None)
+    opened_at = max((cell.discussion.opened_at for cell in cells if cell.discussion), default=None)
     revisions = select(func.count(Rating.id)).filter_by(
         image_id=image_id, user_id=rater.id, stage=Stage.REVISED
     )
@@ -250,7 +260,7 @@ def _revise(
     ratings.store(session, [ratings.NewRating(image_id, rater.id, millionths, Stage.REVISED, at)])
 
 
-def _gather(session: Session, viewer: User, image_id: int, history: History) -> Dispute:
+def _load_dispute(session: Session, viewer: User, image_id: int, history: History) -> Dispute:
     image = require_image(session, image_id)
     disputed = session.execute(
         select(Attribute, Consensus)
@@ -264,30 +274,34 @@ def _gather(session: Session, viewer: User, image_id: int, history: History) -> 
         for attribute, consensus in disputed
         if permissions.is_admin(viewer) or viewer.id in history.attributes[attribute.id].current
     ]
-    remarks = session.execute(
+    comment_rows = session.execute(
         select(User.id, Event.text, Event.at)
         .join(Event)
         .where(Event.image_id == image_id, Event.kind == EventKind.COMMENTED)
         .order_by(Event.id)
     ).all()
-    voices = _voices(session, viewer, history.raters, {author for author, *_ in remarks})
+    voices = _display_names(
+        session, viewer, history.raters, {author for author, *_ in comment_rows}
+    )
     attributes = [
         DisputedAttribute(
             attribute,
             consensus,
             [
-                Vote(voices[user_id], user_id == viewer.id, past.blind.get(user_id), vote)
-                for user_id, vote in past.current.items()
+                Vote(voices[user_id], user_id == viewer.id, cell.blind.get(user_id), vote)
+                for user_id, vote in cell.current.items()
             ],
         )
-        for attribute, consensus, past in rows
+        for attribute, consensus, cell in rows
     ]
-    comments = [Comment(voices[author], text or "", at) for author, text, at in remarks]
+    comments = [Comment(voices[author], text or "", at) for author, text, at in comment_rows]
     return Dispute(image, attributes, comments if rows else [])
 
 
-def _voices(session: Session, viewer: User, raters: set[int], authors: set[int]) -> dict[int, str]:
-    """What each person is called. Raters are numbered, so that nobody defers to a name."""
+def _display_names(
+    session: Session, viewer: User, raters: set[int], authors: set[int]
+) -> dict[int, str]:
+    """Each person's display name. Raters are numbered, so that nobody defers to a name."""
     people = select(User).where(User.id.in_(raters | authors)).order_by(User.pseudonym)
     voices, number = {}, 0
     for user in session.scalars(people):

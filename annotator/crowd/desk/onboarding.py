@@ -22,6 +22,8 @@ _WELCOMES = select(Event.text).where(Event.user_id == RATER, Event.kind == Event
 
 @dataclass(frozen=True)
 class Guide:
+    """The content of the guide page, for one rater."""
+
     guidelines: str
     examples: list[ReferenceImage]
     practice_images: int
@@ -30,6 +32,7 @@ class Guide:
 
 
 def guide(project: Project, user: User) -> Guide:
+    """The guide for this user, or only the consent text while they have yet to agree to it."""
     with project.read() as session:
         settings = load_settings(session)
         if permissions.owes_consent(session, user):
@@ -44,6 +47,7 @@ def guide(project: Project, user: User) -> Guide:
 
 
 def version(consent: str) -> str:
+    """A hash of the consent text, by which a page says which text it showed."""
     return hashlib.sha256(consent.encode()).hexdigest()
 
 
@@ -55,7 +59,7 @@ def consents(project: Project) -> dict[int, datetime]:
 
 
 def welcome(project: Project, user: User, consent_version: str | None = None) -> None:
-    """Put on record that the user has seen the guide, or the whole text that they agreed to."""
+    """Record that the user has seen the guide or, given its version, agreed to the consent."""
     with project.write() as session:
         agreed_to = None if consent_version is None else load_settings(session).consent
         if agreed_to is not None and version(agreed_to) != consent_version:
@@ -67,7 +71,7 @@ def welcome(project: Project, user: User, consent_version: str | None = None) ->
 
 
 def start_practice(project: Project, user: User) -> list[ReferenceImage]:
-    """The practice images with their strengths. They never check this rater afterwards."""
+    """Return the practice images, and record that they can no longer be gold for this rater."""
     with project.write() as session:
         permissions.require_consent(session, user)
         images = references.for_practice(session, user)

@@ -1,4 +1,4 @@
-"""Storing what raters answer."""
+"""Saving a rater's answers: ratings, skips, and reports that an image is unusable."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from annotator.crowd.desk.changes import DeskAnswer, SavedAnswers
 from annotator.crowd.people import studies
 from annotator.crowd.queue import rounds
 from annotator.crowd.record import consensus, state
-from annotator.crowd.record.eligibility import has_event, has_passed, has_rated
+from annotator.crowd.record.eligibility import has_event, has_rated, has_skipped_or_reported
 from annotator.crowd.record.history import load_history
 from annotator.project import Project
 from db.parameters import IMAGE, NOW, RATER
@@ -23,14 +23,14 @@ from db.vocabulary import EventKind, ImageState, Stage
 MAX_REASON_LENGTH = 200
 
 _OWN_LEASE = (Lease.user_id == RATER) & (Lease.image_id == IMAGE)
-_ACQUAINTANCE = select(
+_RATER_AND_IMAGE = select(
     (
         exists().where(Rating.key == bindparam("key"))
         | exists().where(Event.image_id == IMAGE, Event.key == bindparam("key"))
     ).label("saved_before"),
     exists().where(_OWN_LEASE).label("leased"),
     has_rated(RATER).label("rated"),
-    has_passed(RATER).label("passed"),
+    has_skipped_or_reported(RATER).label("skipped_or_reported"),
     has_event(RATER, EventKind.SPREAD_SEEN).label("seen_spread"),
 ).where(Image.id == IMAGE)
 _RELEASE = delete(Lease).where(_OWN_LEASE)
@@ -43,13 +43,15 @@ _NOT_YOURS = "This image was not handed to you, or has been removed from the pro
 
 @dataclass(frozen=True)
 class NewRating:
+    """A rating that is yet to be stored."""
+
     image_id: int
     user_id: int
     millionths: Mapping[int, int]  # by attribute id
     stage: Stage = Stage.BLIND
     at: datetime | None = None
     seconds: float | None = None
-    key: str | None = None
+    key: str | None = None  # the desk's idempotency key, so that a retry is stored once
     imported: bool = False
     participation_id: int | None = None
 
@@ -96,44 +98,50 @@ def rate_in(
     seconds: float | None = None,
     replaces: DeskAnswer | None = None,
 ) -> None:
-    """Save a blind rating. A `key` that was saved before changes nothing.
+    """Save a blind rating within a transaction. A `key` that was saved before changes nothing.
 
     To change a rating, or to undo a skip or a report, it has to name that answer in `replaces`.
     An answer may have waited in an outbox while attributes came and went, so it counts for
     whichever it has. A refusal comes before anything is written.
     """
     key, own = key and f"{rater.id}:{key}", {"rater": rater.id, "image": image_id}
-    known = session.connection().execute(_ACQUAINTANCE, own | {"key": key}).first()
-    if known and known.saved_before:
+    so_far = session.connection().execute(_RATER_AND_IMAGE, own | {"key": key}).first()
+    if so_far and so_far.saved_before:
         return
     millionths = consensus.checked_millionths(strengths)
     if not millionths or not millionths.keys() <= set(
         session.connection().scalars(_EVERY_ATTRIBUTE)
     ):
         raise FivefoldError("A rating needs strengths for the project's attributes.")
-    if not known or not (known.leased or known.rated or known.passed):
+    if not so_far or not (so_far.leased or so_far.rated or so_far.skipped_or_reported):
         raise FivefoldError(_NOT_YOURS)
-    if known.seen_spread:
+    if so_far.seen_spread:
         _require_blind(session, rater, image_id, millionths)
 
-    paid_in, undoing = studies.participation_id(session, rater), None
-    if known.rated or known.passed:
+    participation_id, undoing = studies.participation_id(session, rater), None
+    if so_far.rated or so_far.skipped_or_reported:
         saved = SavedAnswers(session, rater, image_id)
         if replaces is None and millionths.items() <= saved.millionths.items():
             return  # the same answer from another tab
         rated_again = millionths.keys() & saved.millionths.keys()
-        if rated_again or not known.leased:
-            saved.require_changeable(rated_again, paid_in)
+        if rated_again or not so_far.leased:
+            saved.require_changeable(rated_again, participation_id)
         saved.require_strengths_known(millionths, replaces)
-        if saved.passed and not rated_again:
-            undoing = saved.undo_pass(replaces)
+        if saved.skip_or_report and not rated_again:
+            undoing = saved.undo_skip_or_report(replaces)
             state.record(session, [undoing])
 
     now = clock.now()
     session.connection().execute(_RELEASE, own)
     session.connection().execute(_NOTE_ACTIVITY, {"rater": rater.id, "now": now})
     new = NewRating(
-        image_id, rater.id, millionths, at=now, seconds=seconds, key=key, participation_id=paid_in
+        image_id,
+        rater.id,
+        millionths,
+        at=now,
+        seconds=seconds,
+        key=key,
+        participation_id=participation_id,
     )
     store(session, [new])
     if undoing:
@@ -156,33 +164,34 @@ def skip_in(
     key: str | None = None,
     replaces: DeskAnswer | None = None,
 ) -> None:
-    """The rater is not dealt this image again. `unusable` is their reason why nobody should be.
+    """Save a skip or, with a reason in `unusable`, a report, within a transaction.
 
-    `key` and `replaces` are as for `rate_in`. Doing the same twice changes nothing.
+    The rater is not dealt this image again. `key` and `replaces` are as for `rate_in`. Doing the
+    same twice changes nothing.
     """
     reason = None if unusable is None else unusable.strip()
     if reason is not None and not 0 < len(reason) <= MAX_REASON_LENGTH:
         raise FivefoldError(f"Give a reason, of {MAX_REASON_LENGTH} characters at most.")
     key, own = key and f"{rater.id}:{key}", {"rater": rater.id, "image": image_id}
-    known = session.connection().execute(_ACQUAINTANCE, own | {"key": key}).first()
-    if not known or not (known.leased or known.rated or known.passed):
+    so_far = session.connection().execute(_RATER_AND_IMAGE, own | {"key": key}).first()
+    if not so_far or not (so_far.leased or so_far.rated or so_far.skipped_or_reported):
         raise FivefoldError(_NOT_YOURS)
-    if known.saved_before:
+    if so_far.saved_before:
         return
 
-    paid_in, undoing = studies.participation_id(session, rater), []
-    if not known.leased:
+    participation_id, undoing = studies.participation_id(session, rater), []
+    if not so_far.leased:
         saved = SavedAnswers(session, rater, image_id)
-        if not saved.passed:
+        if not saved.skip_or_report:
             raise FivefoldError("You had already rated this image, and that rating stands.")
-        if saved.passed.text == reason:
+        if saved.skip_or_report.text == reason:
             return
-        saved.require_changeable([], paid_in)
-        undoing.append(saved.undo_pass(replaces))
+        saved.require_changeable([], participation_id)
+        undoing.append(saved.undo_skip_or_report(replaces))
 
     session.connection().execute(_RELEASE, own)
     kind = EventKind.REPORTED_UNUSABLE if reason else EventKind.SKIPPED
-    about = {"image_id": image_id, "user_id": rater.id, "participation_id": paid_in}
+    about = {"image_id": image_id, "user_id": rater.id, "participation_id": participation_id}
     state.record(session, [*undoing, Event(kind=kind, text=reason, key=key, **about)])
     if undoing:
         rounds.fit_budget(session)  # the image may be usable again
@@ -191,10 +200,11 @@ def skip_in(
 def _require_blind(
     session: Session, rater: User, image_id: int, millionths: dict[int, int]
 ) -> None:
+    """Raise if the rater would change a blind strength after seeing the others' ratings."""
     history = load_history(session, image_id)
     for attribute_id, value in millionths.items():
-        past = history.attributes[attribute_id]
-        if rater.id in past.spread_seen_by and past.blind.get(rater.id) != value:
+        attribute = history.attributes[attribute_id]
+        if rater.id in attribute.spread_seen_by and attribute.blind.get(rater.id) != value:
             raise FivefoldError(
                 "You have seen the other ratings of this image, so a blind rating is no longer "
                 "possible. If it is under discussion, you can revise yours there."

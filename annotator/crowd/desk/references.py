@@ -1,4 +1,7 @@
-"""Images with the admin's own strengths: gold ones check raters, and examples teach them."""
+"""Gold images, which check raters, and examples, which teach them.
+
+Both are reference images: they have the admin's own strengths.
+"""
 
 import math
 import random
@@ -13,13 +16,13 @@ from annotator.base.errors import FivefoldError
 from annotator.crowd.people import permissions
 from annotator.crowd.record import consensus, state
 from annotator.crowd.record.eligibility import (
+    can_rate_blind,
     has_event,
-    has_passed,
     has_rated,
-    is_fresh,
+    has_skipped_or_reported,
     wants_ratings,
 )
-from annotator.crowd.transactions.withdrawal_guard import change_images
+from annotator.crowd.transactions import change_images
 from annotator.project import Project
 from annotator.project.attributes import load_attribute_ids
 from annotator.project.catalogue import require_image
@@ -39,8 +42,10 @@ _UNSEEN_GOLD = (
     .join(Reference)
     .where(_IS_REFERENCE, Reference.use == ReferenceUse.GOLD, Image.state != ImageState.UNUSABLE)
     .where(Image.id.not_in(IMAGES), ~wants_ratings())
-    .where(~has_rated(RATER), ~has_passed(RATER), ~has_event(RATER, EventKind.PRACTISED))
-    .where(exists().where(Consensus.image_id == Image.id, is_fresh(RATER)))
+    .where(
+        ~has_rated(RATER), ~has_skipped_or_reported(RATER), ~has_event(RATER, EventKind.PRACTISED)
+    )
+    .where(exists().where(Consensus.image_id == Image.id, can_rate_blind(RATER)))
     .order_by(Image.shuffle)
     .limit(1)
 )
@@ -48,6 +53,8 @@ _UNSEEN_GOLD = (
 
 @dataclass(frozen=True)
 class ReferenceImage:
+    """A gold image or an example, with the admin's strengths and note."""
+
     image: Image
     use: ReferenceUse
     note: str
@@ -78,15 +85,15 @@ def set_reference(
         session.add(Reference(image_id=image_id, use=use, note=note.strip()))
         session.flush()
         session.add_all(
-            ReferenceStrength(image_id=image_id, attribute_id=key, millionths=value)
-            for key, value in millionths.items()
+            ReferenceStrength(image_id=image_id, attribute_id=attribute_id, millionths=value)
+            for attribute_id, value in millionths.items()
         )
         decision = {"kind": EventKind.DECIDED, "image_id": image_id, "user_id": admin.id}
         state.record(
             session,
             [
-                Event(**decision, attribute_id=key, value=int(consensus.is_label([value])))
-                for key, value in millionths.items()
+                Event(**decision, attribute_id=attribute_id, value=int(consensus.is_label([value])))
+                for attribute_id, value in millionths.items()
             ],
         )
         return 1
@@ -95,14 +102,14 @@ def set_reference(
 
 
 def remove_reference(project: Project, admin: User, image_id: int) -> None:
-    """The image stops being gold or an example. Its labels stay decided."""
+    """Make a gold image or an example an ordinary image again. Its labels stay decided."""
     permissions.require_admin(admin)
     with project.write() as session:
         session.execute(delete(Reference).where(Reference.image_id == image_id))
 
 
 def load_references(session: Session, use: ReferenceUse | None = None) -> list[ReferenceImage]:
-    """The usable ones, in the seeded random order."""
+    """Load the usable reference images, in the seeded random order."""
     strengths: defaultdict[int, dict[int, float]] = defaultdict(dict)
     for row in session.scalars(select(ReferenceStrength).join(Attribute).where(~Attribute.retired)):
         strengths[row.image_id][row.attribute_id] = row.millionths / consensus.FULL
@@ -116,8 +123,10 @@ def load_references(session: Session, use: ReferenceUse | None = None) -> list[R
 
 
 def for_practice(session: Session, user: User) -> list[ReferenceImage]:
-    """A few gold images. Practice gives their strengths away, so it takes half, rounded up, at
-    most, and none that the user has been dealt."""
+    """Choose a few gold images for practice, leaving out any that the user has been dealt.
+
+    Practice gives their strengths away, so it takes at most half of them, rounded up.
+    """
     gold = load_references(session, ReferenceUse.GOLD)
     leased = exists().where(Lease.image_id == Image.id, Lease.user_id == user.id)
     dealt = set(session.scalars(select(Image.id).where(_IS_REFERENCE, leased | has_rated(user.id))))

@@ -21,7 +21,11 @@ from annotator.base import clock
 from annotator.base.text import counted
 from annotator.crowd.people import studies
 from annotator.crowd.queue import rounds
-from annotator.crowd.record.eligibility import could_help, is_enrolled, is_standing_pass
+from annotator.crowd.record.eligibility import (
+    can_give_needed_rating,
+    is_active_skip_or_report,
+    is_enrolled,
+)
 from annotator.crowd.transactions import read_labels
 from annotator.project import Project
 from annotator.project.catalogue import first_file_name
@@ -32,14 +36,14 @@ from db.vocabulary import SKIPS_AND_REPORTS, EventKind, ImageState, Role
 AWAY_AFTER = timedelta(days=3)
 LISTED = 200  # of each kind. When a rater leaves, a whole project can be stuck
 
-_BARRING = (
-    *SKIPS_AND_REPORTS,
-    EventKind.SPREAD_SEEN,
-)  # after which somebody may no longer rate an image
+# The events after which somebody may no longer rate an image.
+_BARRING = (*SKIPS_AND_REPORTS, EventKind.SPREAD_SEEN)
 
 
 @dataclass(frozen=True)
 class Stuck:
+    """A started image that too few people are left to finish."""
+
     image: Image
     file: str
     skips: int
@@ -58,6 +62,8 @@ class Stuck:
 
 @dataclass(frozen=True)
 class Doubtful:
+    """An image that a rater has reported as unusable, or that is set aside."""
+
     image: Image
     file: str
     reasons: list[str]  # from raters, since it was last restored
@@ -78,21 +84,22 @@ def takes_part() -> ColumnElement[bool]:
 def stuck_images(project: Project) -> list[Stuck]:
     """The first `LISTED` started images that need more ratings than people are left to give."""
     with read_labels(project) as session:
-        team = _Team(session)
-        skips = _count_events(is_standing_pass())
-        query = select(Image, first_file_name(), skips, team.able, team.able_but_away)
-        first = query.where(*team.cannot_finish).order_by(Image.raters, Image.position)
+        left = _RatersLeft(session)
+        skips = _count_events(is_active_skip_or_report())
+        query = select(Image, first_file_name(), skips, left.able, left.able_but_away)
+        first = query.where(*left.cannot_finish).order_by(Image.raters, Image.position)
         return [Stuck(*row) for row in session.execute(first.limit(LISTED))]
 
 
 def stuck_ids(project: Project) -> list[int]:
-    """Every one, listed or not."""
+    """The ids of all stuck images, with no limit on their number."""
     with read_labels(project) as session:
-        return list(session.scalars(select(Image.id).where(*_Team(session).cannot_finish)))
+        return list(session.scalars(select(Image.id).where(*_RatersLeft(session).cannot_finish)))
 
 
 def count_stuck(session: Session, among: ColumnElement[bool]) -> int:
-    stuck = select(func.count(Image.id)).where(among, *_Team(session).cannot_finish)
+    """Count the stuck images that meet the condition `among`."""
+    stuck = select(func.count(Image.id)).where(among, *_RatersLeft(session).cannot_finish)
     return session.scalars(stuck).one()
 
 
@@ -106,7 +113,7 @@ def doubtful_images(project: Project) -> list[Doubtful]:
         select(Event.image_id)
         .join(User)
         .where(Event.kind == EventKind.REPORTED_UNUSABLE, ~User.excluded, ~restored)
-        .where(is_standing_pass())
+        .where(is_active_skip_or_report())
     )
     unusable, listing = Image.state == ImageState.UNUSABLE, select(Image, first_file_name())
     in_use = listing.where(~unusable, Image.id.in_(reported)).order_by(Image.id)
@@ -122,10 +129,10 @@ def doubtful_images(project: Project) -> list[Doubtful]:
     return [Doubtful(image, file, reasons[image.id]) for image, file in found]
 
 
-class _Team:
-    """Who is left to rate an open image, as SQL beside `Image`.
+class _RatersLeft:
+    """SQL that counts, for each `Image`, the people who are left to rate it.
 
-    Anybody can who has had nothing to do with it, so only the few who have are looked into.
+    Anybody who has had nothing to do with an image can rate it, so only the others are checked.
     """
 
     def __init__(self, session: Session) -> None:
@@ -140,7 +147,7 @@ class _Team:
 
     @property
     def cannot_finish(self) -> list[ColumnElement[bool]]:
-        """Conditions. All but the last are cheap, and leave it few images to decide."""
+        """Conditions on `Image`: it is stuck. The cheap first one leaves few for the second."""
         barred = _count_events(Event.kind.in_(_BARRING))
         at_risk: ColumnElement[bool]
         if self._spare >= 0:  # a rating takes away one rater, but also the need for one
@@ -155,7 +162,10 @@ class _Team:
 
 
 def _is_counted_on(session: Session) -> ColumnElement[bool]:
-    """A condition on `User`. Simulated raters are no team without the admin who watches them."""
+    """A condition on `User`: they are expected to rate.
+
+    If all the raters are simulated, the admin who watches them counts too.
+    """
     raters = select(User.simulated).where(User.role == Role.RATER, takes_part()).distinct()
     only_simulated = session.scalars(raters).all() == [True]
     return ~User.excluded & User.link_hash.is_not(None) if only_simulated else takes_part()
@@ -168,11 +178,11 @@ def _unable(people: Select[int]) -> ScalarSelect[int]:
         select(Event.user_id).where(Event.image_id == Image.id).correlate(Image),
     )
     unable = people.with_only_columns(func.count(User.id)).where(User.id.in_(involved))
-    return unable.where(~could_help(User.id)).correlate(Image).scalar_subquery()
+    return unable.where(~can_give_needed_rating(User.id)).correlate(Image).scalar_subquery()
 
 
 def _count_events(which: ColumnElement[bool]) -> ScalarSelect[int]:
-    """A column beside `Image`."""
+    """A column beside `Image`: how many of its events meet the condition."""
     about = select(func.count()).where(Event.image_id == Image.id, which)
     return about.correlate(Image).scalar_subquery()
 

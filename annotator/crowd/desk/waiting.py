@@ -1,4 +1,4 @@
-"""Why a rater has nothing to rate."""
+"""The reasons why a rater may have nothing to rate, and which of them applies."""
 
 from enum import StrEnum
 
@@ -7,7 +7,11 @@ from sqlalchemy.orm import Session
 
 from annotator.crowd.queue import rounds
 from annotator.crowd.record import audits
-from annotator.crowd.record.eligibility import could_help, has_passed, wants_ratings
+from annotator.crowd.record.eligibility import (
+    can_give_needed_rating,
+    has_skipped_or_reported,
+    wants_ratings,
+)
 from annotator.project.settings import Settings
 from db.parameters import RATER
 from db.tables import Image, User
@@ -20,7 +24,7 @@ _RETURN_THE_STUDY = (
 
 
 class Wait(StrEnum):
-    """In the words that they are told."""
+    """A reason for an empty desk, in the words that the rater sees."""
 
     CONSENT = "Please read the guide and give your consent before you go on."
     EXCLUDED = "The admin has paused your rating."
@@ -49,17 +53,19 @@ class Wait(StrEnum):
 
 
 def why_waiting(session: Session, rater: User, settings: Settings) -> Wait:
+    """The reason why this rater cannot be dealt an image now."""
+
     def any_open(condition: ColumnElement[bool]) -> bool:
         return session.scalars(select(exists().where(wants_ratings(), condition))).one()
 
-    if any_open(could_help(rater.id)):
+    if any_open(can_give_needed_rating(rater.id)):
         return Wait.LEASED
     if audits.covers_any(session, ImageState.POOL):
         if not has_any(session, ImageState.OPEN):
             return Wait.FINISHING
     elif has_any(session, ImageState.POOL) and not is_too_far_ahead(session, rater, settings):
         return Wait.BUDGET if rounds.is_over_budget(session) else Wait.RETRAIN
-    if any_open(~has_passed(rater.id)):
+    if any_open(~has_skipped_or_reported(rater.id)):
         return Wait.OTHER_RATERS
     if has_any(session, ImageState.OPEN):
         return Wait.SKIPPED
@@ -70,12 +76,16 @@ def why_waiting(session: Session, rater: User, settings: Settings) -> Wait:
 
 
 def is_too_far_ahead(session: Session, rater: User, settings: Settings) -> bool:
+    """Whether so many images are open that this rater may open no more."""
     return session.scalars(_UNFINISHED, {"rater": rater.id}).one() >= rounds.plan_size(settings)
 
 
 def has_any(session: Session, state: ImageState) -> bool:
+    """Whether any image is in this state."""
     return session.scalars(_ANY, {"state": state}).one()
 
 
-_UNFINISHED = select(func.count(Image.id)).where(Image.state == ImageState.OPEN, ~has_passed(RATER))
+_UNFINISHED = select(func.count(Image.id)).where(
+    Image.state == ImageState.OPEN, ~has_skipped_or_reported(RATER)
+)
 _ANY = select(exists().where(Image.state == bindparam("state")))

@@ -7,10 +7,8 @@ from annotator.base.progress import Progress, no_progress
 from annotator.base.text import counted
 from annotator.crowd.people import permissions
 from annotator.crowd.record import audits
-from annotator.crowd.record.audit_findings import count_lost, load_findings
-from annotator.crowd.transactions import (
-    change_labels,
-)
+from annotator.crowd.record.audit_findings import count_newly_unchecked, load_findings
+from annotator.crowd.transactions import change_labels
 from annotator.project import Project
 from db.tables import Audit, User
 from db.vocabulary import AuditState
@@ -20,7 +18,7 @@ def accept(project: Project, by: User | None = None, progress: Progress = no_pro
     """Write the labels that the audit backs, and open the rest. A repeat can only add labels."""
     with change_labels(project, progress) as session:
         audit = _require_audit(session, by)
-        lost = count_lost(session, audit)
+        lost = count_newly_unchecked(session, audit)
         findings = load_findings(session, audit, lost)
         if audit.state is AuditState.OPEN and findings.unrated:
             raise FivefoldError(
@@ -30,7 +28,7 @@ def accept(project: Project, by: User | None = None, progress: Progress = no_pro
         if audit.state is AuditState.OPEN or findings.cut > audit.cut:
             audit.images, audit.unchecked = audit.images - lost, audit.unchecked + lost
             audit.errors = findings.errors_before(findings.cut)
-            audits.take_step(session, audit, AuditState.ACCEPTED, cut=findings.cut, by=by)
+            audits.change_state(session, audit, AuditState.ACCEPTED, cut=findings.cut, by=by)
 
 
 def undo(project: Project, by: User | None = None, progress: Progress = no_progress) -> None:
@@ -42,13 +40,13 @@ def undo(project: Project, by: User | None = None, progress: Progress = no_progr
         audit = _require_audit(session, by)
         if audit.state is not AuditState.ACCEPTED:
             raise FivefoldError("The audit has not been accepted, so there is nothing to undo.")
-        audits.take_step(session, audit, AuditState.OPEN, by=by)
+        audits.change_state(session, audit, AuditState.OPEN, by=by)
 
 
 def discard(project: Project, by: User | None = None, progress: Progress = no_progress) -> None:
     """End the audit for good, with any labels of the model's. People's ratings stay."""
     with change_labels(project, progress) as session:
-        audits.take_step(session, _require_audit(session, by), AuditState.CANCELLED, by=by)
+        audits.change_state(session, _require_audit(session, by), AuditState.CANCELLED, by=by)
 
 
 def _require_audit(session: Session, by: User | None) -> Audit:

@@ -15,11 +15,7 @@ from annotator.crowd.people import permissions
 from annotator.crowd.queue import holdout, rounds
 from annotator.crowd.record import audits, frozen_strengths
 from annotator.crowd.record.unchecked_labels import count_unchecked
-from annotator.crowd.transactions import (
-    change_labels,
-    pending,
-    read_complete_labels,
-)
+from annotator.crowd.transactions import change_labels, pending, read_complete_labels
 from annotator.project import Project
 from annotator.project.attributes import load_attribute_ids, load_attributes
 from annotator.project.settings import load_settings
@@ -53,13 +49,14 @@ class Candidates:
     confidence: NDArray[np.float32]  # (U,)
     strengths: NDArray[np.int32]  # (U, A), as they are frozen
     unpredicted: int  # would be candidates too, but the model has not seen them
-    images: int  # N: all that are usable, but for the next
+    images: int  # N: the usable images, less the `unchecked`
     unchecked: int  # images that hold only imported labels or an admin's
     last_image_id: int
     risk: float
     affordable: int | None  # images that the budget has room for
 
     def plan(self, max_error: float) -> AuditPlan:
+        """Plan an audit that allows this share of wrong images."""
         if not 0 < max_error <= HIGHEST_MAX_ERROR:
             raise FivefoldError(
                 f"The share of images that may be wrong lies above 0 and up to "
@@ -70,7 +67,7 @@ class Candidates:
         )
 
     def refusal(self, planned: AuditPlan) -> str | None:
-        """Why this audit is not to be opened. Its risk would be spent for good."""
+        """The reason not to open this audit, if there is one. Its risk would be spent for good."""
         if self.unpredicted > UNSEEN_SHARE * planned.design.candidates:
             return (
                 f"The model has not seen {counted(self.unpredicted, 'unrated image')}, which "
@@ -104,44 +101,52 @@ def open_audit(
     pending.apply(project, progress)  # so that an undo that was cut short is no reason to refuse
     holdout.bring_up_to_date(project)
     with read_complete_labels(project) as session:
-        found, settings = load_candidates(project, session), load_settings(session)
-    planned = found.plan(max_error)
-    if refusal := found.refusal(planned):
+        candidates, settings = load_candidates(project, session), load_settings(session)
+    planned = candidates.plan(max_error)
+    if refusal := candidates.refusal(planned):
         raise FivefoldError(f"No audit was opened. {refusal}")
-    terms = planned.design
+    design = planned.design
     audit = Audit(
-        model_id=found.model.id,
-        attribute_ids=found.attribute_ids,
+        model_id=candidates.model.id,
+        attribute_ids=candidates.attribute_ids,
         max_error=max_error,
-        risk=terms.risk,
-        images=found.images,
-        unchecked=found.unchecked,
-        candidates=terms.candidates,
-        sample=terms.sample,
-        last_image_id=found.last_image_id,
+        risk=design.risk,
+        images=candidates.images,
+        unchecked=candidates.unchecked,
+        candidates=design.candidates,
+        sample=design.sample,
+        last_image_id=candidates.last_image_id,
     )
     with project.write() as session:
         session.add(audit)
     # Unrelated to any other draw, and yet the same if a backup is restored to try one's luck again.
-    seed = hashlib.sha256(f"audit {settings.project_id} {found.model.id}".encode()).digest()
-    _freeze(project, audit, found, np.random.default_rng(list(seed)), progress)
+    seed = hashlib.sha256(f"audit {settings.project_id} {candidates.model.id}".encode()).digest()
+    _freeze(project, audit, candidates, np.random.default_rng(list(seed)), progress)
 
     with change_labels(project, progress) as session:
-        risk, attribute_ids = _require_a_turn(session, found.model), load_attribute_ids(session)
+        risk, attribute_ids = (
+            _risk_for_next_audit(session, candidates.model),
+            load_attribute_ids(session),
+        )
         if (risk, attribute_ids) != (audit.risk, audit.attribute_ids):
             raise FivefoldError("The project changed while the audit was being opened. Try again.")
         rounds.close_replaceable(session)
-        audits.take_step(session, session.get_one(Audit, audit.id), AuditState.OPEN, by=by)
+        audits.change_state(session, session.get_one(Audit, audit.id), AuditState.OPEN, by=by)
     _clear_drafts(project)
 
 
 def load_candidates(project: Project, session: Session) -> Candidates:
-    """Raises if no audit could be opened now, and says what to do about it."""
+    """Load the images that an audit could leave to the model.
+
+    Raises if no audit could be opened now, and says what to do about it.
+    """
     model = latest_model(session)
     if model is None:
         raise FivefoldError("There is no model yet. Have a few rounds rated, and retrain.")
-    risk, predictions = _require_a_turn(session, model), Predictions.load(project, model)
-    column_of = {int(key): column for column, key in enumerate(predictions.attribute_ids)}
+    risk, predictions = _risk_for_next_audit(session, model), Predictions.load(project, model)
+    column_of = {
+        int(attribute_id): column for column, attribute_id in enumerate(predictions.attribute_ids)
+    }
     attributes = load_attributes(session)
     if lacking := [f'"{each.name}"' for each in attributes if each.id not in column_of]:
         raise FivefoldError(
@@ -165,7 +170,7 @@ def load_candidates(project: Project, session: Session) -> Candidates:
         )
     image_ids, attribute_ids = predictions.image_ids[rows], [each.id for each in attributes]
     millionths = frozen_strengths.freeze(probabilities[rows], strengths[rows])
-    _leave_settled_to_people(session, millionths, image_ids, attribute_ids)
+    _mask_settled_labels(session, millionths, image_ids, attribute_ids)
 
     is_usable = Image.state != ImageState.UNUSABLE
     totals = select(func.count().filter(is_usable), func.max(Image.id))
@@ -182,41 +187,42 @@ def load_candidates(project: Project, session: Session) -> Candidates:
         unchecked=unchecked,
         last_image_id=last_image_id,
         risk=risk,
-        affordable=_affordable(session),
+        affordable=_affordable_images(session),
     )
 
 
-def _require_a_turn(session: Session, model: TrainedModel) -> float:
-    """The risk that an audit of this model may take."""
+def _risk_for_next_audit(session: Session, model: TrainedModel) -> float:
+    """The risk that an audit of this model may take. Raises if it may not be audited now."""
     if audits.live_audit(session):
         raise FivefoldError("The project already has an audit. Discard it before opening another.")
-    past = audits.past_audits(session)
-    if any(audit.model_id >= model.id for audit in past):
+    earlier = audits.opened_audits(session)
+    if any(audit.model_id >= model.id for audit in earlier):
         raise FivefoldError(
             "This model has had its audit, and drawing again until one passes would void the "
             "promise. Retrain, and audit the new model."
         )
-    return risk_of_next_audit(len(past))
+    return risk_of_next_audit(len(earlier))
 
 
-def _leave_settled_to_people(
+def _mask_settled_labels(
     session: Session,
     millionths: NDArray[np.int32],
     image_ids: NDArray[np.int64],
     attribute_ids: list[int],
 ) -> None:
-    """An unrated image can have imported or decided labels. The model answers for the others."""
+    """Mark in `millionths` the labels that are imported or decided, and so not the model's."""
     unfinished = select(Image.id).where(Image.state.in_([ImageState.POOL, ImageState.OPEN]))
     settled = select(Consensus.image_id, Consensus.attribute_id).where(
         Consensus.image_id.in_(unfinished), Consensus.label.is_not(None)
     )
     cells = load_integers(session, settled)
-    for column, key in enumerate(attribute_ids):
-        rows = np.isin(image_ids, cells[cells[:, 1] == key, 0])
+    for column, attribute_id in enumerate(attribute_ids):
+        rows = np.isin(image_ids, cells[cells[:, 1] == attribute_id, 0])
         millionths[rows, column] = frozen_strengths.NOT_THE_MODELS
 
 
-def _affordable(session: Session) -> int | None:
+def _affordable_images(session: Session) -> int | None:
+    """How many images the budget has room for, once unstarted ones close; None without one."""
     settings = load_settings(session)
     if (left := rounds.budget_left(session, settings)) is None:
         return None
@@ -236,9 +242,14 @@ def _clear_drafts(project: Project) -> None:
 
 
 def _freeze(
-    project: Project, audit: Audit, found: Candidates, rng: np.random.Generator, progress: Progress
+    project: Project,
+    audit: Audit,
+    candidates: Candidates,
+    rng: np.random.Generator,
+    progress: Progress,
 ) -> None:
-    order, places = draw_sample(found.confidence, audit.sample, rng)
+    """Draw the sample, and store each candidate's rank and strengths in batches."""
+    order, places = draw_sample(candidates.confidence, audit.sample, rng)
     sample = set(places.tolist())
     for start in range(0, len(order), _ROWS_AT_ONCE):
         progress("Freezing the model's labels", start, len(order))
@@ -246,8 +257,8 @@ def _freeze(
             {
                 "audit_id": audit.id,
                 "rank": rank,
-                "image": int(found.image_ids[row]),
-                "frozen": found.strengths[row].tobytes(),
+                "image": int(candidates.image_ids[row]),
+                "frozen": candidates.strengths[row].tobytes(),
                 "sampled": rank in sample,
             }
             for rank, row in enumerate(order[start : start + _ROWS_AT_ONCE], start)

@@ -1,4 +1,4 @@
-"""The promise: what can truthfully be said of a dataset that holds labels of the model's."""
+"""The promise: the error bound of a dataset with labels of the model's, and its wording."""
 
 from dataclasses import dataclass
 
@@ -6,8 +6,8 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from annotator.base.text import counted
-from annotator.crowd.record.audit_findings import load_findings, terms_of
-from annotator.crowd.record.audits import audit_behind, live_audit
+from annotator.crowd.record.audit_findings import design_of, load_findings
+from annotator.crowd.record.audits import half_written_audit, live_audit
 from annotator.crowd.record.model_labels import count_model_labelled
 from annotator.crowd.record.unchecked_labels import count_unchecked
 from db.tables import Audit, Image
@@ -19,6 +19,8 @@ _FINISHED = Image.state == ImageState.FINISHED
 
 @dataclass(frozen=True)
 class Promise:
+    """An audit's bound on the wrong images, with the counts that it refers to."""
+
     max_error: float  # ε
     confidence: float  # over all of the project's audits together
     images: int  # N: the usable images that the crowd rated or the audit covers
@@ -31,6 +33,7 @@ class Promise:
 
     @property
     def sentence(self) -> str:
+        """The whole promise in words: what the model labelled, and the guarantee."""
         if not self.model_labelled:
             return "No image has a label of the model's."
         labelled = f"The model labelled {counted(self.model_labelled, 'image')}"
@@ -46,6 +49,7 @@ class Promise:
 
     @property
     def guarantee(self) -> str:
+        """The bound in words."""
         if self.bound is None:
             return (
                 "Nothing is guaranteed of its labels: their audit was accepted when imported "
@@ -79,26 +83,26 @@ def percent(share: float) -> str:
 
 
 def share_at_most(part: int, whole: int) -> str:
-    """As a percentage that is rounded up, so that a bound stays one."""
+    """Format a share as a percentage, rounded up so that an upper bound stays one."""
     return f"{-(-1000 * part // whole) / 10:.1f}%"
 
 
 def promise(session: Session) -> Promise | None:
     """The promise of the accepted audit, once all of its labels are written."""
     audit = live_audit(session)
-    if audit is None or audit.state is not AuditState.ACCEPTED or audit_behind(session):
+    if audit is None or audit.state is not AuditState.ACCEPTED or half_written_audit(session):
         return None
     return promise_for(session, audit, count_model_labelled(session), errors_found(session, audit))
 
 
 def promise_for(session: Session, audit: Audit, labelled: int, errors: int) -> Promise:
-    """If the model labels so many images, and the sample has so many errors among its like."""
+    """The promise if the model labels `labelled` images, with `errors` before the cut."""
     to_finish = (Image.id <= audit.last_image_id) & (Image.state != ImageState.UNUSABLE)
     in_scope = _FINISHED | to_finish
     counts = select(func.count(), func.count().filter(_FINISHED)).select_from(Image)
     images, finished = session.execute(counts.where(in_scope)).one()
-    unchecked, terms = count_unchecked(session, in_scope), terms_of(audit)
-    is_backed = not audit.inherited or terms.tolerates(errors)
+    unchecked, design = count_unchecked(session, in_scope), design_of(audit)
+    is_backed = not audit.inherited or design.tolerates(errors)
     return Promise(
         max_error=audit.max_error,
         confidence=1 - TOTAL_RISK,
@@ -108,12 +112,12 @@ def promise_for(session: Session, audit: Audit, labelled: int, errors: int) -> P
         model_labelled=labelled,
         audited=audit.sample,
         audit_errors=errors,
-        bound=min(labelled, terms.bound(errors)) if is_backed else None,
+        bound=min(labelled, design.bound(errors)) if is_backed else None,
     )
 
 
 def errors_found(session: Session, audit: Audit) -> int:
-    """In an accepted audit's sample, before its cut."""
+    """Count the errors in an accepted audit's sample, before its cut."""
     if not audit.inherited:
         return audit.errors
     return max(audit.errors, load_findings(session, audit).errors_before(audit.cut))

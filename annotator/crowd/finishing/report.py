@@ -1,4 +1,4 @@
-"""Where the live audit stands, and what accepting it amounts to, in figures and in words."""
+"""The live audit's report: its progress and what accepting it leads to, in figures and words."""
 
 from dataclasses import dataclass, replace
 
@@ -17,12 +17,15 @@ from annotator.crowd.finishing.promises import (
 )
 from annotator.crowd.queue import rounds
 from annotator.crowd.record import audits
-from annotator.crowd.record.audit_findings import Findings, Misses, count_lost, load_findings
+from annotator.crowd.record.audit_findings import (
+    AttributeErrors,
+    AuditFindings,
+    count_newly_unchecked,
+    load_findings,
+)
 from annotator.crowd.record.model_labels import count_model_labelled
 from annotator.crowd.record.unchecked_labels import Unchecked, count_unchecked
-from annotator.crowd.transactions import (
-    read_labels,
-)
+from annotator.crowd.transactions import read_labels
 from annotator.project import Project
 from annotator.project.attributes import load_attributes
 from annotator.project.settings import load_settings
@@ -45,8 +48,8 @@ _MODEL_WOULD_FINISH = (
 
 
 @dataclass(frozen=True)
-class Shortfall:
-    """The budget does not cover the rest."""
+class BudgetShortfall:
+    """How far the budget falls short of the images that people have yet to rate."""
 
     ratings: int  # that are lacking
     bound: int | None  # if the model labelled all that the budget leaves; None if it could not
@@ -54,41 +57,43 @@ class Shortfall:
 
 @dataclass(frozen=True)
 class Outcome:
-    """What accepting the audit leads to, or has led to."""
+    """The result of accepting the audit, whether it is accepted yet or not."""
 
-    foreseen: Promise  # for when every image is finished
+    final_promise: Promise  # for when every image is finished
     rest: int  # images that people have yet to rate
     disputed: int  # images that are rated, and wait for a dispute to end
     sure_of: int  # images of the sample that lie before the cut
-    misses: list[Misses]
-    shortfall: Shortfall | None
+    misses: list[AttributeErrors]
+    shortfall: BudgetShortfall | None
     gain: int  # more that the model would label, if the audit were accepted again
 
     @property
     def labelled(self) -> int:
-        return self.foreseen.model_labelled
+        return self.final_promise.model_labelled
 
     @property
     def errors(self) -> int:
-        return self.foreseen.audit_errors
+        return self.final_promise.audit_errors
 
     @property
     def bound(self) -> int | None:
-        return self.foreseen.bound
+        return self.final_promise.bound
 
 
 @dataclass(frozen=True)
 class Report:
+    """The live audit's progress and results, as the Finish page and the command show them."""
+
     audit: Audit
     images: int  # N, for a cut that is made now
     unrated: int
     stuck: int
     disputed: int
-    unanswered: int  # errors for want of the crowd's word, disputes aside
+    unanswered: int  # images that count as errors for lack of a crowd label, disputes aside
     outcome: Outcome | None  # not before the sample is rated, or it could sway the raters
     promise: str | None  # once it is accepted, and every label is written
     unchecked: Unchecked  # among the finished images
-    lapse: str  # why an acceptance was taken back, if no admin did it
+    why_withdrawn: str  # why an acceptance was taken back, if no admin did it
 
     @property
     def accepted(self) -> bool:
@@ -121,12 +126,12 @@ class Report:
             f"The audit is rated. The model was sure enough of {outcome.sure_of:,} of its images, "
             f"and those hold {counted(outcome.errors, 'error')}. Accepting lets the model label "
             f"{counted(outcome.labelled, 'image')}. {left}\n\nOnce all are finished, you can say: "
-            f"{outcome.foreseen.guarantee}"
+            f"{outcome.final_promise.guarantee}"
         )
 
     @property
     def warnings(self) -> list[str]:
-        notes = [self.lapse] if self.lapse else []
+        notes = [self.why_withdrawn] if self.why_withdrawn else []
         if self.stuck:
             notes.append(
                 f"The audit waits for {counted(self.stuck, 'stuck image')}. Find more raters. "
@@ -155,10 +160,10 @@ class Report:
                 f"model may miss over a third of the unrated images that show {', '.join(rare)}."
             )
         if outcome.shortfall:
-            notes.append(self._short_of_budget(outcome.shortfall, outcome.foreseen.images))
+            notes.append(self._short_of_budget(outcome.shortfall, outcome.final_promise.images))
         return notes
 
-    def _short_of_budget(self, shortfall: Shortfall, images: int) -> str:
+    def _short_of_budget(self, shortfall: BudgetShortfall, images: int) -> str:
         buys = "It cannot finish the dataset, however much the model labels."
         if shortfall.bound is not None:
             buys = (
@@ -172,7 +177,7 @@ class Report:
 
 
 def work_left(to_rate: int, disputed: int) -> str:
-    """Of the images that an audit covers."""
+    """A sentence on what people still have to do among the images that an audit covers."""
     if not to_rate + disputed:
         return "Every image that the audit covers is finished."
     rating = f"People have {counted(to_rate, 'image')} left to rate."
@@ -181,11 +186,11 @@ def work_left(to_rate: int, disputed: int) -> str:
 
 
 def report(project: Project) -> Report | None:
-    """None unless an audit is open or accepted."""
+    """Report on the live audit. None unless an audit is open or accepted."""
     with read_labels(project) as session:
         if (audit := audits.live_audit(session)) is None:
             return None
-        lost = count_lost(session, audit)
+        lost = count_newly_unchecked(session, audit)
         findings = load_findings(session, audit, lost)
         known = audit.state is AuditState.ACCEPTED or not findings.unrated
         in_force = promise(session)
@@ -197,15 +202,15 @@ def report(project: Project) -> Report | None:
             stuck=0 if known else stuck.count_stuck(session, audits.is_sampled()),
             disputed=findings.count(ImageState.DISPUTED),
             unanswered=findings.unanswered,
-            outcome=_outcome(session, audit, findings, in_force) if known else None,
+            outcome=_acceptance_result(session, audit, findings, in_force) if known else None,
             promise=in_force.sentence if in_force else None,
             unchecked=count_unchecked(session, Image.state == ImageState.FINISHED),
-            lapse=step.why if step else "",
+            why_withdrawn=step.why if step else "",
         )
 
 
-def _outcome(
-    session: Session, audit: Audit, findings: Findings, in_force: Promise | None
+def _acceptance_result(
+    session: Session, audit: Audit, findings: AuditFindings, in_force: Promise | None
 ) -> Outcome:
     """Work out what acceptance leads to. `in_force` is the promise, if it is already made."""
 
@@ -219,23 +224,23 @@ def _outcome(
     gain, _ = _count_unlabelled(session, audit, cut, findings.cut)
     unopened = count(_IN_POOL) - from_the_pool
     names = {each.id: each.name for each in load_attributes(session)}
-    if (foreseen := in_force) is None:
+    if (expected := in_force) is None:
         errors = errors_found(session, audit) if accepted else findings.errors_before(cut)
-        foreseen = promise_for(session, audit, count_model_labelled(session) + to_come, errors)
+        expected = promise_for(session, audit, count_model_labelled(session) + to_come, errors)
     return Outcome(
-        foreseen=replace(foreseen, finished=foreseen.images),
+        final_promise=replace(expected, finished=expected.images),
         rest=count(Image.state.in_(_UNFINISHED)) - to_come,
         disputed=count(Image.state == ImageState.DISPUTED),
         sure_of=sum(each.rank < cut for each in findings.sample),
-        misses=findings.misses(names, cut, foreseen.model_labelled),
+        misses=findings.misses(names, cut, expected.model_labelled),
         shortfall=_shortfall(session, audit, findings, cut, unopened),
         gain=gain,
     )
 
 
 def _shortfall(
-    session: Session, audit: Audit, findings: Findings, cut: int, unopened: int
-) -> Shortfall | None:
+    session: Session, audit: Audit, findings: AuditFindings, cut: int, unopened: int
+) -> BudgetShortfall | None:
     settings = load_settings(session)
     left = rounds.budget_left(session, settings)
     if left is None or unopened * settings.raters <= max(0, left):
@@ -244,12 +249,12 @@ def _shortfall(
     ranks = select(AuditImage.rank).join(Image).where(_IN_POOL, _MODEL_WOULD_FINISH)
     spared = ranks.where(_is_ranked(audit, cut, audit.candidates))
     last = session.scalar(spared.order_by(AuditImage.rank).offset(too_many - 1).limit(1))
-    bound = None if last is None else findings.terms.bound(findings.errors_before(last + 1))
-    return Shortfall(unopened * settings.raters - left, bound)
+    bound = None if last is None else findings.design.bound(findings.errors_before(last + 1))
+    return BudgetShortfall(unopened * settings.raters - left, bound)
 
 
 def _count_unlabelled(session: Session, audit: Audit, start: int, stop: int) -> tuple[int, int]:
-    """The images of this stretch that the model would finish: all, and those in the pool."""
+    """Count the images of these ranks that the model would finish: all, and those in the pool."""
     ranked = select(AuditImage.image_id).where(_is_ranked(audit, start, stop))
     counts = select(func.count(), func.count().filter(_IN_POOL)).select_from(Image)
     every, in_pool = session.execute(counts.where(Image.id.in_(ranked), _MODEL_WOULD_FINISH)).one()
@@ -257,6 +262,6 @@ def _count_unlabelled(session: Session, audit: Audit, start: int, stop: int) -> 
 
 
 def _is_ranked(audit: Audit, start: int, stop: int) -> ColumnElement[bool]:
-    """A condition on `AuditImage`: in this stretch of the order, and not in the sample."""
+    """A condition on `AuditImage`: ranked from `start` up to `stop`, and not in the sample."""
     outside = (AuditImage.audit_id == audit.id) & AuditImage.sampled.is_(False)
     return outside & AuditImage.rank.between(start, stop - 1)

@@ -35,18 +35,22 @@ class TooManyLoginsError(FivefoldError):
 
 @dataclass(frozen=True)
 class Invitation:
+    """A person and their new personal link."""
+
     user: User
     link: str
 
 
 @dataclass(frozen=True)
 class Member:
+    """A person and how many images they have rated."""
+
     user: User
     images_rated: int
 
 
 def find_user(session: Session, name: str) -> User | None:
-    """By name or pseudonym, in any letter case."""
+    """Find a person by name or pseudonym, in any letter case."""
     folded = fold(name)
     return session.scalar(select(User).where(User.pseudonym == folded)) or session.scalar(
         select(User).where(User.folded_name == folded)
@@ -54,12 +58,13 @@ def find_user(session: Session, name: str) -> User | None:
 
 
 def add_user(session: Session, name: str) -> User:
-    """A rater without a link."""
+    """Add a rater who has no link yet."""
     name = clean_name(name, "a person")
     return _add(session, User(name=name, folded_name=fold(name)))
 
 
 def add_paid_user(session: Session, prolific_id: str) -> User:
+    """Add a rater from Prolific, named after their Prolific ID."""
     # No typed name folds to one with an underscore, so an ID can never pass for a colleague.
     name, folded_name = f"Prolific {prolific_id}", f"prolific_{prolific_id}"
     return _add(session, User(name=name, folded_name=folded_name, prolific_id=prolific_id))
@@ -68,7 +73,7 @@ def add_paid_user(session: Session, prolific_id: str) -> User:
 def invite(
     project: Project, name: str, *, admin: bool | None = None, simulated: bool = False
 ) -> Invitation:
-    """A personal link, which replaces that person's earlier one.
+    """Issue a personal link, which replaces that person's earlier one.
 
     Args:
         admin: None keeps their role, and a newcomer is a rater. For an admin whose access was
@@ -86,7 +91,7 @@ def invite(
 
 
 def invite_newcomers(project: Project, names: list[str], *, admin: bool) -> list[Invitation]:
-    """Links for several people, or for none if that would replace somebody's link."""
+    """Issue links for several people, or for none if that would replace somebody's link."""
     if not names:
         raise FivefoldError("Type at least one name.")
     for name, times in Counter(map(fold, names)).items():
@@ -124,19 +129,19 @@ def revoke(project: Project, user_id: int) -> None:
 
 
 def owner_of(project: Project, secret: str) -> User | None:
-    """Whose link this is."""
+    """The person whose link has this secret."""
     with project.read() as session:
         return session.scalar(select(User).where(User.link_hash == digest(secret)))
 
 
 def owner_of_link(project: Project, link: str) -> User | None:
-    """The same for a whole link. None once it has been replaced or revoked."""
+    """The person whose whole link this is. None once it has been replaced or revoked."""
     return owner_of(project, link.rpartition("/")[2])
 
 
 def sign_in(project: Project, secret: str) -> str | None:
     """Exchange a link's secret for a cookie's, or None if it is nobody's."""
-    # Those who will be refused do not get to queue for the write lock.
+    # Check in a read first, so that a request that will be refused never takes the write lock.
     if (owner := owner_of(project, secret)) is None:
         return None
     with project.read() as session:
@@ -147,7 +152,7 @@ def sign_in(project: Project, secret: str) -> str | None:
 
 
 def start_login(session: Session, user_id: int) -> str:
-    """The secret of a new cookie. Past `MAX_LOGINS`, it replaces that person's oldest."""
+    """Start a login and return its cookie. Past `MAX_LOGINS`, it replaces their oldest."""
     _refuse_too_many_logins(session, user_id)
     newest_first = select(Login.cookie_hash).filter_by(user_id=user_id).order_by(Login.at.desc())
     session.execute(delete(Login).where(Login.cookie_hash.in_(newest_first.offset(MAX_LOGINS - 1))))
@@ -157,6 +162,7 @@ def start_login(session: Session, user_id: int) -> str:
 
 
 def signed_in(project: Project, cookie: str | None) -> User | None:
+    """The person whom this cookie signs in, if any."""
     if not cookie:
         return None
     with project.read() as session:
@@ -164,6 +170,7 @@ def signed_in(project: Project, cookie: str | None) -> User | None:
 
 
 def members(project: Project) -> list[Member]:
+    """Everyone in the project, in the order in which they were added."""
     rated = select(func.count(distinct(Rating.image_id))).where(Rating.user_id == User.id)
     with project.read() as session:
         rows = session.execute(select(User, rated.scalar_subquery()).order_by(User.id))
@@ -182,6 +189,7 @@ def new_secret() -> str:
 
 
 def digest(secret: str) -> str:
+    """The hash under which a secret is stored."""
     # The secrets are long and random, so a fast hash is as good as a slow one.
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 

@@ -1,4 +1,4 @@
-"""Who may do and see what."""
+"""Permissions: who is an admin, who owes consent, and who may see an image or a dispute."""
 
 from collections.abc import Collection
 
@@ -6,7 +6,7 @@ from sqlalchemy import bindparam, exists, select
 from sqlalchemy.orm import Session
 
 from annotator.base.errors import FivefoldError
-from annotator.crowd.record.eligibility import has_event, has_passed, has_rated
+from annotator.crowd.record.eligibility import has_event, has_rated, has_skipped_or_reported
 from annotator.crowd.record.history import History
 from annotator.project import Project
 from annotator.project.settings import load_settings
@@ -30,7 +30,7 @@ def require_admin(user: User) -> None:
 
 
 def owes_consent(session: Session, user: User) -> bool:
-    """Consent is to one text, so a changed text is put to everyone again."""
+    """Whether the user has yet to agree to the consent text. A changed text is asked again."""
     consent = load_settings(session).consent
     if not consent.strip() or user.simulated or is_admin(user):
         return False
@@ -42,8 +42,8 @@ def require_consent(session: Session, user: User) -> None:
         raise ConsentNeededError
 
 
-def require_party(user: User, history: History) -> None:
-    """A discussion is among the image's raters and the admins."""
+def require_discussant(user: User, history: History) -> None:
+    """Raise unless the user may discuss this image: an admin, or an unpaid rater of it."""
     if not is_admin(user) and (user.id not in history.raters or user.prolific_id):
         raise FivefoldError("Only those who rated an image take part in its discussion.")
 
@@ -56,7 +56,10 @@ def visible_steps(user: User) -> tuple[AttributeStatus, ...]:
 
 
 def visible_image(project: Project, user: User, sha256: str) -> Image | None:
-    """An admin sees every image; a rater, the examples and those that were handed to them."""
+    """The image with this hash, if the user may see it.
+
+    An admin sees every image. A rater sees the examples and the images that were handed to them.
+    """
     with project.read() as session:
         if owes_consent(session, user):
             return None
@@ -65,9 +68,9 @@ def visible_image(project: Project, user: User, sha256: str) -> Image | None:
 
 
 def answerable_images(project: Project, user: User, image_ids: Collection[int]) -> dict[int, bool]:
-    """Which of these images the user's desk may still show, and whether each awaits their answer.
+    """Map each image that the user's desk may still show to whether it awaits their answer.
 
-    That leaves out any that was removed or set aside, unless their own report may be the cause.
+    An image that was removed or set aside is left out, unless their own report may be the cause.
     """
     with project.read() as session:
         require_consent(session, user)
@@ -81,7 +84,7 @@ _HAS_AGREED = select(
     )
 )
 _IS_LEASED = exists().where(Lease.image_id == Image.id, Lease.user_id == RATER)
-_WAS_HANDED = _IS_LEASED | has_rated(RATER) | has_passed(RATER)
+_WAS_HANDED = _IS_LEASED | has_rated(RATER) | has_skipped_or_reported(RATER)
 _BY_HASH = select(Image).where(Image.sha256 == bindparam("sha256"))
 _SHOWN_TO_RATER = _BY_HASH.where(
     _WAS_HANDED

@@ -35,28 +35,29 @@ _PRESENT = select(Participation).where(Participation.user_id == RATER, ~Particip
 
 
 @dataclass(frozen=True)
-class Share:
-    """A paid rater's progress in their present participation."""
+class QuotaProgress:
+    """A paid rater's progress towards the quota of their present participation."""
 
     participation_id: int
     rated: int
-    passed: int
+    passed: int  # images that they skipped or reported
     quota: int
     completion_code: str | None  # only once they have earned it
 
     @property
     def skipped_too_many(self) -> bool:
-        """Skips end the work once they match the quota, or one person could skip the pool."""
+        """Whether skips have reached the quota. That ends the work, or one could skip the pool."""
         return self.passed >= self.quota
 
     @property
     def left(self) -> int:
+        """How many more images they are to rate."""
         ended = self.completion_code or self.skipped_too_many
         return 0 if ended else max(0, self.quota - self.rated)
 
     @property
     def earns_code(self) -> bool:
-        """Whether it is enough, should the work end here."""
+        """Whether they have rated enough for the completion code, should the work end here."""
         return self.rated >= min(self.quota, max(1, self.passed))
 
     @property
@@ -67,6 +68,8 @@ class Share:
 
 @dataclass(frozen=True)
 class StudyProgress:
+    """A study, with how many have joined it, completed it, or been left without work."""
+
     study: Study
     joined: int
     completed: int
@@ -93,13 +96,14 @@ def create(project: Project, admin: User, places: int, quota: int, completion_co
 
 
 def close(project: Project, admin: User, study_id: int) -> None:
-    """Nobody else can join. Those who have joined finish, and get their code."""
+    """Close a study to newcomers. Those who have joined finish, and get their code."""
     permissions.require_admin(admin)
     with project.write() as session:
         session.get_one(Study, study_id).closed = True
 
 
 def progress(project: Project) -> list[StudyProgress]:
+    """The progress of every study, oldest first."""
     query = (
         select(Study, func.count(Participation.id), func.count(Participation.completed_at))
         .add_columns(func.count(Participation.id).filter(Participation.turned_away))
@@ -121,7 +125,7 @@ def find(project: Project, secret: str) -> StudyProgress | None:
 
 
 def is_preview(session_id: str) -> bool:
-    """Prolific's preview makes no submission, and sends a made-up id that is shorter than one's."""
+    """Whether a visit is Prolific's preview, whose made-up id is shorter than a submission's."""
     return bool(_PREVIEW_ID.fullmatch(session_id.strip()))
 
 
@@ -145,22 +149,24 @@ def enter(
         same_browser = signed_in is not None and signed_in.id == user.id
         own = select(Participation).filter_by(user_id=user.id, study_id=study.id)
         earlier = session.scalars(own.order_by(Participation.id)).all()
-        part = _to_resume(earlier, session_hash, same_browser)
-        if part is None:
+        participation = _to_resume(earlier, session_hash, same_browser)
+        if participation is None:
             if not same_browser:
                 _require_not_at_work(session, user)
             if study.closed or _joined(session, study) >= study.places:
                 raise FivefoldError("This study has no place left. Please return it on Prolific.")
             about = {"study_id": study.id, "user_id": user.id, "session_hash": session_hash}
-            part = Participation(**about, joined_at=clock.now(), superseded=True)
-            session.add(part)
-        if part.superseded and part.completed_at:  # an old link must not end their present work
+            participation = Participation(**about, joined_at=clock.now(), superseded=True)
+            session.add(participation)
+        if (
+            participation.superseded and participation.completed_at
+        ):  # an old link must not end their present work
             raise FivefoldError(
                 f"That submission is complete, and its code was {study.completion_code}. Open your "
                 "latest one from Prolific to go on."
             )
-        if part.superseded:
-            _switch_to(session, part)
+        if participation.superseded:
+            _switch_to(session, participation)
         return accounts.start_login(session, user.id)
 
 
@@ -169,35 +175,38 @@ def participation_id(session: Session, user: User) -> int | None:
     return session.scalars(_PRESENT, {"rater": user.id}).one().id if user.prolific_id else None
 
 
-def share_of(session: Session, user: User) -> Share | None:
-    """None for someone who is not paid."""
+def quota_progress(session: Session, user: User) -> QuotaProgress | None:
+    """A paid rater's progress. None for someone who is not paid."""
     if user.prolific_id is None:
         return None
-    part = session.scalars(_PRESENT, {"rater": user.id}).one()
-    study = session.get_one(Study, part.study_id)
-    work = count_work(session, user.id)[user.id, part.id]
-    code = study.completion_code if part.completed_at else None
-    return Share(part.id, work.rated, work.passed, study.quota, code)
+    participation = session.scalars(_PRESENT, {"rater": user.id}).one()
+    study = session.get_one(Study, participation.study_id)
+    work = count_work(session, user.id)[user.id, participation.id]
+    code = study.completion_code if participation.completed_at else None
+    return QuotaProgress(participation.id, work.rated, work.passed, study.quota, code)
 
 
-def end_work(session: Session, share: Share) -> Share:
+def end_work(session: Session, share: QuotaProgress) -> QuotaProgress:
     """Give the code to a paid rater who gets no more images, if they have earned it."""
-    part = session.get_one(Participation, share.participation_id)
-    if part.completed_at is None and (share.earns_code or not part.turned_away):
-        part.completed_at = clock.now() if share.earns_code else None
-        part.turned_away = not share.earns_code
+    participation = session.get_one(Participation, share.participation_id)
+    if participation.completed_at is None and (share.earns_code or not participation.turned_away):
+        participation.completed_at = clock.now() if share.earns_code else None
+        participation.turned_away = not share.earns_code
         state.refresh_disputed(session)
-    code = session.get_one(Study, part.study_id).completion_code
-    return replace(share, completion_code=code if part.completed_at else None)
+    code = session.get_one(Study, participation.study_id).completion_code
+    return replace(share, completion_code=code if participation.completed_at else None)
 
 
-def resume_work(session: Session, share: Share) -> None:
-    """Someone who was turned away has images again: new ones came, or they undid a skip."""
+def resume_work(session: Session, share: QuotaProgress) -> None:
+    """Note that a rater who was turned away has images again: new ones, or a skip undone."""
     session.get_one(Participation, share.participation_id).turned_away = False
 
 
 def places_left(session: Session, active_since: datetime | None = None) -> int:
-    """How many more paid raters may come, maybe only to studies that were made or joined lately."""
+    """Count the free places in open studies.
+
+    With `active_since`, only studies that were made or joined since then count.
+    """
     query = select(Study).where(~Study.closed)
     if active_since:
         joined = (Participation.study_id == Study.id, Participation.joined_at > active_since)
@@ -214,7 +223,11 @@ def _to_resume(
     earlier: Sequence[Participation], session_hash: str | None, same_browser: bool
 ) -> Participation | None:
     """Which of a person's participations in a study this visit goes on with. None for a new one."""
-    if session_hash and (same := [part for part in earlier if part.session_hash == session_hash]):
+    if session_hash and (
+        same := [
+            participation for participation in earlier if participation.session_hash == session_hash
+        ]
+    ):
         return same[0]
     if not earlier or (session_hash and earlier[-1].session_hash):
         return None
@@ -228,7 +241,7 @@ def _to_resume(
 
 
 def _require_not_at_work(session: Session, user: User) -> None:
-    """Nobody who merely knows an ID may interrupt its owner."""
+    """Raise if the user is rating now, so that knowing their ID is not enough to stop them."""
     under_way = exists().where(Participation.user_id == user.id, is_under_way())
     holding = exists().where(Lease.user_id == user.id, Lease.expires_at > clock.now())
     if session.scalar(select(under_way & holding)):
@@ -238,9 +251,12 @@ def _require_not_at_work(session: Session, user: User) -> None:
         )
 
 
-def _switch_to(session: Session, part: Participation) -> None:
-    """Their other browsers are signed out, or what they rate there would count for this one."""
+def _switch_to(session: Session, participation: Participation) -> None:
+    """Make this the user's present participation, and sign out their other browsers.
+
+    Otherwise what they rate in those would count for this one.
+    """
     session.flush()
-    own = update(Participation).where(Participation.user_id == part.user_id)
-    session.execute(own.values(superseded=Participation.id != part.id))
-    session.execute(delete(Login).where(Login.user_id == part.user_id))
+    own = update(Participation).where(Participation.user_id == participation.user_id)
+    session.execute(own.values(superseded=Participation.id != participation.id))
+    session.execute(delete(Login).where(Login.user_id == participation.user_id))

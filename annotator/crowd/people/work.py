@@ -1,4 +1,7 @@
-"""How much each person has done at the desk. People are paid by it, so a removal keeps it."""
+"""Each person's totals at the desk: images rated, images skipped, and time spent.
+
+People are paid by these, so the totals outlive the removal of an image.
+"""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
@@ -7,25 +10,27 @@ from dataclasses import asdict, dataclass
 from sqlalchemy import BigInteger, ColumnElement, case, cast, func, select, true
 from sqlalchemy.orm import Session
 
-from annotator.crowd.record.eligibility import is_standing_pass
+from annotator.crowd.record.eligibility import is_active_skip_or_report
 from db.tables import Event, Rating, RemovedWork
 from db.vocabulary import Stage
 
 # An image that stayed on the screen for longer was not being looked at.
 MAX_SECONDS = 120
 
-Worker = tuple[int, int | None]  # a user's id and, for a paid rater, their participation's
+WorkerId = tuple[int, int | None]  # a user's id and, for a paid rater, their participation's
 
 
 @dataclass
-class Work:
+class WorkTotals:
+    """One person's totals, in one participation if they are paid."""
+
     rated: int = 0  # images
     passed: int = 0  # images that were skipped or reported, unless that was undone
     milliseconds: int = 0  # whole, so that a sum is the same in any order
 
 
-def count_work(session: Session, user_id: int | None = None) -> defaultdict[Worker, Work]:
-    """One person's work or everyone's, including that on images which have been removed."""
+def count_work(session: Session, user_id: int | None = None) -> defaultdict[WorkerId, WorkTotals]:
+    """Total one person's work or everyone's, including that on images since removed."""
 
     def theirs(table: type[Rating | Event | RemovedWork]) -> ColumnElement[bool]:
         return true() if user_id is None else table.user_id == user_id
@@ -50,18 +55,18 @@ def keep_work_on(session: Session, image_ids: Collection[int]) -> None:
 
 def _on_record(
     session: Session, ratings: ColumnElement[bool], events: ColumnElement[bool]
-) -> defaultdict[Worker, Work]:
-    totals = defaultdict[Worker, Work](Work)
+) -> defaultdict[WorkerId, WorkTotals]:
+    totals = defaultdict[WorkerId, WorkTotals](WorkTotals)
     totals.update(_rated(session, ratings))
     who = Event.user_id, Event.participation_id
-    passes = select(*who, func.count()).where(events, is_standing_pass()).group_by(*who)
+    passes = select(*who, func.count()).where(events, is_active_skip_or_report()).group_by(*who)
     for user_id, participation_id, count in session.execute(passes):
         assert user_id is not None
         totals[user_id, participation_id].passed = count
     return totals
 
 
-def _rated(session: Session, ratings: ColumnElement[bool]) -> Iterator[tuple[Worker, Work]]:
+def _rated(session: Session, ratings: ColumnElement[bool]) -> Iterator[tuple[WorkerId, WorkTotals]]:
     seconds = func.coalesce(func.sum(Rating.seconds), 0)
     capped = case((seconds > MAX_SECONDS, MAX_SECONDS), else_=seconds)
     images = (
@@ -74,4 +79,4 @@ def _rated(session: Session, ratings: ColumnElement[bool]) -> Iterator[tuple[Wor
     who = images.c.user_id, images.c.participation_id
     sums = select(*who, func.count(), func.sum(images.c.milliseconds)).group_by(*who)
     for user_id, participation_id, count, milliseconds in session.execute(sums):
-        yield (user_id, participation_id), Work(rated=count, milliseconds=int(milliseconds))
+        yield (user_id, participation_id), WorkTotals(rated=count, milliseconds=int(milliseconds))

@@ -1,4 +1,4 @@
-"""Which images belong together, and so must stay on one side of the hold-out."""
+"""Groups: images that belong together, and so must stay on one side of the hold-out."""
 
 from sqlalchemy import distinct, func, select
 from sqlalchemy.orm import Session
@@ -15,14 +15,15 @@ def load_groups(session: Session) -> dict[int, Group]:
     use_given = _count_given(session) >= MIN_GIVEN_GROUPS
     query = select(Image.id, Image.group, Image.near_duplicate_of)
     rows = session.execute(query).all()
-    given = {key: name for key, name, _ in rows if use_given and name is not None}
+    given = {image_id: name for image_id, name, _ in rows if use_given and name is not None}
     return {
-        key: given.get(key, key if leader is None else given.get(leader, leader))
-        for key, _, leader in rows
+        image_id: given.get(image_id, image_id if leader is None else given.get(leader, leader))
+        for image_id, _, leader in rows
     }
 
 
 def ignored_groups_notice(session: Session) -> str | None:
+    """A notice for the admin, if groups were given but are too few to be used."""
     given = _count_given(session)
     if not 0 < given < MIN_GIVEN_GROUPS:
         return None

@@ -18,6 +18,7 @@ from db.vocabulary import Source, Split
 
 
 def has_undrawn(session: Session) -> bool:
+    """Whether any image has yet to be given a split."""
     return session.scalars(select(exists().where(~Image.drawn))).one()
 
 
@@ -28,19 +29,19 @@ def awaits_split(session: Session) -> ColumnElement[bool]:
 
 
 def bring_up_to_date(project: Project) -> None:
-    """`draw`, without making raters wait when there turns out to be nothing to draw."""
+    """Draw the hold-out if any split would change. Otherwise it takes no write lock."""
     with project.read_as_stored() as session:  # this only decides whether to take the write lock
-        needed = has_undrawn(session) or bool(_changes(session))
+        needed = has_undrawn(session) or bool(_changed_splits(session))
     if needed:
         with project.write() as session:
             draw(session)
 
 
 def place_new_images(project: Project) -> None:
-    """`draw`, but only if an image awaits its split or a group lies on both sides."""
+    """Draw the hold-out, but only if an image awaits its split or a group is on both sides."""
     with project.read() as session:
         needed = session.scalar(select(exists().where(awaits_split(session)))) or bool(
-            _torn(_load_splits(session), load_groups(session))
+            _groups_on_both_sides(_load_splits(session), load_groups(session))
         )
     if needed:
         with project.write() as session:
@@ -49,9 +50,9 @@ def place_new_images(project: Project) -> None:
 
 def draw(session: Session) -> None:
     """Give new images a split, mend groups that lie on both sides, and keep the sample's size."""
-    changes = _changes(session)
+    changes = _changed_splits(session)
     for split in Split:
-        for batch in batches(key for key, value in changes.items() if value is split):
+        for batch in batches(image_id for image_id, value in changes.items() if value is split):
             crosses = Image.split != split if split is Split.TEST else Image.split == Split.TEST
             crossing = session.scalars(select(Image.id).where(Image.id.in_(batch), crosses)).all()
             assign = update(Image).where(Image.id.in_(batch)).values(split=split, drawn=True)
@@ -69,7 +70,7 @@ def scorable(session: Session, trained_on: Iterable[int]) -> set[int]:
 
 
 def shortfall_notice(session: Session) -> str | None:
-    """If the draws have left the test sample less than half of its size."""
+    """A notice for the admin, if the test sample has less than half of its size."""
     counts = select(func.count(), func.count().filter(Image.split == Split.TEST))
     drawn, test = session.execute(counts.where(Image.drawn)).one()
     size = sample_size(drawn, load_settings(session))
@@ -83,7 +84,7 @@ def shortfall_notice(session: Session) -> str | None:
 
 
 def late_groups_notice(session: Session) -> str | None:
-    """For whoever sets groups now."""
+    """A warning for whoever sets groups after a model has been trained."""
     if not _has_model(session):
         return None
     return (
@@ -96,33 +97,41 @@ def _has_model(session: Session) -> bool:
     return session.scalars(select(exists().select_from(TrainedModel))).one()
 
 
-def _changes(session: Session) -> dict[int, Split]:
+def _changed_splits(session: Session) -> dict[int, Split]:
+    """Draw the splits, and return those that differ from the stored ones, by image id."""
     settings, stored, by_id = load_settings(session), _load_splits(session), load_groups(session)
     # In the seeded order, so that the order of import has no say.
-    groups = {key: by_id[key] for key in session.scalars(select(Image.id).order_by(Image.shuffle))}
-    again = _torn(stored, groups)
+    groups = {
+        image_id: by_id[image_id]
+        for image_id in session.scalars(select(Image.id).order_by(Image.shuffle))
+    }
+    to_redraw = _groups_on_both_sides(stored, groups)
     if all(split is Split.TRAIN for split in stored.values()):  # nothing is held out so far
-        again = set(groups.values())
-    learnt = {groups[key] for key in _maybe_learnt(session)} if again else set()
+        to_redraw = set(groups.values())
+    learnt = {groups[image_id] for image_id in _maybe_learnt(session)} if to_redraw else set()
     earlier = {
-        key: Split.TRAIN if groups[key] in again else split
-        for key, split in stored.items()
-        if groups[key] not in again or groups[key] in learnt
+        image_id: Split.TRAIN if groups[image_id] in to_redraw else split
+        for image_id, split in stored.items()
+        if groups[image_id] not in to_redraw or groups[image_id] in learnt
     }
     rng = random.Random(f"hold-out {settings.seed} {len(groups)}")
     audit = live_audit(session)
     splits = draw_splits(groups, earlier, settings, rng, audit.last_image_id if audit else -1)
-    return {key: split for key, split in splits.items() if split is not stored.get(key)}
+    return {
+        image_id: split for image_id, split in splits.items() if split is not stored.get(image_id)
+    }
 
 
 def _load_splits(session: Session) -> dict[int, Split]:
     return dict(session.execute(select(Image.id, Image.split).where(Image.drawn)).all())
 
 
-def _torn(splits: Mapping[int, Split], groups: Mapping[int, Group]) -> set[Group]:
+def _groups_on_both_sides(splits: Mapping[int, Split], groups: Mapping[int, Group]) -> set[Group]:
     """The groups that lie on both sides, since they were given after a draw."""
-    trained = {groups[key] for key, split in splits.items() if split is Split.TRAIN}
-    return trained & {groups[key] for key, split in splits.items() if split is not Split.TRAIN}
+    trained = {groups[image_id] for image_id, split in splits.items() if split is Split.TRAIN}
+    return trained & {
+        groups[image_id] for image_id, split in splits.items() if split is not Split.TRAIN
+    }
 
 
 def _maybe_learnt(session: Session) -> Iterable[int]:

@@ -40,6 +40,8 @@ _LAST_POSITION = select(func.coalesce(func.max(Image.position), 0))
 
 
 class Choice(NamedTuple):
+    """An image to open, and the reason that is stored with it."""
+
     image_id: int
     reason: str
 
@@ -55,7 +57,7 @@ def plan_size(settings: Settings) -> int:
 
 def is_replaceable() -> ColumnElement[bool]:
     """A condition on `Image`: open, but needed by no audit, and not rated, skipped or in a hand."""
-    needed = audits.is_sampled() | audits.is_accepted()
+    needed = audits.is_sampled() | audits.is_covered_by_acceptance()
     return (Image.state == ImageState.OPEN) & ~needed & ~is_started() & ~_is_leased()
 
 
@@ -72,8 +74,8 @@ def is_unfinished(current: Round | None) -> ColumnElement[bool]:
 
 def is_started() -> ColumnElement[bool]:
     """A condition on `Image`: somebody has rated, skipped or reported it."""
-    passed = Event.kind.in_(SKIPS_AND_REPORTS)
-    return (Image.ratings_given > 0) | exists().where(Event.image_id == Image.id, passed)
+    skip_or_report = Event.kind.in_(SKIPS_AND_REPORTS)
+    return (Image.ratings_given > 0) | exists().where(Event.image_id == Image.id, skip_or_report)
 
 
 def is_lost() -> ColumnElement[bool]:
@@ -84,7 +86,7 @@ def is_lost() -> ColumnElement[bool]:
 def open_round(
     session: Session, ranking: Sequence[Choice] = (), model_id: int | None = None
 ) -> tuple[int, int]:
-    """Replace the picks that nobody has started; returns the round's number and its size.
+    """Open a round in place of the picks that nobody has started; returns its number and size.
 
     The round follows the selector's `ranking`, and seeded random order where that ends.
     """
@@ -96,10 +98,10 @@ def open_round(
     # Only a round with images of its own takes a new number.
     last = current_round(session)
     number = last.number if last else 1
-    follows = bool(last and session.scalar(select(exists().where(Image.round == number))))
-    opened = open_images(session, picks, number + follows)
+    takes_new_number = bool(last and session.scalar(select(exists().where(Image.round == number))))
+    opened = open_images(session, picks, number + takes_new_number)
     if opened:
-        number += follows
+        number += takes_new_number
     last_position = session.scalars(_LAST_POSITION).one()
     session.merge(
         Round(number=number, at=clock.now(), model_id=model_id, last_position=last_position)
@@ -108,6 +110,7 @@ def open_round(
 
 
 def close_replaceable(session: Session) -> None:
+    """Return to the pool the open images that nobody has started and no audit needs."""
     return_to_pool(session, session.scalars(select(Image.id).where(is_replaceable())).all())
 
 
@@ -116,8 +119,8 @@ def plan(session: Session, ranking: Sequence[Choice] = ()) -> None:
     size = plan_size(load_settings(session))
     if holdout.has_undrawn(session):
         holdout.draw(session)
-    tests = deque(Choice(key, "hold-out") for key in _shuffled(session, size, Split.TEST))
-    others = deque(islice(_in_order(session, ranking, size), size))
+    tests = deque(Choice(image_id, "hold-out") for image_id in _shuffled(session, size, Split.TEST))
+    others = deque(islice(_pool_in_pick_order(session, ranking, size), size))
     session.execute(delete(Pick))
     for rank in range(1, min(size, len(tests) + len(others)) + 1):
         take_test = tests and (rank % TEST_EVERY == 0 or not others)
@@ -139,8 +142,8 @@ def open_started(session: Session) -> None:
     open_images(session, [Choice(image_id, "started") for image_id in ids])
 
 
-def take_back(session: Session, image_ids: Iterable[int]) -> None:
-    """Queue those of these reopened images that no round has had, as far as the budget goes."""
+def open_reopened(session: Session, image_ids: Iterable[int]) -> None:
+    """Queue those of these reopened images that are in the pool, as far as the budget goes."""
     fit_budget(session)
     for batch in batches(image_ids):
         unqueued = select(Image.id).where(_IN_POOL, Image.id.in_(batch)).order_by(Image.shuffle)
@@ -150,9 +153,10 @@ def take_back(session: Session, image_ids: Iterable[int]) -> None:
 
 
 def awaits_retrain(session: Session) -> bool:
-    """Whether a model's picks are all taken, so that random ones would waste people's time.
+    """Whether raters should wait for a retrain, as the model's picks are all taken.
 
-    Nobody is kept waiting while there is no model, or while a retrain is running or has failed.
+    Random images would waste their time. Nobody is kept waiting while there is no model, or while
+    a retrain is running or has failed.
     """
     current = current_round(session)
     if current is None or current.model_id is None or _next_picks(session, 1):
@@ -177,14 +181,14 @@ def budget_left(session: Session, settings: Settings) -> int | None:
 
 
 def is_over_budget(session: Session) -> bool:
-    """Whether it has no room for another image."""
+    """Whether the budget has no room for another image."""
     settings = load_settings(session)
     left = budget_left(session, settings)
     return left is not None and left < settings.raters
 
 
 def fit_budget(session: Session) -> None:
-    """After a change in what images need: close those that the budget no longer covers.
+    """Close the images that the budget no longer covers, after a change in what images need.
 
     The least rated go first, and an audit's sample last. They keep their ratings, and return when
     there is room.
@@ -227,6 +231,7 @@ def open_images(session: Session, choices: Sequence[Choice], number: int | None 
 
 
 def return_to_pool(session: Session, image_ids: Sequence[int]) -> None:
+    """Take images out of the queue. They keep their ratings."""
     for batch in batches(image_ids):
         leave = update(Image).values(round=None, position=None, reason=None)
         session.execute(leave.where(Image.id.in_(batch)))
@@ -241,15 +246,15 @@ def _next_picks(session: Session, count: int) -> list[Choice]:
     return [Choice(*row) for row in session.execute(_WAITING.limit(count))]
 
 
-def _in_order(session: Session, ranking: Sequence[Choice], size: int) -> Iterator[Choice]:
+def _pool_in_pick_order(session: Session, ranking: Sequence[Choice], size: int) -> Iterator[Choice]:
     """Pool images for the places between test images, in the order in which they are wanted."""
     # People went on rating while the selector ran.
-    look = func.coalesce(Image.near_duplicate_of, Image.id)
-    free = select(Image.id, look).where(_IN_POOL, Image.split == Split.TRAIN, ~is_lost())
+    leader = func.coalesce(Image.near_duplicate_of, Image.id)
+    free = select(Image.id, leader).where(_IN_POOL, Image.split == Split.TRAIN, ~is_lost())
     ranked = {
-        image_id: first
+        image_id: leader_id
         for batch in batches(choice.image_id for choice in ranking)
-        for image_id, first in session.execute(free.where(Image.id.in_(batch)))
+        for image_id, leader_id in session.execute(free.where(Image.id.in_(batch)))
     }
     # Whatever the selector says, near-duplicates of an earlier pick wait behind all other picks.
     seen, repeats = set(), []
@@ -261,11 +266,15 @@ def _in_order(session: Session, ranking: Sequence[Choice], size: int) -> Iterato
             yield choice
     yield from repeats
 
-    is_first = Image.near_duplicate_of.is_(None)
-    firsts = _shuffled(session, size, Split.TRAIN, is_first)
-    near_duplicates = _shuffled(session, size, Split.TRAIN, ~is_first)
-    yield from (Choice(key, "random") for key in (*firsts, *near_duplicates) if key not in ranked)
-    yield from (Choice(key, "reserve") for key in _shuffled(session, size, Split.RESERVE))
+    is_leader = Image.near_duplicate_of.is_(None)
+    leaders = _shuffled(session, size, Split.TRAIN, is_leader)
+    near_duplicates = _shuffled(session, size, Split.TRAIN, ~is_leader)
+    yield from (
+        Choice(image_id, "random")
+        for image_id in (*leaders, *near_duplicates)
+        if image_id not in ranked
+    )
+    yield from (Choice(image_id, "reserve") for image_id in _shuffled(session, size, Split.RESERVE))
 
     # A lost original may be back by now, and only handing it out would tell.
     lost = select(Image.id, Image.split).where(_IN_POOL, is_lost()).order_by(Image.shuffle)

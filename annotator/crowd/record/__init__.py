@@ -1,1 +1,1 @@
-"""What is on record about each image, and the labels and disputes that follow from it."""
+"""The record of each image, and the labels and disputes that follow from it."""

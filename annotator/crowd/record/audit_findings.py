@@ -1,4 +1,4 @@
-"""What people say of an audit's sample, beside what the model said."""
+"""An audit's results: the crowd's labels for its sample, compared with the model's."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -19,34 +19,34 @@ from learning.finishing.audit_design import TOTAL_RISK, AuditDesign, allowed_err
 from learning.finishing.audit_error_bound import unseen_error_bound
 
 
-class Answer(NamedTuple):
+class LabelPair(NamedTuple):
     """A label of the model's, and the crowd's if it has given one."""
 
     model: bool
-    people: bool | None
+    crowd: bool | None
 
 
 @dataclass(frozen=True)
-class Checked:
-    """An image of the sample."""
+class SampledImage:
+    """One image of an audit's sample."""
 
     rank: int
     image_id: int | None  # None once it is removed, as is its state
     state: ImageState | None
-    answers: dict[int, Answer]  # by attribute id
+    labels: dict[int, LabelPair]  # by attribute id
 
     @property
     def is_error(self) -> bool:
-        """Anything short of the crowd's word for every label counts against the model."""
-        return any(answer.model != answer.people for answer in self.answers.values())
+        """Whether the crowd has failed to confirm any label, by disagreeing or by giving none."""
+        return any(pair.model != pair.crowd for pair in self.labels.values())
 
 
 @dataclass(frozen=True)
-class Misses:
-    """Of one attribute. The first three count the sample's images before the cut."""
+class AttributeErrors:
+    """The model's errors on one attribute. The three counts are of the sample before the cut."""
 
     attribute: str
-    positives: int  # by the crowd's word
+    positives: int  # by the crowd's labels
     missed: int  # of those
     false_alarms: int
     limit: int  # on the positives missed among the images that the model labels, at 95%
@@ -54,9 +54,11 @@ class Misses:
 
 
 @dataclass(frozen=True)
-class Findings:
-    terms: AuditDesign
-    sample: list[Checked]
+class AuditFindings:
+    """An audit's sample as it is rated so far, with the design that judges it."""
+
+    design: AuditDesign
+    sample: list[SampledImage]
 
     def count(self, *states: ImageState | None) -> int:
         return sum(each.state in states for each in self.sample)
@@ -67,51 +69,61 @@ class Findings:
 
     @property
     def unanswered(self) -> int:
-        """Images that are errors for want of the crowd's word, and are not going to get it."""
+        """How many images count as errors because they lack a crowd label and will get none."""
         return sum(
-            any(answer.people is None for answer in each.answers.values())
+            any(pair.crowd is None for pair in each.labels.values())
             for each in self.sample
             if each.state in (ImageState.FINISHED, ImageState.UNUSABLE, None)
         )
 
     @cached_property
     def cut(self) -> int:
-        return self.terms.cut(
+        """How many candidates, from the most confident down, the sample lets the model label."""
+        return self.design.cut(
             np.array([each.rank for each in self.sample if each.is_error], np.intp)
         )
 
     def errors_before(self, cut: int) -> int:
         return sum(each.is_error for each in self.sample if each.rank < cut)
 
-    def misses(self, names: Mapping[int, str], cut: int, labelled: int) -> list[Misses]:
-        size, candidates, rows = self.terms.sample, self.terms.candidates, []
-        for key, name in names.items():
-            answers = [
-                (each.rank, each.answers[key]) for each in self.sample if key in each.answers
+    def misses(self, names: Mapping[int, str], cut: int, labelled: int) -> list[AttributeErrors]:
+        """The errors on each attribute, if the model labels `labelled` images up to `cut`."""
+        size, candidates, rows = self.design.sample, self.design.candidates, []
+        for attribute_id, name in names.items():
+            pairs = [
+                (each.rank, each.labels[attribute_id])
+                for each in self.sample
+                if attribute_id in each.labels
             ]
-            before = [answer for rank, answer in answers if rank < cut]
-            positives = sum(answer.people is True for _, answer in answers)
-            missed, unknown = before.count(Answer(False, True)), before.count(Answer(False, None))
+            before = [pair for rank, pair in pairs if rank < cut]
+            positives = sum(pair.crowd is True for _, pair in pairs)
+            missed = before.count(LabelPair(model=False, crowd=True))
+            unknown = before.count(LabelPair(model=False, crowd=None))
             limit = min(
                 labelled, unseen_error_bound(missed + unknown, size, candidates, TOTAL_RISK)
             )
             kept = (positives - missed) * candidates / size + missed
-            false_alarms = before.count(Answer(True, False))
-            yeses = sum(answer.people is True for answer in before)
-            rows.append(Misses(name, yeses, missed, false_alarms, limit, limit > kept / 2))
+            false_alarms = before.count(LabelPair(model=True, crowd=False))
+            positives_before_cut = sum(pair.crowd is True for pair in before)
+            rows.append(
+                AttributeErrors(
+                    name, positives_before_cut, missed, false_alarms, limit, limit > kept / 2
+                )
+            )
         return rows
 
 
-def terms_of(audit: Audit, lost: int = 0) -> AuditDesign:
-    """`lost` images have left N since the audit counted it."""
+def design_of(audit: Audit, lost: int = 0) -> AuditDesign:
+    """The audit's design, after `lost` images have left N, the count of images that it covers."""
     allowed = allowed_errors(audit.max_error, max(0, audit.images - lost))
     return AuditDesign(audit.candidates, audit.sample, allowed, audit.risk)
 
 
-def count_lost(session: Session, audit: Audit) -> int:
-    """How many images of N have come to hold unchecked labels alone, and must widen no cut.
+def count_newly_unchecked(session: Session, audit: Audit) -> int:
+    """Count the images that have left N since the audit counted it.
 
-    The sample's are left in N, as they count as errors already.
+    They have come to hold unchecked labels alone, and must not widen the cut. Those of the sample
+    stay in N, as they count as errors already.
     """
     sample = select(AuditImage.image_id).filter_by(audit_id=audit.id, sampled=True)
     outside = Image.id.not_in(sample.where(AuditImage.image_id.is_not(None)))
@@ -119,15 +131,16 @@ def count_lost(session: Session, audit: Audit) -> int:
     return max(0, count_unchecked(session, usable, outside).wholly - audit.unchecked)
 
 
-def load_findings(session: Session, audit: Audit, lost: int = 0) -> Findings:
+def load_findings(session: Session, audit: Audit, lost: int = 0) -> AuditFindings:
+    """Compare the crowd's labels for an audit's sample with the model's frozen ones."""
     sampled = (AuditImage.audit_id == audit.id) & AuditImage.sampled.is_(True)
     cells: defaultdict[int | None, dict[int, bool | None]] = defaultdict(dict)
     settled = select(Consensus.image_id, Consensus.attribute_id, Consensus.label)
     of_the_sample = Consensus.image_id.in_(select(AuditImage.image_id).where(sampled))
     # As a column, so that the cells are looked up by image and not by an index on their source.
     rated = settled.add_columns(is_the_crowds(session)).where(of_the_sample)
-    for image_id, key, label, by_the_crowd in session.execute(rated):
-        cells[image_id][key] = label if by_the_crowd else None
+    for image_id, attribute_id, label, by_the_crowd in session.execute(rated):
+        cells[image_id][attribute_id] = label if by_the_crowd else None
 
     sample = []
     rows = select(AuditImage.rank, AuditImage.image_id, AuditImage.strengths, AuditImage.confirmed)
@@ -135,8 +148,14 @@ def load_findings(session: Session, audit: Audit, lost: int = 0) -> Findings:
         rows.add_columns(Image.state).outerjoin(Image).where(sampled).order_by(AuditImage.rank)
     ):
         frozen = thaw(stored, audit.attribute_ids)
-        model = {key: consensus.is_label([millionths]) for key, millionths in frozen.items()}
-        people = model if confirmed else {} if state is ImageState.UNUSABLE else cells[image_id]
-        answers = {key: Answer(label, people.get(key)) for key, label in model.items()}
-        sample.append(Checked(rank, image_id, state, answers))
-    return Findings(terms_of(audit, lost), sample)
+        model = {
+            attribute_id: consensus.is_label([millionths])
+            for attribute_id, millionths in frozen.items()
+        }
+        crowd = model if confirmed else {} if state is ImageState.UNUSABLE else cells[image_id]
+        pairs = {
+            attribute_id: LabelPair(label, crowd.get(attribute_id))
+            for attribute_id, label in model.items()
+        }
+        sample.append(SampledImage(rank, image_id, state, pairs))
+    return AuditFindings(design_of(audit, lost), sample)

@@ -1,4 +1,4 @@
-"""The audits on record, and what keeps their promise true when the project changes."""
+"""Finding the live audit, changing its state, and keeping its error bound valid."""
 
 from collections.abc import Iterable
 
@@ -13,7 +13,7 @@ from db.vocabulary import AuditState, ImageState
 
 _IS_LIVE = Audit.state.in_([AuditState.OPEN, AuditState.ACCEPTED])
 _LIVE = select(Audit).where(_IS_LIVE)
-_BEHIND = select(Audit).where(Audit.written != Audit.cut)
+_HALF_WRITTEN = select(Audit).where(Audit.written != Audit.cut)
 
 
 def live_audit(session: Session) -> Audit | None:
@@ -27,18 +27,19 @@ def is_in_force(session: Session) -> bool:
     return audit is not None and audit.state is AuditState.ACCEPTED
 
 
-def audit_behind(session: Session) -> Audit | None:
+def half_written_audit(session: Session) -> Audit | None:
     """The audit whose labels are only partly written, or partly withdrawn."""
-    return session.scalar(_BEHIND)
+    return session.scalar(_HALF_WRITTEN)
 
 
-def past_audits(session: Session) -> list[Audit]:
-    """All that have been opened, and so have spent their risk, oldest first."""
+def opened_audits(session: Session) -> list[Audit]:
+    """Every audit that has been opened, and so has spent its risk, oldest first."""
     opened = select(Audit).where(Audit.state != AuditState.DRAFT)
     return list(session.scalars(opened.order_by(Audit.id)))
 
 
 def last_step(session: Session) -> AuditStep | None:
+    """The latest change of any audit's state."""
     return session.scalar(select(AuditStep).order_by(AuditStep.id.desc()).limit(1))
 
 
@@ -57,8 +58,8 @@ def is_sampled() -> ColumnElement[bool]:
     return Image.id.in_(sample)
 
 
-def is_accepted() -> ColumnElement[bool]:
-    """A condition on `Image`: an acceptance covers it, so it is to be labelled or rated."""
+def is_covered_by_acceptance() -> ColumnElement[bool]:
+    """A condition on `Image`: an accepted audit covers it, so it is to be labelled or rated."""
     accepted = Audit.state == AuditState.ACCEPTED
     return exists().where(accepted, Audit.last_image_id >= Image.id).correlate(Image)
 
@@ -71,7 +72,7 @@ def covers_any(session: Session, *states: ImageState) -> bool:
     return session.scalars(select(covered)).one()
 
 
-def take_step(
+def change_state(
     session: Session,
     audit: Audit,
     state: AuditState,
@@ -94,34 +95,39 @@ def take_step(
 
 
 def cancel(session: Session, because: str) -> None:
-    """Call this in a transaction that changes what the crowd would say of any image."""
+    """Cancel the live audit, if there is one.
+
+    Call this in any transaction that changes what the crowd would say of an image.
+    """
     if audit := live_audit(session):
         why = f"The audit was cancelled, with any labels of the model's, because {because}."
-        take_step(session, audit, AuditState.CANCELLED, why=why)
+        change_state(session, audit, AuditState.CANCELLED, why=why)
 
 
 def check_acceptance(session: Session) -> None:
-    """After a change to images of the sample: take back an acceptance that it no longer backs."""
+    """Reopen the accepted audit if, after a change, its sample no longer backs the labels."""
     audit = live_audit(session)
     if audit is None or audit.state is not AuditState.ACCEPTED:
         return
     findings = load_findings(session, audit)
     errors = max(audit.errors, findings.errors_before(audit.cut))
-    if findings.terms.tolerates(errors):
+    if findings.design.tolerates(errors):
         audit.errors, audit.inherited = errors, False
     elif not audit.inherited:
         why = (
             "The model's labels were withdrawn, because ratings or labels of the audit's images "
             "changed and no longer back them. The same audit can be accepted again."
         )
-        take_step(session, audit, AuditState.OPEN, why=why)
+        change_state(session, audit, AuditState.OPEN, why=why)
 
 
 def before_removal(session: Session, image_ids: Iterable[int]) -> None:
-    """Call this in the transaction that deletes images, before it deletes anything.
+    """Record the result of each sampled image that is about to be deleted.
+
+    Call this in the transaction that deletes images, before it deletes anything.
 
     Fewer images hold no more errors, so the bound stands as long as the sample does. A sampled
-    image therefore leaves its outcome behind: an error, unless the crowd had confirmed every label.
+    image therefore leaves its result behind: an error, unless the crowd had confirmed every label.
     """
     audit, leaving = live_audit(session), set(image_ids)
     if audit is None:

@@ -22,7 +22,11 @@ Integers: TypeAlias = Any
 
 @dataclass(frozen=True)
 class VarianceRule:
-    """When votes are a dispute: above `threshold`, and in doubt too unless `variance_alone`."""
+    """The dispute rule's settings.
+
+    Votes are disputed if their variance is above `threshold` and, unless `variance_alone`, their
+    label is in doubt.
+    """
 
     threshold: float = 0.0625
     variance_alone: bool = False
@@ -32,7 +36,7 @@ class VarianceRule:
 
 
 class VoteSums(NamedTuple):
-    """All that the dispute rule needs to know of the votes on one attribute of one image."""
+    """The sufficient statistics of the votes on one cell, which is one attribute of one image."""
 
     n: Integers
     total: Integers
@@ -47,14 +51,15 @@ def to_millionths(strength: float) -> int:
 
 
 def checked_millionths(strengths: Mapping[int, float]) -> dict[int, int]:
+    """Convert strengths to millionths, and refuse any that is outside 0 to 1."""
     for strength in strengths.values():
         if not 0 <= strength <= 1:
             raise FivefoldError(f"Strengths run from 0 to 1, so {strength} is not one.")
-    return {key: to_millionths(strength) for key, strength in strengths.items()}
+    return {attribute_id: to_millionths(strength) for attribute_id, strength in strengths.items()}
 
 
 def mean(votes: Sequence[int]) -> float | None:
-    """From 0 to 1; None without votes."""
+    """The mean strength, from 0 to 1; None without votes."""
     return sum(votes) / (len(votes) * FULL) if votes else None
 
 
@@ -83,7 +88,7 @@ def needs_discussion(votes: Sequence[int], rule: VarianceRule) -> bool:
 
 
 def vote_terms(vote: Integers) -> VoteSums:
-    """What one vote adds to each of its cell's sums."""
+    """One vote's contribution to each of its cell's sums."""
     return VoteSums(
         1, vote, vote * vote, vote >= HALF, vote <= _CLEARLY_ABSENT, vote >= _CLEARLY_PRESENT
     )

@@ -1,4 +1,4 @@
-"""SQL conditions for what a person has had to do with an image, and may still be asked."""
+"""SQL conditions for what a person has done with an image, and whether they may still rate it."""
 
 from typing import Any
 
@@ -24,23 +24,24 @@ def is_under_way() -> ColumnElement[bool]:
 
 
 def wants_ratings() -> ColumnElement[bool]:
-    """A condition on `Image`. With a parameter for the 0, it would not match its index."""
+    """A condition on `Image`: it needs more ratings."""
+    # With a bound parameter for the 0, it would not match its index.
     return Image.ratings_needed > literal_column("0")
 
 
 def has_rated(person: Person) -> ColumnElement[bool]:
-    """A condition on `Image`."""
+    """A condition on `Image`: the person has rated it."""
     rated = exists().where(Rating.image_id == Image.id, Rating.user_id == person)
     return rated.correlate_except(Rating)
 
 
-def has_passed(person: Person) -> ColumnElement[bool]:
-    """A condition on `Image`: they skipped it, or reported it as unusable."""
+def has_skipped_or_reported(person: Person) -> ColumnElement[bool]:
+    """A condition on `Image`: the person skipped it, or reported it as unusable."""
     about = exists().where(Event.image_id == Image.id, Event.user_id == person)
-    return about.where(is_standing_pass()).correlate_except(Event)
+    return about.where(is_active_skip_or_report()).correlate_except(Event)
 
 
-def is_standing_pass() -> ColumnElement[bool]:
+def is_active_skip_or_report() -> ColumnElement[bool]:
     """A condition on `Event`: a skip or a report of an image, which its rater has not undone."""
     later = aliased(Event)
     undone = exists().where(
@@ -53,13 +54,13 @@ def is_standing_pass() -> ColumnElement[bool]:
 
 
 def has_event(person: Person, *kinds: EventKind) -> ColumnElement[bool]:
-    """A condition on `Image`."""
+    """A condition on `Image`: it has an event of one of these kinds by the person."""
     about = exists().where(Event.image_id == Image.id, Event.user_id == person)
     return about.where(Event.kind.in_(kinds)).correlate_except(Event)
 
 
 def has_strength(person: Person, *conditions: ColumnElement[bool]) -> ColumnElement[bool]:
-    """A condition on `Consensus`: they have given that attribute of that image a strength."""
+    """A condition on `Consensus`: the person has rated that attribute of that image."""
     given = exists().where(
         Rating.image_id == Consensus.image_id,
         Rating.user_id == person,
@@ -69,8 +70,8 @@ def has_strength(person: Person, *conditions: ColumnElement[bool]) -> ColumnElem
     return given.where(*conditions).correlate_except(Rating, Strength)
 
 
-def is_fresh(person: Person) -> ColumnElement[bool]:
-    """A condition on `Consensus`: they can still give it a first, blind strength."""
+def can_rate_blind(person: Person) -> ColumnElement[bool]:
+    """A condition on `Consensus`: the person has neither rated it nor seen others' ratings."""
     seen = exists().where(
         Event.image_id == Consensus.image_id,
         Event.kind == EventKind.SPREAD_SEEN,
@@ -80,9 +81,11 @@ def is_fresh(person: Person) -> ColumnElement[bool]:
     return ~has_strength(person) & ~seen.correlate_except(Event)
 
 
-def could_help(person: Person) -> ColumnElement[bool]:
-    """A condition on `Image`: one of its attributes wants a rating that they can give."""
+def can_give_needed_rating(person: Person) -> ColumnElement[bool]:
+    """A condition on `Image`: one of its attributes needs a rating that the person can give."""
     wanting = exists().where(
-        Consensus.image_id == Image.id, Consensus.standing.in_(WANTS_RATINGS), is_fresh(person)
+        Consensus.image_id == Image.id,
+        Consensus.standing.in_(WANTS_RATINGS),
+        can_rate_blind(person),
     )
-    return ~has_passed(person) & wanting.correlate_except(Consensus)
+    return ~has_skipped_or_reported(person) & wanting.correlate_except(Consensus)

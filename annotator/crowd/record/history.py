@@ -16,17 +16,23 @@ from db.vocabulary import AuditState, EventKind, Split, Stage
 
 
 class Imported(NamedTuple):
+    """An imported label, and its strength if one came with it."""
+
     label: bool
     millionths: int | None
 
 
 class ExtraRaters(NamedTuple):
+    """A request for more raters, which is the first step of a dispute."""
+
     asked_at: datetime
     target: int  # raters in all
 
 
 @dataclass
 class Discussion:
+    """A discussion that has been opened, which is the second step of a dispute."""
+
     opened_at: datetime
     on_request: bool = False  # an admin reopened it, so it is held even if the check passes
     judged: bool = False
@@ -34,38 +40,41 @@ class Discussion:
 
 @dataclass
 class AttributeHistory:
+    """The record of one attribute of one image."""
+
     # The latest strength of each rater who counts, by user id, in the order in which they came.
     blind: dict[int, int] = field(default_factory=dict)
     revised: dict[int, int] = field(default_factory=dict)
     joined_at: dict[int, datetime] = field(default_factory=dict)  # their first blind strength
     revised_at: dict[int, datetime] = field(default_factory=dict)
     rated_by: set[int] = field(default_factory=set)  # excluded raters too
-    spread_seen_by: set[int] = field(default_factory=set)
+    spread_seen_by: set[int] = field(default_factory=set)  # who was shown the others' ratings
     imported: Imported | None = None
     imported_at: datetime | None = None
     extra_raters: ExtraRaters | None = None
     discussion: Discussion | None = None
-    decision: bool | None = None
-    settled_early: bool = False
-    waived: bool = False
-    reopened: bool = False  # an admin has asked for the crowd's word
+    decision: bool | None = None  # an admin's label
+    settled_early: bool = False  # an admin took the mean of too few ratings
+    waived: bool = False  # the attribute was added later, and is not asked of this image
+    reopened: bool = False  # an admin has asked for the crowd's label
     model: int | None = None  # the strength, in millionths, of an accepted label of the model's
-    audited: bool = False  # an open audit needs the crowd's word, so no imported label settles it
+    audited: bool = False  # an open audit needs the crowd's label, so no imported label settles it
 
     @property
     def current(self) -> dict[int, int]:
+        """Each rater's latest strength: the revised one, or else the blind one."""
         return self.blind | self.revised
 
     @property
     def answered(self) -> set[int]:
-        """Those who have confirmed or revised since the discussion opened."""
+        """The raters who have confirmed or revised since the discussion opened."""
         if self.discussion is None:
             return set()
         return {user for user, at in self.revised_at.items() if at >= self.discussion.opened_at}
 
     @property
     def unheard(self) -> set[int]:
-        """Those who came after the discussion opened, and have had no say in it."""
+        """The raters who first rated after the discussion opened, and have not answered in it."""
         if self.discussion is None:
             return set()
         since = self.discussion.opened_at
@@ -98,13 +107,15 @@ class AttributeHistory:
 
 @dataclass
 class History:
+    """The record of one image."""
+
     queued: bool = False  # a round has taken the image in
     attributes: defaultdict[int, AttributeHistory] = field(
         default_factory=lambda: defaultdict(AttributeHistory)
     )
     raters: set[int] = field(default_factory=set)  # whose ratings count
-    ratings_given: int = 0  # by anyone, changes aside
-    passed_by: set[int] = field(default_factory=set)  # who skipped it or reported it
+    ratings_given: int = 0  # by anyone, not counting changes to a rating
+    skipped_or_reported_by: set[int] = field(default_factory=set)
     reported_by: set[int] = field(default_factory=set)  # as unusable, since it was last restored
     set_aside: bool = False
     backs_labels: bool = False  # it is in an audit's sample, before the accepted cut
@@ -114,12 +125,12 @@ class History:
             case Event(attribute_id=int(attribute)):
                 self.attributes[attribute].apply(event)
             case Event(kind=EventKind.SKIPPED, user_id=int(user)):
-                self.passed_by.add(user)
+                self.skipped_or_reported_by.add(user)
             case Event(kind=EventKind.REPORTED_UNUSABLE, user_id=int(user)):
-                self.passed_by.add(user)
+                self.skipped_or_reported_by.add(user)
                 self.reported_by.add(user)
             case Event(kind=EventKind.SKIP_UNDONE | EventKind.REPORT_UNDONE, user_id=int(user)):
-                self.passed_by.discard(user)
+                self.skipped_or_reported_by.discard(user)
                 self.reported_by.discard(user)
             case Event(kind=EventKind.SET_ASIDE):
                 self.set_aside = True
@@ -186,7 +197,7 @@ def load_histories(session: Session, image_ids: Collection[int]) -> dict[int, Hi
 
 
 def load_history(session: Session, image_id: int) -> History:
-    """An empty one, if there is no such image."""
+    """One image's history, which is empty if there is no such image."""
     return load_histories(session, [image_id]).get(image_id) or History()
 
 
@@ -195,37 +206,39 @@ def _add_ratings(session: Session, histories: dict[int, History]) -> None:
     for row in session.connection().execute(_STRENGTHS, {"images": list(histories)}).all():
         rating_id, image_id, user_id, excluded, stage, at, imported, attribute_id, millionths = row
         history = histories[image_id]
-        past = history.attributes[attribute_id]
-        if user_id not in past.rated_by and rating_id != counted:
+        attribute = history.attributes[attribute_id]
+        if user_id not in attribute.rated_by and rating_id != counted:
             history.ratings_given, counted = history.ratings_given + 1, rating_id
-        past.rated_by.add(user_id)
+        attribute.rated_by.add(user_id)
         if excluded:
             continue
         history.raters.add(user_id)
-        (past.blind if stage is Stage.BLIND else past.revised)[user_id] = millionths
+        (attribute.blind if stage is Stage.BLIND else attribute.revised)[user_id] = millionths
         if stage is Stage.REVISED and at:
-            past.revised_at[user_id] = at
+            attribute.revised_at[user_id] = at
         elif at and not imported:  # an imported time can lie anywhere, even in the future
-            past.joined_at.setdefault(user_id, at)
+            attribute.joined_at.setdefault(user_id, at)
 
 
 def _add_imported_labels(session: Session, histories: dict[int, History]) -> None:
     for label in session.connection().execute(_LABELS, {"images": list(histories)}):
-        past = histories[label.image_id].attributes[label.attribute_id]
-        past.imported = None if label.label is None else Imported(label.label, label.millionths)
-        past.imported_at = label.at
+        attribute = histories[label.image_id].attributes[label.attribute_id]
+        attribute.imported = (
+            None if label.label is None else Imported(label.label, label.millionths)
+        )
+        attribute.imported_at = label.at
 
 
 def _add_events(session: Session, histories: dict[int, History]) -> None:
     for event, excluded in session.execute(_EVENTS, {"images": list(histories)}):
         assert event.image_id is not None
         histories[event.image_id].apply(event)
-        if excluded:  # their word on what is unusable goes with their ratings
+        if excluded:  # their reports stop counting, as their ratings do
             histories[event.image_id].reported_by -= {event.user_id}
 
 
 def _add_audits(session: Session, histories: dict[int, History]) -> None:
-    """An open audit's cut is 0, so no image of its sample lies before it."""
+    """Add what audits imply. An open audit's cut is 0, so none of its sample lies before it."""
     rows = session.connection().execute(_AUDITED, {"images": list(histories)})
     for image_id, sampled, in_open_sample, stored, attribute_ids in rows:
         history, frozen = histories[image_id], thaw(stored, attribute_ids)

@@ -15,5 +15,5 @@ def is_model_labelled() -> ColumnElement[bool]:
 
 
 def count_model_labelled(session: Session) -> int:
-    """The finished images that have a label of the model's."""
+    """Count the finished images that have a label of the model's."""
     return session.scalars(select(func.count(Image.id)).where(_FINISHED, is_model_labelled())).one()

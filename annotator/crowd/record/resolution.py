@@ -1,4 +1,4 @@
-"""From an image's history to its labels and disputes: a pure function of record and time."""
+"""An image's labels, disputes and state, as a pure function of its history and the time."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -15,10 +15,10 @@ REPORTS_TO_SET_ASIDE = 2  # so that one rater cannot veto an image
 
 
 @dataclass(frozen=True)
-class Verdict:
-    """Where one attribute stands. Only a settled one has a label and a source."""
+class ResolvedAttribute:
+    """The status and statistics of one attribute. Only a settled one has a label and a source."""
 
-    standing: AttributeStatus
+    status: AttributeStatus
     raters: int
     strength: float | None
     variance: float | None
@@ -27,93 +27,121 @@ class Verdict:
 
 
 @dataclass(frozen=True)
-class Outcome:
-    verdicts: dict[int, Verdict]  # by attribute id, without those that the image is spared
+class ResolvedImage:
+    """The state of one image and of its attributes."""
+
+    attributes: dict[
+        int, ResolvedAttribute
+    ]  # by attribute id, without waived ones that lack raters
     state: ImageState
     ratings_needed: int
-    due_at: datetime | None  # when the outcome changes even if nobody acts
+    due_at: datetime | None  # the next deadline, at which this changes even if nobody acts
 
 
 def resolve(
     history: History, attribute_ids: Sequence[int], settings: Settings, now: datetime
-) -> Outcome:
-    every = {key: _verdict(history.attributes[key], settings, now) for key in attribute_ids}
-    verdicts = {
-        key: verdict
-        for key, verdict in every.items()
-        if not (history.attributes[key].waived and verdict.standing is AttributeStatus.RATING)
-    } or every
+) -> ResolvedImage:
+    """Work out an image's state and labels from its history."""
+    all_results = {
+        attribute_id: _resolve_attribute(history.attributes[attribute_id], settings, now)
+        for attribute_id in attribute_ids
+    }
+    results = {
+        attribute_id: result
+        for attribute_id, result in all_results.items()
+        if not (history.attributes[attribute_id].waived and result.status is AttributeStatus.RATING)
+    } or all_results
 
-    wanted, deadlines = [0], []
-    for key, verdict in verdicts.items():
-        past = history.attributes[key]
-        if verdict.standing is AttributeStatus.RATING and history.queued:
-            wanted.append(settings.raters - verdict.raters)
-        elif verdict.standing is AttributeStatus.EXTRA_RATERS and past.extra_raters:
-            wanted.append(past.extra_raters.target - verdict.raters)
-            deadlines.append(past.extra_raters.asked_at + EXTRA_RATERS_WAIT)
-        elif verdict.standing is AttributeStatus.DISCUSSION and past.discussion:
-            deadlines.append(past.discussion.opened_at + DISCUSSION_WAIT)
+    needed, deadlines = [0], []
+    for attribute_id, result in results.items():
+        attribute = history.attributes[attribute_id]
+        if result.status is AttributeStatus.RATING and history.queued:
+            needed.append(settings.raters - result.raters)
+        elif result.status is AttributeStatus.EXTRA_RATERS and attribute.extra_raters:
+            needed.append(attribute.extra_raters.target - result.raters)
+            deadlines.append(attribute.extra_raters.asked_at + EXTRA_RATERS_WAIT)
+        elif result.status is AttributeStatus.DISCUSSION and attribute.discussion:
+            deadlines.append(attribute.discussion.opened_at + DISCUSSION_WAIT)
 
-    standings = {verdict.standing for verdict in verdicts.values()}
+    statuses = {result.status for result in results.values()}
     if history.set_aside or len(history.reported_by) >= min(REPORTS_TO_SET_ASIDE, settings.raters):
-        state, wanted = ImageState.UNUSABLE, [0]
-    elif standings == {AttributeStatus.SETTLED}:
+        state, needed = ImageState.UNUSABLE, [0]
+    elif statuses == {AttributeStatus.SETTLED}:
         state = ImageState.FINISHED
-    elif standings.intersection(DISPUTED):
+    elif statuses.intersection(DISPUTED):
         state = ImageState.DISPUTED
     else:
         state = ImageState.OPEN if history.queued else ImageState.POOL
-    return Outcome(verdicts, state, max(wanted), min(deadlines, default=None))
+    return ResolvedImage(results, state, max(needed), min(deadlines, default=None))
 
 
-def is_running(past: AttributeHistory, now: datetime) -> bool:
+def discussion_is_running(history: AttributeHistory, now: datetime) -> bool:
     """Whether a discussion was opened, and has been neither judged nor timed out."""
-    talk = past.discussion
-    return talk is not None and not talk.judged and now < talk.opened_at + DISCUSSION_WAIT
+    discussion = history.discussion
+    return (
+        discussion is not None
+        and not discussion.judged
+        and now < discussion.opened_at + DISCUSSION_WAIT
+    )
 
 
-def is_wanted(past: AttributeHistory, settings: Settings, now: datetime) -> bool:
-    """Whether an attribute lacks raters, and the image has not been spared it."""
-    return not past.waived and _verdict(past, settings, now).standing is AttributeStatus.RATING
+def lacks_raters(history: AttributeHistory, settings: Settings, now: datetime) -> bool:
+    """Whether an attribute lacks raters, and has not been waived for this image."""
+    return (
+        not history.waived
+        and _resolve_attribute(history, settings, now).status is AttributeStatus.RATING
+    )
 
 
-def outranks_imports(past: AttributeHistory, settings: Settings, now: datetime) -> Verdict | None:
-    """Where the attribute stands, if a label that was imported now would change nothing."""
-    verdict = _verdict(replace(past, imported=Imported(True, None)), settings, now)
-    return None if verdict.source is Source.IMPORTED else verdict
+def outranks_imports(
+    history: AttributeHistory, settings: Settings, now: datetime
+) -> ResolvedAttribute | None:
+    """The attribute's result if it would outrank a label imported now, and otherwise None."""
+    result = _resolve_attribute(replace(history, imported=Imported(True, None)), settings, now)
+    return None if result.source is Source.IMPORTED else result
 
 
-def _verdict(past: AttributeHistory, settings: Settings, now: datetime) -> Verdict:
-    """An admin's decision comes first, then the crowd, then an imported label, then the model."""
-    votes = list(past.current.values())
-    figures = len(votes), consensus.mean(votes), consensus.variance(votes)
+def _resolve_attribute(
+    history: AttributeHistory, settings: Settings, now: datetime
+) -> ResolvedAttribute:
+    """Resolve one attribute.
 
-    if past.decision is not None:
-        return Verdict(AttributeStatus.SETTLED, *figures, past.decision, Source.ADMIN)
-    if len(votes) >= settings.raters:
-        match _crowd_says(past, settings, now):
-            case Source() as source:
-                return Verdict(AttributeStatus.SETTLED, *figures, consensus.is_label(votes), source)
-            case standing:
-                return Verdict(standing, *figures)
-    if past.settled_early and votes:
-        return Verdict(AttributeStatus.SETTLED, *figures, consensus.is_label(votes), Source.ADMIN)
-    if past.imported and not past.audited:
-        label, millionths = past.imported
-        strength = None if millionths is None else millionths / consensus.FULL
-        return Verdict(AttributeStatus.SETTLED, 0, strength, None, label, Source.IMPORTED)
-    # One rating is enough to oust the model: the crowd finishes what it has started.
-    if past.model is not None and not votes and not past.reopened:
-        label = consensus.is_label([past.model])
-        return Verdict(
-            AttributeStatus.SETTLED, 0, past.model / consensus.FULL, None, label, Source.MODEL
+    An admin's decision comes first, then the crowd, then an imported label, then the model.
+    """
+    votes = list(history.current.values())
+    statistics = len(votes), consensus.mean(votes), consensus.variance(votes)
+
+    if history.decision is not None:
+        return ResolvedAttribute(
+            AttributeStatus.SETTLED, *statistics, history.decision, Source.ADMIN
         )
-    return Verdict(AttributeStatus.RATING, *figures)
+    if len(votes) >= settings.raters:
+        match _source_or_dispute_step(history, settings, now):
+            case Source() as source:
+                return ResolvedAttribute(
+                    AttributeStatus.SETTLED, *statistics, consensus.is_label(votes), source
+                )
+            case status:
+                return ResolvedAttribute(status, *statistics)
+    if history.settled_early and votes:
+        return ResolvedAttribute(
+            AttributeStatus.SETTLED, *statistics, consensus.is_label(votes), Source.ADMIN
+        )
+    if history.imported and not history.audited:
+        label, millionths = history.imported
+        strength = None if millionths is None else millionths / consensus.FULL
+        return ResolvedAttribute(AttributeStatus.SETTLED, 0, strength, None, label, Source.IMPORTED)
+    # One rating is enough to drop the model's label: the crowd finishes what it has started.
+    if history.model is not None and not votes and not history.reopened:
+        label = consensus.is_label([history.model])
+        return ResolvedAttribute(
+            AttributeStatus.SETTLED, 0, history.model / consensus.FULL, None, label, Source.MODEL
+        )
+    return ResolvedAttribute(AttributeStatus.RATING, *statistics)
 
 
-def _crowd_says(
-    past: AttributeHistory, settings: Settings, now: datetime
+def _source_or_dispute_step(
+    history: AttributeHistory, settings: Settings, now: datetime
 ) -> Source | AttributeStatus:
     """How a fully rated attribute was settled, or which step of a dispute it is at."""
     rule = consensus.VarianceRule(settings.variance_threshold, settings.variance_alone)
@@ -121,20 +149,20 @@ def _crowd_says(
     def disputed(votes: Sequence[int]) -> bool:
         return settings.raters > 1 and consensus.needs_discussion(votes, rule)
 
-    current, blind = list(past.current.values()), list(past.blind.values())
-    fails, extra, talk = disputed(current), past.extra_raters, past.discussion
+    current, blind = list(history.current.values()), list(history.blind.values())
+    fails, extra, discussion = disputed(current), history.extra_raters, history.discussion
 
     # A step runs its course even if the check passes halfway. Otherwise whoever happened to
     # answer first would end it, and the rest would not be heard.
     awaited = extra and len(current) < extra.target and now < extra.asked_at + EXTRA_RATERS_WAIT
-    if awaited and not talk and (fails or disputed(blind[: settings.raters])):
+    if awaited and not discussion and (fails or disputed(blind[: settings.raters])):
         return AttributeStatus.EXTRA_RATERS
-    if talk and is_running(past, now):
+    if discussion and discussion_is_running(history, now):
         contested = not settings.accept_undiscussed and (fails or disputed(blind))
-        if contested or talk.on_request:
+        if contested or discussion.on_request:
             return AttributeStatus.DISCUSSION
     if not fails:
-        return Source.DISCUSSION if past.revised else Source.CROWD
+        return Source.DISCUSSION if history.revised else Source.CROWD
     if settings.accept_undiscussed:
         return Source.UNDISCUSSED
-    return AttributeStatus.NEEDS_DECISION if talk else AttributeStatus.DISCUSSION
+    return AttributeStatus.NEEDS_DECISION if discussion else AttributeStatus.DISCUSSION

@@ -1,4 +1,4 @@
-"""Keeps the stored state of images in step with the record."""
+"""Storing each image's state and consensus, so that they always follow from the record."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -7,9 +7,9 @@ from sqlalchemy.orm import Session
 
 from annotator.base import clock
 from annotator.crowd.record.audits import check_acceptance
-from annotator.crowd.record.escalation import Team, next_steps
+from annotator.crowd.record.escalation import AvailableRaters, next_steps
 from annotator.crowd.record.history import History, load_histories
-from annotator.crowd.record.resolution import Outcome, resolve
+from annotator.crowd.record.resolution import ResolvedImage, resolve
 from annotator.project import Project
 from annotator.project.attributes import load_attribute_ids
 from annotator.project.settings import load_settings
@@ -27,43 +27,46 @@ _OVERDUE = select(Image.id).where(Image.due_at <= NOW).limit(BATCH_IMAGES)
 
 
 def refresh(session: Session, image_ids: Iterable[int]) -> dict[int, ImageState]:
-    """Call this in the transaction that adds a rating, a label or an event to these images.
+    """Recompute and store the state and consensus of these images.
 
-    Returns their states. Rows of theirs that the session has loaded are stale afterwards.
+    Call this in the transaction that adds a rating, a label or an event to them. Returns their
+    states. Rows of theirs that the session has loaded are stale afterwards.
     """
     settings, attribute_ids, now = load_settings(session), load_attribute_ids(session), clock.now()
-    team, connection, states = Team(session, now), session.connection(), {}
-    audited = False
+    available, connection, states = AvailableRaters(session, now), session.connection(), {}
+    touches_audit = False
     for batch in batches(image_ids):
         images, cells = [], []
         for image_id, history in load_histories(session, batch).items():
-            outcome = resolve(history, attribute_ids, settings, now)
-            while events := next_steps(history, outcome, team, now):
+            resolved = resolve(history, attribute_ids, settings, now)
+            while events := next_steps(history, resolved, available, now):
                 for event in events:
                     event.image_id, event.at = image_id, now
                     session.add(event)
                     history.apply(event)
-                outcome = resolve(history, attribute_ids, settings, now)
-            audited |= history.backs_labels
-            states[image_id] = outcome.state
+                resolved = resolve(history, attribute_ids, settings, now)
+            touches_audit |= history.backs_labels
+            states[image_id] = resolved.state
             images.append(
                 {
                     "image": image_id,
-                    "state": outcome.state,
+                    "state": resolved.state,
                     "raters": len(history.raters),
                     "ratings_given": history.ratings_given,
-                    "ratings_needed": outcome.ratings_needed,
-                    "due_at": outcome.due_at,
+                    "ratings_needed": resolved.ratings_needed,
+                    "due_at": resolved.due_at,
                 }
             )
-            if history.queued or any(v.raters or v.source for v in outcome.verdicts.values()):
-                cells += _cells(image_id, history, outcome)
+            if history.queued or any(
+                each.raters or each.source for each in resolved.attributes.values()
+            ):
+                cells += _consensus_rows(image_id, history, resolved)
         if images:
             connection.execute(_STORE_IMAGE, images)
             connection.execute(_CLEAR_CONSENSUS, {"images": batch})
         if cells:
             connection.execute(_STORE_CONSENSUS, cells)
-    if audited:
+    if touches_audit:
         check_acceptance(session)
     session.flush()
     return states
@@ -79,9 +82,9 @@ def record(session: Session, events: Sequence[Event]) -> dict[int, ImageState]:
 
 
 def refresh_where(session: Session, condition: ColumnElement[bool]) -> None:
-    """For any number of images: judge one batch now, and list the others as stale.
+    """Refresh one batch of the matching images now, and list the others as stale.
 
-    Those that raters are being handed come first.
+    The images that raters are being handed come first.
     """
     wanted, size = select(Image.id).where(condition), batch_size(session)
     first = session.scalars(wanted.order_by(Image.ratings_needed.desc()).limit(size)).all()
@@ -93,7 +96,7 @@ def refresh_where(session: Session, condition: ColumnElement[bool]) -> None:
 
 
 def refresh_disputed(session: Session) -> None:
-    """Call this when somebody leaves, as disputes may have waited for them."""
+    """Refresh all disputed images. Call this when somebody leaves, as they may be awaited."""
     refresh_where(session, Image.state == ImageState.DISPUTED)
 
 
@@ -109,20 +112,24 @@ def refresh_overdue(session: Session) -> None:
 
 
 def batch_size(session: Session) -> int:
-    """How many images one transaction can judge without holding raters up."""
+    """How many images one transaction can refresh without holding raters up."""
     return min(BATCH_IMAGES, BATCH_CELLS // max(1, len(load_attribute_ids(session))))
 
 
 def in_batches(project: Project, image_ids: Iterable[int]) -> Iterator[list[int]]:
-    """Give each a `write_batch` of its own."""
+    """Split images into batches, each small enough for one `write_batch`."""
     with project.read() as session:
         return batches(image_ids, batch_size(session))
 
 
-def _cells(image_id: int, history: History, outcome: Outcome) -> list[dict[str, object]]:
-    cells: list[dict[str, object]] = []
-    for attribute_id, verdict in outcome.verdicts.items():
-        talk = history.attributes[attribute_id].discussion
-        key = {"image_id": image_id, "attribute_id": attribute_id}
-        cells.append(vars(verdict) | key | {"discussion_opened_at": talk and talk.opened_at})
-    return cells
+def _consensus_rows(
+    image_id: int, history: History, resolved: ResolvedImage
+) -> list[dict[str, object]]:
+    rows = []
+    for attribute_id, result in resolved.attributes.items():
+        discussion = history.attributes[attribute_id].discussion
+        row = vars(result) | {"image_id": image_id, "attribute_id": attribute_id}
+        row["standing"] = row.pop("status")  # the column's name
+        row["discussion_opened_at"] = discussion and discussion.opened_at
+        rows.append(row)
+    return rows

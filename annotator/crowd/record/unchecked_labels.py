@@ -1,4 +1,4 @@
-"""Which labels the crowd stands behind, and which are unchecked: imported, or an admin's alone."""
+"""Telling the crowd's labels from unchecked ones, which are imported or an admin's alone."""
 
 from dataclasses import dataclass
 
@@ -16,7 +16,7 @@ _MAYBE_THE_CROWDS = (Source.DISCUSSION, Source.UNDISCUSSED, Source.ADMIN)
 
 @dataclass(frozen=True)
 class Unchecked:
-    """The labels that are neither the crowd's nor the model's, and so are outside any promise."""
+    """Counts of the labels that are neither the crowd's nor the model's. No audit covers them."""
 
     labels: int
     images: int  # that have such a label
@@ -47,21 +47,22 @@ def is_the_crowds(session: Session) -> ColumnElement[bool]:
         .correlate(Consensus)
     )
     needed = load_settings(session).raters
+    label_of_mean: ColumnElement[bool] = consensus.reaches_threshold(Consensus.strength)
     # A label of the crowd's own has no revised rating, so its raters need no counting.
     return (Consensus.source == Source.CROWD) | (
         Consensus.source.in_(_MAYBE_THE_CROWDS)
         & (Consensus.raters >= needed)
-        & (Consensus.label == consensus.reaches_threshold(Consensus.strength))
+        & (Consensus.label == label_of_mean)
         & (blind_raters.scalar_subquery() >= needed)
     )
 
 
 def count_unchecked(session: Session, *among: ColumnElement[bool]) -> Unchecked:
-    """`among` are conditions on `Image`."""
-    doubtful = Consensus.source.in_([Source.IMPORTED, *_MAYBE_THE_CROWDS])
+    """Count the unchecked labels of the images that meet the conditions `among`."""
+    maybe_unchecked = Consensus.source.in_([Source.IMPORTED, *_MAYBE_THE_CROWDS])
     per_image = (
         select(Consensus.image_id, func.count().label("labels"))
-        .where(doubtful, ~is_the_crowds(session))
+        .where(maybe_unchecked, ~is_the_crowds(session))
         .group_by(Consensus.image_id)
         .subquery()
     )

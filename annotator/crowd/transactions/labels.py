@@ -47,6 +47,6 @@ def change_labels(project: Project, progress: Progress = no_progress) -> Iterato
 
 
 def _refuse_stale(session: Session) -> None:
-    """Another process can commit a wide change just before the transaction begins."""
+    """Raise if images are stale: another process may have just committed a wide change."""
     if notice := pending.stale_notice(session):
         raise FivefoldError(f"{notice} Try again in a moment.")

@@ -36,10 +36,11 @@ def apply(project: Project, progress: Progress = no_progress) -> None:
 def has_any(project: Project) -> bool:
     """Whether images wait to be judged again, or to gain or lose the model's labels."""
     with project.read() as session:
-        return session.scalars(_ANY_STALE).one() or audits.audit_behind(session) is not None
+        return session.scalars(_ANY_STALE).one() or audits.half_written_audit(session) is not None
 
 
 def stale_notice(session: Session) -> str | None:
+    """A notice of how many images wait to be judged again, if any do."""
     if not (left := session.scalars(_COUNT_STALE).one()):
         return None
     return (
@@ -49,7 +50,8 @@ def stale_notice(session: Session) -> str | None:
 
 
 def model_labels_notice(session: Session) -> str | None:
-    if (audit := audits.audit_behind(session)) is None:
+    """A notice, while the model's labels are half written or half withdrawn."""
+    if (audit := audits.half_written_audit(session)) is None:
         return None
     return (
         f"The model's labels are still being {'written' if audit.cut else 'withdrawn'}. Try "
@@ -88,20 +90,21 @@ def _write_model_labels(project: Project, progress: Progress) -> None:
     done = 0
     while has_any(project):
         with project.write_batch() as session:
-            if (audit := audits.audit_behind(session)) is None:
+            if (audit := audits.half_written_audit(session)) is None:
                 return
             start, size = audit.written, state.batch_size(session)
             audit.written = min(max(audit.cut, start - size), start + size)
             low, high = sorted((start, audit.written))
-            passed = select(Image.id).join(AuditImage).where(AuditImage.audit_id == audit.id)
+            candidates = select(Image.id).join(AuditImage).where(AuditImage.audit_id == audit.id)
             between = AuditImage.sampled.is_(False) & AuditImage.rank.between(low, high - 1)
-            state.refresh(session, session.scalars(passed.where(between)).all())
+            state.refresh(session, session.scalars(candidates.where(between)).all())
         done += high - low
         step = f"{'Writing' if audit.cut > start else 'Withdrawing'} the model's labels"
         progress(step, done, done + abs(audit.cut - audit.written))
 
 
 def _close_unwanted(project: Project, progress: Progress) -> None:
+    """Return to the pool the unstarted images that an audit opened and no longer needs."""
     unwanted = select(Image.id).where(rounds.is_left_from_an_audit())
     with project.read() as session:
         step = audits.last_step(session)
@@ -111,7 +114,9 @@ def _close_unwanted(project: Project, progress: Progress) -> None:
     for number, batch in enumerate(batches(image_ids, size)):
         progress("Closing images", number * size, len(image_ids))
         with project.write_batch() as session:
-            rounds.return_to_pool(session, _still(session, batch, rounds.is_left_from_an_audit()))
+            rounds.return_to_pool(
+                session, _still_matching(session, batch, rounds.is_left_from_an_audit())
+            )
 
 
 def _open_audited(project: Project, progress: Progress) -> None:
@@ -120,7 +125,7 @@ def _open_audited(project: Project, progress: Progress) -> None:
         audit, settings = audits.live_audit(session), load_settings(session)
         if audit is None or rounds.is_over_budget(session):
             return
-        is_rest = _IN_POOL & audits.is_accepted()
+        is_rest = _IN_POOL & audits.is_covered_by_acceptance()
         left = rounds.budget_left(session, settings) if audit.state is AuditState.ACCEPTED else None
         rest = select(func.count(Image.id)).where(is_rest)
         fits = left is None or session.scalars(rest).one() * settings.raters <= left
@@ -130,21 +135,26 @@ def _open_audited(project: Project, progress: Progress) -> None:
 
 
 def _open(project: Project, wanted: ColumnElement[bool], reason: str, progress: Progress) -> None:
-    """In random order, so that an image's place in the queue says nothing of the model's view."""
+    """Queue images in random order, so that their place says nothing of the model's view."""
     with project.read() as session:
         image_ids = session.scalars(select(Image.id).where(wanted).order_by(Image.shuffle)).all()
         size = state.batch_size(session)
     for number, batch in enumerate(batches(image_ids, size)):
         progress("Opening images", number * size, len(image_ids))
         with project.write_batch() as session:
-            if audits.audit_behind(session):
+            if audits.half_written_audit(session):
                 return
-            choices = [rounds.Choice(key, reason) for key in _still(session, batch, wanted)]
+            choices = [
+                rounds.Choice(image_id, reason)
+                for image_id in _still_matching(session, batch, wanted)
+            ]
             rounds.open_images(session, choices)
 
 
-def _still(session: Session, image_ids: list[int], condition: ColumnElement[bool]) -> list[int]:
-    """Those that meet the condition even now, in the order given."""
+def _still_matching(
+    session: Session, image_ids: list[int], condition: ColumnElement[bool]
+) -> list[int]:
+    """The images that still meet the condition, in the order given."""
     # As a column, so that the images are looked up by id and not by an index on their state.
     meets = dict(session.execute(select(Image.id, condition).where(Image.id.in_(image_ids))).all())
-    return [key for key in image_ids if meets.get(key)]
+    return [image_id for image_id in image_ids if meets.get(image_id)]

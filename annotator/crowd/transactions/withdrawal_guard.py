@@ -18,7 +18,7 @@ RuleOn = Callable[[Session, list[int]], int]  # takes a batch of images, and cou
 
 
 class WouldWithdrawError(FivefoldError):
-    """Nothing was changed. Repeat the call with `may_withdraw` to go ahead."""
+    """A change was refused, as it would withdraw the model's labels without `may_withdraw`."""
 
     def __init__(self, labelled: int) -> None:
         super().__init__(
@@ -48,7 +48,10 @@ def change_images(
 def refuse_withdrawal(
     project: Project, image_ids: Collection[int], change: Callable[[Session, list[int]], object]
 ) -> None:
-    """Try `change` on those of the images that an accepted audit sampled, and keep none of it."""
+    """Raise if `change` would withdraw the model's labels.
+
+    It is tried on those of the images that an accepted audit sampled, and then rolled back.
+    """
     with read_labels(project) as session:
         if not audits.is_in_force(session):
             return

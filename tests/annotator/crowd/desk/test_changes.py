@@ -127,7 +127,7 @@ def test_an_undone_report_no_longer_sets_an_image_aside_or_leaves_it_stuck(proje
     assert stuck.doubtful_images(project) == []
     assert [item.skips for item in stuck.stuck_images(project)] == [0]
     with project.read() as session:
-        assert load_history(session, 1).passed_by == set()
+        assert load_history(session, 1).skipped_or_reported_by == set()
     record.assert_state_follows(project)
 
 

@@ -39,7 +39,7 @@ def work(project, rater):
 
 def open_round(project, ranking=()):
     with project.write() as session:
-        return rounds.open_round(session, [rounds.Choice(key, "addl") for key in ranking])
+        return rounds.open_round(session, [rounds.Choice(image_id, "addl") for image_id in ranking])
 
 
 def test_without_a_model_there_is_work_and_asking_twice_gives_the_same_three(project):
@@ -57,7 +57,9 @@ def test_twenty_raters_at_once_fill_each_image_exactly(project):
     with ThreadPoolExecutor(20) as pool:
         work_done = list(pool.map(lambda rater: work(project, rater)[0], people))
     work_done += [work(project, rater)[0] for rater in people]
-    assert Counter(key for rated in work_done for key in rated) == dict.fromkeys(range(1, 25), 5)
+    assert Counter(image_id for rated in work_done for image_id in rated) == dict.fromkeys(
+        range(1, 25), 5
+    )
     assert [row.raters for row in images(project)] == [5] * 24
     assert dealing.deal(project, people[0]).wait is Wait.FINISHED
 

@@ -36,7 +36,7 @@ def test_one_image_in_so_many_is_gold_and_looks_like_any_other(project):
     ] * 4
     assert len({card.id for card in cards}) == 20
     assert all(card.attribute_ids == [1, 2, 3] for card in cards)
-    assert {consensus(project, key)["sunny"].label for key in gold} == {True}
+    assert {consensus(project, image_id)["sunny"].label for image_id in gold} == {True}
 
 
 def test_gold_that_was_practised_on_checks_nobody(project):

@@ -8,7 +8,7 @@ from annotator.crowd.desk import stuck
 from annotator.crowd.people import accounts
 from annotator.crowd.queue import rounds
 from annotator.crowd.record import state
-from annotator.crowd.record.eligibility import could_help
+from annotator.crowd.record.eligibility import can_give_needed_rating
 from db.tables import Event, Image, User
 from db.vocabulary import EventKind, ImageState
 from tests.support import crowd
@@ -18,7 +18,7 @@ BARS = [(EventKind.SKIPPED, None), (EventKind.SPREAD_SEEN, 1), (EventKind.SPREAD
 
 def by_definition(project):
     """Asks of every member of the team, for every image, whether they could help."""
-    able = select(func.count(User.id)).where(stuck.takes_part(), could_help(User.id))
+    able = select(func.count(User.id)).where(stuck.takes_part(), can_give_needed_rating(User.id))
     able = able.correlate(Image).scalar_subquery()
     started = select(Image.id, able).where(Image.state == ImageState.OPEN, rounds.is_started())
     with project.read_as_stored() as session:
@@ -32,8 +32,13 @@ def test_the_shortcuts_find_exactly_what_the_definition_does(project, staying):
         raters = rng.sample(people, rng.randint(1, 4))
         image_id = crowd.rate(project, raters=raters, sunny=[1] * len(raters))
         events = [
-            Event(kind=kind, attribute_id=key, image_id=image_id, user_id=rng.choice(people).id)
-            for kind, key in rng.choices(BARS, k=rng.randint(0, 7))
+            Event(
+                kind=kind,
+                attribute_id=attribute_id,
+                image_id=image_id,
+                user_id=rng.choice(people).id,
+            )
+            for kind, attribute_id in rng.choices(BARS, k=rng.randint(0, 7))
         ]
         with project.write() as session:
             state.record(session, events)

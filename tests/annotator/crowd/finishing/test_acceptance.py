@@ -53,10 +53,12 @@ def test_accepting_labels_the_most_confident_images_and_opens_all_the_others(rat
 
     labelled, test = model_labelled(rated), crowd.images(rated, Image.split == Split.TEST)
     others = set(range(1, 501)) - set(drawn)
-    assert set(labelled) == {key for key in others if key <= labelled[-1]} - {i.id for i in test}
+    assert set(labelled) == {image_id for image_id in others if image_id <= labelled[-1]} - {
+        i.id for i in test
+    }
     assert open_ids(rated) == others - set(labelled)
     assert (len(labelled), len(open_ids(rated))) == (foreseen.labelled, foreseen.rest)
-    assert 0 < sum(key >= WRONG_FROM for key in labelled) <= foreseen.bound <= 50
+    assert 0 < sum(image_id >= WRONG_FROM for image_id in labelled) <= foreseen.bound <= 50
     assert report(rated).outcome == foreseen
     cell = crowd.consensus(rated, labelled[0])["sunny"]
     assert (cell.source, cell.raters, cell.variance) == (Source.MODEL, 0, None)
@@ -134,7 +136,7 @@ def test_half_an_acceptance_never_passes_for_a_whole_one_and_the_worker_complete
 
 def test_peoples_labels_replace_the_models_and_outlast_them(accepted):
     admin = crowd.admin_of(accepted)
-    odd = [key for key in model_labelled(accepted) if key % 2]  # which the model calls sunny
+    odd = [each for each in model_labelled(accepted) if each % 2]  # which the model calls sunny
     rated, started, imported, decided, reopened = odd[:5]
     crowd.rate(accepted, rated, sunny=[0, 0])
     crowd.rate(accepted, started, sunny=[0])
@@ -225,7 +227,7 @@ def test_an_error_that_comes_to_light_later_takes_back_the_acceptance(accepted):
     audits.rate_all(accepted, [agreed], raters=[2])
     assert promised(accepted)
 
-    audits.rate_all(accepted, [overturned], sunny=lambda key: not audits.truth(key))
+    audits.rate_all(accepted, [overturned], sunny=lambda image_id: not audits.truth(image_id))
     with pytest.raises(FivefoldError, match="still being withdrawn"):
         promised(accepted)
     pending.apply(accepted)
@@ -238,7 +240,7 @@ def test_an_error_that_comes_to_light_later_takes_back_the_acceptance(accepted):
 
 def test_disputes_settled_in_the_models_favour_let_it_label_more(opened):
     drawn = sample(opened)
-    disputed = [key for key in drawn if key % 2][:10]
+    disputed = [each for each in drawn if each % 2][:10]
     audits.rate_all(opened, set(drawn) - set(disputed))
     for image_id in disputed:
         crowd.rate(opened, image_id, sunny=[1, 0.2])
@@ -275,7 +277,10 @@ def test_an_image_that_a_new_draw_puts_in_the_test_sample_loses_the_models_label
     labelled = model_labelled(accepted)
     unrated = set(range(1, 501)) - set(sample(accepted))
     with accepted.write() as session:
-        session.execute(update(Image), [{"id": key, "group": f"day {key % 10}"} for key in unrated])
+        session.execute(
+            update(Image),
+            [{"id": image_id, "group": f"day {image_id % 10}"} for image_id in unrated],
+        )
     holdout.bring_up_to_date(accepted)
     pending.apply(accepted)
 
@@ -288,7 +293,7 @@ def test_an_image_that_a_new_draw_puts_in_the_test_sample_loses_the_models_label
 
 def test_later_imports_take_no_label_from_the_model_to_fill_the_test_sample(trained):
     with trained.write() as session:
-        days = [{"id": key, "group": f"day {key % 20}"} for key in range(1, 501)]
+        days = [{"id": image_id, "group": f"day {image_id % 20}"} for image_id in range(1, 501)]
         session.execute(update(Image), days)
     open_audit(trained, audits.MAX_ERROR)
     audits.rate_all(trained, sample(trained))

@@ -61,7 +61,9 @@ def test_the_gallery_finds_and_marks_them(accepted):
     admin, labelled = crowd.admin_of(accepted), model_labelled(accepted)
     assert gallery.matching_ids(accepted, admin, gallery.Search(source=Source.MODEL)) == labelled
     tiles = gallery.find(accepted, admin, gallery.Search()).tiles
-    assert [t.image.id for t in tiles if t.by_model] == [key for key in labelled if key <= 30]
+    assert [t.image.id for t in tiles if t.by_model] == [
+        image_id for image_id in labelled if image_id <= 30
+    ]
 
 
 def test_an_images_history_shows_the_models_guess_only_once_it_is_accepted(rated):
@@ -71,7 +73,7 @@ def test_an_images_history_shows_the_models_guess_only_once_it_is_accepted(rated
         return [e.text for e in timeline.view(rated, admin, image_id).entries if e.who is None]
 
     acceptance.accept(rated)
-    labelled = next(key for key in model_labelled(rated) if key % 2)
+    labelled = next(each for each in model_labelled(rated) if each % 2)
     assert history(drawn) == ["Drawn at random for an audit of the model."]
     assert history(max(open_ids(rated))) == []
     sunny, _ = timeline.view(rated, admin, labelled).attributes

@@ -65,7 +65,7 @@ def test_an_image_with_one_imported_label_is_covered_for_its_others_and_the_prom
     import_labels(trained, range(1, 101), attributes=[FOGGY])
     finish(trained)
     with_both = 100 - sum(
-        key <= 100 and key not in model_labelled(trained) for key in range(1, 501)
+        image_id <= 100 and image_id not in model_labelled(trained) for image_id in range(1, 501)
     )
     kept = promised(trained)
     assert (kept.images, kept.partly_unchecked) == (500, with_both)
@@ -80,7 +80,7 @@ def test_imports_allow_the_model_no_more_errors(trained):
 
 def test_nor_do_imports_that_come_after_the_audit_was_opened(opened):
     drawn = sample(opened)
-    import_labels(opened, [key for key in range(41, 501) if key not in drawn])
+    import_labels(opened, [each for each in range(41, 501) if each not in drawn])
     left = len({*drawn, *range(1, 41)})
     assert f"10% of {left} images" in report(opened).summary
     audits.rate_all(opened, drawn, sunny=lambda image_id: not as_the_model(image_id))
@@ -136,8 +136,10 @@ def test_nor_do_ratings_that_were_never_given_blind(opened):
     team = crowd.team(opened, 2)
     with opened.write() as session:
         revised = [
-            ratings.NewRating(key, rater.id, {SUNNY: 10**6 * as_the_model(key), FOGGY: 0}, stage)
-            for key in sample(opened)
+            ratings.NewRating(
+                image_id, rater.id, {SUNNY: 10**6 * as_the_model(image_id), FOGGY: 0}, stage
+            )
+            for image_id in sample(opened)
             for rater, stage in zip(team, Stage, strict=True)
         ]
         ratings.store(session, revised)
@@ -148,7 +150,7 @@ def test_the_table_of_misses_counts_the_same_images_in_each_column(rated):
     outcome, drawn = report(rated).outcome, sample(rated)
     sure_of = drawn[: outcome.sure_of]
     assert 0 < len(sure_of) < len(drawn)
-    assert sum(key >= audits.WRONG_FROM for key in sure_of) == outcome.errors
+    assert sum(image_id >= audits.WRONG_FROM for image_id in sure_of) == outcome.errors
     assert outcome.misses[0].positives == sum(map(audits.truth, sure_of))
 
 

@@ -10,8 +10,8 @@ import pytest
 from sqlalchemy import func, select
 
 from annotator.base.errors import FivefoldError
-from annotator.crowd.record.audits import audit_behind
-from annotator.crowd.record.eligibility import is_standing_pass
+from annotator.crowd.record.audits import half_written_audit
+from annotator.crowd.record.eligibility import is_active_skip_or_report
 from annotator.exports import dataset
 from annotator.project.attributes import load_attribute_ids
 from annotator.project.settings import load_settings
@@ -49,8 +49,8 @@ class Diary:
         self.passed = set()  # (name, image id)
         self.rows = set()  # of the record, after the last step
 
-    def counted(self, key):
-        latest = self.cells[key].blind | self.cells[key].revised
+    def counted(self, cell_id):
+        latest = self.cells[cell_id].blind | self.cells[cell_id].revised
         return [strength for name, strength in latest.items() if name not in self.excluded]
 
     def assert_new_to(self, name, hand):
@@ -59,7 +59,7 @@ class Diary:
         for card in hand:
             assert name not in self.excluded
             assert (name, card.id) not in self.passed
-            assert not any(name in self.cells[card.id, key].blind for key in card.attribute_ids)
+            assert not any(name in self.cells[card.id, each].blind for each in card.attribute_ids)
 
 
 @contextmanager
@@ -76,28 +76,28 @@ def budget_kept(write):
 
 
 def check(project, diary):
-    """Returns the pairs of standing and source that the project has now."""
+    """Returns the pairs of status and source that the project has now."""
     with project.read_as_stored() as session:
         rows = session.connection().execute
         images = {row.id: row for row in rows(select(Image.id, Image.state, Image.split))}
         cells = {(c.image_id, c.attribute_id): c for c in rows(select(Consensus.__table__))}
         by_model = {image_id for (image_id, _), cell in cells.items() if cell.source == "model"}
         waiting = set(session.scalars(select(StaleImage.image_id)))
-        half_done = bool(waiting or audit_behind(session))
-        waiting |= by_model if audit_behind(session) else set()
+        half_done = bool(waiting or half_written_audit(session))
+        waiting |= by_model if half_written_audit(session) else set()
 
         on_record = {(table, *row) for table in RECORD for row in rows(select(table.__table__))}
         assert diary.rows <= on_record
         diary.rows = on_record
 
-        passes = select(User.name, Event.image_id).join(Event).where(is_standing_pass())
+        passes = select(User.name, Event.image_id).join(Event).where(is_active_skip_or_report())
         assert sorted(rows(passes)) == sorted(diary.passed)
 
         assert not any(images[image_id].split == "test" for image_id in by_model)
 
         settings, attribute_ids = load_settings(session), load_attribute_ids(session)
-        for key in ((i, a) for i in images.keys() - waiting for a in attribute_ids):
-            _check_cell(cells.get(key), diary.cells[key], diary.counted(key), settings)
+        for cell_id in ((i, a) for i in images.keys() - waiting for a in attribute_ids):
+            _check_cell(cells.get(cell_id), diary.cells[cell_id], diary.counted(cell_id), settings)
 
         if half_done:
             with pytest.raises(FivefoldError, match="Try again in a moment"):
@@ -141,10 +141,10 @@ def _check_cell(stored, noted, strengths, settings):
 
 def _check_dataset(sheet, images, cells, attribute_ids):
     labels = defaultdict(dict)
-    for (image_id, key), cell in cells.items():
-        labels[image_id][key] = cell.label
+    for (image_id, attribute_id), cell in cells.items():
+        labels[image_id][attribute_id] = cell.label
     finished = {
-        f"{image_id}.jpg": [known.get(key) for key in attribute_ids]
+        f"{image_id}.jpg": [known.get(attribute_id) for attribute_id in attribute_ids]
         for image_id, known in labels.items()
         if None not in known.values() and images[image_id].state != "unusable"
     }

@@ -62,7 +62,7 @@ def pick(items, number):
 
 
 def floats(strengths):
-    return {key: float(strength) for key, strength in strengths.items()}
+    return {attribute_id: float(strength) for attribute_id, strength in strengths.items()}
 
 
 @contextmanager
@@ -151,8 +151,8 @@ class Steps(RuleBasedStateMachine):
     def attribute(self, number, retired_too=False):
         return pick(self.project.attributes(retired_too=retired_too), number)
 
-    def cells_at(self, *standings):
-        cells = select(Consensus).where(Consensus.standing.in_(standings))
+    def cells_at(self, *statuses):
+        cells = select(Consensus).where(Consensus.standing.in_(statuses))
         return [(cell.image_id, cell.attribute_id) for cell in self.rows(cells)]
 
     # Raters.
@@ -164,10 +164,13 @@ class Steps(RuleBasedStateMachine):
 
     def save(self, rater, image_id, strengths):
         ratings.rate(self.project, rater, image_id, floats(strengths))
-        if not any(rater.name in self.diary.cells[image_id, key].blind for key in strengths):
+        if not any(
+            rater.name in self.diary.cells[image_id, attribute_id].blind
+            for attribute_id in strengths
+        ):
             self.diary.passed.discard((rater.name, image_id))
-        for key, strength in strengths.items():
-            self.diary.cells[image_id, key].blind[rater.name] = strength
+        for attribute_id, strength in strengths.items():
+            self.diary.cells[image_id, attribute_id].blind[rater.name] = strength
 
     @rule(who=numbers, strengths=opinions, desk=st.sampled_from(["", "phone"]))
     def rate(self, who, strengths, desk=""):
@@ -215,8 +218,8 @@ class Steps(RuleBasedStateMachine):
     def revise(self, rater, image_id, answer):
         with refused("this one is over"):
             disputes.answer(self.project, rater, image_id, floats(answer), "I looked again.")
-            for key, strength in answer.items():
-                self.diary.cells[image_id, key].revised[rater.name] = strength
+            for attribute_id, strength in answer.items():
+                self.diary.cells[image_id, attribute_id].revised[rater.name] = strength
 
     @rule(minutes=st.sampled_from([11, 25 * 60, 73 * 60]))
     def leases_and_deadlines_expire(self, minutes):
@@ -248,34 +251,38 @@ class Steps(RuleBasedStateMachine):
     @rule(image=numbers, attribute=numbers, label=st.booleans())
     def decide(self, image, attribute, label):
         anywhere = self.image(image), self.attribute(attribute).id
-        image_id, key = pick([*sorted(self.cells_at(*DISPUTED)), anywhere], image)
+        image_id, attribute_id = pick([*sorted(self.cells_at(*DISPUTED)), anywhere], image)
         with refused("gold image", "no such attribute"):
-            decisions.decide(self.project, self.admin, image_id, {key: label}, may_withdraw=True)
-            self.diary.cells[image_id, key].decision = label
+            decisions.decide(
+                self.project, self.admin, image_id, {attribute_id: label}, may_withdraw=True
+            )
+            self.diary.cells[image_id, attribute_id].decision = label
 
     @rule()
     def decide_all_by_the_mean(self):
         self.catch_up()
         cells = self.cells_at(*DISPUTED)
         decisions.decide_by_the_mean(self.project, self.admin, self.image_ids)
-        for key in cells:
-            self.diary.cells[key].decision = oracle.label(self.diary.counted(key))
+        for cell_id in cells:
+            self.diary.cells[cell_id].decision = oracle.label(self.diary.counted(cell_id))
 
     @rule(image=numbers)
     def settle(self, image):
         self.catch_up()
         image_id, wanting = self.image(image), self.cells_at(AttributeStatus.RATING)
         decisions.settle(self.project, self.admin, [image_id])
-        for key in wanting:
-            if key[0] == image_id and self.diary.counted(key):
-                self.diary.cells[key].settled_early = True
+        for cell_id in wanting:
+            if cell_id[0] == image_id and self.diary.counted(cell_id):
+                self.diary.cells[cell_id].settled_early = True
 
     @rule(image=numbers, attribute=numbers)
     def reopen(self, image, attribute):
-        image_id, key = self.image(image), self.attribute(attribute).id
+        image_id, attribute_id = self.image(image), self.attribute(attribute).id
         with refused("gold image"):
-            decisions.reopen(self.project, self.admin, [image_id], [key], may_withdraw=True)
-            cell = self.diary.cells[image_id, key]
+            decisions.reopen(
+                self.project, self.admin, [image_id], [attribute_id], may_withdraw=True
+            )
+            cell = self.diary.cells[image_id, attribute_id]
             cell.decision, cell.settled_early = None, False
 
     @rule(image=numbers)
@@ -292,8 +299,8 @@ class Steps(RuleBasedStateMachine):
         references.set_reference(
             self.project, self.admin, image_id, ReferenceUse.GOLD, strengths, may_withdraw=True
         )
-        for key in strengths:
-            self.diary.cells[image_id, key].decision = oracle.label([strength])
+        for attribute_id in strengths:
+            self.diary.cells[image_id, attribute_id].decision = oracle.label([strength])
 
     # Imports.
 
@@ -304,7 +311,7 @@ class Steps(RuleBasedStateMachine):
     def import_strengths(self, attributes, given):
         """`given` has an image's id, a rater's name and a strength in each row."""
         header = ["file", "rater", *(attribute.name for attribute in attributes)]
-        rows = [[f"{key}.jpg", name, *[float(s)] * len(attributes)] for key, name, s in given]
+        rows = [[f"{number}.jpg", name, *[float(s)] * len(attributes)] for number, name, s in given]
         add_ratings(self.project, self.write_table(header, rows))
         for image_id, name, strength in given:
             for attribute in attributes:
@@ -330,7 +337,7 @@ class Steps(RuleBasedStateMachine):
         self.image_ids += crowd.add_rows(self.project, 2)
         if grouped:
             with self.project.write() as session:
-                groups = [{"id": key, "group": f"day {key % 10}"} for key in self.image_ids]
+                groups = [{"id": each, "group": f"day {each % 10}"} for each in self.image_ids]
                 session.execute(update(Image), groups)
         holdout.bring_up_to_date(self.project)
 

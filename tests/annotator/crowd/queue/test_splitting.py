@@ -30,14 +30,16 @@ def test_whatever_is_imported_groups_stay_whole_half_stay_and_the_sample_keeps_i
     settings, before = SETTINGS.changed(hold_out_share=share), {}
     imports = [[group for group, size in each for _ in range(size)] for each in imports]
     for groups, splits in imported(imports, 0, settings):
-        sides = {(groups[key], split == "train") for key, split in splits.items()}
+        sides = {(groups[image_id], split == "train") for image_id, split in splits.items()}
         counts = Counter(splits.values())
         assert len(sides) == len(set(groups.values()))
         assert 2 * counts["train"] >= len(groups)
         assert counts["test"] == min(
             sample_size(len(groups), settings), len(groups) - counts["train"]
         )
-        assert all(splits[key] == "train" for key, split in before.items() if split == "train")
+        assert all(
+            splits[image_id] == "train" for image_id, split in before.items() if split == "train"
+        )
         assert draw_splits(groups, splits, settings, random.Random(1)) == splits
         before = splits
 
@@ -47,10 +49,13 @@ def test_whatever_is_imported_groups_stay_whole_half_stay_and_the_sample_keeps_i
     [
         [range(start, start + 150) for start in range(0, 900, 150)],
         [range(300), *(range(start, start + 10) for start in range(300, 900, 10))],
-        [[key // 15 for key in range(300)], *([day] * 15 for day in range(20, 60))],
-        [[key % 30 for key in range(150)]] * 6,
-        [[key // 30 for key in range(300)], *([camera] * 100 for camera in range(10, 16))],
-        [[key // 30 for key in range(300)], *([camera] * 60 for camera in range(10))],
+        [[image_id // 15 for image_id in range(300)], *([day] * 15 for day in range(20, 60))],
+        [[image_id % 30 for image_id in range(150)]] * 6,
+        [
+            [image_id // 30 for image_id in range(300)],
+            *([camera] * 100 for camera in range(10, 16)),
+        ],
+        [[image_id // 30 for image_id in range(300)], *([camera] * 60 for camera in range(10))],
     ],
     ids=[
         "six alike",
@@ -65,6 +70,6 @@ def test_every_third_of_what_was_imported_has_a_third_of_the_sample_on_average(i
     thirds = Counter()
     for seed in range(30):
         *_, (_, splits) = imported(imports, seed)
-        thirds.update(key // 300 for key, split in splits.items() if split == "test")
+        thirds.update(image_id // 300 for image_id, split in splits.items() if split == "test")
     assert thirds.total() == 30 * 40
     assert [thirds[third] / 1200 for third in range(3)] == pytest.approx([1 / 3] * 3, abs=0.09)

@@ -51,7 +51,7 @@ def test_anything_short_of_the_crowds_word_for_the_models_labels_is_an_error(ope
     references.set_reference(opened, admin, wrong["gold"], ReferenceUse.GOLD, {SUNNY: 1, FOGGY: 0})
 
     is_error = {each.image_id: each.is_error for each in findings(opened).sample}
-    assert [case for case, key in (right | wrong).items() if is_error[key]] == list(wrong)
+    assert [case for case, each in (right | wrong).items() if is_error[each]] == list(wrong)
     assert findings(opened).unrated == live(opened).sample - 11
 
 
@@ -93,7 +93,7 @@ def test_a_rare_attribute_that_would_vanish_is_shown_before_the_admin_accepts(op
 
 def test_removing_images_of_the_sample_neither_hides_an_error_nor_adds_one(accepted):
     drawn, before = sample(accepted), findings(accepted)
-    wrong = [key for key in drawn if key >= WRONG_FROM]
+    wrong = [image_id for image_id in drawn if image_id >= WRONG_FROM]
     remove(accepted, [*drawn[:50], *wrong[:10], *audits.model_labelled(accepted)[:5]])
     after = findings(accepted)
     assert [each.is_error for each in after.sample] == [each.is_error for each in before.sample]

@@ -64,7 +64,7 @@ def test_changing_a_setting_judges_every_image_again(project):
     three, split = rate(project, sunny=[1] * 3), rate(project, sunny=[0, 0, 1, 1, 1])
 
     def states():
-        return [image(project, key).state for key in (three, split)]
+        return [image(project, image_id).state for image_id in (three, split)]
 
     configure.change_settings(project, raters=3, variance_threshold=0.4)
     assert states() == ["finished", "finished"]
