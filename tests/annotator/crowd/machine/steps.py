@@ -135,7 +135,7 @@ class Steps(RuleBasedStateMachine):
     # Looking around.
 
     def rows(self, query):
-        with self.project.read() as session:
+        with self.project.read_as_stored() as session:
             return session.scalars(query).all()
 
     def at_the_desk(self):
