@@ -104,7 +104,7 @@ def count_stuck(session: Session, among: ColumnElement[bool]) -> int:
 
 
 def doubtful_images(project: Project) -> list[Doubtful]:
-    """The first `LISTED` images that are reported or unusable. Those still in use come first."""
+    """The first `LISTED` images that are reported or unusable, those still in use first."""
     later = aliased(Event)
     restored = exists().where(
         later.image_id == Event.image_id, later.kind == EventKind.RESTORED, later.id > Event.id

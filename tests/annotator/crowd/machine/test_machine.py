@@ -28,5 +28,5 @@ def test_stored_state_always_follows_from_the_record(project, database_url, tmp_
         ),
     )
     if not database_url:
-        assert {standing for standing, _ in reached} == set(AttributeStatus)
+        assert {status for status, _ in reached} == set(AttributeStatus)
         assert {source for _, source in reached} >= SOURCES
