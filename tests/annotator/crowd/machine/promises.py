@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from fractions import Fraction
 from statistics import mean, variance
+from unittest.mock import DEFAULT, patch
 
 import pytest
 from sqlalchemy import func, select
@@ -12,6 +13,7 @@ from sqlalchemy import func, select
 from annotator.base.errors import FivefoldError
 from annotator.crowd.record.audits import half_written_audit
 from annotator.crowd.record.eligibility import is_active_skip_or_report
+from annotator.crowd.transactions import pending, read_complete_labels
 from annotator.exports import dataset
 from annotator.project.attributes import load_attribute_ids
 from annotator.project.settings import load_settings
@@ -99,13 +101,22 @@ def check(project, diary):
         for cell_id in ((i, a) for i in images.keys() - waiting for a in attribute_ids):
             _check_cell(cells.get(cell_id), diary.cells[cell_id], diary.counted(cell_id), settings)
 
-        if half_done:
-            with pytest.raises(FivefoldError, match="Try again in a moment"):
-                dataset.sheet(session, people_only=False)
-        else:
+        if not half_done:
             _check_dataset(dataset.sheet(session, people_only=False), images, cells, attribute_ids)
+    if half_done:
+        _check_export_is_refused(project)
     record.assert_state_follows(project, spared=waiting)
     return {(cell.standing, cell.source) for cell in cells.values()}
+
+
+def _check_export_is_refused(project):
+    """The pending work is left undone, so that later steps meet it too."""
+    with (
+        patch.multiple(pending, recompute_stale=DEFAULT, meet_deadlines=DEFAULT),
+        pytest.raises(FivefoldError, match="Try again in a moment"),
+        read_complete_labels(project),
+    ):
+        pass
 
 
 def _check_cell(stored, noted, strengths, settings):
