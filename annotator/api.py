@@ -10,6 +10,7 @@ from typing import Self
 import pandas as pd
 
 from annotator.base.errors import FivefoldError
+from annotator.base.paths import AnyPath, expand_home
 from annotator.base.terminal import progress_bar
 from annotator.crowd.admin import configure
 from annotator.exports import formats, frames
@@ -26,8 +27,6 @@ from annotator.training.predictor import Predictor
 from annotator.upkeep.backup import BackupReport, back_up
 
 __all__ = ["Fivefold", "FivefoldError"]
-
-AnyPath = str | os.PathLike[str]
 
 
 class Fivefold:
@@ -52,12 +51,12 @@ class Fivefold:
         """
         if isinstance(attributes, str):
             raise FivefoldError(f"Give the attributes as a list: {attributes.split(',')}.")
-        checked = _checked(_path(folder), Settings(), settings)
-        return cls(Project.create(_path(folder), attributes, checked, database))
+        checked = _checked(expand_home(folder), Settings(), settings)
+        return cls(Project.create(expand_home(folder), attributes, checked, database))
 
     @classmethod
     def open(cls, folder: AnyPath) -> Self:
-        return cls(Project.open(_path(folder)))
+        return cls(Project.open(expand_home(folder)))
 
     def close(self) -> None:
         self._project.database.close()
@@ -95,7 +94,7 @@ class Fivefold:
         with progress_bar() as progress:
             return images.add_images(
                 self._project,
-                [_path(path) for path in paths],
+                [expand_home(path) for path in paths],
                 prefix=prefix,
                 group_pattern=group_pattern,
                 groups_from_folders=groups_from_folders,
@@ -160,7 +159,9 @@ class Fivefold:
         try:
             with progress_bar() as progress:
                 predictor = Predictor(self._project, zip_encoding)
-                rows = predictor.rows([_path(path) for path in paths], problems.append, progress)
+                rows = predictor.rows(
+                    [expand_home(path) for path in paths], problems.append, progress
+                )
                 records = [(file, *probabilities) for file, probabilities in rows]
                 problems += predictor.notes
         finally:
@@ -183,7 +184,7 @@ class Fivefold:
             return formats.export(
                 self._project,
                 Format(format),
-                _path(out),
+                expand_home(out),
                 people_only=people_only,
                 progress=progress,
             )
@@ -191,7 +192,7 @@ class Fivefold:
     def backup(self, out: AnyPath) -> BackupReport:
         """Make a consistent copy in a new folder, which `open` opens like any project."""
         with progress_bar() as progress:
-            return back_up(self._project, _path(out), progress)
+            return back_up(self._project, expand_home(out), progress)
 
     def _add(
         self,
@@ -207,7 +208,7 @@ class Fivefold:
                 path = Path(folder, "DataFrame.csv")
                 frames.write_for_import(table, path)
             else:
-                path = _path(table)
+                path = expand_home(table)
             return add(
                 self._project,
                 path,
@@ -219,14 +220,9 @@ class Fivefold:
             )
 
 
-def _path(given: AnyPath) -> Path:
-    """No shell stands before a notebook to expand "~"."""
-    return Path(given).expanduser()
-
-
 def _checked(folder: Path, settings: Settings, changes: dict[str, object]) -> Settings:
     if isinstance(weights := changes.get("weights"), str | os.PathLike) and weights:
-        changes = changes | {"weights": str(_path(weights).absolute())}
+        changes = changes | {"weights": str(expand_home(weights).absolute())}
     changed = settings.changed(**changes)
     if changed.backbone != settings.backbone:
         from annotator.features.extractor import check_backbone

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from annotator.base.errors import FivefoldError
+from annotator.base.paths import expand_home
 from annotator.project.project import stored_path
 from learning.features.backbones.contract import BackboneError
 from learning.features.backbones.registry import preset_of
@@ -22,11 +23,10 @@ def checked_weights(
         return None
     if preset_of(backbone).network is None:
         raise FivefoldError(f'The backbone "{backbone}" takes no file of weights. Leave that out.')
-    expanded = os.path.expanduser(file)  # noqa: PTH111 (pathlib's raises for an unknown user)
-    expanded = str((project_folder or Path()) / expanded)
-    if not os.path.isfile(expanded):  # noqa: PTH113 (and for a folder that may not be read)
+    expanded = (project_folder or Path()) / expand_home(file)
+    if not os.path.isfile(expanded):  # noqa: PTH113 (pathlib's raises for an unreadable folder)
         raise FivefoldError(f"There is no file {file} on the machine that Fivefold runs on.")
-    path = Path(expanded).resolve()
+    path = expanded.resolve()
     try:
         tensor_names(path)
     except BackboneError as error:

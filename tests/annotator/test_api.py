@@ -143,6 +143,7 @@ def test_the_ratings_give_a_new_project_the_same_dataset(made, long):
         (lambda project: Fivefold.create("b", "sunny,foggy"), "as a list"),
         (lambda project: Fivefold.create("b", weights="no.safetensors"), "There is no file"),
         (lambda project: project.configure(weights=Path("no.safetensors")), "There is no file"),
+        (lambda project: project.configure(weights="~nobody-at-all/w"), "There is no file"),
     ],
 )
 def test_a_mistake_is_explained(made, tmp_path, monkeypatch, call, cause):
