@@ -1,6 +1,5 @@
 """A project from Python, for notebooks and scripts. `docs/python.md` shows it in use."""
 
-import os
 import tempfile
 import warnings
 from collections.abc import Callable, Sequence
@@ -15,6 +14,7 @@ from annotator.base.terminal import progress_bar
 from annotator.crowd.admin import configure
 from annotator.exports import formats, frames
 from annotator.exports.formats import ExportReport, Format
+from annotator.features.backbone_check import checked_settings
 from annotator.intake import images, labels, ratings
 from annotator.intake.images import ImageReport
 from annotator.intake.tables import TableReport
@@ -22,7 +22,6 @@ from annotator.overview.status import Status, status
 from annotator.project import Project
 from annotator.project.attributes import DEFAULT_ATTRIBUTES
 from annotator.project.settings import Settings
-from annotator.project.weights import checked_weights
 from annotator.training.predictor import Predictor
 from annotator.upkeep.backup import BackupReport, back_up
 
@@ -51,7 +50,7 @@ class Fivefold:
         """
         if isinstance(attributes, str):
             raise FivefoldError(f"Give the attributes as a list: {attributes.split(',')}.")
-        checked = _checked(expand_home(folder), Settings(), settings)
+        checked = checked_settings(Settings(), settings, expand_home(folder))
         return cls(Project.create(expand_home(folder), attributes, checked, database))
 
     @classmethod
@@ -76,7 +75,7 @@ class Fivefold:
 
     def configure(self, **settings: object) -> None:
         """Change settings by name. Images are judged again if the rules changed."""
-        checked = _checked(self._project.folder, self._project.settings(), settings)
+        checked = checked_settings(self._project.settings(), settings, self._project.folder)
         configure.change_settings(self._project, **checked.model_dump(include=set(settings)))
 
     def add_images(
@@ -218,16 +217,3 @@ class Fivefold:
                 blanks_as_zero=blanks_as_zero,
                 progress=progress,
             )
-
-
-def _checked(folder: Path, settings: Settings, changes: dict[str, object]) -> Settings:
-    if isinstance(weights := changes.get("weights"), str | os.PathLike) and weights:
-        changes = changes | {"weights": str(expand_home(weights).absolute())}
-    changed = settings.changed(**changes)
-    if changed.backbone != settings.backbone:
-        from annotator.features.extractor import check_backbone
-
-        check_backbone(changed.backbone)
-    if changes.keys() & {"backbone", "weights"}:
-        return changed.changed(weights=checked_weights(changed.backbone, changed.weights, folder))
-    return changed

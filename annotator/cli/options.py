@@ -35,16 +35,3 @@ Host = Annotated[str, Option(help="0.0.0.0 serves the local network too.")]
 Port = Annotated[
     int | None, Option(min=1, max=65535, help="By default 8501, or the next free one.")
 ]
-
-
-def checked_backbone(
-    name: str, weights: Path | None, project: Path | None = None
-) -> dict[str, str | None]:
-    from annotator.features.extractor import check_backbone
-    from annotator.project.weights import checked_weights
-
-    check_backbone(name)
-    return {
-        "backbone": name,
-        "weights": checked_weights(name, weights and weights.absolute(), project),
-    }

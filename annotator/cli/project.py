@@ -18,31 +18,30 @@ from annotator.cli.options import (
     Port,
     Raters,
     Weights,
-    checked_backbone,
 )
 from annotator.cli.status_report import print_status
 from annotator.crowd.people import accounts
+from annotator.features.backbone_check import checked_settings
 from annotator.overview.status import status as status_of
 from annotator.project import DEFAULT_FOLDER, Project
 from annotator.project.addresses import is_local_only, local_only_advice
 from annotator.project.attributes import DEFAULT_ATTRIBUTES
-from annotator.project.settings import Settings
+from annotator.project.settings import DEFAULTS, Settings
 from annotator.quality.forecast import forecast
 
 
 def init(
     project: Folder = DEFAULT_FOLDER,
     attributes: Annotated[str, Option(help="Names, with commas.")] = ",".join(DEFAULT_ATTRIBUTES),
-    raters: Raters = 5,
-    backbone: Backbone = "default",
+    raters: Raters = DEFAULTS["raters"],
+    backbone: Backbone = DEFAULTS["backbone"],
     weights: Weights = None,
-    method: Method = Settings.model_fields["method"].default,
+    method: Method = DEFAULTS["method"],
     database: Annotated[str | None, DATABASE_URL] = None,
 ) -> None:
     """Create a project: in one folder, or with its rows in PostgreSQL."""
-    settings = Settings().changed(
-        raters=raters, method=method, **checked_backbone(backbone, weights, project)
-    )
+    given = {"raters": raters, "method": method, "backbone": backbone, "weights": weights}
+    settings = checked_settings(Settings(), given, project)
     names = [name for name in attributes.split(",") if name.strip()]
     with Project.create(project, names, settings, database) as created:
         listed = ", ".join(f'"{attribute.name}"' for attribute in created.attributes())

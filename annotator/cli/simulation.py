@@ -15,9 +15,9 @@ from annotator.cli.options import (
     Port,
     Raters,
     Weights,
-    checked_backbone,
 )
-from annotator.project.settings import Settings
+from annotator.features.backbone_check import checked_settings
+from annotator.project.settings import DEFAULTS, Settings
 
 
 def simulate(
@@ -27,32 +27,34 @@ def simulate(
         Path | None, Option(help="Keep the scratch project in this new folder.")
     ] = None,
     rounds: Annotated[int, Option(min=1)] = 6,
-    round_size: int = 50,
-    raters: Raters = 5,
+    round_size: int = DEFAULTS["round_size"],
+    raters: Raters = DEFAULTS["raters"],
     noise: Annotated[float, Option(min=0, help="The raters' standard deviation.")] = 0.2,
-    selector: Annotated[str, Option(help="addl, addl-paper or random.")] = "addl",
-    method: Method = "cnn-rnn",
-    backbone: Backbone = "default",
+    selector: Annotated[str, Option(help="addl, addl-paper or random.")] = DEFAULTS["selector"],
+    method: Method = DEFAULTS["method"],
+    backbone: Backbone = DEFAULTS["backbone"],
     weights: Weights = None,
     fine_tune: Annotated[
         bool | None,
         Option(help="Try fine-tuning from 300 rated images on. By default, only on CUDA."),
     ] = None,
-    device: Annotated[str, Option(help="auto, cpu, cuda or mps.")] = "auto",
-    seed: int = 0,
+    device: Annotated[str, Option(help="auto, cpu, cuda or mps.")] = DEFAULTS["device"],
+    seed: int = DEFAULTS["seed"],
     as_json: Annotated[bool, Option("--json", help="For programs.")] = False,
 ) -> None:
     """Run the loop with simulated raters in a scratch project, and print the learning curve."""
-    settings = Settings().changed(
-        raters=raters,
-        round_size=round_size,
-        selector=selector,
-        method=method,
-        fine_tune={None: "with a GPU", True: "always", False: "never"}[fine_tune],
-        device=device,
-        seed=seed,
-        **checked_backbone(backbone, weights),
-    )
+    given = {
+        "raters": raters,
+        "round_size": round_size,
+        "selector": selector,
+        "method": method,
+        "fine_tune": {None: DEFAULTS["fine_tune"], True: "always", False: "never"}[fine_tune],
+        "device": device,
+        "seed": seed,
+        "backbone": backbone,
+        "weights": weights,
+    }
+    settings = checked_settings(Settings(), given)
     from annotator.simulation.simulate import simulate
 
     with progress_bar() as progress:

@@ -22,7 +22,6 @@ from db.vocabulary import Split
 from learning.device_choice import DeviceChoice, DeviceError
 from learning.features.arrays import Features
 from learning.features.backbones.contract import Backbone, BackboneError
-from learning.features.backbones.registry import BACKBONES
 from learning.features.encoder import FIT_SAMPLE_SIZE, Encoder, LostEncoderError
 from learning.features.names import name_vectors, texts_for
 from learning.features.pictures import CHUNK, PictureFiles
@@ -32,16 +31,6 @@ TEXTS_FILE = "texts.safetensors"
 STEP = "Computing features"
 
 Chunks = Generator[tuple[list[str], Features], None, None]  # content hashes, and their features
-
-
-def check_backbone(name: str) -> None:
-    """Refuse a name that is neither a preset nor a timm CNN. Downloads nothing."""
-    if name in BACKBONES:
-        return
-    from learning.features.backbones.networks import check_name
-
-    with user_facing_errors():
-        check_name(name)
 
 
 @contextmanager

@@ -4,8 +4,8 @@ import re
 import reprlib
 import secrets
 from datetime import date
-from functools import lru_cache
-from typing import Annotated, Literal
+from functools import cache, lru_cache
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 from pydantic_core import PydanticCustomError
@@ -87,6 +87,17 @@ class Settings(BaseModel):
             raise FivefoldError(
                 f'The setting "{fault["loc"][0]}" cannot be {value}. {fault["msg"]}.'
             ) from None
+
+
+DEFAULTS: dict[str, Any] = {name: field.default for name, field in Settings.model_fields.items()}
+
+
+@cache
+def limits_of(name: str) -> tuple[float, float]:
+    """The lowest and highest value of a numeric setting that has both: ints, if it is whole."""
+    schema = Settings.model_json_schema()["properties"][name]
+    number = int if schema["type"] == "integer" else float
+    return number(schema["minimum"]), number(schema["maximum"])
 
 
 def load_settings(session: Session) -> Settings:

@@ -1,14 +1,27 @@
 """Checking a local file of weights when it is named, which needs no torch."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 
 from annotator.base.errors import FivefoldError
 from annotator.base.paths import expand_home
 from annotator.project.project import stored_path
+from annotator.project.settings import Settings
 from learning.features.backbones.contract import BackboneError
 from learning.features.backbones.registry import preset_of
 from learning.features.backbones.weight_files import tensor_names
+
+
+def with_checked_weights(
+    settings: Settings, changes: Mapping[str, object], project_folder: Path | None = None
+) -> Settings:
+    """A copy of `settings` with these changes. A new backbone or file has its weights validated."""
+    changed = settings.changed(**changes)
+    if not changes.keys() & {"backbone", "weights"}:
+        return changed
+    weights = checked_weights(changed.backbone, changed.weights, project_folder)
+    return changed.changed(weights=weights)
 
 
 def checked_weights(

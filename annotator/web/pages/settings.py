@@ -7,7 +7,8 @@ import streamlit as st
 
 from annotator.crowd.admin import configure
 from annotator.project import Project
-from annotator.project.weights import checked_weights
+from annotator.project.settings import limits_of
+from annotator.project.weights import with_checked_weights
 from annotator.web import widgets
 from annotator.web.pages import attributes
 from annotator.web.pages.words import JUDGING
@@ -70,7 +71,7 @@ def _guide(_project: Project, form: StoredForm) -> None:
         st.text_area,
         help="Raters get no image until they agree. If you change it, they are asked again.",
     )
-    form.number("gold_every", "Mix in one gold image in every", 2, 1000, width=240)
+    form.number("gold_every", "Mix in one gold image in every", *limits_of("gold_every"), width=240)
 
 
 def _consensus(project: Project, form: StoredForm) -> None:
@@ -78,8 +79,12 @@ def _consensus(project: Project, form: StoredForm) -> None:
         if warning := configure.audit_warning(project):
             widgets.notice("warning", warning)
         st.write("Every image is judged again when these change. No rating is lost.")
-    form.number("raters", "Raters per image", 1, 100)
-    form.number("variance_threshold", "Variance above which a doubtful label is disputed", 0.0, 0.5)
+    form.number("raters", "Raters per image", *limits_of("raters"))
+    form.number(
+        "variance_threshold",
+        "Variance above which a doubtful label is disputed",
+        *limits_of("variance_threshold"),
+    )
     form.checkbox(
         "variance_alone", "Dispute on variance alone, even when the label is not in doubt"
     )
@@ -90,14 +95,13 @@ def _consensus(project: Project, form: StoredForm) -> None:
 
 
 def _rounds(_project: Project, form: StoredForm) -> None:
-    form.number("round_size", "Images per round", 1, 5000)
-    form.number("rounds_ahead", "Rounds that a fast rater may be ahead", 0, 20)
+    form.number("round_size", "Images per round", *limits_of("round_size"))
+    form.number("rounds_ahead", "Rounds that a fast rater may be ahead", *limits_of("rounds_ahead"))
     form.number("budget", "Budget of ratings (0 for none)", 0, _MAX_BUDGET)
     form.number(
         "hold_out_share",
         "Test images, as a share of all the project's images",
-        0.0,
-        0.5,
+        *limits_of("hold_out_share"),
         help="Test images are held out: they score the model, and never train it. 0.15 is 15%.",
     )
     form.number("hold_out_limit", "Test images, at most", 0, _MAX_TEST_IMAGES)
@@ -139,7 +143,5 @@ def _load(project: Project) -> dict[str, Any]:
 def _save(project: Project, edits: dict[str, Any]) -> None:
     if "budget" in edits:
         edits["budget"] = edits["budget"] or None
-    if edits.keys() & {"backbone", "weights"}:
-        wanted = _load(project) | edits
-        edits["weights"] = checked_weights(wanted["backbone"], wanted["weights"], project.folder)
-    configure.change_settings(project, **edits)
+    checked = with_checked_weights(project.settings(), edits, project.folder)
+    configure.change_settings(project, **checked.model_dump(include=set(edits)))

@@ -7,6 +7,7 @@ import streamlit as st
 from annotator.crowd.admin import configure
 from annotator.project import Project
 from annotator.project.attributes import DEFAULT_ATTRIBUTES
+from annotator.project.settings import DEFAULTS, limits_of
 from annotator.web import widgets
 from db.tables import User
 
@@ -25,13 +26,14 @@ def show(project: Project, _admin: User) -> None:
                 "One rating settles an image.",
             ],
         )
-        team = "" if alone else st.text_input(_RATERS, "5", width=160)
+        team = "" if alone else st.text_input(_RATERS, str(DEFAULTS["raters"]), width=160)
         typed = st.text_area("Attributes, one per line", "\n".join(DEFAULT_ATTRIBUTES), height=170)
         st.caption("Raters give each one a strength from 0 to 1. A mean of 0.5 or more is a label.")
         if st.button("Create the project", type="primary"):
             with widgets.showing_errors():
                 names = [name for name in re.split(r"[\n,]", typed) if name.strip()]
-                raters = 1 if alone else widgets.checked_number(_RATERS, team, 2, 100)
+                _, most = limits_of("raters")
+                raters = 1 if alone else widgets.checked_number(_RATERS, team, 2, int(most))
                 configure.set_up(project, names, raters)
                 st.rerun()
 
