@@ -8,11 +8,10 @@ from annotator.base.errors import FivefoldError
 from annotator.base.terminal import out, print_table, progress_bar
 from annotator.cli.options import Folder
 from annotator.crowd.finishing import acceptance
+from annotator.crowd.finishing.max_error import checked_max_error
 from annotator.crowd.finishing.opening import DEFAULT_MAX_ERROR, open_audit
 from annotator.crowd.finishing.report import Report, report
-from annotator.crowd.transactions import (
-    pending,
-)
+from annotator.crowd.transactions import pending
 from annotator.project import DEFAULT_FOLDER, Project
 from annotator.quality import finishing_cost
 
@@ -44,12 +43,7 @@ def finish(
         with progress_bar() as progress:
             pending.apply(opened, progress)
         current = report(opened)
-        if current and max_error not in (None, current.audit.max_error):
-            raise FivefoldError(
-                f"The audit was opened with --max-error {current.audit.max_error:g}, which cannot "
-                "change. Leave the option out, or end the audit with --discard."
-            )
-        max_error = DEFAULT_MAX_ERROR if max_error is None else max_error
+        max_error = checked_max_error(max_error, current.audit if current else None)
         opens = not (current or accept or estimate or undo or discard or resume)
         if opens or (estimate and not current):
             _print_estimate(finishing_cost.estimate(opened, max_error), opens)

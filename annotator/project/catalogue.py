@@ -10,6 +10,8 @@ from annotator.project.project import Project
 from db.batches import batches
 from db.tables import Image, ImageName
 
+NO_SUCH_IMAGE = "The project has no such image."
+
 
 def first_file_name() -> ScalarSelect[str]:
     """A column to select beside `Image`: its `file`, or the first in order if it has several."""
@@ -24,7 +26,7 @@ def count_images(project: Project) -> int:
 def require_image(session: Session, image_id: int) -> Image:
     if image := session.get(Image, image_id):
         return image
-    raise FivefoldError("The project has no such image.")
+    raise FivefoldError(NO_SUCH_IMAGE)
 
 
 def file_names_by_id(project: Project, image_ids: Iterable[int]) -> dict[int, str]:

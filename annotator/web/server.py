@@ -20,7 +20,7 @@ from threadpoolctl import threadpool_limits
 from annotator.base.errors import FivefoldError
 from annotator.base.terminal import command_line, write_utf8
 from annotator.crowd.admin import configure
-from annotator.crowd.people import accounts
+from annotator.crowd.people import first_admin
 from annotator.project import FOLDER_VARIABLE, Project, addresses
 from annotator.project.databases import POINTER_FILE, URL_VARIABLE
 from annotator.project.locks import Lock
@@ -32,7 +32,6 @@ from annotator.worker.supervisor import supervised_worker
 
 PUBLIC_URL_VARIABLE = "FIVEFOLD_PUBLIC_URL"
 NO_WORKER_VARIABLE = "FIVEFOLD_NO_WORKER"
-FIRST_ADMIN = "admin"
 
 ROUTES: list[BaseRoute] = [
     *join.ROUTES,
@@ -107,14 +106,12 @@ def _welcome(project: Project, address: str, with_worker: bool) -> Iterator[str]
     yield f"Fivefold is serving {project.folder} at {address}. Ctrl+C stops it."
     if os.environ.get(URL_VARIABLE) and not (project.folder / POINTER_FILE).exists():
         yield f"It is on SQLite, despite ${URL_VARIABLE}. `fivefold move-to-postgresql` moves it."
-    admins = [admin for admin in accounts.admins(project) if not admin.simulated]
-    # Until the project is set up, the first link has not been used and may well be lost.
-    # But one of several servers must not replace the link that another has just printed.
-    if not admins or (with_worker and (not project.attributes() or project.settings().demo)):
+    if link := first_admin.new_link_if_due(project, may_replace=with_worker):
         yield "Open the admin's link, and keep it private:"
-        yield accounts.invite(project, FIRST_ADMIN, admin=True).link
+        yield link
     else:
-        command = [sys.executable, "-m", "annotator", "invite", admins[0].name, "--admin"]
+        admin = first_admin.real_admins(project)[0]
+        command = [sys.executable, "-m", "annotator", "invite", admin.name, "--admin"]
         yield "Open your personal link. If the admin's is lost, this makes a new one:"
         yield "  " + command_line([*command, "--project", str(project.folder)])
 

@@ -10,9 +10,7 @@ from annotator.base.progress import Progress
 from annotator.base.text import counted
 from annotator.crowd.finishing import acceptance, opening
 from annotator.crowd.finishing.report import Outcome, Report, report
-from annotator.crowd.transactions import (
-    pending,
-)
+from annotator.crowd.transactions import pending
 from annotator.project import Project
 from annotator.quality.finishing_cost import Estimate, estimate
 from annotator.web import widgets

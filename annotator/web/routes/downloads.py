@@ -1,8 +1,7 @@
 """Exports. They go through here, as Streamlit's own media addresses have no owner."""
 
-import shutil
 import threading
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
@@ -14,9 +13,9 @@ from starlette.routing import Route
 
 from annotator.base import full_disk, scratch
 from annotator.base.errors import FivefoldError
-from annotator.exports import manifest, packing
+from annotator.exports import downloads, manifest
 from annotator.exports.formats import TABLES, Format, export
-from annotator.exports.packing import DOWNLOADS_FOLDER, WITHDRAWN, ZIP_NAME
+from annotator.exports.packing import ZIP_NAME
 from annotator.jobs import child_process
 from annotator.web.messages import message_page
 from annotator.web.served import served_project
@@ -45,24 +44,24 @@ def table(request: Request) -> Response:
 
 
 def packed_zip(request: Request) -> Response:
-    project = served_project()
     with _one_at_a_time:
-        if not (packed := packing.packed_zip(project)):
-            return _not_ready("The zip is not packed. Pack it on the Export page.")
-        if packed.is_withdrawn:
-            return _not_ready(WITHDRAWN)
-        return _download(request, packing.zip_path(project), "application/zip")
+        try:
+            path = downloads.downloadable_zip(served_project())
+        except FivefoldError as error:
+            return _not_ready(str(error))
+        return _download(request, path, "application/zip")
 
 
 def last_manifest(request: Request) -> Response:
-    """That of this admin's last download, whatever has been rated or exported since."""
+    """Send the manifest of this admin's last download, whatever has been rated since."""
     name = request.path_params["name"]
     if name not in _NAMES:
         raise HTTPException(404)
-    kept = _kept_manifest(request, name)
     with _one_at_a_time:
-        if not kept.is_file():
-            return _not_ready(f"A manifest describes your last download. Download {name} first.")
+        try:
+            kept = downloads.last_manifest(served_project(), request.user, name)
+        except FivefoldError as error:
+            return _not_ready(str(error))
         content = kept.read_bytes()
     headers = _NO_STORE | {"Content-Disposition": f'attachment; filename="{kept.name}"'}
     return Response(content, media_type="application/json", headers=headers)
@@ -71,18 +70,8 @@ def last_manifest(request: Request) -> Response:
 def _download(
     request: Request, path: Path, media_type: str, then: BackgroundTask | None = None
 ) -> Response:
-    kept = _kept_manifest(request, path.name)
-    kept.unlink(missing_ok=True)
-    # A full disk must not stop a download, which is how an admin rescues the data.
-    with suppress(OSError), scratch.folder(served_project().folder / DOWNLOADS_FOLDER) as folder:
-        kept.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(manifest.path_beside(path), folder / kept.name).replace(kept)
+    downloads.keep_manifest(served_project(), request.user, path)
     return FileResponse(path, 200, _NO_STORE, media_type, then, filename=path.name)
-
-
-def _kept_manifest(request: Request, name: str) -> Path:
-    folder = served_project().folder / DOWNLOADS_FOLDER / "manifests" / str(request.user.id)
-    return manifest.path_beside(folder / name)
 
 
 def _not_ready(why: str) -> Response:

@@ -1,7 +1,6 @@
 """Images. They go through here, as Streamlit's own media addresses have no owner."""
 
 import asyncio
-import io
 from collections import Counter
 from collections.abc import Callable
 
@@ -12,13 +11,11 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from annotator.crowd.people import permissions
-from annotator.images import image_files, linked
-from annotator.images.decoding import decode
+from annotator.images import served_jpegs
 from annotator.project import Project
 from annotator.web.served import served_project
 from db.tables import Image, User
 
-THUMBNAIL_SIZE = (360, 360)
 # The address is the content's hash, so a copy never goes stale.
 _KEEP = {"Cache-Control": "private, max-age=3600"}
 _CLIENT_LEFT = 499  # nginx's status for it
@@ -63,32 +60,11 @@ class _JpegQueue:
             raise HTTPException(404) from None
 
 
-def _display(project: Project, user: User, image: Image) -> bytes:
-    try:
-        return image_files.read_display(project, image.sha256)
-    except linked.LostOriginalError:
-        linked.set_aside_if_held(project, image.id, user)
-        raise
-
-
-def _full_size(project: Project, _user: User, image: Image) -> bytes:
-    """Every pixel of the original, for zooming. Never its bytes, which can hold a location."""
-    original, data = image_files.read_original(project, image.sha256, image.suffix), io.BytesIO()
-    decode(original, full_size=True).display.save(data, "JPEG", quality=92, subsampling=0)
-    return data.getvalue()
-
-
-def _thumbnail(project: Project, _user: User, image: Image) -> bytes:
-    data = io.BytesIO()
-    with image_files.open_display(project, image.sha256) as picture:
-        picture.thumbnail(THUMBNAIL_SIZE)
-        picture.save(data, "JPEG", quality=80)
-    return data.getvalue()
-
-
 ROUTES = [
-    Route("/images/{sha256}", _JpegQueue(_display, at_once=16, per_person=50).serve),
+    Route("/images/{sha256}", _JpegQueue(served_jpegs.display, at_once=16, per_person=50).serve),
     # A large original takes hundreds of megabytes to decode.
-    Route("/full-size/{sha256}", _JpegQueue(_full_size, at_once=1, per_person=4).serve),
-    Route("/thumbnails/{sha256}", _JpegQueue(_thumbnail, at_once=6, per_person=500).serve),
+    Route("/full-size/{sha256}", _JpegQueue(served_jpegs.full_size, at_once=1, per_person=4).serve),
+    Route(
+        "/thumbnails/{sha256}", _JpegQueue(served_jpegs.thumbnail, at_once=6, per_person=500).serve
+    ),
 ]

@@ -10,6 +10,7 @@ from annotator.base.text import counted
 from annotator.crowd.admin import decisions, timeline
 from annotator.crowd.admin.timeline import AttributeState, RaterStrengths, Timeline
 from annotator.project import Project
+from annotator.project.catalogue import NO_SUCH_IMAGE
 from annotator.web import widgets
 from annotator.web.pages import withdrawal
 from annotator.web.pages.gallery import reference_form
@@ -24,7 +25,7 @@ def show(project: Project, admin: User, image_id: str) -> None:
     with st.container(key="gallery-back"):
         st.page_link(widgets.page_at("gallery"), label="← Back to the gallery")
     if not _ID.fullmatch(image_id):
-        widgets.notice("error", "The project has no such image.")
+        widgets.notice("error", NO_SUCH_IMAGE)
         return
     with widgets.showing_errors():
         _image(project, admin, timeline.view(project, admin, int(image_id)))

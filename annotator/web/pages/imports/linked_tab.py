@@ -5,6 +5,7 @@ import streamlit as st
 
 from annotator.base.text import counted
 from annotator.images import linked
+from annotator.images.link_summary import summarise_links
 from annotator.project import Project
 from annotator.web import widgets
 from annotator.web.live import live
@@ -15,9 +16,7 @@ _SHOWN = 200
 
 
 def show(project: Project) -> None:
-    with project.read() as session:
-        everything, _ = linked.count_links(session)
-    if not everything:
+    if not summarise_links(project).linked:
         st.write(
             "The project has its own copy of every image. A folder on the server that is too "
             "big to copy can be linked instead."
@@ -40,21 +39,18 @@ def show(project: Project) -> None:
 
 @live
 def _show_lost(project: Project) -> None:
-    with project.read() as session:
-        (everything, faulty), lost = (
-            linked.count_links(session),
-            linked.list_lost(session, None, _SHOWN),
-        )
-    originals = counted(everything, "linked original")
-    if not faulty:
+    summary = summarise_links(project, _SHOWN)
+    originals = counted(summary.linked, "linked original")
+    if not summary.lost:
         st.write(f"Of {originals}, none is known to be missing or changed.")
         return
     widgets.notice(
         "warning",
-        f"Missing or changed: {faulty:,} of {originals}. Nothing else is shown or learnt from in "
-        "their place. Put them back and check again, relink their folder, or remove the images.",
+        f"Missing or changed: {summary.lost:,} of {originals}. Nothing else is shown or learnt "
+        "from in their place. Put them back and check again, relink their folder, or remove the "
+        "images.",
     )
-    table = pd.DataFrame(lost, columns=["File", "Original", "Fault"])
+    table = pd.DataFrame(summary.first_lost, columns=["File", "Original", "Fault"])
     st.dataframe(table, hide_index=True, column_order=["File", "Fault", "Original"])
-    if faulty > _SHOWN:
+    if summary.lost > _SHOWN:
         st.caption(f"These are the first {_SHOWN}.")

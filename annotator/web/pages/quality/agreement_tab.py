@@ -6,17 +6,14 @@ import pandas as pd
 import streamlit as st
 
 from annotator.project import Project
-from annotator.quality import reliability, sampling, spread
-from annotator.quality.strengths import load_strengths
+from annotator.quality import reliability, spread
+from annotator.quality.loading import sampled_strengths
 from annotator.web import widgets
 from annotator.web.pages.quality import charts
 
 
 def show(project: Project, names: Mapping[int, str]) -> None:
-    with project.read() as session:
-        sample = sampling.draw(session)
-        strengths = load_strengths(session, sample.image_ids)
-
+    sample, strengths = sampled_strengths(project)
     st.header("How much raters agree")
     if not sample.is_whole:
         st.caption(f"This tab is from {sample}. The Overview has the alphas of all.")

@@ -4,16 +4,15 @@ from collections.abc import Mapping
 
 import streamlit as st
 
-from annotator.crowd.transactions import read_labels
 from annotator.project import Project
 from annotator.quality import labels
+from annotator.quality.loading import settled_labels
 from annotator.web import widgets
 from annotator.web.pages.quality import charts
 
 
 def show(project: Project, names: Mapping[int, str]) -> None:
-    with read_labels(project) as session:
-        settled = labels.load_labels(session, names)
+    settled = settled_labels(project, names)
     st.header("How often each label is 1")
     if settled.empty:
         st.write("No label is settled yet. Rate some images, or import labels that you have.")

@@ -9,9 +9,8 @@ from annotator.base.text import counted
 from annotator.crowd.admin import configure
 from annotator.crowd.record.consensus import VarianceRule
 from annotator.project import Project
-from annotator.quality import sampling
+from annotator.quality.loading import sampled_strengths
 from annotator.quality.preview import MAX_THRESHOLD, STEP, preview
-from annotator.quality.strengths import load_strengths
 from annotator.web import widgets
 from annotator.web.pages.quality import charts
 from annotator.web.pages.words import JUDGING
@@ -24,9 +23,8 @@ def show(project: Project) -> None:
     if settings.raters == 1:
         st.write("With one rater per image nothing is disputed. Settings can ask for more raters.")
         return
-    with project.read() as session:
-        sample = sampling.draw(session)
-        outlook = preview(load_strengths(session, sample.image_ids), settings.raters)
+    sample, strengths = sampled_strengths(project)
+    outlook = preview(strengths, settings.raters)
     if not sample.is_whole:
         st.caption(f"This tab is from {sample}.")
     if not outlook.images:
