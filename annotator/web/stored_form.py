@@ -37,14 +37,24 @@ class _TabState:
 
 
 class StoredForm:
-    def __init__(self, name: str, load: Callable[[], Values], *, in_form: bool = True) -> None:
+    """Draws fields that start from stored values, and saves those that were edited."""
+
+    def __init__(
+        self,
+        name: str,
+        load: Callable[[], Values],
+        *,
+        stored: Values | None = None,
+        in_form: bool = True,
+    ) -> None:
         """
         Args:
-            load: Reads the stored values.
+            load: Reads the stored values. A save calls it, to find what others have changed.
+            stored: The stored values, if this run of the page has read them already.
             in_form: False outside `st.form`, where fields that were not edited follow the store.
         """
         self._name, self._load, self._in_form = name, load, in_form
-        self._stored = load()
+        self._stored = load() if stored is None else stored
         self._keys_left_over = [] if f"form-{name}" in st.session_state else _keys_in_the_browser()
         self._tab: _TabState = st.session_state.setdefault(f"form-{name}", _TabState())
         self._titles: dict[str, str] = {}

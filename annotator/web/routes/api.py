@@ -2,9 +2,8 @@
 
 import asyncio
 import re
-from collections import Counter, defaultdict
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from collections import defaultdict
+from collections.abc import Awaitable, Callable
 from typing import Annotated, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -17,6 +16,7 @@ from annotator.base.errors import FivefoldError
 from annotator.crowd.desk.dealing import Card
 from annotator.crowd.people.permissions import ConsentNeededError
 from annotator.project import Project
+from annotator.web.routes.pending_requests import PendingRequests
 from annotator.web.served import served_project
 from db.tables import Attribute, Image, User
 
@@ -42,26 +42,6 @@ class Body(Message):
 B = TypeVar("B", bound=Body)
 
 
-class Turns:
-    """Lets each person's requests run one at a time, so that everyone else's fit in between."""
-
-    def __init__(self) -> None:
-        self._locks = defaultdict[int, asyncio.Lock](asyncio.Lock)
-        self._requests = Counter[int]()
-
-    def is_full(self, user_id: int) -> bool:
-        return self._requests[user_id] >= MAX_REQUESTS_AT_ONCE
-
-    @asynccontextmanager
-    async def take(self, user_id: int) -> AsyncIterator[None]:
-        self._requests[user_id] += 1
-        try:
-            async with self._locks[user_id]:
-                yield
-        finally:
-            self._requests[user_id] -= 1
-
-
 def json_route(path: str, body: type[B], handle: Callable[[Project, User, B], object]) -> Route:
     """`handle` runs in a thread."""
     return awaiting_json_route(
@@ -72,7 +52,9 @@ def json_route(path: str, body: type[B], handle: Callable[[Project, User, B], ob
 def awaiting_json_route(
     path: str, body: type[B], handle: Callable[[User, B], Awaitable[object]]
 ) -> Route:
-    turns = Turns()
+    pending = PendingRequests(MAX_REQUESTS_AT_ONCE)
+    # Each person's requests run one at a time, so that everyone else's fit in between.
+    locks = defaultdict[int, asyncio.Lock](asyncio.Lock)
 
     async def endpoint(request: Request) -> Response:
         # A form on another site cannot send this type.
@@ -92,11 +74,12 @@ def awaiting_json_route(
             return _error(422, f"{'.'.join(map(str, fault['loc'])) or 'body'}: {fault['msg']}.")
         if parsed.sender != request.user.pseudonym:
             return _error(401, "Someone else's link is open in this browser.")
-        if turns.is_full(request.user.id):
+        if pending.is_full(request.user.id):
             return _error(429, "Too many of your requests are waiting. Close some of your tabs.")
         try:
-            async with turns.take(request.user.id):
-                reply = await handle(request.user, parsed)
+            with pending.counting(request.user.id):
+                async with locks[request.user.id]:
+                    reply = await handle(request.user, parsed)
         except ConsentNeededError as error:
             return JSONResponse({"error": str(error), "consentNeeded": True}, 403)
         except FivefoldError as error:

@@ -1,7 +1,6 @@
 """Images. They go through here, as Streamlit's own media addresses have no owner."""
 
 import asyncio
-from collections import Counter
 from collections.abc import Callable
 
 from starlette.concurrency import run_in_threadpool
@@ -13,6 +12,7 @@ from starlette.routing import Route
 from annotator.crowd.people import permissions
 from annotator.images import served_jpegs
 from annotator.project import Project
+from annotator.web.routes.pending_requests import PendingRequests
 from annotator.web.served import served_project
 from db.tables import Image, User
 
@@ -30,23 +30,20 @@ class _JpegQueue:
     """
 
     def __init__(self, make: MakeJpeg, *, at_once: int, per_person: int) -> None:
-        self._make, self._per_person = make, per_person
-        self._turn = asyncio.Semaphore(at_once)
-        self._unanswered: Counter[int] = Counter()  # by user id
+        self._make = make
+        self._slots = asyncio.Semaphore(at_once)
+        self._pending = PendingRequests(per_person)
 
     async def serve(self, request: Request) -> Response:
-        user_id = request.user.id
-        if self._unanswered[user_id] >= self._per_person:
-            why = f"You have {self._per_person} requests for such images waiting. Try again soon."
+        if self._pending.is_full(request.user.id):
+            limit = self._pending.limit
+            why = f"You have {limit} requests for such images waiting. Try again soon."
             raise HTTPException(429, why, {"Retry-After": "1"})
-        self._unanswered[user_id] += 1
-        try:
-            async with self._turn:
+        with self._pending.counting(request.user.id):
+            async with self._slots:
                 if await request.is_disconnected():
                     return Response(status_code=_CLIENT_LEFT)
                 content = await run_in_threadpool(self._read, request)
-        finally:
-            self._unanswered[user_id] -= 1
         return Response(content, media_type="image/jpeg", headers=_KEEP)
 
     def _read(self, request: Request) -> bytes:

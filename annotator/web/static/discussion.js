@@ -20,7 +20,6 @@ const LISTS = {
   discussion: { title: "In discussion", decides: true, empty: "Nothing is under discussion." },
   extra_raters: { title: "Awaiting raters", decides: true, empty: "No dispute is waiting for extra raters." },
 };
-const CONSENT = "Please read the guide and give your consent before you go on.";
 const KEYS = [
   ...STRENGTH_KEYS,
   [["Enter"], "Confirm or revise, and go to the next"],
@@ -45,7 +44,7 @@ export default class Discussion {
   #ended = false; // while the image was on the screen
   #shown = false;
   #busy = false;
-  #needsConsent = false;
+  #consentRequest = ""; // the server's message, while it waits for consent
   #refusal = "";
   #polling = false;
   #actions = 0; // counts them, since a poll that an action has overtaken is out of date
@@ -273,8 +272,8 @@ export default class Discussion {
   async #attempt(asked, action) {
     const error = await action().then(() => null, (thrown) => thrown);
     const needsConsent = error instanceof ConsentNeeded;
-    if (needsConsent && !this.#needsConsent) this.guide.openIfDue();
-    if (needsConsent || !error) this.#needsConsent = needsConsent;
+    if (needsConsent && !this.#consentRequest) this.guide.openIfDue();
+    if (needsConsent || !error) this.#consentRequest = error?.message ?? "";
     const failure = error && !needsConsent ? explain(error) : "";
     if (asked) this.#refusal = failure;
     this.message.textContent = this.#refusal || failure;
@@ -283,10 +282,10 @@ export default class Discussion {
 
   #render() {
     this.#renderTabs();
-    const stopped = this.#needsConsent;
+    const stopped = Boolean(this.#consentRequest);
     this.work.hidden = !this.#image || stopped;
     this.wait.hidden = !stopped && (Boolean(this.#image) || !this.#list);
-    this.waitText.textContent = stopped ? CONSENT : (LISTS[this.#list]?.empty ?? "");
+    this.waitText.textContent = this.#consentRequest || (LISTS[this.#list]?.empty ?? "");
     this.tabs.hidden = this.rate.hidden = stopped;
     this.consent.hidden = !stopped;
     this.progress.textContent = this.#place < 0 ? "" : `${this.#place + 1} of ${this.#ids.length}`;

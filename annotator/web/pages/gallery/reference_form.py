@@ -50,7 +50,7 @@ def show(project: Project, admin: User, found: Timeline) -> None:
             "Examples are shown in the raters' guide."
         )
         name = f"gallery-reference-{image_id}-{st.session_state.get(_STARTS, 0)}"
-        form = StoredForm(name, load)
+        form = StoredForm(name, load, stored=_values(found))
         with st.form(name, border=False, enter_to_submit=False):
             _fields(form, found)
             form.submit("Save", save)
