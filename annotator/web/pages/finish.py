@@ -8,7 +8,7 @@ import streamlit as st
 from annotator.base.errors import FivefoldError
 from annotator.base.progress import Progress
 from annotator.base.text import counted
-from annotator.crowd.finishing import acceptance, opening
+from annotator.crowd.finishing import acceptance, later_images, opening
 from annotator.crowd.finishing.report import Outcome, Report, report
 from annotator.crowd.transactions import pending
 from annotator.project import Project
@@ -139,7 +139,8 @@ def _rating(project: Project) -> None:
 
 
 def _rated(project: Project, admin: User, current: Report, outcome: Outcome) -> None:
-    if current.is_done:
+    unfinished_later = later_images.count_unfinished(project, current.audit)
+    if current.is_done and not unfinished_later:
         st.header("The dataset is finished")
     else:
         st.header("The model's labels are accepted" if current.accepted else "What the audit found")
@@ -150,6 +151,11 @@ def _rated(project: Project, admin: User, current: Report, outcome: Outcome) -> 
         st.metric("Left to rate", f"{outcome.rest:,}", width="content")
         st.metric("In dispute", f"{outcome.disputed:,}", width="content")
     st.write(current.summary)
+    if unfinished_later:
+        st.write(
+            f"Not finished, and not covered: {counted(unfinished_later, 'image')} added after the "
+            "audit opened."
+        )
     if current.unchecked.labels:
         st.write(current.unchecked.sentence)
     for warning in current.warnings:

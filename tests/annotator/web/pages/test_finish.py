@@ -2,6 +2,8 @@ import pytest
 from playwright.sync_api import expect
 
 from annotator.crowd.admin import decisions
+from annotator.crowd.finishing import acceptance
+from annotator.crowd.finishing.opening import open_audit
 from annotator.crowd.people import accounts
 from annotator.jobs import ledger
 from annotator.project import Project
@@ -73,3 +75,25 @@ def test_an_admin_opens_an_audit_accepts_it_sees_the_labels_and_undoes_it(projec
         phone.get_by_role("button", name=answer).tap()
         expect(phone.get_by_role("dialog")).to_be_hidden()
         assert len(audits.model_labelled(project)) == left
+
+
+def test_the_dataset_is_not_called_finished_while_a_later_image_is_not(project, server, visit):
+    open_audit(project, 0.1)
+    audits.rate_all(project, audits.sample(project))
+    acceptance.accept(project)
+    audits.rate_all(project, audits.open_ids(project))
+    crowd.add_rows(project, 2)
+    admin = crowd.admin_of(project)
+    page = visit(server.link("admin", admin=True))
+    finished = page.get_by_role("heading", name="The dataset is finished")
+
+    page.goto(f"{server.url}/finish")
+    expect(page.get_by_text("Every image that the audit covers is finished.")).to_be_visible()
+    expect(page.get_by_text("2 images added after the audit opened")).to_be_visible()
+    expect(finished).to_be_hidden()
+
+    audits.import_labels(project, [audits.IMAGES + 1])
+    decisions.set_aside(project, admin, [audits.IMAGES + 2])
+    page.reload()
+    expect(finished).to_be_visible()
+    expect(page.get_by_text("added after the audit opened")).to_be_hidden()
