@@ -1,5 +1,6 @@
 """Small pages that say one thing, for answers that do not come from Streamlit."""
 
+import re
 from html import escape
 from pathlib import Path
 from string import Template
@@ -11,12 +12,18 @@ DATABASE_DOWN = "The project's database does not answer. Try again in a moment."
 _PAGE = Template(Path(__file__).with_name("message.html").read_text(encoding="utf-8"))
 # The address of such a page can be a personal link, which must not follow a click into a log.
 _HEADERS = {"Referrer-Policy": "no-referrer", "Cache-Control": "no-store"}
+_COMMAND = re.compile(r"`(fivefold [\w -]+)`")
+
+
+def quote_commands(message: str) -> str:
+    """Put a message's commands in quotes. Plain text would show their backticks as they are."""
+    return _COMMAND.sub(r'"\1"', message)
 
 
 def message_page(
     status_code: int, title: str, *paragraphs: str, links: dict[str, str] | None = None
 ) -> Response:
-    body = "".join(f"<p>{escape(text)}</p>" for text in paragraphs)
+    body = "".join(f"<p>{escape(quote_commands(text))}</p>" for text in paragraphs)
     for label, address in (links or {}).items():
         body += f'<p><a href="{escape(address)}">{escape(label)}</a></p>'
     return HTMLResponse(_PAGE.substitute(title=escape(title), body=body), status_code, _HEADERS)

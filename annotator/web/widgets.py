@@ -17,7 +17,7 @@ from annotator.base import full_disk
 from annotator.base.errors import FivefoldError
 from annotator.jobs import ledger
 from annotator.project import Project
-from annotator.web.messages import DATABASE_DOWN
+from annotator.web.messages import DATABASE_DOWN, quote_commands
 from db.tables import Image, Job
 from db.vocabulary import JobState
 
@@ -27,7 +27,7 @@ Number = TypeVar("Number", int, float)
 
 def notice(tone: Tone, text: str) -> None:
     role = "alert" if tone == "error" else "status"
-    st.html(f'<p class="ff-notice ff-{tone}" role="{role}">{escape(text)}</p>')
+    st.html(f'<p class="ff-notice ff-{tone}" role="{role}">{escape(quote_commands(text))}</p>')
 
 
 @contextmanager

@@ -12,6 +12,7 @@ from annotator.jobs import ledger
 from annotator.project import Project
 from annotator.web import widgets
 from annotator.web.live import live
+from annotator.web.messages import quote_commands
 from annotator.web.pages.words import when
 from annotator.web.stored_form import StoredForm
 from db.tables import User
@@ -64,7 +65,7 @@ def _dataset(project: Project, people_only: bool) -> bool:
         report = describe(project, Format.DATASET, people_only=people_only)
         summary, empty = report.summary, report.rows == 0
     except FivefoldError as error:
-        summary, empty = str(error).replace("`", ""), True
+        summary, empty = str(error), True
     _table(Format.DATASET, summary, "?people_only=1" if people_only else "", disabled=empty)
     return not empty
 
@@ -74,7 +75,7 @@ def _table(table: Format, remark: str, query: str = "", *, disabled: bool) -> No
         with st.container(gap="xsmall"):
             st.markdown(f"**{table.capitalize()}.** {_CONTENTS[table]}")
             if remark:
-                st.text(remark)
+                st.text(quote_commands(remark))
         _links(f"{table}.csv", query, primary=table is Format.DATASET, disabled=disabled)
 
 

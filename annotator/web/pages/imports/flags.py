@@ -1,6 +1,6 @@
 """The fields of the Import page that stand for the command line's flags and commands."""
 
-import re
+from annotator.web.messages import quote_commands
 
 MISSING = "Missing value"
 BLANKS_AS_ZERO = "Read blanks as 0"
@@ -17,11 +17,10 @@ _FIELDS = {
     "in the app, or run `fivefold add-labels`": "above",
     "in the app, or run `fivefold add-ratings`": "above",
 }
-_COMMAND = re.compile(r"`(fivefold [\w -]+)`")  # messages are shown as plain text, not Markdown
 
 
 def without_flags(message: str) -> str:
     """An import's message, with the page's fields in place of the command line's flags."""
     for flag, field in _FIELDS.items():
         message = message.replace(flag, field)
-    return _COMMAND.sub(r'"\1"', message)
+    return quote_commands(message)
