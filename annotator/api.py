@@ -1,4 +1,4 @@
-"""A project from Python, for notebooks and scripts. `docs/python.md` shows it in use."""
+"""The Python API, for notebooks and scripts. `docs/python.md` shows it in use."""
 
 import tempfile
 import warnings
@@ -44,7 +44,7 @@ class Fivefold:
         database: str | None = None,
         **settings: object,
     ) -> Self:
-        """A new project, with any settings by name, such as `raters=3` or `backbone="fast"`.
+        """Create a project, with any settings by name, such as `raters=3` or `backbone="fast"`.
 
         `database` is the URL of an empty PostgreSQL database, for its rows.
         """
@@ -89,7 +89,7 @@ class Fivefold:
         restore_removed: bool = False,
         zip_encoding: str = "",
     ) -> ImageReport:
-        """Folders, archives or files. Any that cannot be read are in the report's `problems`."""
+        """Add folders, archives or files. Unreadable ones are in the report's `problems`."""
         with progress_bar() as progress:
             return images.add_images(
                 self._project,
@@ -113,7 +113,10 @@ class Fivefold:
         missing: str | float = "",
         blanks_as_zero: bool = False,
     ) -> TableReport:
-        """`file`, `rater` and a column per attribute; or `attribute` and `strength`."""
+        """Add ratings made elsewhere.
+
+        The table has `file`, `rater` and a column per attribute; or `attribute` and `strength`.
+        """
         return self._add(ratings.add_ratings, table, prefix, scale, missing, blanks_as_zero)
 
     def add_labels(
@@ -125,26 +128,26 @@ class Fivefold:
         missing: str | float = "",
         blanks_as_zero: bool = False,
     ) -> TableReport:
-        """`file` and a column per attribute, with labels or strengths that are already agreed."""
+        """Add labels or strengths that are already agreed: `file` and a column per attribute."""
         return self._add(labels.add_labels, table, prefix, scale, missing, blanks_as_zero)
 
     def retrain(self, *, open_round: bool = True) -> str:
-        """Compute missing features, train, and open the next round. Returns what came of it."""
+        """Compute missing features, train, and open the next round. Returns a summary."""
         from annotator.training.retrain import retrain_isolated
 
         with progress_bar() as progress:
             return retrain_isolated(self._project, open_round=open_round, progress=progress)
 
     def status(self) -> Status:
-        """Counts, agreement and the model's scores."""
+        """The project's counts, the raters' agreement and the model's scores."""
         return status(self._project)
 
     def dataset(self, *, people_only: bool = False) -> pd.DataFrame:
-        """A row per name of a finished image."""
+        """The labels and strengths, in a row per name of a finished image."""
         return frames.frame(self._project, Format.DATASET, people_only=people_only)
 
     def ratings(self, *, long: bool = False) -> pd.DataFrame:
-        """A row per image, rater and stage; if `long`, per attribute too."""
+        """The ratings, in a row per image, rater and stage; if `long`, per attribute too."""
         wide = frames.frame(self._project, Format.RATINGS)
         return frames.lengthened(wide) if long else wide
 
@@ -153,7 +156,10 @@ class Fivefold:
         return frames.frame(self._project, Format.PREDICTIONS)
 
     def predict(self, *paths: AnyPath, zip_encoding: str = "") -> pd.DataFrame:
-        """The same for any folders, zips or files. A warning says what was left out."""
+        """The latest model's probabilities for any folders, zips or files.
+
+        A warning says what was left out.
+        """
         problems: list[str] = []
         try:
             with progress_bar() as progress:

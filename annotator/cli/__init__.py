@@ -37,10 +37,11 @@ def _options(
         bool, Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
-    """What may come before a subcommand."""
+    """Declare the options that may come before a subcommand."""
 
 
 def main() -> None:
+    """Run the command. An error that is meant for users is printed without a traceback."""
     write_utf8()
     try:
         with full_disk.explained():

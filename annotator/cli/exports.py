@@ -1,4 +1,4 @@
-"""Exporting."""
+"""The `export` command."""
 
 from pathlib import Path
 from typing import Annotated
@@ -12,7 +12,7 @@ from annotator.exports import formats, manifest
 from annotator.exports.formats import Format
 from annotator.project import DEFAULT_FOLDER, Project
 
-ForTheCard = Annotated[str | None, Option(help="For the dataset card. The project remembers it.")]
+CardField = Annotated[str | None, Option(help="For the dataset card. The project remembers it.")]
 
 
 def export(
@@ -24,8 +24,8 @@ def export(
     people_only: Annotated[
         bool, Option("--people-only", help="Leave out the images that the model labelled.")
     ] = False,
-    title: ForTheCard = None,
-    creator: ForTheCard = None,
+    title: CardField = None,
+    creator: CardField = None,
     licence: Annotated[
         str | None, Option("--licence", "--license", help="Likewise, such as CC-BY-4.0.")
     ] = None,

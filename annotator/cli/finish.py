@@ -1,4 +1,4 @@
-"""Letting the model finish the dataset."""
+"""The `finish` command, which opens, reports on and accepts an audit of the model's labels."""
 
 from typing import Annotated
 

@@ -1,4 +1,4 @@
-"""Adding and removing images."""
+"""The commands that add, list, check and remove images."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -62,7 +62,7 @@ def add_images(
     except KeyboardInterrupt:
         err.print("Stopped. What was added is kept, and the same command goes on from there.")
         raise
-    _conclude([report.summary, *report.notes], report.problems)
+    _print_and_exit([report.summary, *report.notes], report.problems)
 
 
 def near_duplicates(project: Folder = DEFAULT_FOLDER) -> None:
@@ -126,7 +126,7 @@ def check_originals(project: Folder = DEFAULT_FOLDER) -> None:
 
     with Project.open(project) as opened, progress_bar() as progress:
         report = link_check.check_originals(opened, progress)
-    _conclude([report.summary], report.problems)
+    _print_and_exit([report.summary], report.problems)
 
 
 def relink(
@@ -139,10 +139,11 @@ def relink(
 
     with Project.open(project) as opened, progress_bar() as progress:
         report = link_check.relink(opened, old, new, progress)
-    _conclude([report.summary], report.problems)
+    _print_and_exit([report.summary], report.problems)
 
 
-def _conclude(lines: Sequence[str], problems: Sequence[str]) -> None:
+def _print_and_exit(lines: Sequence[str], problems: Sequence[str]) -> None:
+    """Print a report and exit, with the status 1 if there were problems."""
     for problem in problems:
         err.print(problem)
     out.print("\n".join(lines))

@@ -1,4 +1,4 @@
-"""Computing features, and training and applying the model."""
+"""The commands that compute features, and train and apply the model."""
 
 from pathlib import Path
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""Creating, serving and watching a project."""
+"""The commands that create, serve and report on a project, and invite people to it."""
 
 import json
 import signal

@@ -1,4 +1,4 @@
-"""The loop with simulated raters."""
+"""The commands with simulated raters: `simulate` and `demo`."""
 
 import json
 from dataclasses import asdict

@@ -9,14 +9,14 @@ from annotator.project.trained_models import macro_f1_coverage
 
 def print_status(status: Status) -> None:
     counts = status.counts
-    out.print(f"Images    {counts.images:,}: {_listed(counts.states)}")
+    out.print(f"Images    {counts.images:,}: {_format_counts(counts.states)}")
     if counts.model_labelled:
         out.print(
             f"Finished  {counts.finished_by_people:,} by people, "
             f"{counts.model_labelled:,} labelled by the model"
         )
-    out.print(f"Split     {_listed(counts.splits)}")
-    out.print(f"Disputes  {_listed(counts.disputes)}")
+    out.print(f"Split     {_format_counts(counts.splits)}")
+    out.print(f"Disputes  {_format_counts(counts.disputes)}")
     budget = "" if counts.budget is None else f", of a budget of {counts.budget:,}"
     out.print(f"Ratings   {counts.ratings:,} given, {counts.ratings_needed:,} needed now{budget}")
     free = f" (with {counted(counts.free_places, 'free paid place')})" if counts.free_places else ""
@@ -55,5 +55,5 @@ def print_status(status: Status) -> None:
         out.print(notice)
 
 
-def _listed(counts: dict[str, int]) -> str:
+def _format_counts(counts: dict[str, int]) -> str:
     return ", ".join(f"{count:,} {word.replace('_', ' ')}" for word, count in counts.items())

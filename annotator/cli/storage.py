@@ -1,4 +1,4 @@
-"""Where a project is kept: backing it up, and moving its rows to PostgreSQL."""
+"""The commands that back up a project, and move its rows to PostgreSQL."""
 
 from pathlib import Path
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""Importing ratings and labels."""
+"""The commands that import tables of ratings and labels."""
 
 from collections.abc import Callable
 from pathlib import Path

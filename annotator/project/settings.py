@@ -89,7 +89,11 @@ class Settings(BaseModel):
             ) from None
 
 
-DEFAULTS: dict[str, Any] = {name: field.default for name, field in Settings.model_fields.items()}
+DEFAULTS: dict[str, Any] = {
+    name: field.default
+    for name, field in Settings.model_fields.items()
+    if not field.default_factory
+}
 
 
 @cache

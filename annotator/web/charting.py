@@ -1,4 +1,4 @@
-"""What the pages' charts share."""
+"""The colour and the type that all pages' charts share."""
 
 import altair as alt
 

@@ -1,4 +1,4 @@
-"""The one door. Every request passes it, Streamlit's own included."""
+"""Access control: the middleware that every request passes, Streamlit's own included."""
 
 import fnmatch
 import logging
@@ -66,7 +66,7 @@ _REDRAW = BackMsg(rerun_script=ClientState()).SerializeToString()
 
 
 class Gate:
-    """Lets in those with a link's cookie, and leaves who they are in `request.user`."""
+    """Checks a request's host, origin and cookie, and puts its sender in `request.user`."""
 
     def __init__(self, app: ASGIApp) -> None:
         self.app = app
@@ -120,6 +120,7 @@ class Gate:
 
 
 async def _refusal(connection: HTTPConnection) -> Response | None:
+    """The response that refuses a request, or None if it may pass."""
     path, host = connection.scope["path"], connection.headers.get("host")
     if host is not None and not addresses.is_own_host(host, _address()):
         return messages.unknown_host_page()
@@ -163,5 +164,5 @@ async def _signed_in(connection: HTTPConnection) -> User | None:
 
 @cache
 def _address() -> str:
-    """It is set as the server starts."""
+    """The server's own address, which is stored as it starts and so can be cached."""
     return served_project().settings().address

@@ -16,11 +16,12 @@ T = TypeVar("T")
 
 
 def live(draw: Callable[P, T], seconds: int = REFRESH_SECONDS) -> Callable[P, T]:
+    """Make `draw` a fragment that runs again every `seconds`."""
     return st.fragment(draw, run_every=seconds)
 
 
 def paced(project: Project, draw: Callable[P, T]) -> Callable[P, T]:
-    """`live`, for a part that goes through the whole project: it waits longer in a large one."""
+    """Like `live`, but slower in a large project: for a part that reads every image's state."""
     seconds = max(REFRESH_SECONDS, catalogue.count_images(project) // IMAGES_A_SECOND)
 
     @wraps(draw)

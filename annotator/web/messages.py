@@ -23,6 +23,7 @@ def quote_commands(message: str) -> str:
 def message_page(
     status_code: int, title: str, *paragraphs: str, links: dict[str, str] | None = None
 ) -> Response:
+    """An HTML page with a title, paragraphs of plain text, and links by their labels."""
     body = "".join(f"<p>{escape(quote_commands(text))}</p>" for text in paragraphs)
     for label, address in (links or {}).items():
         body += f'<p><a href="{escape(address)}">{escape(label)}</a></p>'
@@ -58,7 +59,10 @@ def not_found_page() -> Response:
 
 
 def unknown_host_page() -> Response:
-    """It does not give the server's own address away, since another site may be reading it."""
+    """The page for an unknown host name.
+
+    It does not give the server's own address away, since another site may be reading it.
+    """
     return message_page(
         400,
         "Fivefold does not answer to this name",

@@ -39,6 +39,7 @@ ADDRESSES = {"setup", *_PAGES}
 
 
 def show() -> None:
+    """Draw the page that the current user has asked for. This is the app's Streamlit script."""
     icon = (_HERE / "static" / "icon.svg").read_text(encoding="utf-8")
     st.set_page_config(page_title="Fivefold", page_icon=icon, layout="wide")
     st.html(_HERE / "pages.css")
@@ -60,7 +61,7 @@ def show() -> None:
 
 
 def pages_for(project: Project, user: User) -> dict[str, tuple[str, Show]]:
-    """By address; the first is the home page."""
+    """The titles and functions of a user's pages, by address. The first is the home page."""
     admin = permissions.is_admin(user)
     if not project.attributes():
         return {"setup": ("Set up", setup.show if admin else setup.show_waiting)}

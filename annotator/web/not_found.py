@@ -1,4 +1,4 @@
-"""What a browser gets at an address where its user has no page.
+"""Redirects and 404 pages, for addresses at which a user has no page.
 
 Streamlit would answer every such address with the app, and then show a blank page or its own error.
 """
@@ -16,7 +16,7 @@ _STREAMLITS_CATCH_ALL = "static-assets"  # the name of its route
 
 
 class KnownPages:
-    """Middleware that runs after the gate, which has found the user."""
+    """Middleware that keeps unknown addresses from Streamlit. It needs the gate to run first."""
 
     def __init__(self, app: ASGIApp) -> None:
         self.app = app

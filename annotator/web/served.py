@@ -11,6 +11,7 @@ from annotator.project.databases import URL_VARIABLE, ProjectExistsError
 
 @cache
 def served_project() -> Project:
+    """Open the project that the environment names, or create it on a first run."""
     folder = Path(os.environ.get(FOLDER_VARIABLE) or DEFAULT_FOLDER)
     with suppress(ProjectExistsError):
         return Project.create(folder, None, database_url=os.environ.get(URL_VARIABLE))
@@ -19,5 +20,5 @@ def served_project() -> Project:
 
 @cache
 def cookie_name() -> str:
-    """Cookies ignore ports, so two projects on one machine need different names."""
+    """The name of this project's cookie. Cookies ignore ports, so each project has its own."""
     return f"fivefold-{served_project().settings().project_id}"

@@ -47,6 +47,7 @@ MIDDLEWARE = [Middleware(Gate), Middleware(not_found.KnownPages)]
 
 @asynccontextmanager
 async def lifespan(_app: object) -> AsyncIterator[None]:
+    """Store the server's address, print the admin's link, and run the worker while serving."""
     logging.getLogger("uvicorn.error").setLevel(logging.WARNING)  # keeps the link in view
     write_utf8()  # `streamlit run` does not pass through the command line's start
     threadpool_limits(1)  # or BLAS's threads keep other cores spinning after each small product
@@ -68,6 +69,7 @@ async def lifespan(_app: object) -> AsyncIterator[None]:
 def serve(
     folder: Path, host: str, port: int | None, public_url: str | None, *, worker: bool = True
 ) -> None:
+    """Serve the project in `folder` until the process is stopped."""
     os.environ[FOLDER_VARIABLE] = str(folder)
     if not worker:
         os.environ[NO_WORKER_VARIABLE] = "1"

@@ -10,6 +10,8 @@ import streamlit as st
 
 @dataclass
 class NewLinks:
+    """The secret links that one browser tab has made, by name."""
+
     by_name: dict[str, str] = field(default_factory=dict)
     # How many times links were added. With this in its key, a form is empty again after each
     # time, and a repeated click on its button does nothing.
@@ -17,7 +19,7 @@ class NewLinks:
     lock: threading.RLock = field(default_factory=threading.RLock)
 
     def add(self, links: dict[str, str]) -> None:
-        """Call it right after making them: any call to Streamlit in between can end the run."""
+        """Keep links that were just made. Call it at once: any Streamlit call can end the run."""
         self.by_name |= links
         self.batches += 1
 

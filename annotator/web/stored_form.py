@@ -62,7 +62,7 @@ class StoredForm:
         self._faults: list[FivefoldError] = []
 
     def field(self, name: str, title: str, draw: Callable[[Any, str], Any]) -> Any:
-        """Any widget, which `draw(value, key)` makes. Messages call it `title`, in plain text."""
+        """Draw any widget with `draw(value, key)`. Messages call it `title`, in plain text."""
         tab, stored = self._tab, self._stored[name]
         drawn_before = name in tab.keys and tab.keys[name] in st.session_state
         if not drawn_before or self._follows_the_store(name):
@@ -84,7 +84,7 @@ class StoredForm:
         title: str = "",
         **options: Any,
     ) -> None:
-        """Spaces around the text are dropped."""
+        """Draw a text field. Spaces around the text are dropped."""
 
         def draw(start: str | None, key: str) -> str | None:
             typed = widget(label, start or "", key=key, **options)
@@ -95,7 +95,7 @@ class StoredForm:
     def number(
         self, name: str, label: str, low: float, high: float, *, title: str = "", **options: Any
     ) -> None:
-        """A whole number, if `low` is an int. A stored None starts as an empty field."""
+        """Draw a field for a number: a whole one, if `low` is an int. None starts empty."""
 
         def draw(start: float | None, key: str) -> float | None:
             shown = "" if start is None else str(start)
@@ -112,7 +112,7 @@ class StoredForm:
         return bool(self.field(name, label, lambda start, key: st.checkbox(label, start, key=key)))
 
     def choice(self, name: str, label: str, captions: Mapping[str, str]) -> None:
-        """One of the keys of `captions`."""
+        """Draw radio buttons for the keys of `captions`."""
         options, texts = list(captions), list(captions.values())
 
         def draw(start: str, key: str) -> str:
@@ -164,7 +164,7 @@ class StoredForm:
                 widgets.notice("good", outcome)
 
     def _key(self, name: str, start: object) -> str:
-        """It tells which value the widget started from, even after the session has ended."""
+        """A widget's key. It encodes the starting value, so that this outlasts the session."""
         return f"{self._name}-{name}-{hashlib.sha256(repr(start).encode()).hexdigest()[:12]}"
 
     def _resume(self, name: str, key: str, draw: Callable[[Any, str], Any]) -> Any:
@@ -179,7 +179,10 @@ class StoredForm:
         return value
 
     def _follows_the_store(self, name: str) -> bool:
-        """Inside `st.form` it cannot: the browser may hold an edit that it has not sent yet."""
+        """Whether a field is unedited, and may show a newer stored value.
+
+        Inside `st.form` it never may: the browser can hold an edit that it has not sent yet.
+        """
         tab = self._tab
         return not self._in_form and st.session_state[tab.keys[name]] == tab.starts[name]
 
@@ -232,5 +235,5 @@ def _in_words(value: object) -> str:
 
 @cache
 def _save_lock(_form: str) -> threading.Lock:
-    """Held from the check for clashes to the end of the save."""
+    """The form's lock, which is held from the check for clashes to the end of the save."""
     return threading.Lock()

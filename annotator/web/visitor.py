@@ -1,4 +1,4 @@
-"""Who is looking at a page."""
+"""Finding the user who is looking at a Streamlit page."""
 
 import streamlit as st
 
@@ -8,5 +8,5 @@ from db.tables import User
 
 
 def current_user() -> User | None:
-    """Looked up on every run, since an open websocket outlives a revoked link."""
+    """The signed-in user, looked up on every run: an open websocket outlives a revoked link."""
     return accounts.signed_in(served_project(), st.context.cookies.get(cookie_name()))

@@ -1,4 +1,4 @@
-"""Pieces that pages share.
+"""Widgets that pages share.
 
 Streamlit reads nearly every string as Markdown, links and images included. So whatever a user
 typed or named goes through this module, `st.text`, `st.code` or `st.dataframe`, and nothing else.
@@ -26,12 +26,14 @@ Number = TypeVar("Number", int, float)
 
 
 def notice(tone: Tone, text: str) -> None:
+    """Show plain text in a coloured box."""
     role = "alert" if tone == "error" else "status"
     st.html(f'<p class="ff-notice ff-{tone}" role="{role}">{escape(quote_commands(text))}</p>')
 
 
 @contextmanager
 def showing_errors() -> Iterator[None]:
+    """Show a `FivefoldError` or a full disk as a notice, and go on with the page."""
     try:
         with full_disk.explained():
             yield
@@ -59,13 +61,14 @@ def explain(error: Exception) -> bool:
     return True
 
 
-def done(text: str) -> None:
-    """Redraw the page, and have `confirmation` say `text`."""
+def finish_action(text: str) -> None:
+    """End an action: redraw the page, on which `confirmation` then shows `text`."""
     st.session_state["confirmation"] = text
     st.rerun()
 
 
 def confirmation() -> None:
+    """Show the text that the last action gave to `finish_action`, once."""
     # Always there, so that what follows keeps its place and its state.
     with st.container(key="confirmation"):
         if text := st.session_state.pop("confirmation", None):
@@ -88,7 +91,7 @@ def checked_number(label: str, typed: str, low: Number, high: Number) -> Number:
 
 
 def thumbnails(items: Iterable[tuple[Image, str, str]]) -> None:
-    """A grid of images, each with a name and a note."""
+    """Show a grid of images, each with a name and a note."""
     figures = "".join(
         f'<figure><img src="/thumbnails/{image.sha256}" alt="" loading="lazy">'
         f'<figcaption><span title="{escape(name)}">{escape(name)}</span>{escape(note)}</figcaption>'
@@ -98,8 +101,8 @@ def thumbnails(items: Iterable[tuple[Image, str, str]]) -> None:
     st.html(f'<div class="ff-grid">{figures}</div>')
 
 
-def shares(parts: Mapping[str, int]) -> None:
-    """One bar that is split among up to six parts, with a legend."""
+def stacked_bar(parts: Mapping[str, int]) -> None:
+    """Show one bar that is split among up to six parts, with a legend."""
     numbered = list(enumerate(parts.items()))
     bar = "".join(f'<i class="ff-part{n}" style="flex:{v}"></i>' for n, (_, v) in numbered if v)
     legend = "".join(
@@ -126,7 +129,7 @@ def progress(step: str, done: int, total: int) -> None:
 
 
 def tick_box(label: str, key: str, image_id: int, ticked: set[int], *, bare: bool = False) -> None:
-    """A box that shows, and changes, whether the image is in a set that outlasts it."""
+    """Draw a checkbox that adds the image to `ticked`, or takes it out."""
 
     def note() -> None:
         (ticked.add if st.session_state[key] else ticked.discard)(image_id)
@@ -136,6 +139,7 @@ def tick_box(label: str, key: str, image_id: int, ticked: set[int], *, bare: boo
 
 
 def remember_pages(pages: Mapping[str, StreamlitPage]) -> None:
+    """Store the user's pages by address, for `page_at` and `page_button`."""
     st.session_state["pages"] = pages
 
 

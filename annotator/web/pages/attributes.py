@@ -1,4 +1,4 @@
-"""The part of the settings where attributes are renamed, added and retired."""
+"""The tab of the Settings page on which attributes are renamed, added and retired."""
 
 from functools import partial
 
@@ -9,7 +9,7 @@ from annotator.crowd.admin import configure
 from annotator.project import Project
 from annotator.project.attributes import MAX_DESCRIPTION_LENGTH
 from annotator.web import widgets
-from annotator.web.pages.words import JUDGING
+from annotator.web.pages.wording import JUDGING
 from annotator.web.stored_form import StoredForm
 from db.tables import Attribute
 
@@ -48,7 +48,7 @@ def _offer_reopening(project: Project, attribute: Attribute) -> None:
     if sure:
         with widgets.showing_errors(), st.spinner("Reopening…"):
             configure.reopen_for(project, attribute.id)
-            widgets.done(f'Raters will be asked about "{attribute.name}" on {images}.')
+            widgets.finish_action(f'Raters will be asked about "{attribute.name}" on {images}.')
 
 
 def _edit(project: Project, attributes: list[Attribute]) -> None:
@@ -96,9 +96,15 @@ def _save(project: Project, edits: dict[str, str]) -> None:
     texts = _texts(project) | edits
     ids = {int(name.partition("-")[2]) for name in edits}
     configure.edit_attributes(
-        project, {key: (texts[f"name-{key}"], texts[f"description-{key}"]) for key in ids}
+        project,
+        {
+            attribute_id: (texts[f"name-{attribute_id}"], texts[f"description-{attribute_id}"])
+            for attribute_id in ids
+        },
     )
-    configure.set_prompts(project, {key: texts[f"prompt-{key}"] for key in ids})
+    configure.set_prompts(
+        project, {attribute_id: texts[f"prompt-{attribute_id}"] for attribute_id in ids}
+    )
 
 
 def _add(project: Project) -> None:
@@ -108,18 +114,21 @@ def _add(project: Project) -> None:
         name = st.text_input("Name of the new attribute")
         if st.form_submit_button("Add"):
             with widgets.showing_errors(), st.spinner(JUDGING):
-                widgets.done(f'Added "{configure.add_attribute(project, name).name}".')
+                widgets.finish_action(f'Added "{configure.add_attribute(project, name).name}".')
 
 
 def _retire(project: Project) -> None:
     st.header("Retire one")
     st.write("It leaves the desk and the exports. Its ratings are kept, so it can come back.")
     attributes = {attribute.id: attribute for attribute in project.attributes(retired_too=True)}
-    names = {key: a.name + (" (retired)" if a.retired else "") for key, a in attributes.items()}
-    key = st.selectbox("Attribute to retire or bring back", names, None, names.__getitem__)
-    chosen = attributes.get(key or 0)
+    names = {
+        attribute_id: a.name + (" (retired)" if a.retired else "")
+        for attribute_id, a in attributes.items()
+    }
+    attribute_id = st.selectbox("Attribute to retire or bring back", names, None, names.__getitem__)
+    chosen = attributes.get(attribute_id or 0)
     returns = chosen is not None and chosen.retired
     if st.button("Bring back" if returns else "Retire", disabled=not chosen) and chosen:
         with widgets.showing_errors(), st.spinner(JUDGING):
             configure.set_retired(project, chosen.id, not returns)
-            widgets.done(f'"{chosen.name}" is {"back" if returns else "retired"}.')
+            widgets.finish_action(f'"{chosen.name}" is {"back" if returns else "retired"}.')

@@ -1,11 +1,11 @@
-"""Downloads."""
+"""The Export page: downloading the tables, and packing the zip for Hugging Face."""
 
 import streamlit as st
 
 from annotator.base.errors import FivefoldError
 from annotator.crowd.admin import configure
 from annotator.exports import manifest, packing
-from annotator.exports.formats import Format, describe
+from annotator.exports.formats import TABLES, Format, describe
 from annotator.exports.packing import WITHDRAWN, ZIP_NAME
 from annotator.exports.readiness import empty_tables
 from annotator.jobs import ledger
@@ -13,19 +13,12 @@ from annotator.project import Project
 from annotator.web import widgets
 from annotator.web.live import live
 from annotator.web.messages import quote_commands
-from annotator.web.pages.words import when
+from annotator.web.pages.wording import format_time
 from annotator.web.stored_form import StoredForm
 from db.tables import User
 from db.vocabulary import JobKind, JobState
 
 BUTTON_WIDTH = 220
-_CONTENTS = {
-    Format.DATASET: "The labels and strengths of every finished image.",
-    Format.RATINGS: "Each rater's strengths, under a pseudonym.",
-    Format.QUEUE: "The images that are open for rating.",
-    Format.PREDICTIONS: "The model's probabilities for every image.",
-    Format.PAYMENTS: "How much each person rated, and for how long. It has names: keep it private.",
-}
 _CARD_FIELDS = (
     (
         ("title", "Title", None),
@@ -54,13 +47,13 @@ def show(project: Project, _admin: User) -> None:
     with st.container(border=True):
         _with_images(project, people_only, has_rows)
     empty = empty_tables(project)
-    for table in _CONTENTS:
+    for table in TABLES:
         if table is not Format.DATASET:
             _table(table, empty.get(table, ""), disabled=table in empty)
 
 
 def _dataset(project: Project, people_only: bool) -> bool:
-    """Returns whether it has any rows."""
+    """Draw the dataset's download, and return whether it has any rows."""
     try:
         report = describe(project, Format.DATASET, people_only=people_only)
         summary, empty = report.summary, report.rows == 0
@@ -73,7 +66,7 @@ def _dataset(project: Project, people_only: bool) -> bool:
 def _table(table: Format, remark: str, query: str = "", *, disabled: bool) -> None:
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
         with st.container(gap="xsmall"):
-            st.markdown(f"**{table.capitalize()}.** {_CONTENTS[table]}")
+            st.markdown(f"**{table.capitalize()}.** {table.spec.description}")
             if remark:
                 st.text(quote_commands(remark))
         _links(f"{table}.csv", query, primary=table is Format.DATASET, disabled=disabled)
@@ -113,9 +106,8 @@ def _with_images(project: Project, people_only: bool, has_rows: bool) -> None:
             )
         with st.container(horizontal=True, vertical_alignment="center"):
             with st.container(gap="xsmall"):
-                st.text(
-                    f"Packed on {when(packed.at)}, {packed.megabytes:,.1f} MB. {packed.summary}"
-                )
+                size = f"{packed.megabytes:,.1f} MB"
+                st.text(f"Packed on {format_time(packed.at)}, {size}. {packed.summary}")
                 st.button("Delete the zip", on_click=packing.discard, args=(project,))
             _links(ZIP_NAME, primary=True, disabled=unwanted or packed.is_withdrawn)
 

@@ -1,4 +1,4 @@
-"""Letting the model finish the dataset: the estimate, the audit, and accepting it."""
+"""The Finish page: estimating the cost, following the audit, and accepting its labels."""
 
 from collections.abc import Callable
 
@@ -26,15 +26,15 @@ def show(project: Project, admin: User) -> None:
     widgets.confirmation()
     with st.container():  # always there, so that what follows keeps its place
         if pending.has_any(project):
-            _work(lambda progress: pending.apply(project, progress), "Up to date.")
+            _run_with_progress(lambda progress: pending.apply(project, progress), "Up to date.")
     current = report(project)
     if current is None:
-        _before(project, admin)
+        _show_estimate(project, admin)
         return
     if current.outcome is None:
-        paced(project, _rating)(project)
+        paced(project, _show_open_audit)(project)
     else:
-        _rated(project, admin, current, current.outcome)
+        _show_rated_audit(project, admin, current, current.outcome)
     with st.expander("Discard this audit"):
         st.write(
             "This cannot be undone. Any labels of the model's are withdrawn, and people's ratings "
@@ -42,11 +42,13 @@ def show(project: Project, admin: User) -> None:
             "one 5% risk."
         )
         if st.button("Discard for good"):
-            _work(lambda progress: acceptance.discard(project, admin, progress), "Discarded.")
+            _run_with_progress(
+                lambda progress: acceptance.discard(project, admin, progress), "Discarded."
+            )
 
 
-def _work(task: Callable[[Progress], None], outcome: str) -> None:
-    """Leaving the page loses nothing: the worker carries on with the labels."""
+def _run_with_progress(task: Callable[[Progress], None], outcome: str) -> None:
+    """Run a task with a progress bar. If the admin leaves, the worker completes its labels."""
     bar = st.empty()
 
     def show_progress(step: str, done: int, total: int, /) -> None:
@@ -55,10 +57,10 @@ def _work(task: Callable[[Progress], None], outcome: str) -> None:
 
     with widgets.showing_errors():
         task(show_progress)
-        widgets.done(outcome)
+        widgets.finish_action(outcome)
 
 
-def _before(project: Project, admin: User) -> None:
+def _show_estimate(project: Project, admin: User) -> None:
     st.write(
         "People need not rate every image. They rate a random sample, the audit, which shows how "
         "far the model can be trusted. It then labels the images that it is surest of, and people "
@@ -83,7 +85,7 @@ def _before(project: Project, admin: User) -> None:
     st.write(ahead.summary)
     for warning in ahead.warnings:
         widgets.notice("warning", warning)
-    _options(ahead)
+    _show_options(ahead)
     size = counted(ahead.options[0].audit, "image")
     now_is_best = ahead.advised is ahead.options[0]
     # Without a key, a click that overtakes a change of its label would be lost.
@@ -93,14 +95,14 @@ def _before(project: Project, admin: User) -> None:
         type="primary" if now_is_best else "secondary",
         disabled=ahead.refusal is not None,
     ):
-        _work(
+        _run_with_progress(
             lambda progress: opening.open_audit(project, max_error, admin, progress),
             "The audit is open. Raters get its images like any others.",
         )
     st.caption("This fixes the share and the model's labels. A model gets one audit only.")
 
 
-def _options(ahead: Estimate) -> None:
+def _show_options(ahead: Estimate) -> None:
     st.table(
         pd.DataFrame(
             {
@@ -125,20 +127,20 @@ def _options(ahead: Estimate) -> None:
     )
 
 
-def _rating(project: Project) -> None:
+def _show_open_audit(project: Project) -> None:
     current = report(project)
     if current is None or current.outcome:
         st.rerun()
     st.header("The audit is being rated")
     st.write(current.summary)
-    widgets.shares({"rated": current.rated, "to go": current.unrated})
+    widgets.stacked_bar({"rated": current.rated, "to go": current.unrated})
     for warning in current.warnings:
         widgets.notice("warning", warning)
     st.caption("The result shows when all are rated. Raters cannot tell these images from others.")
     widgets.page_button("rate", "Rate")
 
 
-def _rated(project: Project, admin: User, current: Report, outcome: Outcome) -> None:
+def _show_rated_audit(project: Project, admin: User, current: Report, outcome: Outcome) -> None:
     unfinished_later = later_images.count_unfinished(project, current.audit)
     if current.is_done and not unfinished_later:
         st.header("The dataset is finished")
@@ -161,7 +163,7 @@ def _rated(project: Project, admin: User, current: Report, outcome: Outcome) -> 
     for warning in current.warnings:
         widgets.notice("warning", warning)
     if outcome.labelled and outcome.bound is not None:
-        _misses(outcome)
+        _show_misses(outcome)
 
     with st.container(horizontal=True, vertical_alignment="center"):
         label = "Accept again" if current.accepted else "Accept"
@@ -175,18 +177,18 @@ def _rated(project: Project, admin: User, current: Report, outcome: Outcome) -> 
                 query_params={"source": Source.MODEL},
             )
     if accept:
-        _work(
+        _run_with_progress(
             lambda progress: acceptance.accept(project, admin, progress),
             "Accepted. You can undo this at any time.",
         )
     if undo:
-        _work(
+        _run_with_progress(
             lambda progress: acceptance.undo(project, admin, progress),
             "The model's labels are withdrawn. You can accept the audit again.",
         )
 
 
-def _misses(outcome: Outcome) -> None:
+def _show_misses(outcome: Outcome) -> None:
     st.header("What the model misses")
     st.write("A miss is an image that people call yes, and the model no.")
     table = pd.DataFrame(map(vars, outcome.misses))

@@ -1,4 +1,4 @@
-"""The admin's home: what to do next, how far the project is, and what is stuck."""
+"""The Overview page, an admin's home: what to do next, the progress, and what is stuck."""
 
 from functools import partial
 
@@ -27,21 +27,23 @@ def show(project: Project, admin: User) -> None:
             "four colleagues are simulated. Rate a few images, answer the discussion that the "
             "first one starts, then retrain the model.",
         )
-    shown = stuck.Listing.of(project)
-    paced(project, _standing)(project, shown, [shown])
+    shown = stuck.ProblemImages.of(project)
+    paced(project, _show_status)(project, shown, [shown])
     stuck.show(project, admin, shown)
 
 
-def _standing(project: Project, shown: stuck.Listing, fresh: list[stuck.Listing]) -> None:
-    """The part that redraws itself. `fresh` spares its first run a second search."""
-    now = fresh.pop() if fresh else stuck.Listing.of(project)
+def _show_status(
+    project: Project, shown: stuck.ProblemImages, fresh: list[stuck.ProblemImages]
+) -> None:
+    """Draw the part that redraws itself. `fresh` spares its first run a second search."""
+    now = fresh.pop() if fresh else stuck.ProblemImages.of(project)
     current = status.status(project, now.stuck)
     for text in current.notices:
         widgets.notice("warning", text)
     _steps(next_steps(current))
     if current.counts.images:
         _progress(project, current)
-    stuck.keep_up(shown, now)
+    stuck.redraw_if_changed(shown, now)
 
 
 def _steps(steps: list[Step]) -> None:
@@ -105,4 +107,4 @@ def _shares(counts: Counts) -> None:
     }
     if counts.model_labelled:
         parts["labelled by the model"] = counts.model_labelled
-    widgets.shares(parts)
+    widgets.stacked_bar(parts)

@@ -1,4 +1,4 @@
-"""Who is on the team, and how they get in."""
+"""The People page: inviting raters, managing the team, and paid studies."""
 
 from functools import partial
 
@@ -82,16 +82,16 @@ def _manage(project: Project, admin: User, person: User, links: NewLinks) -> Non
                 invitation = accounts.invite(project, person.pseudonym, admin=as_admin)
                 links.add({person.name: invitation.link})
                 role = "an admin" if permissions.is_admin(invitation.user) else "a rater"
-                widgets.done(
+                widgets.finish_action(
                     f"{person.name} has a new link, as {role}. It is under Invite. "
                     "Any earlier one has stopped."
                 )
         if st.button("Revoke their access", disabled=not (person.link_hash or person.prolific_id)):
             accounts.revoke(project, person.id)
-            widgets.done(f"{person.name} can no longer get in.")
+            widgets.finish_action(f"{person.name} can no longer get in.")
         if st.button("Count their ratings again" if person.excluded else "Exclude their ratings"):
             change = partial(exclusion.set_excluded, project, admin, person.id, not person.excluded)
-            withdrawal.carry_out(lambda **consent: change(**consent).summary)
+            withdrawal.apply_ruling(lambda **withdrawal_option: change(**withdrawal_option).summary)
     st.write(
         "Revoking leaves their ratings counting. Excluding deletes nothing, and can be undone."
     )

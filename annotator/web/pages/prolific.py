@@ -7,7 +7,7 @@ from annotator.crowd.admin import configure
 from annotator.crowd.people import studies
 from annotator.project import Project
 from annotator.web import widgets
-from annotator.web.pages.words import JUDGING
+from annotator.web.pages.wording import JUDGING
 from annotator.web.shown_once import NewLinks, new_links
 from db.tables import User
 
@@ -37,7 +37,9 @@ def show(project: Project, admin: User) -> None:
             )
             if not study.closed and st.button("Close to newcomers", key=f"close-{study.id}"):
                 studies.close(project, admin, study.id)
-                widgets.done(f"Study {study.id} is closed. Those who have joined can finish.")
+                widgets.finish_action(
+                    f"Study {study.id} is closed. Those who have joined can finish."
+                )
 
 
 def _form(project: Project, admin: User, links: NewLinks) -> None:

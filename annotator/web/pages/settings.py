@@ -1,4 +1,4 @@
-"""The project's settings."""
+"""The Settings page."""
 
 from functools import partial
 from typing import Any
@@ -11,7 +11,7 @@ from annotator.project.settings import limits_of
 from annotator.project.weights import with_checked_weights
 from annotator.web import widgets
 from annotator.web.pages import attributes
-from annotator.web.pages.words import JUDGING
+from annotator.web.pages.wording import JUDGING
 from annotator.web.stored_form import StoredForm
 from db.tables import User
 from learning.features.backbones.registry import BACKBONES, preset_of

@@ -1,4 +1,4 @@
-"""The first page of a new project."""
+"""The set-up page, on which a new project gets its attributes and its number of raters."""
 
 import re
 

@@ -15,12 +15,14 @@ from annotator.crowd.desk.stuck import LISTED, Doubtful, Stuck
 from annotator.project import Project
 from annotator.web import widgets
 from annotator.web.pages import withdrawal
-from annotator.web.pages.words import how_many
+from annotator.web.pages.wording import describe_change
 from db.tables import Image, User
 
 
 @dataclass(frozen=True)
-class Listing:
+class ProblemImages:
+    """The stuck images, and those that are reported or set aside as unusable."""
+
     stuck: list[Stuck]
     doubtful: list[Doubtful]
 
@@ -33,14 +35,14 @@ class Listing:
         return [{item.image.id for item in items} for items in (self.stuck, self.doubtful)]
 
 
-def show(project: Project, admin: User, listing: Listing) -> None:
+def show(project: Project, admin: User, listing: ProblemImages) -> None:
     if listing.stuck:
         _show_stuck(project, admin, listing.stuck)
     if listing.doubtful:
         _show_doubtful(project, admin, listing.doubtful)
 
 
-def keep_up(shown: Listing, now: Listing) -> None:
+def redraw_if_changed(shown: ProblemImages, now: ProblemImages) -> None:
     """Redraw the page when other images need the admin, but ask first if that would clear ticks."""
     if shown.image_ids == now.image_ids:
         return
@@ -73,9 +75,9 @@ def _show_stuck(project: Project, admin: User, items: list[Stuck]) -> None:
             with st.spinner("Settling…"):
                 settled = decisions.settle(project, admin, ids := taken())
             rest = " The rest lack any rating for some attribute." if settled < len(ids) else ""
-            widgets.done(f"Settled {counted(settled, 'image')}.{rest}")
+            widgets.finish_action(f"Settled {counted(settled, 'image')}.{rest}")
         if st.button("Set aside as unusable", disabled=not (every or chosen)):
-            withdrawal.carry_out(partial(_set_aside, project, admin, taken()))
+            withdrawal.apply_ruling(partial(_set_aside, project, admin, taken()))
 
 
 def _show_doubtful(project: Project, admin: User, items: list[Doubtful]) -> None:
@@ -90,24 +92,28 @@ def _show_doubtful(project: Project, admin: User, items: list[Doubtful]) -> None
     with st.container(horizontal=True), widgets.showing_errors():
         if st.button("Keep in use", disabled=not ids):
             restored = counted(decisions.restore(project, admin, ids), "image")
-            widgets.done(f"Their reports are dismissed. Restored {restored} from unusable.")
+            widgets.finish_action(
+                f"Their reports are dismissed. Restored {restored} from unusable."
+            )
         if st.button("Set aside", disabled=not ids):
-            withdrawal.carry_out(partial(_set_aside, project, admin, ids))
+            withdrawal.apply_ruling(partial(_set_aside, project, admin, ids))
 
 
-def _has_ticks(listing: Listing) -> bool:
+def _has_ticks(listing: ProblemImages) -> bool:
     keys = _key("stuck", listing.stuck), _key("unusable", listing.doubtful)
     return any(
         st.session_state[key]["selection"]["rows"] for key in keys if key in st.session_state
     )
 
 
-def _set_aside(project: Project, admin: User, ids: list[int], **consent: bool) -> str:
-    return how_many("Set aside", decisions.set_aside(project, admin, ids, **consent), len(ids))
+def _set_aside(project: Project, admin: User, ids: list[int], **withdrawal_option: bool) -> str:
+    return describe_change(
+        "Set aside", decisions.set_aside(project, admin, ids, **withdrawal_option), len(ids)
+    )
 
 
 def _key(name: str, items: Sequence[Stuck | Doubtful]) -> str:
-    """Ticks are row numbers, which mean nothing in another list."""
+    """The key of a table. It changes with the images, since ticks are only row numbers."""
     return f"{name}-{hash(tuple(item.image.id for item in items))}"
 
 

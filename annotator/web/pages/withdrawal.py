@@ -8,7 +8,7 @@ from annotator.crowd.transactions.withdrawal_guard import WouldWithdrawError
 from annotator.web import widgets
 
 
-def carry_out(ruling: Callable[..., object], outcome: str = "") -> None:
+def apply_ruling(ruling: Callable[..., object], outcome: str = "") -> None:
     """Call `ruling()`, or `ruling(may_withdraw=True)` once the admin has agreed to that.
 
     The page then says `outcome`, or else what the ruling returned.
@@ -20,7 +20,7 @@ def carry_out(ruling: Callable[..., object], outcome: str = "") -> None:
         except WouldWithdrawError as warning:
             _ask(str(warning), ruling, outcome)
         else:
-            widgets.done(outcome or str(result))
+            widgets.finish_action(outcome or str(result))
 
 
 @st.dialog("Withdraw the model's labels?")
@@ -34,4 +34,4 @@ def _ask(warning: str, ruling: Callable[..., object], outcome: str) -> None:
         with widgets.showing_errors():
             with st.spinner("Withdrawing the model's labels…"):
                 result = ruling(may_withdraw=True)
-            widgets.done(f"{outcome or result} The model's labels are withdrawn.")
+            widgets.finish_action(f"{outcome or result} The model's labels are withdrawn.")

@@ -1,4 +1,4 @@
-"""The desk's routes: taking answers, dealing images, and saying which Back may show."""
+"""The desk's routes: saving answers, dealing images, and checking which Back may show."""
 
 from asyncio import wrap_future
 from functools import cache, partial
@@ -15,12 +15,12 @@ from annotator.project import Project
 from annotator.project.attributes import load_attributes
 from annotator.project.settings import NewerProjectError
 from annotator.project.shared_writes import SharedWrites
-from annotator.web.routes.api import (
-    Body,
+from annotator.web.routes.json_routes import (
     Id,
-    Message,
+    JsonObject,
+    RequestBody,
+    async_json_route,
     attribute_json,
-    awaiting_json_route,
     image_json,
     json_route,
 )
@@ -30,49 +30,57 @@ from db.tables import Image, User
 # In ratings. Where many discussions are open, counting a rater's own takes longer than a deal.
 RECOUNT_EVERY = 10
 MAX_ANSWERS = 20  # in one request, which everyone's saves wait for. A longer outbox takes several
-MAX_RECALLED = 100
+MAX_ANSWERABLE_IMAGES = 100
 
 
-class Said(Message):
+class AnswerContent(JsonObject):
+    """A rater's answer to one image: strengths, a skip, or a report that it is unusable."""
+
     strengths: dict[Id, float] | None = None  # None is a skip
     unusable: str | None = None  # a skip's reason, if nobody should rate the image
 
 
-class Answer(Said):
+class OutboxAnswer(AnswerContent):
+    """An answer from the outbox, with the random key under which it is stored only once."""
+
     key: str = Field(min_length=8, max_length=64)
     image: Id
     seconds: float | None = Field(default=None, ge=0, le=10**9)
-    replaces: Said | None = None  # the answer that the rater means to change
+    replaces: AnswerContent | None = None  # the answer that the rater means to change
 
 
-class Answers(Body):
-    answers: tuple[Answer, ...] = Field(max_length=MAX_ANSWERS)
+class SaveRequest(RequestBody):
+    answers: tuple[OutboxAnswer, ...] = Field(max_length=MAX_ANSWERS)
 
 
-class Desk(Body):
+class DealRequest(RequestBody):
     desk: str = Field(default="", max_length=64)  # tells a rater's tabs and devices apart
 
 
-class Images(Body):
-    images: tuple[Id, ...] = Field(max_length=MAX_RECALLED)
+class AnswerableRequest(RequestBody):
+    images: tuple[Id, ...] = Field(max_length=MAX_ANSWERABLE_IMAGES)
 
 
-async def save(rater: User, body: Answers) -> object:
-    """The answers are on the disk before any receipt leaves."""
-    receipts = await wrap_future(_writes().submit(partial(_receipts, rater, body)))
+async def save(rater: User, body: SaveRequest) -> object:
+    """Save answers, and reply with their receipts once they are on the disk."""
+    receipts = await wrap_future(_writes().submit(partial(_save_answers, rater, body)))
     if body.answers and not receipts:
         raise ConsentNeededError
     return {"receipts": receipts}
 
 
-async def deal(rater: User, body: Desk) -> object:
-    """It can wait for saves, since the desk has two more images at hand."""
-    return await wrap_future(_writes().submit(partial(_hand, rater, body.desk), can_wait=True))
+async def deal(rater: User, body: DealRequest) -> object:
+    """Reply with the rater's hand. Saves go first, since the desk holds two spare images."""
+    return await wrap_future(_writes().submit(partial(_deal_hand, rater, body.desk), can_wait=True))
 
 
-def answerable(project: Project, rater: User, body: Images) -> object:
+def answerable(project: Project, rater: User, body: AnswerableRequest) -> object:
+    """Reply with the given images that the rater may still answer, and those not answered yet."""
     found = permissions.answerable_images(project, rater, body.images)
-    return {"images": list(found), "unanswered": [key for key, waits in found.items() if waits]}
+    return {
+        "images": list(found),
+        "unanswered": [image_id for image_id, waits in found.items() if waits],
+    }
 
 
 @cache
@@ -80,8 +88,11 @@ def _writes() -> SharedWrites:
     return SharedWrites(served_project())
 
 
-def _receipts(rater: User, body: Answers, session: Session) -> list[dict[str, object]]:
-    """A change gets none while the rater owes consent, and so waits in the outbox for it."""
+def _save_answers(rater: User, body: SaveRequest, session: Session) -> list[dict[str, object]]:
+    """Save each answer, and return a receipt for each that was stored or refused.
+
+    A change gets none while the rater owes consent, and so waits in the outbox for it.
+    """
     receipts = []
     for answer in body.answers:
         receipt: dict[str, object] = {"key": answer.key, "image": answer.image, "refusal": None}
@@ -101,7 +112,7 @@ def _receipts(rater: User, body: Answers, session: Session) -> list[dict[str, ob
     return receipts
 
 
-def _hand(rater: User, desk: str, session: Session) -> object:
+def _deal_hand(rater: User, desk: str, session: Session) -> object:
     hand = dealing.deal_in(session, rater, desk)
     attributes = [attribute_json(attribute) for attribute in load_attributes(session)]
     counting = not hand.images or not hand.rated % RECOUNT_EVERY or disputes.are_few(session)
@@ -122,7 +133,7 @@ def _hand(rater: User, desk: str, session: Session) -> object:
     }
 
 
-def _save(session: Session, rater: User, answer: Answer) -> None:
+def _save(session: Session, rater: User, answer: OutboxAnswer) -> None:
     image_id, key, earlier = answer.image, answer.key, answer.replaces
     replaces = DeskAnswer(earlier.strengths, earlier.unusable) if earlier else None
     if (strengths := answer.strengths) is None:
@@ -134,7 +145,7 @@ def _save(session: Session, rater: User, answer: Answer) -> None:
 
 
 ROUTES = [
-    awaiting_json_route("/api/desk/answers", Answers, save),
-    awaiting_json_route("/api/desk/hand", Desk, deal),
-    json_route("/api/desk/answerable", Images, answerable),
+    async_json_route("/api/desk/answers", SaveRequest, save),
+    async_json_route("/api/desk/hand", DealRequest, deal),
+    json_route("/api/desk/answerable", AnswerableRequest, answerable),
 ]

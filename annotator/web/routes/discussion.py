@@ -5,41 +5,43 @@ from annotator.crowd.desk import disputes
 from annotator.crowd.people import permissions
 from annotator.crowd.record import consensus
 from annotator.project import Project
-from annotator.web.routes.api import Body, Id, attribute_json, image_json, json_route
+from annotator.web.routes.json_routes import Id, RequestBody, attribute_json, image_json, json_route
 from db.tables import User
 from db.vocabulary import DISPUTED, AttributeStatus
 
 
-class About(Body):
+class ImageRequest(RequestBody):
     image: Id
 
 
-class Remark(About):
+class CommentRequest(ImageRequest):
     comment: str = ""
 
 
-class Revision(Remark):
+class RevisionRequest(CommentRequest):
     strengths: dict[Id, float]
     replaces: dict[Id, float] | None = None  # the rater's own strengths, as the page showed them
 
 
-class Decision(Remark):
+class DecisionRequest(CommentRequest):
     labels: dict[Id, bool]
 
 
-class Wholesale(Body):
+class DecideAllRequest(RequestBody):
     images: list[Id]
     step: AttributeStatus
 
 
-def lists(project: Project, user: User, _body: Body) -> object:
+def lists(project: Project, user: User, _body: RequestBody) -> object:
+    """Reply with the ids of the images in each of the user's lists of disputes."""
     image_ids = {"inbox": disputes.inbox(project, user)}
     if permissions.is_admin(user):
         return image_ids | {step: disputes.at_step(project, user, step) for step in DISPUTED}
     return image_ids | {"answered": disputes.answered(project, user)}
 
 
-def view(project: Project, user: User, body: About) -> object:
+def view(project: Project, user: User, body: ImageRequest) -> object:
+    """Reply with one image's disputed attributes, their votes and the comments."""
     dispute = disputes.view(project, user, body.image)
     return {
         "image": image_json(dispute.image),
@@ -61,22 +63,22 @@ def view(project: Project, user: User, body: About) -> object:
     }
 
 
-def comment(project: Project, user: User, body: Remark) -> object:
+def comment(project: Project, user: User, body: CommentRequest) -> object:
     disputes.comment(project, user, body.image, body.comment)
     return {"saved": True}
 
 
-def answer(project: Project, user: User, body: Revision) -> object:
+def answer(project: Project, user: User, body: RevisionRequest) -> object:
     disputes.answer(project, user, body.image, body.strengths, body.comment, body.replaces)
     return {"saved": True}
 
 
-def decide(project: Project, user: User, body: Decision) -> object:
+def decide(project: Project, user: User, body: DecisionRequest) -> object:
     decisions.decide(project, user, body.image, body.labels, body.comment, may_overrule=False)
     return {"saved": True}
 
 
-def decide_by_the_mean(project: Project, user: User, body: Wholesale) -> object:
+def decide_by_the_mean(project: Project, user: User, body: DecideAllRequest) -> object:
     steps = [step for step in DISPUTED if step is body.step]
     return {"decided": decisions.decide_by_the_mean(project, user, body.images, steps)}
 
@@ -86,10 +88,10 @@ def _strength(millionths: int | None) -> float | None:
 
 
 ROUTES = [
-    json_route("/api/disputes/lists", Body, lists),
-    json_route("/api/disputes/view", About, view),
-    json_route("/api/disputes/comment", Remark, comment),
-    json_route("/api/disputes/answer", Revision, answer),
-    json_route("/api/disputes/decide", Decision, decide),
-    json_route("/api/disputes/decide-by-the-mean", Wholesale, decide_by_the_mean),
+    json_route("/api/disputes/lists", RequestBody, lists),
+    json_route("/api/disputes/view", ImageRequest, view),
+    json_route("/api/disputes/comment", CommentRequest, comment),
+    json_route("/api/disputes/answer", RevisionRequest, answer),
+    json_route("/api/disputes/decide", DecisionRequest, decide),
+    json_route("/api/disputes/decide-by-the-mean", DecideAllRequest, decide_by_the_mean),
 ]

@@ -1,4 +1,4 @@
-"""Exports. They go through here, as Streamlit's own media addresses have no owner."""
+"""The routes that download exports. Streamlit's own media addresses would be open to raters."""
 
 import threading
 from contextlib import ExitStack
@@ -27,7 +27,7 @@ _one_at_a_time = threading.Lock()
 
 
 def table(request: Request) -> Response:
-    """The table as it stands now."""
+    """Export a table as it stands now, and send it."""
     if request.path_params["table"] not in TABLES:
         raise HTTPException(404)
     wanted = Format(request.path_params["table"])

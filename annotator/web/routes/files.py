@@ -1,4 +1,4 @@
-"""Images. They go through here, as Streamlit's own media addresses have no owner."""
+"""The routes that serve images. Streamlit's own media addresses check no permission."""
 
 import asyncio
 from collections.abc import Callable
@@ -17,7 +17,7 @@ from annotator.web.served import served_project
 from db.tables import Image, User
 
 # The address is the content's hash, so a copy never goes stale.
-_KEEP = {"Cache-Control": "private, max-age=3600"}
+_CACHE_HEADERS = {"Cache-Control": "private, max-age=3600"}
 _CLIENT_LEFT = 499  # nginx's status for it
 
 MakeJpeg = Callable[[Project, User, Image], bytes]
@@ -44,7 +44,7 @@ class _JpegQueue:
                 if await request.is_disconnected():
                     return Response(status_code=_CLIENT_LEFT)
                 content = await run_in_threadpool(self._read, request)
-        return Response(content, media_type="image/jpeg", headers=_KEEP)
+        return Response(content, media_type="image/jpeg", headers=_CACHE_HEADERS)
 
     def _read(self, request: Request) -> bytes:
         project = served_project()

@@ -3,15 +3,15 @@
 from annotator.crowd.desk import onboarding
 from annotator.crowd.desk.references import ReferenceImage
 from annotator.project import Project
-from annotator.web.routes.api import Body, attribute_json, image_json, json_route
+from annotator.web.routes.json_routes import RequestBody, attribute_json, image_json, json_route
 from db.tables import User
 
 
-class Welcome(Body):
+class WelcomeRequest(RequestBody):
     consent: str | None = None  # the version of the text that they agree to
 
 
-def guide(project: Project, user: User, _body: Body) -> object:
+def guide(project: Project, user: User, _body: RequestBody) -> object:
     shown = onboarding.guide(project, user)
     return {
         "guidelines": shown.guidelines,
@@ -24,12 +24,12 @@ def guide(project: Project, user: User, _body: Body) -> object:
     }
 
 
-def welcome(project: Project, user: User, body: Welcome) -> object:
+def welcome(project: Project, user: User, body: WelcomeRequest) -> object:
     onboarding.welcome(project, user, body.consent)
     return {"saved": True}
 
 
-def practice(project: Project, user: User, _body: Body) -> object:
+def practice(project: Project, user: User, _body: RequestBody) -> object:
     return {
         "images": [_reference_json(item) for item in onboarding.start_practice(project, user)],
         "attributes": [attribute_json(attribute) for attribute in project.attributes()],
@@ -41,7 +41,7 @@ def _reference_json(item: ReferenceImage) -> dict[str, object]:
 
 
 ROUTES = [
-    json_route("/api/guide", Body, guide),
-    json_route("/api/guide/welcome", Welcome, welcome),
-    json_route("/api/guide/practice", Body, practice),
+    json_route("/api/guide", RequestBody, guide),
+    json_route("/api/guide/welcome", WelcomeRequest, welcome),
+    json_route("/api/guide/practice", RequestBody, practice),
 ]

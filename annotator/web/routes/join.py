@@ -1,4 +1,4 @@
-"""Exchanges a personal link, or a study's, for a cookie. The secret leaves the address bar."""
+"""The routes that exchange a personal or study link for a cookie, and hide its secret."""
 
 from datetime import timedelta
 
@@ -16,6 +16,7 @@ COOKIE_LIFE = timedelta(days=365)
 
 
 def join(request: Request) -> Response:
+    """Sign in with a personal link."""
     project, secret = served_project(), request.path_params["secret"]
     owner = accounts.owner_of(project, secret)
     if owner and not permissions.is_admin(owner) and (question := _ask_admin_first(request)):
@@ -24,6 +25,7 @@ def join(request: Request) -> Response:
 
 
 def join_study(request: Request) -> Response:
+    """Enrol or sign in a Prolific participant, or show Prolific's preview."""
     project, given = served_project(), request.query_params
     if studies.is_preview(given.get("SESSION_ID", "")):
         return _preview(studies.find(project, request.path_params["secret"]))
@@ -43,7 +45,10 @@ def join_study(request: Request) -> Response:
 
 
 def _preview(found: studies.StudyProgress | None) -> Response:
-    """It never has the completion code, since any participant can make their link a preview's."""
+    """The page for Prolific's preview of a study.
+
+    It never has the completion code, since any participant can make their link a preview's.
+    """
     if found is None:
         return no_link_page(401)
     study = found.study
@@ -60,7 +65,7 @@ def _preview(found: studies.StudyProgress | None) -> Response:
 
 
 def _ask_admin_first(request: Request) -> Response | None:
-    """An admin who merely checks a link must not lose their own place in this browser."""
+    """A page that asks before a rater's link replaces an admin's cookie, if it would."""
     user = accounts.signed_in(served_project(), request.cookies.get(cookie_name()))
     if user is None or not permissions.is_admin(user) or "switch" in request.query_params:
         return None

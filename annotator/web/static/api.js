@@ -11,7 +11,7 @@ export class Refused extends Error {
 }
 export class ConsentNeeded extends Refused {}
 
-/** The reply. Throws SignedOut or Refused, or anything else when the server was not reached. */
+/** Post JSON and return the reply. Throws SignedOut, Refused, or another error if none came. */
 export async function post(path, sender, body = {}, timeoutMs = TIMEOUT_MS) {
   const response = await fetch(path, {
     method: "POST",

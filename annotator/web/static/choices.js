@@ -1,4 +1,4 @@
-// An admin's yes or no for each disputed attribute. It offers what `Scales` does.
+// An admin's yes or no for each disputed attribute. It has the same interface as `Scales`.
 
 import { button, el } from "./dom.js";
 import { caption } from "./scales.js";
@@ -41,7 +41,7 @@ export class Choices {
     this.rows[this.#cursor].element.classList.add("missing");
   }
 
-  /** Whether the key was one of ours. */
+  /** Handle a key, and return whether it meant something here. */
   press(key) {
     const label = { y: true, 1: true, n: false, 0: false }[key];
     const step = { arrowup: -1, arrowdown: 1 }[key];

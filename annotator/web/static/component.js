@@ -1,4 +1,4 @@
-// What Streamlit runs. It is loaded from a blob, so the screens come from their own route.
+// The Streamlit component that mounts a screen. It runs from a blob, so screens load from /desk/.
 
 /** Streamlit covers the page when its websocket drops. The desk works on, and says so itself. */
 function dismissStreamlitsDialogs(signal) {

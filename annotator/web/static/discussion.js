@@ -12,7 +12,7 @@ import { scroller } from "./scroller.js";
 import { Viewer, ZOOM_KEYS } from "./viewer.js";
 
 const POLL_MS = 5000;
-const WHOLESALE_AT_ONCE = 5000; // so many ids fit in one request
+const DECIDE_AT_ONCE = 5000; // so many ids fit in one request
 const LISTS = {
   inbox: { title: "To answer", empty: "No discussion is waiting for your answer." },
   answered: { title: "Answered", empty: "Discussions that you have answered stay here until they are judged." },
@@ -104,9 +104,9 @@ export default class Discussion {
     this.help = keysDialog(admin ? [...KEYS, ...ADMIN_KEYS] : KEYS);
     const keys = button("Keys", "?", () => this.help.showModal(), "quiet.keyboard");
     const guide = button("Guide", "G", () => this.guide.open(), "quiet");
-    this.wholesale = button("Decide all…", null, () => this.#offerWholesale(), "quiet");
+    this.decideAll = button("Decide all…", null, () => this.#offerDecideAll(), "quiet");
     const who = el("span.who", name);
-    const footer = el("footer", who, this.progress, el("span.saved"), this.wholesale, guide, keys);
+    const footer = el("footer", who, this.progress, el("span.saved"), this.decideAll, guide, keys);
     const parts = [this.tabs, this.work, this.wait, this.message, footer, this.help, this.guide.element];
     this.element = el("div.screen.discussion", parts);
   }
@@ -229,8 +229,8 @@ export default class Discussion {
     await this.#open(this.#ids.includes(image) ? image : this.#ids[0]);
   }
 
-  #offerWholesale() {
-    const body = { images: this.#ids.slice(0, WHOLESALE_AT_ONCE), step: this.#list };
+  #offerDecideAll() {
+    const body = { images: this.#ids.slice(0, DECIDE_AT_ONCE), step: this.#list };
     const images = counted(body.images.length, "image");
     const decide = () => {
       question.close();
@@ -289,7 +289,7 @@ export default class Discussion {
     this.tabs.hidden = this.rate.hidden = stopped;
     this.consent.hidden = !stopped;
     this.progress.textContent = this.#place < 0 ? "" : `${this.#place + 1} of ${this.#ids.length}`;
-    this.wholesale.hidden = !LISTS[this.#list]?.decides || this.#ids.length < 2;
+    this.decideAll.hidden = !LISTS[this.#list]?.decides || this.#ids.length < 2;
     if (!this.#image) return;
 
     const { previous, next, comment, submit } = this.buttons;

@@ -1,11 +1,11 @@
 // Answers that the server has not saved. They outlive the tab and the browser.
 
-/** crypto.randomUUID does not exist on plain HTTP, which is how a local network is served. */
+/** A random key. crypto.randomUUID does not exist on plain HTTP, as on a local network. */
 export function randomKey() {
   return [...crypto.getRandomValues(new Uint32Array(4))].map((n) => n.toString(36)).join("-");
 }
 
-/** Oldest first. An entry each, since two tabs that rewrote one list would drop each other's. */
+/** The stored entries, oldest first. Each has its own item, or two tabs would overwrite one list. */
 function entries(prefix) {
   const names = Object.keys(localStorage).filter((name) => name.startsWith(prefix));
   const found = names.map((name) => JSON.parse(localStorage.getItem(name))).filter(Boolean);
@@ -27,7 +27,7 @@ export class Outbox {
     this.#refused = `fivefold:${project}:${sender}:refused:`;
   }
 
-  /** Those that have no receipt yet. */
+  /** The answers that have no receipt yet. */
   answers() {
     return entries(this.#waiting).map((entry) => entry.answer);
   }

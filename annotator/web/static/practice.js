@@ -33,7 +33,7 @@ export class Practice {
     this.#show();
   }
 
-  /** Whether the key was one of ours. */
+  /** Handle a key, and return whether it meant something here. */
   press(key) {
     if (this.viewer.zoom.press(key)) return true;
     if (key === "escape") this.onEnd();

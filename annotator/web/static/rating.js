@@ -1,7 +1,7 @@
 // The rating desk. An answer goes into the outbox and the next image shows at once.
 
 import { ConsentNeeded, explain, post } from "./api.js";
-import { Courier } from "./courier.js";
+import { DeskClient } from "./desk-client.js";
 import { button, el } from "./dom.js";
 import { Guide } from "./guide.js";
 import { keysDialog, listenToKeys, STRENGTH_KEYS } from "./keys.js";
@@ -11,7 +11,7 @@ import { Refusals } from "./refusals.js";
 import { legend, Scales } from "./scales.js";
 import { scroller } from "./scroller.js";
 import { Status } from "./status.js";
-import { Trail } from "./trail.js";
+import { RecentAnswers } from "./recent-answers.js";
 import { unusableDialog } from "./unusable.js";
 import { Viewer, ZOOM_KEYS } from "./viewer.js";
 
@@ -37,32 +37,32 @@ export default class RatingDesk {
   #shownAt = null; // null until the image is on the screen
   #questions = null; // the attributes on the scales, as JSON
   #practice = null;
-  #stepsToGoBack = 0; // presses of Back that wait for the server's word
+  #stepsToGoBack = 0; // presses of Back that wait for the server's reply
 
   constructor({ project, sender, name }, signal) {
     Object.assign(this, { sender, signal });
-    this.trail = new Trail(project, sender);
+    this.recent = new RecentAnswers(project, sender);
     this.viewer = new Viewer(signal);
     this.outbox = new Outbox(project, sender);
-    this.courier = new Courier({
+    this.client = new DeskClient({
       outbox: this.outbox,
       sender,
       signal,
       onReceipts: (receipts) => this.#takeReceipts(receipts),
       onHand: () => this.#takeHand(),
-      onTrouble: () => this.#render(),
+      onFailure: () => this.#render(),
     });
     this.#build(name);
     listenToKeys(this.element, signal, (key) => this.#press(key));
     // Asking while there is an image would renew its lease for someone who has walked away.
     // Someone who was told to leave a study must not be dealt unpaid work afterwards.
     const resting = () => this.#image || document.hidden || STUDY_ENDS.includes(this.#waitingFor);
-    const poll = setInterval(() => resting() || this.courier.sync(), POLL_MS);
+    const poll = setInterval(() => resting() || this.client.sync(), POLL_MS);
     addEventListener("storage", () => this.#render(), { signal }); // the outbox, in another tab
     signal.addEventListener("abort", () => clearInterval(poll));
-    addEventListener("beforeunload", (e) => this.courier.unsaved && e.preventDefault(), { signal });
+    addEventListener("beforeunload", (e) => this.client.unsaved && e.preventDefault(), { signal });
     this.#render();
-    this.guide.openIfDue().then(() => this.courier.sync());
+    this.guide.openIfDue().then(() => this.client.sync());
   }
 
   #build(name) {
@@ -82,7 +82,7 @@ export default class RatingDesk {
     this.work = el("div.work", this.viewer.element, panel);
     this.refusals = new Refusals({
       outbox: this.outbox,
-      attributes: () => this.courier.hand?.attributes ?? [],
+      attributes: () => this.client.hand?.attributes ?? [],
       resend: (answer) => this.#send(answer),
       onChange: () => this.#render(),
     });
@@ -93,7 +93,7 @@ export default class RatingDesk {
     this.reasons = unusableDialog((reason) => this.#pass(reason));
     this.guide = new Guide({
       sender: this.sender,
-      onConsent: () => this.courier.sync(),
+      onConsent: () => this.client.sync(),
       onPractice: () => this.#practise(),
     });
     this.guide.element.addEventListener("close", () => this.#restartClock());
@@ -104,23 +104,23 @@ export default class RatingDesk {
   }
 
   #takeReceipts(receipts) {
-    // What the trail remembers of a refused answer is false.
+    // A refused answer was not saved, so Back must not show it.
     const refused = receipts.filter(({ refusal }) => refusal).map(({ image }) => image);
-    const shown = this.trail.revisited?.image.id;
-    if (refused.length) this.trail.forget(({ id }) => refused.includes(id) && id !== shown);
+    const shown = this.recent.revisited?.image.id;
+    if (refused.length) this.recent.forget(({ id }) => refused.includes(id) && id !== shown);
     this.#render();
   }
 
   #takeHand() {
-    const reason = this.courier.hand.wait?.reason;
+    const reason = this.client.hand.wait?.reason;
     if (reason === "consent" && ![null, "consent"].includes(this.#waitingFor)) this.guide.openIfDue();
-    if (reason === "consent") this.trail.leave();
+    if (reason === "consent") this.recent.leave();
     this.#waitingFor = reason;
-    if (!this.trail.stepsBack) {
+    if (!this.recent.stepsBack) {
       if (!this.#image || STOPS.includes(reason)) this.#show();
-      else if (!this.courier.hand.images.some(({ id }) => id === this.#image.id)) this.#checkImage();
+      else if (!this.client.hand.images.some(({ id }) => id === this.#image.id)) this.#checkImage();
     }
-    this.viewer.prefetch(this.courier.upcoming);
+    this.viewer.prefetch(this.client.upcoming);
     this.#render();
   }
 
@@ -129,7 +129,7 @@ export default class RatingDesk {
     const image = this.#image;
     if (this.#shownAt === null) return this.#show(); // its file may be lost
     const reply = await this.#answerable([image.id]).catch(() => null);
-    if (!reply || reply.unanswered.length || this.#image !== image || this.trail.stepsBack) return;
+    if (!reply || reply.unanswered.length || this.#image !== image || this.recent.stepsBack) return;
     this.message.textContent = reply.images.length
       ? "You had answered that image in another tab or on another device."
       : "That image is no longer in use.";
@@ -140,9 +140,9 @@ export default class RatingDesk {
     return post("/api/desk/answerable", this.sender, { images }, CHECK_MS);
   }
 
-  /** Show an entry of the trail, or else the next image of the hand. */
+  /** Show an earlier answer, or else the next image of the hand. */
   #show(earlier) {
-    const image = (this.#image = earlier?.image ?? this.courier.upcoming[0] ?? null);
+    const image = (this.#image = earlier?.image ?? this.client.upcoming[0] ?? null);
     this.#shownAt = null;
     if (!image) return this.#render();
     const attributes = this.#attributesOf(image);
@@ -157,12 +157,12 @@ export default class RatingDesk {
       this.#shownAt = performance.now();
       this.#renderButtons();
     };
-    this.viewer.show(image, onShown, () => this.#image === image && this.courier.sync());
+    this.viewer.show(image, onShown, () => this.#image === image && this.client.sync());
     this.#render();
   }
 
   #attributesOf(image) {
-    return this.courier.hand.attributes.filter(({ id }) => image.asks.includes(id));
+    return this.client.hand.attributes.filter(({ id }) => image.asks.includes(id));
   }
 
   /** Time spent on the guide or on practice is not time spent on this image. */
@@ -178,7 +178,7 @@ export default class RatingDesk {
     else if (this.#stepsToGoBack) return false;
     else if (key === "s") this.#pass();
     else if (key === "u") this.#canPass && this.reasons.showModal();
-    else if (key === "enter" && this.#leavesPass) this.#goOn(this.trail.revisited);
+    else if (key === "enter" && this.#leavesPass) this.#goOn(this.recent.revisited);
     else if (this.#shownAt === null) return false;
     else if (key === "enter") this.#save();
     else if (key === "z") this.scales.zeroTheRest();
@@ -190,7 +190,7 @@ export default class RatingDesk {
     if (!this.scales.complete) return this.scales.pointOutMissing();
     const { image, strengths, order } = this.#draft;
     const seconds = Math.round(performance.now() - this.#shownAt) / 1000;
-    const earlier = this.trail.revisited?.strengths;
+    const earlier = this.recent.revisited?.strengths;
     const unchanged = Object.entries(strengths).every(([id, value]) => earlier?.[id] === value);
     if (unchanged || this.#answer({ strengths, seconds })) this.#goOn({ image, strengths, order });
   }
@@ -201,29 +201,29 @@ export default class RatingDesk {
 
   /** A rating can be changed, but not taken back. */
   get #canPass() {
-    return Boolean(this.#image) && !this.trail.revisited?.strengths;
+    return Boolean(this.#image) && !this.recent.revisited?.strengths;
   }
 
   /** Whether the rater has come back to a skip or a report, and has not started to rate. */
   get #leavesPass() {
-    return this.#canPass && this.trail.stepsBack > 0 && !this.scales.order.length;
+    return this.#canPass && this.recent.stepsBack > 0 && !this.scales.order.length;
   }
 
   /** A skip or, with a reason, a report. */
   #pass(unusable) {
     if (!this.#canPass) return;
-    const unchanged = this.trail.stepsBack && this.trail.revisited.unusable === unusable;
+    const unchanged = this.recent.stepsBack && this.recent.revisited.unusable === unusable;
     if (unchanged || this.#answer({ unusable })) this.#goOn({ image: this.#image, unusable });
   }
 
   #goOn(entry) {
-    this.trail.forward(entry);
-    this.#show(this.trail.take());
+    this.recent.forward(entry);
+    this.#show(this.recent.take());
   }
 
   /** Send an answer about the image on the desk. After Back, it names the one that it replaces. */
   #answer(fields) {
-    const earlier = this.trail.revisited;
+    const earlier = this.recent.revisited;
     const replaces = earlier && { strengths: earlier.strengths, unusable: earlier.unusable };
     return this.#send({ image: this.#image.id, ...fields, ...(replaces && { replaces }) });
   }
@@ -231,7 +231,7 @@ export default class RatingDesk {
   /** Whether the answer is safe in the outbox. */
   #send(answer) {
     try {
-      this.courier.submit(answer);
+      this.client.submit(answer);
     } catch {
       this.message.textContent = "This browser's storage is full or blocked, so nothing can be saved.";
       return false;
@@ -242,24 +242,24 @@ export default class RatingDesk {
 
   /** The server is asked first, as the browser would show even a removed image from its cache. */
   async #goBack() {
-    if (!this.trail.previous || !this.courier.hand || this.courier.needsConsent) return;
+    if (!this.recent.previous || !this.client.hand || this.client.needsConsent) return;
     if (this.#stepsToGoBack++) return;
     this.#renderButtons();
-    const reply = await this.#answerable(this.trail.imageIds).catch((error) => error);
+    const reply = await this.#answerable(this.recent.imageIds).catch((error) => error);
     const steps = this.#stepsToGoBack;
     this.#stepsToGoBack = 0;
-    if (reply instanceof ConsentNeeded || this.courier.needsConsent) return this.courier.sync();
+    if (reply instanceof ConsentNeeded || this.client.needsConsent) return this.client.sync();
 
-    const { previous, revisited } = this.trail;
+    const { previous, revisited } = this.recent;
     const isGone = (image) => reply.images?.includes(image.id) === false || !this.#attributesOf(image).length;
     const passesOver = previous && isGone(previous.image);
     this.message.textContent = passesOver ? "Back has passed over an image that is no longer in use." : "";
     // Where the revisited image is gone too, its scales are no draft.
-    const draft = revisited ? this.trail.draft : this.#draft;
-    this.trail.forget(isGone);
-    const moves = Boolean(this.trail.previous);
-    for (let step = 0; step < steps && this.trail.previous; step++) this.trail.back(draft);
-    if (moves || this.trail.revisited !== revisited) this.#show(this.trail.take());
+    const draft = revisited ? this.recent.draft : this.#draft;
+    this.recent.forget(isGone);
+    const moves = Boolean(this.recent.previous);
+    for (let step = 0; step < steps && this.recent.previous; step++) this.recent.back(draft);
+    if (moves || this.recent.revisited !== revisited) this.#show(this.recent.take());
     else this.#render();
   }
 
@@ -285,9 +285,9 @@ export default class RatingDesk {
   #render() {
     this.work.hidden = Boolean(this.#practice) || !this.#image;
     this.status.wait.hidden = Boolean(this.#practice || this.#image);
-    const { hand, trouble, unsaved } = this.courier;
-    this.status.update({ hand, trouble, unsaved, refused: this.refusals.update(), trail: this.trail });
-    const passed = this.#canPass && this.trail.revisited;
+    const { hand, failure, unsaved } = this.client;
+    this.status.update({ hand, failure, unsaved, refused: this.refusals.update(), recent: this.recent });
+    const passed = this.#canPass && this.recent.revisited;
     const did = passed?.unusable ? "reported this image as unusable" : "skipped this image";
     this.heading.textContent = passed ? `You ${did}. Rate it to take that back.` : "";
     this.#renderButtons();
@@ -296,7 +296,7 @@ export default class RatingDesk {
   #renderButtons() {
     const { back, skip, unusable, zero, save } = this.buttons;
     const shown = this.#shownAt !== null && !this.#stepsToGoBack;
-    back.disabled = !this.trail.previous;
+    back.disabled = !this.recent.previous;
     skip.disabled = unusable.disabled = !this.#canPass;
     zero.disabled = !shown || this.scales.complete;
     save.firstChild.textContent = this.#leavesPass ? "Go on" : "Save";

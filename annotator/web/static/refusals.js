@@ -22,7 +22,7 @@ export class Refusals {
     this.element = el("div.refusal", this.text, this.compare, this.dismiss);
   }
 
-  /** Returns how many there are. */
+  /** Show the oldest refusal, and return how many there are. */
   update() {
     const all = this.outbox.refusals();
     this.#first = all[0];

@@ -158,7 +158,7 @@ export class Scales {
     this.#moveTo(this.scales.findIndex((scale) => scale.value === null));
   }
 
-  /** Whether the key was one of ours. */
+  /** Handle a key, and return whether it meant something here. */
   press(key) {
     // After the last attribute the cursor rests beyond it, so that one digit too many is harmless.
     const scale = this.scales[this.cursor];

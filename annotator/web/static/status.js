@@ -7,13 +7,13 @@ function setText(element, text) {
   if (element.textContent !== text) element.textContent = text; // or a screen reader repeats it
 }
 
-function savedText(unsaved, refused, trouble) {
-  if (!trouble && unsaved) return "Saving…";
-  if (!trouble) return refused ? `${counted(refused, "answer")} not saved` : "All saved";
-  if (!unsaved) return explain(trouble);
+function savedText(unsaved, refused, failure) {
+  if (!failure && unsaved) return "Saving…";
+  if (!failure) return refused ? `${counted(refused, "answer")} not saved` : "All saved";
+  if (!unsaved) return explain(failure);
   const kept = `${counted(unsaved, "answer")} not saved yet, but kept in this browser`;
-  if (trouble instanceof ConsentNeeded) return `${kept} until you agree.`;
-  return `${kept}. ${explain(trouble)}${trouble instanceof SignedOut ? "" : " Trying again."}`;
+  if (failure instanceof ConsentNeeded) return `${kept} until you agree.`;
+  return `${kept}. ${explain(failure)}${failure instanceof SignedOut ? "" : " Trying again."}`;
 }
 
 export class Status {
@@ -40,13 +40,13 @@ export class Status {
     this.wait = el("div.wait", this.waitText, this.code, actions);
   }
 
-  update({ hand, trouble, unsaved, refused, trail }) {
+  update({ hand, failure, unsaved, refused, recent }) {
     const study = hand?.study;
     const rated = study ? `${study.rated} of ${study.quota}` : hand?.rated.toLocaleString("en");
-    const back = `${counted(trail.stepsBack, "image")} back`;
-    setText(this.progress, trail.stepsBack ? back : hand ? `${rated} rated` : "");
-    setText(this.saved, savedText(unsaved, refused, trouble));
-    this.saved.classList.toggle("trouble", Boolean(trouble || refused));
+    const back = `${counted(recent.stepsBack, "image")} back`;
+    setText(this.progress, recent.stepsBack ? back : hand ? `${rated} rated` : "");
+    setText(this.saved, savedText(unsaved, refused, failure));
+    this.saved.classList.toggle("failure", Boolean(failure || refused));
     for (const link of this.inboxLinks) {
       link.hidden = !hand?.discussions;
       setText(link, `${hand?.discussions} to discuss`);
@@ -56,13 +56,13 @@ export class Status {
     const code = unsaved ? null : study?.code;
     const consent = hand?.wait?.reason === "consent";
     const wait = unsaved && !consent ? null : hand?.wait;
-    const stalled = trouble && !code && !(trouble instanceof ConsentNeeded) ? explain(trouble) : null;
+    const stalled = failure && !code && !(failure instanceof ConsentNeeded) ? explain(failure) : null;
     const decline = consent && study ? " If you do not agree, return the study on Prolific." : "";
     setText(this.waitText, stalled ?? (wait ? wait.text + decline : "Fetching images…"));
     setText(this.code, code ? `Your completion code is ${code}` : "");
     this.code.hidden = this.prolific.hidden = !code;
     if (code) this.prolific.href = study.url;
     this.consent.hidden = !consent;
-    this.back.hidden = !trail.previous || consent || Boolean(code);
+    this.back.hidden = !recent.previous || consent || Boolean(code);
   }
 }

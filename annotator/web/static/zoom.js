@@ -53,7 +53,7 @@ export class Zoom {
     this.#set(next, at.x + (x - at.x) * ratio, at.y + (y - at.y) * ratio);
   }
 
-  /** Whether the key was one of ours. */
+  /** Handle a key, and return whether it meant something here. */
   press(key) {
     const direction = key.startsWith("shift+") && PAN_KEYS[key.slice("shift+".length)];
     if (key === "v") this.toggle();

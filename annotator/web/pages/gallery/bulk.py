@@ -11,7 +11,7 @@ from annotator.crowd.admin import decisions, gallery
 from annotator.project import Project
 from annotator.web import widgets
 from annotator.web.pages import withdrawal
-from annotator.web.pages.words import how_many
+from annotator.web.pages.wording import describe_change
 from db.tables import User
 
 
@@ -42,7 +42,7 @@ def tick_buttons(project: Project, admin: User, search: gallery.Search, page: ga
 
 
 def actions(project: Project, admin: User, page: gallery.Page) -> None:
-    """A bar that stays in view for as long as something is ticked."""
+    """Draw the bar of actions, which stays in view for as long as something is ticked."""
     if not (ticked := ticks()):
         return
     images = counted(len(ticked), "image")
@@ -70,12 +70,12 @@ def actions(project: Project, admin: User, page: gallery.Page) -> None:
         apply = st.button("Apply", type="primary", disabled=not (name and confirmed))
         st.button("Untick all", type="tertiary", on_click=ticked.clear)
         if apply and name and confirmed:
-            withdrawal.carry_out(partial(_apply, offered[name], ticked))
+            withdrawal.apply_ruling(partial(_apply, offered[name], ticked))
 
 
-def _apply(action: _Action, ticked: set[int], **consent: bool) -> str:
-    changed = action.run(sorted(ticked), **consent)
-    words = how_many(action.outcome, changed, len(ticked))
+def _apply(action: _Action, ticked: set[int], **withdrawal_option: bool) -> str:
+    changed = action.run(sorted(ticked), **withdrawal_option)
+    words = describe_change(action.outcome, changed, len(ticked))
     ticked.clear()
     return words
 

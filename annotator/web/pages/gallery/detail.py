@@ -14,7 +14,7 @@ from annotator.project.catalogue import NO_SUCH_IMAGE
 from annotator.web import widgets
 from annotator.web.pages import withdrawal
 from annotator.web.pages.gallery import reference_form
-from annotator.web.pages.words import REASONS, SOURCES, STANDINGS, STATES, when
+from annotator.web.pages.wording import ATTRIBUTE_STATUSES, REASONS, SOURCES, STATES, format_time
 from db.tables import User
 from db.vocabulary import DISPUTED, ImageState
 
@@ -42,9 +42,9 @@ def _image(project: Project, admin: User, found: Timeline) -> None:
         if image.state is ImageState.UNUSABLE:
             if st.button("Restore"):
                 decisions.restore(project, admin, [image.id])
-                widgets.done("The image is back in use.")
+                widgets.finish_action("The image is back in use.")
         elif st.button("Set aside as unusable"):
-            withdrawal.carry_out(
+            withdrawal.apply_ruling(
                 partial(decisions.set_aside, project, admin, [image.id]),
                 "Set aside. It stays out of the queue, the training and the dataset.",
             )
@@ -95,10 +95,12 @@ def _attribute(project: Project, admin: User, image_id: int, each: AttributeStat
     row = st.container(
         horizontal=True, vertical_alignment="center", gap="xsmall", key=f"gallery-attribute-{key}"
     )
-    row.html(f'<p class="ff-verdict"><strong>{escape(attribute.name)}</strong>{_verdict(each)}</p>')
+    row.html(
+        f'<p class="ff-verdict"><strong>{escape(attribute.name)}</strong>{_label_html(each)}</p>'
+    )
     for label, word in ((True, "Yes"), (False, "No")):
-        if row.button(word, key=f"gallery-{word}-{key}", on_click=reference_form.start_afresh):
-            withdrawal.carry_out(
+        if row.button(word, key=f"gallery-{word}-{key}", on_click=reference_form.reset):
+            withdrawal.apply_ruling(
                 partial(decisions.decide, project, admin, image_id, {attribute.id: label}),
                 f"Decided {attribute.name}: {word.lower()}.",
             )
@@ -106,15 +108,15 @@ def _attribute(project: Project, admin: User, image_id: int, each: AttributeStat
         "Reopen",
         key=f"gallery-reopen-{key}",
         disabled=not each.can_reopen,
-        on_click=reference_form.start_afresh,
+        on_click=reference_form.reset,
     ):
-        withdrawal.carry_out(
+        withdrawal.apply_ruling(
             partial(decisions.reopen, project, admin, [image_id], [attribute.id]),
             f"Reopened {attribute.name}.",
         )
 
 
-def _verdict(each: AttributeState) -> str:
+def _label_html(each: AttributeState) -> str:
     cell = each.consensus
     if cell is None:
         return f"<small>{'Not asked of this image' if each.waived else 'Not rated'}</small>"
@@ -125,7 +127,7 @@ def _verdict(each: AttributeState) -> str:
         chip = '<b class="ff-doubt">?</b>'
     if each.by_model:
         chip += '<b class="ff-model">model</b>'
-    words = SOURCES[cell.source] if cell.source else STANDINGS[cell.standing]
+    words = SOURCES[cell.source] if cell.source else ATTRIBUTE_STATUSES[cell.standing]
     figures = [
         cell.strength is not None
         and f"{'predicted ' if each.by_model else ''}strength {cell.strength:.3f}",
@@ -159,7 +161,7 @@ def _strengths(own: RaterStrengths, attribute_id: int) -> str:
 
 def _history(found: Timeline) -> None:
     items = "".join(
-        f"<li><time>{when(entry.at) if entry.at else 'Time unknown'}</time>"
+        f"<li><time>{format_time(entry.at) if entry.at else 'Time unknown'}</time>"
         f"<p>{f'<strong>{_person(entry.who)}</strong> ' if entry.who else ''}"
         f"{escape(entry.text)}</p></li>"
         for entry in found.entries

@@ -7,7 +7,7 @@ import streamlit as st
 
 from annotator.crowd.admin.gallery import Label, Search, StrengthRange, rater_names
 from annotator.project import Project
-from annotator.web.pages.words import SOURCES, STATES
+from annotator.web.pages.wording import SOURCES, STATES
 from db.vocabulary import Source
 
 T = TypeVar("T")
@@ -20,13 +20,14 @@ _CLEAR = {
 
 
 def ask(project: Project) -> Search:
+    """Draw the filters, and return the search that they make."""
     if (asked := st.query_params.pop("source", None)) in SOURCES:  # a link from another page
         clear()
         st.session_state[_key("source")] = Source(asked)
     attributes = {attribute.id: attribute.name for attribute in project.attributes()}
     labels: dict[Label | Literal["other"], str] = {
-        Label(key, value): f"{name}: {word}"
-        for key, name in attributes.items()
+        Label(attribute_id, value): f"{name}: {word}"
+        for attribute_id, name in attributes.items()
         for value, word in ((True, "yes"), (False, "no"))
     }
     labels["other"] = "other (every label is no)"
@@ -57,7 +58,7 @@ def clear() -> None:
 
 
 def _choose(label: str, name: str, options: Mapping[T, str]) -> T | None:
-    """A select box shows its options as plain text, so users' names are safe in it."""
+    """Draw a select box. It shows its options as plain text, so users' names are safe in it."""
     return st.selectbox(
         label,
         list(options),

@@ -1,4 +1,4 @@
-"""Every image in a grid that can be filtered, or one image in full."""
+"""The Gallery page: every image in a grid that can be filtered, or one image in full."""
 
 from html import escape
 from pathlib import Path
@@ -10,7 +10,7 @@ from annotator.crowd.admin import gallery
 from annotator.project import Project
 from annotator.web import widgets
 from annotator.web.pages.gallery import bulk, detail, filters
-from annotator.web.pages.words import STATES
+from annotator.web.pages.wording import STATES
 from db.tables import User
 
 _STYLE = Path(__file__).with_name("gallery.css")

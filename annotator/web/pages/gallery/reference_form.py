@@ -14,23 +14,25 @@ from annotator.crowd.transactions.withdrawal_guard import WouldWithdrawError
 from annotator.project import Project
 from annotator.web import widgets
 from annotator.web.pages import withdrawal
-from annotator.web.pages.words import STATES
+from annotator.web.pages.wording import STATES
 from annotator.web.stored_form import StoredForm
 from db.tables import User
 from db.vocabulary import ReferenceUse
 
-_NOW = {ReferenceUse.GOLD: "gold", ReferenceUse.EXAMPLE: "an example"}
-_STARTS = "gallery-reference-starts"
+_USE_NAMES = {ReferenceUse.GOLD: "gold", ReferenceUse.EXAMPLE: "an example"}
+_RESETS = "gallery-reference-starts"
 
 
-def start_afresh() -> None:
-    """For a ruling beside the form, which a strength that was left in a box must not undo."""
-    st.session_state[_STARTS] = st.session_state.get(_STARTS, 0) + 1
+def reset() -> None:
+    """Reset the form after a ruling beside it, which a strength left in a box would undo."""
+    st.session_state[_RESETS] = st.session_state.get(_RESETS, 0) + 1
 
 
 def show(project: Project, admin: User, found: Timeline) -> None:
     image_id, reference = found.image.id, found.reference
-    title = f"This image is {_NOW[reference.use]}" if reference else "Make it gold or an example"
+    title = (
+        f"This image is {_USE_NAMES[reference.use]}" if reference else "Make it gold or an example"
+    )
     refused: list[Callable[..., str]] = []
 
     def load() -> dict[str, Any]:
@@ -49,16 +51,18 @@ def show(project: Project, admin: User, found: Timeline) -> None:
             "Gold is mixed unannounced into raters' work, and a few are offered as practice. "
             "Examples are shown in the raters' guide."
         )
-        name = f"gallery-reference-{image_id}-{st.session_state.get(_STARTS, 0)}"
+        name = f"gallery-reference-{image_id}-{st.session_state.get(_RESETS, 0)}"
         form = StoredForm(name, load, stored=_values(found))
         with st.form(name, border=False, enter_to_submit=False):
             _fields(form, found)
             form.submit("Save", save)
-        if reference and st.button(f"Stop using it as {_NOW[reference.use]}"):
+        if reference and st.button(f"Stop using it as {_USE_NAMES[reference.use]}"):
             references.remove_reference(project, admin, image_id)
-            widgets.done(f"The image is no longer {_NOW[reference.use]}. Its labels stay decided.")
+            widgets.finish_action(
+                f"The image is no longer {_USE_NAMES[reference.use]}. Its labels stay decided."
+            )
     for saving in refused:
-        withdrawal.carry_out(saving)
+        withdrawal.apply_ruling(saving)
 
 
 def _fields(form: StoredForm, found: Timeline) -> None:
@@ -87,7 +91,7 @@ def _fields(form: StoredForm, found: Timeline) -> None:
 
 
 def _values(found: Timeline) -> dict[str, Any]:
-    """By the form's fields. A strength goes by its attribute's id, and may be None."""
+    """The form's stored values. A strength goes by its attribute's id, and may be None."""
     reference = found.reference
     strengths = {str(each.attribute.id): each.suggested_strength for each in found.attributes}
     use, note = (reference.use, reference.note) if reference else (ReferenceUse.GOLD, "")
@@ -95,10 +99,14 @@ def _values(found: Timeline) -> dict[str, Any]:
 
 
 def _save(
-    project: Project, admin: User, image_id: int, values: dict[str, Any], **consent: bool
+    project: Project, admin: User, image_id: int, values: dict[str, Any], **withdrawal_option: bool
 ) -> str:
-    given = {int(key): it for key, it in values.items() if key.isdigit() and it is not None}
+    given = {
+        int(field): value
+        for field, value in values.items()
+        if field.isdigit() and value is not None
+    }
     references.set_reference(
-        project, admin, image_id, values["use"], given, values["note"], **consent
+        project, admin, image_id, values["use"], given, values["note"], **withdrawal_option
     )
-    return f"The image is now {_NOW[values['use']]}."
+    return f"The image is now {_USE_NAMES[values['use']]}."

@@ -1,4 +1,4 @@
-"""The last step before images are removed."""
+"""Asking for confirmation, and then removing images."""
 
 from collections.abc import Set
 
@@ -10,7 +10,8 @@ from annotator.upkeep import removal
 from annotator.web import widgets
 
 
-def remove(project: Project, image_ids: Set[int]) -> None:
+def ask_and_remove(project: Project, image_ids: Set[int]) -> None:
+    """Draw the confirmation and the button that remove these images."""
     images, work = (
         counted(len(image_ids), "image"),
         removal.count_ratings_and_decisions(project, image_ids),
@@ -29,10 +30,10 @@ def remove(project: Project, image_ids: Set[int]) -> None:
         with widgets.showing_errors():
             with st.spinner("Removing…"):
                 summary = removal.remove_images(project, image_ids, with_ratings=bool(work))
-            st.session_state["removals"] = removals() + 1
-            widgets.done(summary)
+            st.session_state["removals"] = removal_count() + 1
+            widgets.finish_action(summary)
 
 
-def removals() -> int:
-    """For the keys of widgets that should be empty again after a removal."""
+def removal_count() -> int:
+    """How many removals this tab has made. A widget with this in its key empties after each."""
     return int(st.session_state.get("removals", 0))

@@ -1,4 +1,4 @@
-"""Originals that stay outside the project: which are lost, and finding them again."""
+"""The tab for linked originals: which are lost, and finding them again."""
 
 import pandas as pd
 import streamlit as st
@@ -32,7 +32,7 @@ def show(project: Project) -> None:
                 imports.request_relink(project, old, new)
     if st.toggle("Remove the images whose originals are gone for good"):
         if image_ids := linked.lost_ids(project):
-            confirm.remove(project, image_ids)
+            confirm.ask_and_remove(project, image_ids)
         else:
             st.write("No original is known to be missing or changed.")
 

@@ -1,4 +1,4 @@
-"""Sets of images that look the same, and removing some of them."""
+"""The tab that shows sets of near-duplicates, and removes the ticked ones."""
 
 import math
 from html import escape
@@ -25,7 +25,7 @@ def show(project: Project) -> None:
         f"**{counted(sets, 'set')}** of images that look the same, the largest first. They can "
         "stay: a set is never split by the hold-out, and does not fill a round."
     )
-    ticked = st.session_state.setdefault(f"alike-ticks-{confirm.removals()}", set())
+    ticked = st.session_state.setdefault(f"alike-ticks-{confirm.removal_count()}", set())
     if ticked:  # after a removal in another tab, a ticked image may be the last of its set
         ticked &= best_copies.still_in_sets(project, ticked)
     grid, pages = st.container(key="alike-sets", horizontal=True), math.ceil(sets / _SETS_SHOWN)
@@ -46,7 +46,9 @@ def show(project: Project) -> None:
             ticked.clear()
             ticked.update(best_copies.lesser_copies(project))
             if not ticked:
-                widgets.done("Nothing was ticked: every other copy has people's work on it.")
+                widgets.finish_action(
+                    "Nothing was ticked: every other copy has people's work on it."
+                )
             st.rerun()
         st.button("Untick all", type="tertiary", on_click=ticked.clear, disabled=not ticked)
     st.caption(
@@ -54,7 +56,7 @@ def show(project: Project) -> None:
         "people have rated or decided it, or it has an imported label that the best copy lacks."
     )
     if ticked:
-        confirm.remove(project, ticked)
+        confirm.ask_and_remove(project, ticked)
 
 
 def _tile(image: Image, file: str, ticked: set[int], *, is_best: bool) -> None:

@@ -1,4 +1,4 @@
-"""Bringing in images and tables, and looking after the images that are there."""
+"""The Import page: adding images and tables, and removing or relinking images."""
 
 from pathlib import Path
 

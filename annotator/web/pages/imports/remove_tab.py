@@ -1,4 +1,4 @@
-"""Removing images by name."""
+"""The tab that removes images by name."""
 
 import streamlit as st
 
@@ -20,7 +20,7 @@ def show(project: Project) -> None:
         typed = st.text_area(
             "File names, folders or patterns, one per line",
             placeholder="north/0412.jpg\nsouth\n*_blurred.jpg",
-            key=f"remove-names-{confirm.removals()}",
+            key=f"remove-names-{confirm.removal_count()}",
         )
         st.form_submit_button("Find these images")
     if not (names := [line.strip() for line in typed.splitlines() if line.strip()]):
@@ -36,4 +36,4 @@ def show(project: Project) -> None:
         )
         if len(image_ids) > _SHOWN:
             st.caption(f"These are the first {_SHOWN}.")
-        confirm.remove(project, image_ids)
+        confirm.ask_and_remove(project, image_ids)

@@ -10,7 +10,7 @@ from annotator.project import Project, catalogue
 from annotator.web import widgets
 from annotator.web.live import live
 from annotator.web.pages.imports.flags import without_flags
-from annotator.web.pages.words import when
+from annotator.web.pages.wording import format_time
 from annotator.worker import imports
 from db.tables import Job
 from db.vocabulary import JobKind, JobState
@@ -52,7 +52,7 @@ def _show_outcome(project: Project, job: Job) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.html(
             f'<p class="ff-import"><b>{escape(imports.subject(job))}</b> '
-            f"<time>{when(job.ended_at or job.requested_at)}</time></p>"
+            f"<time>{format_time(job.ended_at or job.requested_at)}</time></p>"
         )
         if imports.can_repeat(job) and st.button("Import again", key=f"import-again-{job.id}"):
             imports.repeat(project, job)

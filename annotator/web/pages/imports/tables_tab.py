@@ -1,4 +1,4 @@
-"""Importing a table of ratings or labels, after a look at what it would do."""
+"""The tab that previews and imports a table of ratings or labels."""
 
 import pandas as pd
 import streamlit as st
@@ -57,7 +57,7 @@ def show(project: Project) -> None:
 
 
 def _ask_options(imported: int) -> TableOptions:
-    """All but the prefix are cleared after an import, since they describe one table."""
+    """Draw the options. All but the prefix describe one table, and clear after its import."""
     left, middle, right = st.columns(3)
     scale = left.text_input(
         "Scale",

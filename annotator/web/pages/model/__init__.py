@@ -1,1 +1,1 @@
-"""The Model page: retraining, and a look into what it made."""
+"""The Model page: retraining, and inspecting the latest model."""

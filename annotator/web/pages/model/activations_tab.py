@@ -1,4 +1,4 @@
-"""The head's activation maps, laid over images."""
+"""The tab that lays the head's class activation maps over images."""
 
 from base64 import b64encode
 

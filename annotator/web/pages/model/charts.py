@@ -13,6 +13,7 @@ _NO, _YES, _RING, _AMBER = "rgba(138, 148, 153, 0.3)", "#12a0ad", "#7d888d", "#e
 
 
 def curve(table: pd.DataFrame) -> Chart:
+    """The learning curve: each model's macro-F1, with its interval."""
     base = alt.Chart(table, height=260).encode(
         alt.X("images:Q", title="Images trained on")
         .scale(zero=False, nice=False, padding=16)
@@ -38,7 +39,7 @@ def curve(table: pd.DataFrame) -> Chart:
 
 
 def pool(table: pd.DataFrame) -> Chart:
-    """A dot per image. Its colour is the model's chance, and its ring says what it is."""
+    """The map of the pool: a dot per image, coloured by the model's chance and ringed by kind."""
     box = alt.selection_interval(BOX, mark=alt.BrushConfig(fill=_YES, stroke=_YES))
     point = alt.selection_point(POINT, fields=["id"], nearest=True, toggle=False, empty=False)
     size = 50 if len(table) < 1000 else 22

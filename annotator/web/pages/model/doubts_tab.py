@@ -1,4 +1,4 @@
-"""Settled labels that deserve a second look."""
+"""The tab that lists the settled labels which the model doubts."""
 
 import streamlit as st
 
@@ -35,7 +35,7 @@ def show(project: Project, model: TrainedModel) -> None:
     parts.grid(
         (
             parts.tile(
-                parts.to_the_gallery(each.image, each.file), each.file, *map(_words, each.doubts)
+                parts.gallery_link(each.image, each.file), each.file, *map(_words, each.doubts)
             )
             for each in found.images
         ),

@@ -1,4 +1,4 @@
-"""The pool as a map, and the images at any place on it."""
+"""The tab that shows the pool as a map, and the images at any place on it."""
 
 import pandas as pd
 import streamlit as st
@@ -47,6 +47,6 @@ def _images(project: Project, selected: pd.DataFrame, name: str) -> None:
     st.caption(f"{part}{counted(len(selected), 'image')}, with the model's chances")
     with st.container(key="model-selected"):
         parts.grid(
-            parts.tile(parts.to_the_gallery(each.image, each.file), each.file, each.note)
+            parts.tile(parts.gallery_link(each.image, each.file), each.file, each.note)
             for each in shown
         )

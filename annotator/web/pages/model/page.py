@@ -1,4 +1,4 @@
-"""How good the model is and whether to go on, above a tab for each way to look into it."""
+"""The Model page: the latest score and the advice on going on, above the tabs."""
 
 from collections.abc import Callable
 from html import escape
@@ -13,16 +13,16 @@ from annotator.project.trained_models import hold_out_scores
 from annotator.web import widgets
 from annotator.web.pages.model import (
     activations_tab,
-    chosen_tab,
     doubts_tab,
     map_tab,
     retraining,
+    rounds_tab,
     scores_tab,
 )
 from db.tables import TrainedModel, User
 
 _STYLE = Path(__file__).with_name("model.css")
-_OF_A_MODEL: dict[str, Callable[[Project, TrainedModel], None]] = {
+_MODEL_TABS: dict[str, Callable[[Project, TrainedModel], None]] = {
     "Scores": scores_tab.show,
     "Map": map_tab.show,
     "Where it looks": activations_tab.show,
@@ -42,12 +42,12 @@ def show(project: Project, _admin: User) -> None:
     if model and (headline := scores.headline(project, model)):
         st.html(f'<p class="ff-coverage">{escape(headline)}</p>')
 
-    titles = ["Rounds", *_OF_A_MODEL]
+    titles = ["Rounds", *_MODEL_TABS]
     first, *others = st.tabs(titles, key="view", on_change="rerun", bind="query-params")
     if first.open:
         with first:
-            chosen_tab.show(project)
-    for tab, draw in zip(others, _OF_A_MODEL.values(), strict=True):
+            rounds_tab.show(project)
+    for tab, draw in zip(others, _MODEL_TABS.values(), strict=True):
         if tab.open:
             with tab, widgets.showing_errors():
                 if model:

@@ -1,4 +1,4 @@
-"""What the Model page's tabs share."""
+"""The attribute chooser and the grid of images that the Model page's tabs share."""
 
 from collections.abc import Iterable, Mapping
 from html import escape
@@ -11,7 +11,7 @@ _ATTRIBUTE = "model-attribute"
 
 
 def choose_attribute(label: str, names: Mapping[int, str]) -> int | None:
-    """One of the model's columns. A select box shows users' names as plain text."""
+    """Draw a select box of attributes, and return the chosen one's column in the model."""
     if not names:
         st.write("The model knows none of the attributes in use. Rate some images, then retrain.")
         return None
@@ -24,7 +24,7 @@ def grid(tiles: Iterable[str], *, large: bool = False) -> None:
 
 
 def tile(picture: str, file: str, *lines: str) -> str:
-    """`picture` is HTML, and the rest is text. The first line stands out."""
+    """The HTML of one image of a grid. `picture` is HTML, and the rest is text."""
     caption = "".join(f"<p>{escape(line)}</p>" for line in lines if line)
     name = f'<span title="{escape(file)}"><bdi>{escape(file)}</bdi></span>'
     return f"<figure>{picture}<figcaption>{caption}{name}</figcaption></figure>"
@@ -34,7 +34,7 @@ def thumbnail(image: Image) -> str:
     return f'<img src="/thumbnails/{image.sha256}" alt="" loading="lazy">'
 
 
-def to_the_gallery(image: Image, file: str) -> str:
-    """A thumbnail that opens beside this page, which so keeps its place in a list."""
+def gallery_link(image: Image, file: str) -> str:
+    """The HTML of a thumbnail that opens the image in the Gallery, in a new browser tab."""
     about = f'href="/gallery?image={image.id}" aria-label="Open {escape(file)} in the Gallery"'
     return f'<a {about} target="_blank">{thumbnail(image)}</a>'

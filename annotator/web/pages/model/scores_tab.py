@@ -1,4 +1,4 @@
-"""The learning curve, and the latest model's precision and recall."""
+"""The tab with the learning curve, and the latest model's precision and recall."""
 
 import streamlit as st
 

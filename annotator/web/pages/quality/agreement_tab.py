@@ -1,4 +1,4 @@
-"""How much raters agree, and how they use the scale."""
+"""The tab that shows how much raters agree, and how they use the scale."""
 
 from collections.abc import Mapping
 

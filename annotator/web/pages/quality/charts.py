@@ -20,11 +20,12 @@ _ROOM_FOR_TEXT = 12  # attributes in a heat map
 
 
 def alphas(table: pd.DataFrame) -> Chart:
+    """Krippendorff's alpha of each attribute and stage, with its interval."""
     stages = list(table["stage"].unique())
     legend = alt.Legend(title=None, orient="top") if stages != [BLIND] else None
     scale = alt.Scale(domainMax=1, zero=True)
     base = alt.Chart(table).encode(
-        _names("attribute").scale(paddingInner=0.4, paddingOuter=0.2, type="band"),
+        _name_axis("attribute").scale(paddingInner=0.4, paddingOuter=0.2, type="band"),
         alt.YOffset("stage:N", sort=stages),
         alt.Color("stage:N", sort=stages, legend=legend).scale(range=[ACCENT, _LIGHT_ACCENT]),
     )
@@ -54,12 +55,13 @@ def histogram(name: str, table: pd.DataFrame) -> Chart:
 
 
 def label_counts(table: pd.DataFrame) -> Chart:
+    """A bar per attribute: its positive labels out of its settled ones."""
     base = (
         alt.Chart(table, height=_height(table) - 40)
         .transform_calculate(
             text="format(datum.positive, ',') + ' of ' + format(datum.settled, ',')"
         )
-        .encode(_names("attribute"))
+        .encode(_name_axis("attribute"))
     )
     track = base.mark_bar(color=_GREY, opacity=0.2, size=16).encode(
         alt.X("settled:Q", axis=None).scale(nice=False)
@@ -71,19 +73,20 @@ def label_counts(table: pd.DataFrame) -> Chart:
     return alt.layer(track, bars, text)
 
 
-def side(names: Sized) -> int:
+def heat_map_width(names: Sized) -> int:
     """The width of a heat map. Streamlit shrinks it to fit a narrow screen."""
     return _LABEL_WIDTH + 72 * len(names)
 
 
 def heat_map(table: pd.DataFrame) -> Chart:
+    """How often each label occurs together with each other."""
     names = list(table["given"].unique())
     pairs = table[table["given"] != table["also"]]  # a full diagonal would draw the eye
     base = alt.Chart(pairs, height=_height(names, 40) + 20).encode(
         alt.X("also:N", title=None)
         .scale(domain=names, paddingInner=0.06)
         .axis(orient="top", labelAngle=-40, labelLimit=_LABEL_WIDTH, labelOverlap=False),
-        _names("given").scale(domain=names, paddingInner=0.06),
+        _name_axis("given").scale(domain=names, paddingInner=0.06),
     )
     # Opacity, so that an empty square has the page's own colour in either theme.
     squares = base.mark_rect(color=ACCENT, cornerRadius=3, invalid="show").encode(
@@ -102,6 +105,7 @@ def heat_map(table: pd.DataFrame) -> Chart:
 
 
 def biases(table: pd.DataFrame) -> Chart:
+    """One rater's mean distance from the other raters, by attribute."""
     reach = max(0.25, table["bias"].abs().max())  # so that a slight bias looks slight
     chart: Chart = (
         alt.Chart(table, height=_height(table))
@@ -110,7 +114,7 @@ def biases(table: pd.DataFrame) -> Chart:
             alt.X("bias:Q", title="Below or above the others' mean")
             .scale(domain=[-reach, reach])
             .axis(format=".1f", tickCount=5, grid=True),
-            _names("attribute"),
+            _name_axis("attribute"),
             tooltip=["attribute:N", alt.Tooltip("bias:Q", format="+.2f"), "images:Q"],
         )
     )
@@ -118,6 +122,7 @@ def biases(table: pd.DataFrame) -> Chart:
 
 
 def dispute_curve(curve: pd.DataFrame, threshold: float, share: float) -> Chart:
+    """The share of images disputed at each threshold, with a dot at the chosen one."""
     position = (
         alt.X("threshold:Q", title="Variance threshold").axis(tickCount=6, format="~g"),
         alt.Y("share:Q", title="Images disputed")
@@ -129,7 +134,7 @@ def dispute_curve(curve: pd.DataFrame, threshold: float, share: float) -> Chart:
     return alt.layer(line, chosen.mark_circle(color=ACCENT, size=160, opacity=1).encode(*position))
 
 
-def _names(field: str) -> alt.Y:
+def _name_axis(field: str) -> alt.Y:
     axis = alt.Axis(labelLimit=_LABEL_WIDTH, labelOverlap=False)
     return alt.Y(f"{field}:N", title=None, sort=None, axis=axis)
 

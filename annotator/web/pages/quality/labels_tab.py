@@ -1,4 +1,4 @@
-"""How often each label is 1, and which go together."""
+"""The tab that shows how often each label is 1, and which labels go together."""
 
 from collections.abc import Mapping
 
@@ -23,5 +23,7 @@ def show(project: Project, names: Mapping[int, str]) -> None:
     if len(names) > 1:
         st.header("Which labels go together")
         st.write("Of the images with the label on the left, the share that has the one on top too.")
-        st.altair_chart(charts.heat_map(labels.co_occurrence(settled)), width=charts.side(names))
+        st.altair_chart(
+            charts.heat_map(labels.co_occurrence(settled)), width=charts.heat_map_width(names)
+        )
         st.caption("A dash means that there is no such image yet.")

@@ -1,4 +1,4 @@
-"""How far the ratings can be trusted: agreement, labels, raters and the variance check."""
+"""The Quality page, with a tab each for agreement, labels, raters and disputes."""
 
 from collections.abc import Callable
 

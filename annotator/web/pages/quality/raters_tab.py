@@ -1,4 +1,4 @@
-"""The raters side by side, and excluding or restoring one."""
+"""The tab that compares the raters, and excludes or restores one."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -17,7 +17,7 @@ from annotator.web import widgets
 from annotator.web.live import live
 from annotator.web.pages import withdrawal
 from annotator.web.pages.quality import charts
-from annotator.web.pages.words import when
+from annotator.web.pages.wording import format_time
 from db.tables import User
 from db.vocabulary import JobKind
 
@@ -36,7 +36,7 @@ def show(project: Project, admin: User, names: Mapping[int, str]) -> None:
     st.header("Each rater against the others")
     with st.container():  # always there, so that what follows keeps its place
         if screened.at or screened.sample:
-            _freshness(project, screened)
+            _show_age_and_renew(project, screened)
     if not reports:
         st.write("Nobody has rated yet. Each rater shows here from their first image on.")
         widgets.page_button("people", "Invite raters")
@@ -55,9 +55,9 @@ def show(project: Project, admin: User, names: Mapping[int, str]) -> None:
     by_id = {report.user.id: report for report in reports}
     chosen = st.selectbox(
         "Rater",
-        sorted(by_id, key=lambda key: by_id[key].user.folded_name),
+        sorted(by_id, key=lambda user_id: by_id[user_id].user.folded_name),
         index=None,
-        format_func=lambda key: _name(by_id[key].user),
+        format_func=lambda user_id: _name(by_id[user_id].user),
         placeholder="Choose a rater",
         key="reviewed",
         label_visibility="collapsed",
@@ -70,10 +70,10 @@ def show(project: Project, admin: User, names: Mapping[int, str]) -> None:
         _exclusion(project, admin, by_id[chosen].user)
 
 
-def _freshness(project: Project, screened: Screened) -> None:
+def _show_age_and_renew(project: Project, screened: Screened) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption(
-            f"From every rating up to {when(screened.at)}."
+            f"From every rating up to {format_time(screened.at)}."
             if screened.at
             else f"For now, from {screened.sample}.",
             width="content",
@@ -125,7 +125,9 @@ def _details(figures: Figures, names: Mapping[int, str]) -> None:
         if figures.why:
             widgets.notice("warning", figures.why)
         biases = [
-            (name, *figures.biases[key]) for key, name in names.items() if key in figures.biases
+            (name, *figures.biases[attribute_id])
+            for attribute_id, name in names.items()
+            if attribute_id in figures.biases
         ]
         if biases:
             st.altair_chart(
@@ -151,8 +153,10 @@ def _exclusion(project: Project, admin: User, user: User) -> None:
     action, outcome = ("Restore", "restored") if user.excluded else ("Exclude", "excluded")
     if st.button(f"{action} this rater", key=f"{action}-{user.id}"):
         change = partial(exclusion.set_excluded, project, admin, user.id, not user.excluded)
-        withdrawal.carry_out(
-            lambda **consent: f"{user.name} is {outcome}. {change(**consent).summary}"
+        withdrawal.apply_ruling(
+            lambda **withdrawal_option: (
+                f"{user.name} is {outcome}. {change(**withdrawal_option).summary}"
+            )
         )
     widgets.confirmation()
 

@@ -1,4 +1,4 @@
-"""Trying a variance rule on the ratings so far, before applying it."""
+"""The tab that tries a variance rule on the ratings so far, and applies it."""
 
 from functools import partial
 from typing import Any
@@ -13,7 +13,7 @@ from annotator.quality.loading import sampled_strengths
 from annotator.quality.preview import MAX_THRESHOLD, STEP, preview
 from annotator.web import widgets
 from annotator.web.pages.quality import charts
-from annotator.web.pages.words import JUDGING
+from annotator.web.pages.wording import JUDGING
 from annotator.web.stored_form import StoredForm
 
 

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from itertools import islice
 
 from annotator.crowd.people import accounts, studies
-from annotator.web.routes.api import MAX_REQUESTS_AT_ONCE
+from annotator.web.routes.json_routes import MAX_REQUESTS_AT_ONCE
 from tests.support import crowd
 
 

@@ -1,4 +1,4 @@
-"""What every JSON route shares: a checked body of limited size, turns, and errors as messages."""
+"""Building JSON routes: each checks its body, limits its load, and sends errors as messages."""
 
 import asyncio
 import re
@@ -29,29 +29,34 @@ Id = Annotated[int, Field(ge=1, lt=2**31)]
 _ESCAPE = re.compile(rb"\\(?:ud[89ab]..\\ud[c-f]..|(ud[89a-f]..)|.)", re.IGNORECASE)
 
 
-class Message(BaseModel):
+class JsonObject(BaseModel):
+    """A JSON object in a request. Unknown fields, NaN and infinity are refused."""
+
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
 
-class Body(Message):
+class RequestBody(JsonObject):
+    """The whole body of a request."""
+
     # Whom the page was opened for. Someone else may have opened their link in this browser
     # since, and must not be credited with the first person's answers.
     sender: str
 
 
-B = TypeVar("B", bound=Body)
+B = TypeVar("B", bound=RequestBody)
 
 
 def json_route(path: str, body: type[B], handle: Callable[[Project, User, B], object]) -> Route:
-    """`handle` runs in a thread."""
-    return awaiting_json_route(
+    """A POST route that validates its `body`, and runs `handle` in a thread."""
+    return async_json_route(
         path, body, lambda user, sent: run_in_threadpool(handle, served_project(), user, sent)
     )
 
 
-def awaiting_json_route(
+def async_json_route(
     path: str, body: type[B], handle: Callable[[User, B], Awaitable[object]]
 ) -> Route:
+    """A POST route that validates its `body`, and awaits `handle`."""
     pending = PendingRequests(MAX_REQUESTS_AT_ONCE)
     # Each person's requests run one at a time, so that everyone else's fit in between.
     locks = defaultdict[int, asyncio.Lock](asyncio.Lock)
@@ -66,7 +71,7 @@ def awaiting_json_route(
                 raw += chunk
                 if len(raw) > MAX_BODY_BYTES:
                     return _error(413, f"A request can have {MAX_BODY_BYTES // 1024} KB at most.")
-            parsed = body.model_validate_json(_well_formed(raw), strict=True)
+            parsed = body.model_validate_json(_replace_lone_surrogates(raw), strict=True)
         except ClientDisconnect:
             return _error(400, "The request was cut short.")
         except ValidationError as error:
@@ -90,7 +95,7 @@ def awaiting_json_route(
 
 
 def image_json(image: Image | Card) -> dict[str, object]:
-    """Nothing here may hint at a label, as a file name or a split would."""
+    """An image as the desk gets it: with no hint at a label, such as a file name or a split."""
     return {
         "id": image.id,
         "url": f"/images/{image.sha256}",
@@ -103,8 +108,8 @@ def attribute_json(attribute: Attribute) -> dict[str, object]:
     return {"id": attribute.id, "name": attribute.name, "description": attribute.description}
 
 
-def _well_formed(json: bytes) -> bytes:
-    """With U+FFFD for any half of a character, which a browser sends if an emoji was cut.
+def _replace_lone_surrogates(json: bytes) -> bytes:
+    """Put U+FFFD in place of any half of a character, which a browser sends for a cut emoji.
 
     A refusal would leave that answer in the browser's outbox, and every later one behind it.
     """

@@ -1,4 +1,4 @@
-"""What pages call states, standings, sources and the reasons for a pick."""
+"""Wording that pages share: the names of states, sources and reasons, and times."""
 
 from datetime import datetime
 
@@ -16,7 +16,7 @@ STATES: dict[ImageState | ReferenceUse, str] = {
     ReferenceUse.GOLD: "Gold",
     ReferenceUse.EXAMPLE: "Example",
 }
-STANDINGS = {
+ATTRIBUTE_STATUSES = {
     AttributeStatus.RATING: "Needs ratings",
     AttributeStatus.EXTRA_RATERS: "Disputed, waits for extra raters",
     AttributeStatus.DISCUSSION: "Disputed, under discussion",
@@ -45,11 +45,11 @@ REASONS = {
 }
 
 
-def when(moment: datetime) -> str:
+def format_time(moment: datetime) -> str:
     return f"{moment:%Y-%m-%d %H:%M} UTC"
 
 
-def how_many(did: str, changed: int, chosen: int) -> str:
-    """What came of a ruling on many images, as in "Restored 2 images."."""
+def describe_change(did: str, changed: int, chosen: int) -> str:
+    """Say how many of the chosen images a ruling changed, as in "Restored 2 images."."""
     rest = f" It made no difference to the other {chosen - changed:,}." if changed < chosen else ""
     return f"{did} {counted(changed, 'image')}.{rest}" if changed else "That changed no image."

@@ -1,4 +1,4 @@
-// Carries the outbox to the server until every answer has its receipt, and fetches new images.
+// Sends the outbox to the server until every answer has its receipt, and fetches new images.
 
 import { ConsentNeeded, post } from "./api.js";
 import { DESK_ID } from "./desk-id.js";
@@ -7,7 +7,7 @@ const ANSWERS_AT_ONCE = 20; // the server's limit
 const RETRY_MS = 1500;
 
 /** A task that never overlaps itself. Asked for while it runs, it runs once more afterwards. */
-class Errand {
+class SerialTask {
   #running = false;
   #wanted = false;
 
@@ -34,27 +34,27 @@ class Errand {
   }
 }
 
-export class Courier {
+export class DeskClient {
   #answered = new Set(); // image ids that the latest hand may still hold, though they are done
   #failures = { save: null, deal: null };
-  hand = null; // the server's latest word
+  hand = null; // the latest reply to a request for images
 
-  /** `onReceipts(receipts)` and `onHand()` follow replies, and `onTrouble()` failures. */
-  constructor({ outbox, sender, signal, onReceipts, onHand, onTrouble }) {
+  /** `onReceipts(receipts)` and `onHand()` follow replies, and `onFailure()` failures. */
+  constructor({ outbox, sender, signal, onReceipts, onHand, onFailure }) {
     Object.assign(this, { outbox, sender, signal, onReceipts, onHand });
-    const failed = (errand) => (error) => {
-      this.#failures[errand] = error;
+    const failed = (task) => (error) => {
+      this.#failures[task] = error;
       if (error instanceof ConsentNeeded && !this.needsConsent && !signal.aborted) this.dealing.run();
-      onTrouble();
-      return errand === "save" || !signal.aborted; // answers matter after the screen has closed
+      onFailure();
+      return task === "save" || !signal.aborted; // answers matter after the screen has closed
     };
     // Apart, so that a save never waits for a deal. Saves go in the order they were given.
-    this.saving = new Errand(() => this.#save(), failed("save"));
-    this.dealing = new Errand(() => this.#deal(), failed("deal"));
+    this.saving = new SerialTask(() => this.#save(), failed("save"));
+    this.dealing = new SerialTask(() => this.#deal(), failed("deal"));
     addEventListener("online", () => this.sync(), { signal });
   }
 
-  get trouble() {
+  get failure() {
     return this.#failures.save ?? this.#failures.deal;
   }
 

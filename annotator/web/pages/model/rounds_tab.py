@@ -1,4 +1,4 @@
-"""The images of a round, and why each was chosen."""
+"""The tab that shows the images of a round, and why each was chosen."""
 
 import streamlit as st
 
@@ -6,7 +6,7 @@ from annotator.base.text import counted
 from annotator.insights import reasons
 from annotator.project import Project
 from annotator.web.pages.model import parts
-from annotator.web.pages.words import REASONS
+from annotator.web.pages.wording import REASONS
 
 _MEANINGS = {
     "addl": "ADDL picks a varied set that stands for the images which the model is unsure of, and "

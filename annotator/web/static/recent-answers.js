@@ -4,7 +4,7 @@ const LENGTH = 50;
 
 // An entry has its `image`, and then `strengths` with the `order` in which they were given, or
 // `unusable` with the reason, or neither for a skip.
-export class Trail {
+export class RecentAnswers {
   stepsBack = 0;
   draft = null; // the entry that going back interrupted
   #entries; // oldest first
