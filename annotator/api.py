@@ -12,8 +12,8 @@ from annotator.base.errors import FivefoldError
 from annotator.base.paths import AnyPath, expand_home
 from annotator.base.terminal import progress_bar
 from annotator.crowd.admin import configure
-from annotator.exports import formats, frames
-from annotator.exports.formats import ExportReport, Format
+from annotator.exports import dataframes, exporter
+from annotator.exports.exporter import ExportReport, Format
 from annotator.features.backbone_check import checked_settings
 from annotator.intake import images, labels, ratings
 from annotator.intake.images import ImageReport
@@ -144,16 +144,16 @@ class Fivefold:
 
     def dataset(self, *, people_only: bool = False) -> pd.DataFrame:
         """The labels and strengths, in a row per name of a finished image."""
-        return frames.frame(self._project, Format.DATASET, people_only=people_only)
+        return dataframes.load_dataframe(self._project, Format.DATASET, people_only=people_only)
 
     def ratings(self, *, long: bool = False) -> pd.DataFrame:
         """The ratings, in a row per image, rater and stage; if `long`, per attribute too."""
-        wide = frames.frame(self._project, Format.RATINGS)
-        return frames.lengthened(wide) if long else wide
+        wide = dataframes.load_dataframe(self._project, Format.RATINGS)
+        return dataframes.to_long_form(wide) if long else wide
 
     def predictions(self) -> pd.DataFrame:
         """The latest model's probabilities, in a row per name of every image."""
-        return frames.frame(self._project, Format.PREDICTIONS)
+        return dataframes.load_dataframe(self._project, Format.PREDICTIONS)
 
     def predict(self, *paths: AnyPath, zip_encoding: str = "") -> pd.DataFrame:
         """The latest model's probabilities for any folders, zips or files.
@@ -177,7 +177,7 @@ class Fivefold:
 
     def queue(self) -> pd.DataFrame:
         """The images that are open for rating, in their order."""
-        return frames.frame(self._project, Format.QUEUE)
+        return dataframes.load_dataframe(self._project, Format.QUEUE)
 
     def export(
         self, out: AnyPath, format: str = Format.DATASET, *, people_only: bool = False
@@ -186,7 +186,7 @@ class Fivefold:
         if format not in list(Format):
             raise FivefoldError(f'There is no format "{format}". Use {", ".join(Format)}.')
         with progress_bar() as progress:
-            return formats.export(
+            return exporter.export(
                 self._project,
                 Format(format),
                 expand_home(out),
@@ -211,7 +211,7 @@ class Fivefold:
         with tempfile.TemporaryDirectory() as folder, progress_bar() as progress:
             if isinstance(table, pd.DataFrame):
                 path = Path(folder, "DataFrame.csv")
-                frames.write_for_import(table, path)
+                dataframes.write_for_import(table, path)
             else:
                 path = expand_home(table)
             return add(

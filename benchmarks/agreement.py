@@ -18,7 +18,7 @@ from annotator.crowd.record.consensus import FULL
 from annotator.intake.images import add_images
 from annotator.intake.ratings import add_ratings
 from annotator.project import Project
-from annotator.quality import reliability, screening
+from annotator.quality import agreement_intervals, rater_statistics
 from annotator.quality.strengths import load_strengths
 
 # What each kind of bad rater gives, in millionths, in place of a real rater's rows.
@@ -52,8 +52,10 @@ def import_crowd(ratings: Path, folder: Path) -> Project:
 
 def flagged(strengths: pd.DataFrame) -> pd.Series:
     """Whether each rater who has rated enough to be judged is flagged."""
-    table = screening.screen(screening.totals(screening.beside_the_others(strengths)))
-    return table["flag"][table["images"] >= screening.MIN_IMAGES] != ""
+    table = rater_statistics.screen(
+        rater_statistics.totals(rater_statistics.with_others_mean(strengths))
+    )
+    return table["flag"][table["images"] >= rater_statistics.MIN_IMAGES] != ""
 
 
 def injections(strengths: pd.DataFrame, trials: int) -> pd.DataFrame:
@@ -80,7 +82,7 @@ def main() -> None:
         names = {attribute.id: attribute.name for attribute in project.attributes()}
         with project.read() as session:
             strengths = load_strengths(session)
-    print(reliability.alphas(strengths, names).to_string(index=False, float_format="%.6f"))
+    print(agreement_intervals.alphas(strengths, names).to_string(index=False, float_format="%.6f"))
     real = flagged(strengths)
     print(f"\nReal raters flagged: {real.sum()} of {len(real)} ({real.mean():.1%})\n", flush=True)
     if len(real) and options.trials:

@@ -27,10 +27,10 @@ ON_BOTH_DATABASES = [
     "annotator/crowd/desk/test_dealing.py",
     "annotator/crowd/desk/test_stuck.py",
     "annotator/crowd/finishing/test_marking.py",
-    "annotator/exports/test_formats.py",
+    "annotator/exports/test_exporter.py",
     "annotator/intake/test_ratings.py",
     "annotator/quality/test_forecast.py",
-    "annotator/quality/test_tally.py",
+    "annotator/quality/test_attribute_totals.py",
 ]
 
 

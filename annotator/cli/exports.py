@@ -8,8 +8,8 @@ from typer import Argument, Option
 from annotator.base.terminal import out, progress_bar
 from annotator.cli.options import Folder
 from annotator.crowd.admin import configure
-from annotator.exports import formats, manifest
-from annotator.exports.formats import Format
+from annotator.exports import exporter, manifest
+from annotator.exports.exporter import Format
 from annotator.project import DEFAULT_FOLDER, Project
 
 CardField = Annotated[str | None, Option(help="For the dataset card. The project remembers it.")]
@@ -47,7 +47,7 @@ def export(
         if given := {name: text for name, text in card.items() if text is not None}:
             configure.change_settings(opened, **given)
         verb = "Replaced" if path.exists() else "Wrote"
-        report = formats.export(opened, format, path, people_only=people_only, progress=progress)
+        report = exporter.export(opened, format, path, people_only=people_only, progress=progress)
         unlicensed = format is Format.HUGGINGFACE and not opened.settings().licence.strip()
     out.print(f"{verb} {path}. {report.summary}")
     out.print(f"Its manifest is {manifest.path_beside(path.resolve()).name}, beside it.")

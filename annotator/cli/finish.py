@@ -71,7 +71,7 @@ def finish(
         out.print("The project has no audit now, and no labels of the model's.")
 
 
-def _print_estimate(estimate: finishing_cost.Estimate, opens: bool) -> None:
+def _print_estimate(estimate: finishing_cost.FinishingEstimate, opens: bool) -> None:
     print_table(
         ["More rounds", "Audit", "Model labels", "Rated by people", "Ratings to go"],
         [

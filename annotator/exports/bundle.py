@@ -11,7 +11,7 @@ from typing import BinaryIO, cast
 from annotator.base.errors import FivefoldError
 from learning.storage.atomic import atomic_write
 
-LISTING = "fivefold.sha256"  # as `sha256sum --check` reads it
+CHECKSUMS = "fivefold.sha256"  # as `sha256sum --check` reads it
 _OS_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}  # left by file managers
 
 Files = Iterable[tuple[str, bytes]]  # each a path with forward slashes, and its content
@@ -39,7 +39,7 @@ def write_folder(files: Files, out: Path) -> dict[str, str]:
 
 def require_replaceable(out: Path) -> None:
     """Refuse a folder that holds anything but an untouched earlier export."""
-    listing = out / LISTING
+    listing = out / CHECKSUMS
     ours = set(listing.read_bytes().splitlines()) if listing.is_file() else set()
     for path in out.rglob("*"):
         if path == listing or path.name in _OS_LITTER or (path.is_dir() and not path.is_symlink()):
@@ -65,7 +65,7 @@ def _with_listing(files: Files) -> Iterator[tuple[str, bytes]]:
     for path, content in files:
         listing += _checksum_line(hashlib.sha256(content).hexdigest(), path) + b"\n"
         yield path, content
-    yield LISTING, bytes(listing)
+    yield CHECKSUMS, bytes(listing)
 
 
 def _checksum_line(sha256: str, path: str) -> bytes:

@@ -16,7 +16,7 @@ def downloadable_zip(project: Project) -> Path:
     if not (packed := packing.packed_zip(project)):
         raise FivefoldError("The zip is not packed. Pack it on the Export page.")
     if packed.is_withdrawn:
-        raise FivefoldError(packing.WITHDRAWN)
+        raise FivefoldError(packing.WITHDRAWN_NOTICE)
     return packing.zip_path(project)
 
 

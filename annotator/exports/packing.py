@@ -11,7 +11,7 @@ from pathlib import Path
 from annotator.base.progress import Progress
 from annotator.crowd.record.audits import acceptance_in_force
 from annotator.exports import manifest
-from annotator.exports.formats import Format, export
+from annotator.exports.exporter import Format, export
 from annotator.jobs import child_process
 from annotator.project import Project
 from annotator.project.locks import Lock, LockHeldError
@@ -19,7 +19,7 @@ from db.vocabulary import JobKind
 
 DOWNLOADS_FOLDER = "downloads"  # in the project. Nothing in it is needed again
 ZIP_NAME = f"{Format.HUGGINGFACE}.zip"
-WITHDRAWN = (
+WITHDRAWN_NOTICE = (
     "The model's labels have been withdrawn or changed since the zip was packed. Pack it again."
 )
 

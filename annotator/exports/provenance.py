@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session
 from annotator.crowd.finishing import promises
 from annotator.crowd.record import audits
 from annotator.crowd.record.unchecked_labels import Unchecked, count_unchecked
-from annotator.exports.dataset import is_included
+from annotator.exports.formats.dataset import is_included
 from annotator.exports.table import ExportReport
 from db.tables import Consensus, Event, FeatureSet, Image, Rating, TrainedModel, User
 from db.vocabulary import EventKind, Source, Stage

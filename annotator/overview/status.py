@@ -25,8 +25,8 @@ from annotator.jobs import ledger
 from annotator.project import Project
 from annotator.project.attributes import load_attributes
 from annotator.project.trained_models import hold_out_scores, latest_model
+from annotator.quality.attribute_totals import load_attribute_totals
 from annotator.quality.counts import Counts, load_counts
-from annotator.quality.tally import load_attribute_totals
 from annotator.training import round_news
 from db.tables import Attribute, Image, TrainedModel
 from db.vocabulary import AuditState, ImageState, JobKind, JobState
@@ -99,7 +99,7 @@ def status(project: Project, stuck_images: list[stuck.Stuck] | None = None) -> S
     """Read the project's status. Pass `stuck_images` if they are at hand, to save the search."""
     if stuck_images is None:
         stuck_images = stuck.stuck_images(project)
-    notices = failures(project)
+    notices = failure_notices(project)
     notices += filter(None, [ledger.no_worker_notice(project)])
     with read_labels(project) as session:
         model, audit = latest_model(session), _audit_status(session)
@@ -122,7 +122,7 @@ def count(project: Project) -> Counts:
         return load_counts(session)
 
 
-def retrain_news(project: Project) -> str | None:
+def last_retrain_summary(project: Project) -> str | None:
     """The last retrain's summary, while the round that it opened still has open images."""
     retrain = ledger.latest(project, JobKind.RETRAIN)
     if not (retrain and retrain.state is JobState.DONE):
@@ -133,7 +133,7 @@ def retrain_news(project: Project) -> str | None:
         return round_news.with_images_left(session, retrain.outcome)
 
 
-def failures(project: Project) -> list[str]:
+def failure_notices(project: Project) -> list[str]:
     """Notices of a full disk, a failed retrain and features that could not be computed."""
     retrain = ledger.latest(project, JobKind.RETRAIN)
     notices = list(filter(None, [full_disk.admin_warning(project.folder)]))

@@ -40,7 +40,7 @@ class FinishingOption:
 
 
 @dataclass(frozen=True)
-class Estimate:
+class FinishingEstimate:
     """The options for finishing with the model, and what it would cost to do without."""
 
     options: list[FinishingOption]  # the first is to finish now
@@ -120,7 +120,7 @@ class Estimate:
         return notes
 
 
-def estimate(project: Project, max_error: float) -> Estimate:
+def estimate(project: Project, max_error: float) -> FinishingEstimate:
     """Estimate what finishing would cost. Raises if it cannot be done, as without a model."""
     remaining = forecast(project)
     with read_complete_labels(project) as session:
@@ -151,7 +151,7 @@ def estimate(project: Project, max_error: float) -> Estimate:
         options.append(
             option(count, plan_audit(later, candidates.images, max_error, candidates.risk))
         )
-    return Estimate(
+    return FinishingEstimate(
         options,
         remaining.whole_pool,
         models,

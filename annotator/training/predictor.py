@@ -12,7 +12,7 @@ from annotator.base.errors import FivefoldError
 from annotator.base.progress import Progress, no_progress
 from annotator.crowd.record import consensus
 from annotator.exports import destination
-from annotator.exports.predictions import WrittenPredictions, write_predictions
+from annotator.exports.formats.predictions import WrittenPredictions, write_predictions
 from annotator.features import feature_sets
 from annotator.features.extractor import Extractor
 from annotator.intake.images.for_prediction import InputPicture, read_pictures

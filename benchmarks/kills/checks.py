@@ -62,7 +62,7 @@ def check_export(out: Path) -> Iterator[str]:
     """Check that an exported folder, if it exists, is whole and has its own manifest."""
     if not out.exists():
         return
-    listing, beside = out / bundle.LISTING, manifest.path_beside(out)
+    listing, beside = out / bundle.CHECKSUMS, manifest.path_beside(out)
     files = [file for file in out.rglob("*") if file.is_file() and file != listing]
     lines = {f"{_sha256(file)}  {file.relative_to(out)}" for file in files}
     pinned = beside.exists() and json.loads(beside.read_bytes())["listing_sha256"]

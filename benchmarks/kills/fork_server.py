@@ -24,7 +24,7 @@ from annotator.crowd.desk import changes
 
 SLOW_TO_IMPORT = (
     "annotator.cli",
-    "annotator.exports.huggingface.image_folder",
+    "annotator.exports.formats.huggingface.image_folder",
     "annotator.training.predictor",
     "annotator.training.retrain",
     "annotator.web.server",

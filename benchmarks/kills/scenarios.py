@@ -215,7 +215,7 @@ class Retrain(JobScenario):
     def resume(self) -> str:
         self.site.job(self.kind, self.number, *ENDED)
         with self.site.open() as project:
-            if not any(ledger.KILLED in notice for notice in status.failures(project)):
+            if not any(ledger.KILLED in notice for notice in status.failure_notices(project)):
                 raise ViolationError("The admin is not told that the retrain was killed.")
         if self._models_and_queue() != self._before:
             raise ViolationError("The killed retrain changed the model or the queue.")

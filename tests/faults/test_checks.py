@@ -7,7 +7,7 @@ import pytest
 
 from annotator.crowd.desk import dealing, ratings
 from annotator.exports import manifest
-from annotator.exports.formats import Format, export
+from annotator.exports.exporter import Format, export
 from annotator.project.databases import DATABASE_FILE
 from benchmarks.kills import checks
 from db.tables import User

@@ -5,7 +5,7 @@ import pytest
 
 from annotator.base.errors import FivefoldError
 from annotator.crowd.finishing import opening
-from annotator.exports.formats import Format, export
+from annotator.exports.exporter import Format, export
 from annotator.features.inventory import Inventory
 from annotator.insights import activations, doubts, pool_map, reasons, scores
 from annotator.insights.stored import ActivationMaps, CrossValidated, MapLayout
@@ -98,7 +98,7 @@ def test_a_retrain_that_cannot_read_the_features_keeps_them_and_says_why(project
     for file in (file_of(project, PROJECTION_FILE), smallest_chunk(project)):
         with unopenable(file), pytest.raises(FivefoldError, match="could not be read"):
             retrain(project)
-        assert f"were. {file} could not be read" in status.failures(project)[0]
+        assert f"were. {file} could not be read" in status.failure_notices(project)[0]
     assert sorted(project.folder.glob("features/*/*")) == before
 
 

@@ -46,7 +46,7 @@ def test_a_device_error_ends_the_worker_once_and_a_retrain_on_the_cpu_does_not(
     # Its first chores come before it takes this job, and must not ask for the features again.
     ledger.request(project, JobKind.RETRAIN)
     assert site.job(JobKind.RETRAIN, 2, *ENDED).state is JobState.FAILED
-    assert 'The device is set to "cuda"' in status.failures(project)[0]
+    assert 'The device is set to "cuda"' in status.failure_notices(project)[0]
     assert command.output.partition("Starting the retrain")[0].count("Starting the features") == 1
 
     configure.change_settings(project, device="cpu")
@@ -56,7 +56,7 @@ def test_a_device_error_ends_the_worker_once_and_a_retrain_on_the_cpu_does_not(
     for number in (3, 4):
         ledger.request(project, JobKind.RETRAIN)
         assert site.job(JobKind.RETRAIN, number, *ENDED).state is JobState.DONE
-    assert (worker_of(command), status.failures(project)) == (third, [])
+    assert (worker_of(command), status.failure_notices(project)) == (third, [])
 
 
 def test_the_worker_command_outlives_a_crash_and_leaves_no_process_behind(site, project):
@@ -67,7 +67,7 @@ def test_the_worker_command_outlives_a_crash_and_leaves_no_process_behind(site, 
     first.kill()
     second = worker_of(command, after=first)
     assert site.job(JobKind.RETRAIN, 2, *ENDED).state is JobState.FAILED
-    assert ledger.KILLED in status.failures(project)[0]
+    assert ledger.KILLED in status.failure_notices(project)[0]
     ledger.request(project, JobKind.RETRAIN)
     assert site.job(JobKind.RETRAIN, 3, *ENDED).state is JobState.DONE
 

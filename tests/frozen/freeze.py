@@ -28,7 +28,7 @@ from annotator.crowd.admin import configure, decisions, exclusion
 from annotator.crowd.desk import dealing, disputes, onboarding, ratings, references
 from annotator.crowd.finishing import acceptance, opening
 from annotator.crowd.people import accounts, studies
-from annotator.exports import formats
+from annotator.exports import exporter
 from annotator.intake.images import add_images
 from annotator.intake.labels import add_labels
 from annotator.intake.ratings import add_ratings
@@ -36,7 +36,7 @@ from annotator.project import Project
 from annotator.project.catalogue import file_names_by_id
 from annotator.project.databases import DATABASE_FILE
 from annotator.project.settings import Settings
-from annotator.quality.screener import screen_everyone
+from annotator.quality.screening_job import screen_everyone
 from annotator.simulation.raters import SimulatedRater
 from annotator.upkeep import removal
 from db.columns import Base
@@ -233,8 +233,8 @@ def main():
         (out := scratch / "out").mkdir()
         with Project.create(scratch / "project", ["dark sky", "dark ground"], settings) as project:
             about = build(project, scratch)
-            for table in formats.TABLES:
-                print(formats.export(project, table, out / f"{table}.csv").summary)
+            for table in exporter.TABLES:
+                print(exporter.export(project, table, out / f"{table}.csv").summary)
         (out / "about.json").write_text(json.dumps(about, indent=2) + "\n")
         forget_the_scratch_folder(scratch)
         pack(scratch, out / ARCHIVE)

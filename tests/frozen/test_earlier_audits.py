@@ -14,7 +14,7 @@ from annotator.crowd.finishing.report import UNBACKED, report
 from annotator.crowd.record import consensus
 from annotator.crowd.transactions import pending
 from annotator.crowd.transactions.withdrawal_guard import WouldWithdrawError
-from annotator.exports.formats import Format, export
+from annotator.exports.exporter import Format, export
 from annotator.overview.status import status
 from annotator.project import Project
 from annotator.project.databases import DATABASE_FILE

@@ -13,7 +13,7 @@ from annotator.crowd.desk import dealing, disputes, ratings
 from annotator.crowd.finishing import acceptance
 from annotator.crowd.finishing.report import report
 from annotator.crowd.people import accounts
-from annotator.exports import formats
+from annotator.exports import exporter
 from annotator.features.extractor import Extractor
 from annotator.images import image_files
 from annotator.insights import stored
@@ -59,7 +59,7 @@ def test_it_is_whole_and_exports_what_it_did(project, frozen, about, tmp_path):
             count = select(func.count()).select_from(Base.metadata.tables[name])
             assert (name, session.scalar(count)) == (name, rows)
     for table in sorted(frozen.glob("*.csv")):
-        formats.export(project, formats.Format(table.stem), tmp_path / table.name)
+        exporter.export(project, exporter.Format(table.stem), tmp_path / table.name)
         assert (tmp_path / table.name).read_text("utf-8") == table.read_text("utf-8")
     link_check.relink(project, Path(freeze.MADE_IN), tmp_path)
     for image in crowd.images(project):

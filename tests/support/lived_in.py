@@ -4,7 +4,7 @@ from sqlalchemy import select
 
 from annotator.crowd.desk import dealing, disputes, ratings
 from annotator.crowd.people import accounts
-from annotator.exports.formats import Format, export
+from annotator.exports.exporter import Format, export
 from annotator.intake.images import add_images
 from db.tables import Image
 from tests.support.crowd import admin_of, everything, rate

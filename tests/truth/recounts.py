@@ -7,8 +7,8 @@ from collections import Counter, defaultdict
 from sqlalchemy import select
 
 from annotator.crowd.finishing.report import report
-from annotator.exports.formats import Format, describe
-from annotator.exports.frames import frame
+from annotator.exports.dataframes import load_dataframe
+from annotator.exports.exporter import Format, describe
 from annotator.overview.next_steps import next_steps
 from annotator.overview.status import status
 from annotator.training import training_set
@@ -33,7 +33,7 @@ def labels(project, diary):
 class Recount:
     def __init__(self, project, diary):
         self.project, self.diary = project, diary
-        self.rows = frame(project, Format.DATASET)
+        self.rows = load_dataframe(project, Format.DATASET)
         self.labels, self.status = labels(project, diary), status(project)
         self.finished = set(map(number_of, self.rows.file))
         self.by_model = {n for (n, _), (_, source) in self.labels.items() if source == "model"}
@@ -96,7 +96,7 @@ class Recount:
             assert (each.settled, each.positive) == (len(peoples), sum(peoples))
             assert each.model_labels == len(own) - len(peoples)
 
-        payments = frame(self.project, Format.PAYMENTS)
+        payments = load_dataframe(self.project, Format.PAYMENTS)
         assert dict(zip(payments.name, payments.images, strict=True)) == diary.at_the_desk
 
     def check_splits(self):

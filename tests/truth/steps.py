@@ -13,11 +13,11 @@ from annotator.crowd.finishing.report import report
 from annotator.crowd.queue.splitting import sample_size
 from annotator.crowd.transactions import pending
 from annotator.crowd.transactions.withdrawal_guard import WouldWithdrawError
-from annotator.exports.formats import Format, export
+from annotator.exports.exporter import Format, export
 from annotator.intake.images import add_images
 from annotator.intake.labels import add_labels
 from annotator.intake.ratings import add_ratings
-from annotator.overview.status import retrain_news
+from annotator.overview.status import last_retrain_summary
 from annotator.project.settings import Settings
 from annotator.training.retrain import retrain
 from annotator.upkeep import removal
@@ -225,7 +225,7 @@ class Steps:
         size, test = sample_size(len(images), SETTINGS), sum(it.split == "test" for it in images)
         assert size - 2 <= test <= size  # a removed test image may have no stand-in
         assert model.trained_on <= sum(image.split == "train" for image in images)
-        if news := retrain_news(self.project):
+        if news := last_retrain_summary(self.project):
             assert ("is open" in news) <= bool(audits.open_ids(self.project))
 
     def go_on_finishing(self):

@@ -11,7 +11,7 @@ from annotator.base.progress import Progress, no_progress
 from annotator.base.text import counted
 from annotator.crowd.record import consensus
 from annotator.crowd.record.history import Imported
-from annotator.exports.predictions import WRITTEN_FORM
+from annotator.exports.formats.predictions import WRITTEN_FORM
 from annotator.intake.labels import own_exports
 from annotator.intake.labels.label_writer import SOURCE_ADVICE, LabelRow, LabelWriter
 from annotator.intake.tables.layout import AttributeColumns

@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session
 from annotator.crowd.record import consensus
 from annotator.crowd.record.frozen_strengths import thaw
 from annotator.crowd.record.history import Imported
-from annotator.exports.predictions import WrittenPredictions
+from annotator.exports.formats.predictions import WrittenPredictions
 from annotator.project import Project
 from annotator.project.trained_models import DamagedModelError, Predictions
 from db.tables import (

@@ -5,9 +5,9 @@ import streamlit as st
 from annotator.base.errors import FivefoldError
 from annotator.crowd.admin import configure
 from annotator.exports import manifest, packing
-from annotator.exports.formats import TABLES, Format, describe
-from annotator.exports.packing import WITHDRAWN, ZIP_NAME
-from annotator.exports.readiness import empty_tables
+from annotator.exports.empty_tables import empty_tables
+from annotator.exports.exporter import TABLES, Format, describe
+from annotator.exports.packing import WITHDRAWN_NOTICE, ZIP_NAME
 from annotator.jobs import ledger
 from annotator.project import Project
 from annotator.web import widgets
@@ -99,7 +99,7 @@ def _with_images(project: Project, people_only: bool, has_rows: bool) -> None:
     elif packed := packing.packed_zip(project):
         unwanted = people_only and packed.has_model_labels
         if packed.is_withdrawn:
-            widgets.notice("warning", WITHDRAWN)
+            widgets.notice("warning", WITHDRAWN_NOTICE)
         elif unwanted:
             widgets.notice(
                 "warning", "This zip has the model's labels. Pack it again without them."

@@ -12,7 +12,7 @@ from annotator.crowd.finishing import acceptance, later_images, opening
 from annotator.crowd.finishing.report import Outcome, Report, report
 from annotator.crowd.transactions import pending
 from annotator.project import Project
-from annotator.quality.finishing_cost import Estimate, estimate
+from annotator.quality.finishing_cost import FinishingEstimate, estimate
 from annotator.web import widgets
 from annotator.web.live import paced
 from db.tables import User
@@ -102,7 +102,7 @@ def _show_estimate(project: Project, admin: User) -> None:
     st.caption("This fixes the share and the model's labels. A model gets one audit only.")
 
 
-def _show_options(ahead: Estimate) -> None:
+def _show_options(ahead: FinishingEstimate) -> None:
     st.table(
         pd.DataFrame(
             {

@@ -14,7 +14,7 @@ from starlette.routing import Route
 from annotator.base import full_disk, scratch
 from annotator.base.errors import FivefoldError
 from annotator.exports import downloads, manifest
-from annotator.exports.formats import TABLES, Format, export
+from annotator.exports.exporter import TABLES, Format, export
 from annotator.exports.packing import ZIP_NAME
 from annotator.jobs import child_process
 from annotator.web.messages import message_page

@@ -6,7 +6,7 @@ import pytest
 
 from annotator.crowd.admin import configure, exclusion
 from annotator.crowd.people import accounts
-from annotator.exports.formats import Format, export
+from annotator.exports.exporter import Format, export
 from tests.support.crowd import add_rows, admin_of, by_id, rate, team
 
 

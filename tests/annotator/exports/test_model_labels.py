@@ -16,8 +16,8 @@ from annotator.crowd.finishing import promises
 from annotator.crowd.finishing.acceptance import accept, discard, undo
 from annotator.crowd.finishing.opening import open_audit
 from annotator.exports import packing
-from annotator.exports.formats import Format, describe, export
-from annotator.exports.frames import frame
+from annotator.exports.dataframes import load_dataframe
+from annotator.exports.exporter import Format, describe, export
 from annotator.intake.images import add_images
 from annotator.intake.labels import add_labels
 from annotator.project import Project
@@ -102,7 +102,7 @@ def test_the_models_labels_do_not_come_back_as_peoples(finished, tmp_path, colum
         report = add_labels(project, tmp_path / "labels.csv")
         return report.notes, describe(project, Format.DATASET, people_only=True).rows
 
-    dataset = frame(finished, Format.DATASET)
+    dataset = load_dataframe(finished, Format.DATASET)
     rows = dataset.loc[dataset.source == "model", ["file", *columns]].round(2)
     rows.iloc[0, 1] = 0
     shutil.copytree(finished.folder, tmp_path / "copy", ignore=shutil.ignore_patterns("*.jpg"))
@@ -115,13 +115,13 @@ def test_the_models_labels_do_not_come_back_as_peoples(finished, tmp_path, colum
 
 @pytest.mark.parametrize("ruling", [undo, discard])
 def test_nor_do_they_once_they_are_withdrawn(finished, tmp_path, ruling):
-    dataset = frame(finished, Format.DATASET)
+    dataset = load_dataframe(finished, Format.DATASET)
     dataset[["file", "sunny"]].to_csv(tmp_path / "labels.csv", index=False)
     shutil.copytree(finished.folder, tmp_path / "copy", ignore=shutil.ignore_patterns("*.jpg"))
     with Project.open(tmp_path / "copy") as project:
         ruling(project)
         assert add_labels(project, tmp_path / "labels.csv").added == 0
-        assert frame(project, Format.DATASET).source.tolist() == ["crowd"] * 200
+        assert load_dataframe(project, Format.DATASET).source.tolist() == ["crowd"] * 200
 
 
 def test_an_acceptance_that_is_half_written_is_not_exported(finished, tmp_path):

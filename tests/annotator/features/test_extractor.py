@@ -33,7 +33,7 @@ def test_without_a_download_people_rate_and_the_admin_is_told_the_ways_out(
     configure.change_settings(project, backbone="default", raters=1, hold_out_share=0)
     ledger.request(project, JobKind.FEATURES)
     loop.run_next(project)
-    (failure,) = status.failures(project)
+    (failure,) = status.failure_notices(project)
     for words in ("rating goes on", "could not be downloaded", "--weights FILE", '"sky"'):
         assert words in failure
 
@@ -46,7 +46,7 @@ def test_without_a_download_people_rate_and_the_admin_is_told_the_ways_out(
 
     configure.change_settings(project, backbone="sky")
     assert retrain(project).model.trained_on == 2
-    assert status.failures(project) == []
+    assert status.failure_notices(project) == []
 
 
 def test_names_follow_the_attributes_and_their_prompts_and_are_kept_with_the_set(

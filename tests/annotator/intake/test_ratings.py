@@ -5,7 +5,7 @@ from sqlalchemy import select
 
 from annotator.base.errors import FivefoldError
 from annotator.crowd.people import accounts
-from annotator.exports.formats import Format, export
+from annotator.exports.exporter import Format, export
 from annotator.intake.ratings import add_ratings
 from annotator.intake.tables import staged_rows
 from db.tables import Rating

@@ -21,31 +21,31 @@ def retrained(project):
     with ledger.running(project, JobKind.RETRAIN) as run, project.write() as session:
         rounds.open_round(session)
         run.finish(session, NEWS)
-    assert status.retrain_news(project) == NEWS
+    assert status.last_retrain_summary(project) == NEWS
     return project
 
 
 def test_a_retrain_is_no_news_once_an_audit_has_withdrawn_its_round(retrained):
     opening.open_audit(retrained, 0.5)
-    assert status.retrain_news(retrained) is None
+    assert status.last_retrain_summary(retrained) is None
 
 
 def test_nor_once_a_budget_or_an_admin_has_withdrawn_it(retrained):
     configure.change_settings(retrained, budget=0)
-    assert status.retrain_news(retrained) is None
+    assert status.last_retrain_summary(retrained) is None
     configure.change_settings(retrained, budget=None, round_size=3)
     with ledger.running(retrained, JobKind.RETRAIN) as run, retrained.write() as session:
         rounds.open_round(session)
         run.finish(session, f"Trained. {round_news.announce(1, 3)}")
     first, *others = audits.open_ids(retrained)
     decisions.set_aside(retrained, crowd.admin_of(retrained), others)
-    assert status.retrain_news(retrained) == "Trained. Round 1 is open, with 1 image to go."
+    assert status.last_retrain_summary(retrained) == "Trained. Round 1 is open, with 1 image to go."
     audits.import_labels(retrained, [first])
-    assert status.retrain_news(retrained) is None
+    assert status.last_retrain_summary(retrained) is None
 
 
 def test_a_retrain_is_no_news_once_its_round_is_rated(retrained):
     (rater,) = crowd.team(retrained, 1)
     (card,) = dealing.deal(retrained, rater).images
     ratings.rate(retrained, rater, card.id, crowd.everything(retrained, 0))
-    assert status.retrain_news(retrained) is None
+    assert status.last_retrain_summary(retrained) is None

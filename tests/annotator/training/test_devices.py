@@ -63,7 +63,9 @@ def test_a_gpu_that_fails_in_a_retrain_is_reported_and_not_used_again(project, m
         with pytest.raises(FivefoldError, match='set the device to "cpu"'):
             retrain(project)
         assert a_gpu_has_failed()
-    assert '"cuda" failed (CUDA error: an illegal memory access' in status.failures(project)[0]
+    assert (
+        '"cuda" failed (CUDA error: an illegal memory access' in status.failure_notices(project)[0]
+    )
 
 
 def test_a_notebooks_retrain_leaves_its_process_only_if_it_may_use_a_gpu(project, monkeypatch):

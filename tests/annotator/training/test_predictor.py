@@ -10,7 +10,7 @@ from annotator.api import Fivefold
 from annotator.base.errors import FivefoldError
 from annotator.cli import app
 from annotator.crowd.admin import configure
-from annotator.exports import formats
+from annotator.exports import exporter
 from annotator.intake.labels import add_labels
 from annotator.project import Project
 from annotator.project.trained_models import WEIGHTS_FILE
@@ -74,7 +74,7 @@ def test_the_projects_own_images_get_the_exports_very_rows(project, photos, tmp_
     for new in ("101.jpg", "102.jpg"):
         (photos / new).unlink()
     assert predict(project, photos, tmp_path / "out.csv").exit_code == 0
-    formats.export(project, formats.Format.PREDICTIONS, tmp_path / "all.csv")
+    exporter.export(project, exporter.Format.PREDICTIONS, tmp_path / "all.csv")
     ours, exported = ((tmp_path / name).read_text().splitlines() for name in ("out.csv", "all.csv"))
     assert ours == [row for row in exported if row.split(",")[0] in ("file", "1.jpg", "2.jpg")]
     assert add_labels(project, tmp_path / "out.csv").added == 0

@@ -125,7 +125,7 @@ def test_a_failed_retrain_changes_nothing_says_why_and_leaves_work(trained, monk
     with pytest.raises(AttributeError):
         retrain(trained)
     assert model_and_queue(trained) == before
-    assert "has no attribute 'select'" in status.failures(trained)[0]
+    assert "has no attribute 'select'" in status.failure_notices(trained)[0]
     assert dealing.deal(trained, rater).images
 
 
@@ -136,7 +136,7 @@ def test_a_killed_retrain_changes_nothing_and_says_so(trained):
         eventually(lambda: any(job.step == "Training" for job in ledger.active(trained)))
         process.kill()
     assert model_and_queue(trained) == before
-    assert ledger.KILLED in status.failures(trained)[0]
+    assert ledger.KILLED in status.failure_notices(trained)[0]
 
 
 def test_a_second_retrain_is_refused_while_one_runs(trained):

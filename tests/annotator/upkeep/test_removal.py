@@ -8,7 +8,7 @@ from annotator.crowd.admin import decisions
 from annotator.crowd.desk import dealing, ratings, references
 from annotator.crowd.queue.groups import load_groups
 from annotator.exports import packing
-from annotator.exports.formats import Format, export
+from annotator.exports.exporter import Format, export
 from annotator.intake.images import ImageReport, add_images, best_copies, storage
 from annotator.intake.labels import add_labels
 from annotator.intake.ratings import add_ratings

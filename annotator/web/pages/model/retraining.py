@@ -35,9 +35,9 @@ def _retraining(project: Project, shown: int | None) -> None:
         widgets.job_progress(project, last)
         st.caption("It runs in the background. People can go on rating, and you can leave.")
         return
-    if news := status.retrain_news(project):
+    if news := status.last_retrain_summary(project):
         widgets.notice("good", news)
-    for text in status.failures(project):
+    for text in status.failure_notices(project):
         widgets.notice("error", text)
     for job in ledger.active(project):
         if job.kind is JobKind.FEATURES:

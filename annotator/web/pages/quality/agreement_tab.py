@@ -6,7 +6,7 @@ import pandas as pd
 import streamlit as st
 
 from annotator.project import Project
-from annotator.quality import reliability, spread
+from annotator.quality import agreement_intervals, strength_histograms
 from annotator.quality.loading import sampled_strengths
 from annotator.web import widgets
 from annotator.web.pages.quality import charts
@@ -17,13 +17,13 @@ def show(project: Project, names: Mapping[int, str]) -> None:
     st.header("How much raters agree")
     if not sample.is_whole:
         st.caption(f"This tab is from {sample}. The Overview has the alphas of all.")
-    if (alphas := reliability.alphas(strengths, names)).empty:
+    if (alphas := agreement_intervals.alphas(strengths, names)).empty:
         st.write("Agreement shows once two people have rated the same image.")
         widgets.page_button("people", "Invite raters")
     else:
         _alphas(alphas)
 
-    if histograms := spread.histograms(strengths, names):
+    if histograms := strength_histograms.histograms(strengths, names):
         st.header("The spread of strengths")
         st.write("Blind ratings, to the nearest tenth. A hump near 0.5 makes for close calls.")
         with st.container(horizontal=True, gap="medium"):
@@ -39,7 +39,7 @@ def _alphas(alphas: pd.DataFrame) -> None:
     )
     st.altair_chart(charts.alphas(alphas))
     st.caption(
-        f"Lines are 95% intervals, which need {reliability.MIN_IMAGES} images. An attribute "
+        f"Lines are 95% intervals, which need {agreement_intervals.MIN_IMAGES} images. An attribute "
         "that always got the same strength has no alpha. A low alpha blocks nothing."
     )
     with st.expander("The figures"):

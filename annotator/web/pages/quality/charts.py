@@ -9,7 +9,7 @@ from collections.abc import Sized
 import altair as alt
 import pandas as pd
 
-from annotator.quality.reliability import BLIND
+from annotator.quality.agreement_intervals import BLIND
 from annotator.web.charting import ACCENT, Chart
 
 _LIGHT_ACCENT = "#6fbfc7"

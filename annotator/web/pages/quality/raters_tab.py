@@ -10,9 +10,9 @@ from annotator.base.text import counted
 from annotator.crowd.admin import exclusion
 from annotator.jobs import ledger
 from annotator.project import Project
-from annotator.quality import raters, screener, screening
-from annotator.quality.raters import Figures, RaterReport
-from annotator.quality.screener import Screened
+from annotator.quality import rater_reports, rater_statistics, screening_job
+from annotator.quality.rater_reports import RaterFigures, RaterReport
+from annotator.quality.screening_job import ScreeningResult
 from annotator.web import widgets
 from annotator.web.live import live
 from annotator.web.pages import withdrawal
@@ -31,7 +31,7 @@ _NUMBERS = {
 
 
 def show(project: Project, admin: User, names: Mapping[int, str]) -> None:
-    screened = screener.look(project)
+    screened = screening_job.latest_reports(project)
     reports = screened.reports
     st.header("Each rater against the others")
     with st.container():  # always there, so that what follows keeps its place
@@ -45,7 +45,7 @@ def show(project: Project, admin: User, names: Mapping[int, str]) -> None:
     flagged = sum(report.to_review for report in reports)
     st.write(
         f"**{counted(flagged, 'rater')} to review.**" if flagged else "**Nobody to review.**",
-        f"After {screening.MIN_IMAGES} images, a rater is flagged if their blind strengths hardly "
+        f"After {rater_statistics.MIN_IMAGES} images, a rater is flagged if their blind strengths hardly "
         "vary or do not follow the others'. Honest raters get flagged too, so look before you "
         "exclude. Nobody is excluded automatically.",
     )
@@ -70,7 +70,7 @@ def show(project: Project, admin: User, names: Mapping[int, str]) -> None:
         _exclusion(project, admin, by_id[chosen].user)
 
 
-def _show_age_and_renew(project: Project, screened: Screened) -> None:
+def _show_age_and_renew(project: Project, screened: ScreeningResult) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption(
             f"From every rating up to {format_time(screened.at)}."
@@ -82,7 +82,7 @@ def _show_age_and_renew(project: Project, screened: Screened) -> None:
             _renewing(project)
         elif st.button("Renew", icon=":material/refresh:", type="tertiary"):
             with widgets.showing_errors():
-                screener.start(project)
+                screening_job.start(project)
                 st.rerun()
     if screened.failure:
         widgets.notice("error", f"The figures could not be renewed. {screened.failure}")
@@ -120,7 +120,7 @@ def _table(reports: list[RaterReport]) -> None:
     )
 
 
-def _details(figures: Figures, names: Mapping[int, str]) -> None:
+def _details(figures: RaterFigures, names: Mapping[int, str]) -> None:
     with st.container():  # always there, so that what follows keeps its place
         if figures.why:
             widgets.notice("warning", figures.why)
@@ -138,7 +138,7 @@ def _details(figures: Figures, names: Mapping[int, str]) -> None:
 
 
 def _exclusion(project: Project, admin: User, user: User) -> None:
-    images = counted(raters.images_rated(project, user), "image")
+    images = counted(rater_reports.images_rated(project, user), "image")
     if user.excluded:
         st.write(
             f"Restoring makes their ratings of {images} count again, and lets them rate. "

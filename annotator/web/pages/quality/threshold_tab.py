@@ -9,8 +9,8 @@ from annotator.base.text import counted
 from annotator.crowd.admin import configure
 from annotator.crowd.record.consensus import VarianceRule
 from annotator.project import Project
+from annotator.quality.dispute_preview import MAX_THRESHOLD, STEP, preview_disputes
 from annotator.quality.loading import sampled_strengths
-from annotator.quality.preview import MAX_THRESHOLD, STEP, preview
 from annotator.web import widgets
 from annotator.web.pages.quality import charts
 from annotator.web.pages.wording import JUDGING
@@ -24,7 +24,7 @@ def show(project: Project) -> None:
         st.write("With one rater per image nothing is disputed. Settings can ask for more raters.")
         return
     sample, strengths = sampled_strengths(project)
-    outlook = preview(strengths, settings.raters)
+    outlook = preview_disputes(strengths, settings.raters)
     if not sample.is_whole:
         st.caption(f"This tab is from {sample}.")
     if not outlook.images:

@@ -4,7 +4,7 @@ import pytest
 from annotator.base.errors import FivefoldError
 from annotator.crowd.admin import configure, decisions
 from annotator.crowd.desk import dealing, ratings
-from annotator.exports.formats import Format, export
+from annotator.exports.exporter import Format, export
 from tests.support.crowd import add_rows, admin_of, by_id, consensus, image, rate, team
 
 

@@ -4,7 +4,7 @@ from annotator.base.errors import FivefoldError
 from annotator.crowd.admin import configure, decisions, exclusion, timeline
 from annotator.crowd.desk import dealing, disputes, ratings, stuck
 from annotator.crowd.desk.waiting import Wait
-from annotator.exports.formats import Format, describe
+from annotator.exports.exporter import Format, describe
 from annotator.intake.labels import add_labels
 from annotator.overview.status import status
 from db.vocabulary import AttributeStatus

@@ -6,7 +6,7 @@ from annotator.crowd.admin import configure, decisions
 from annotator.crowd.desk import dealing, onboarding, ratings, references
 from annotator.crowd.desk.waiting import Wait
 from annotator.crowd.people import permissions
-from annotator.exports.formats import Format, export
+from annotator.exports.exporter import Format, export
 from db.vocabulary import ReferenceUse
 from tests.support.crowd import add_rows, admin_of, consensus, everything, image, rate, team
 

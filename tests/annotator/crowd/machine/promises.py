@@ -14,7 +14,7 @@ from annotator.base.errors import FivefoldError
 from annotator.crowd.record.audits import half_written_audit
 from annotator.crowd.record.eligibility import is_active_skip_or_report
 from annotator.crowd.transactions import pending, read_complete_labels
-from annotator.exports import dataset
+from annotator.exports.formats import dataset
 from annotator.project.attributes import load_attribute_ids
 from annotator.project.settings import load_settings
 from db.tables import (
@@ -102,7 +102,9 @@ def check(project, diary):
             _check_cell(cells.get(cell_id), diary.cells[cell_id], diary.counted(cell_id), settings)
 
         if not half_done:
-            _check_dataset(dataset.sheet(session, people_only=False), images, cells, attribute_ids)
+            _check_dataset(
+                dataset.load_table(session, people_only=False), images, cells, attribute_ids
+            )
     if half_done:
         _check_export_is_refused(project)
     record.assert_state_follows(project, spared=waiting)

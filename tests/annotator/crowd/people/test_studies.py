@@ -8,7 +8,7 @@ from annotator.crowd.admin import configure, exclusion
 from annotator.crowd.desk import dealing, disputes, ratings, stuck
 from annotator.crowd.desk.waiting import Wait
 from annotator.crowd.people import accounts, studies
-from annotator.exports.formats import Format, export
+from annotator.exports.exporter import Format, export
 from annotator.upkeep.removal import remove_images
 from tests.support.crowd import add_rows, admin_of, consensus, everything, rate, team
 

@@ -6,8 +6,8 @@ from sqlalchemy import Text, cast, update
 from annotator.crowd.admin import configure
 from annotator.crowd.queue import holdout, rounds
 from annotator.crowd.queue.groups import ignored_groups_notice
-from annotator.exports.formats import Format
-from annotator.exports.frames import frame
+from annotator.exports.dataframes import load_dataframe
+from annotator.exports.exporter import Format
 from annotator.intake.labels import add_labels
 from annotator.training import training_set
 from db.tables import Image
@@ -134,19 +134,19 @@ def test_an_export_gives_new_images_the_split_of_their_group(project):
     draw(project)
     held = held_groups(project)
     import_labels(project, add_rows(project, 100, group=camera))
-    rows = frame(project, Format.DATASET)
+    rows = load_dataframe(project, Format.DATASET)
     assert set(rows[rows.split != "train"].group) == held
     assert held.isdisjoint(rows[rows.split == "train"].group)
 
 
 def test_an_export_by_itself_moves_no_image(project):
     import_labels(project, add_rows(project, 100))
-    assert set(frame(project, Format.DATASET).split) == {"train"}
+    assert set(load_dataframe(project, Format.DATASET).split) == {"train"}
     draw(project)
-    before = frame(project, Format.DATASET).split
+    before = load_dataframe(project, Format.DATASET).split
     configure.change_settings(project, hold_out_limit=5)
     assert (before == "test").sum() == 15
-    assert frame(project, Format.DATASET).split.equals(before)
+    assert load_dataframe(project, Format.DATASET).split.equals(before)
 
 
 def test_later_images_follow_their_group(project):

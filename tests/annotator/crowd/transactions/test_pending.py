@@ -8,7 +8,7 @@ from annotator.crowd.desk.references import set_reference
 from annotator.crowd.people import accounts
 from annotator.crowd.record import state
 from annotator.crowd.transactions import pending
-from annotator.exports import formats
+from annotator.exports import exporter
 from annotator.worker import loop
 from db.tables import Event, Image
 from db.vocabulary import EventKind, ImageState, ReferenceUse
@@ -112,8 +112,8 @@ def test_a_dataset_never_mixes_the_old_rule_with_the_new(rated, monkeypatch):
     with monkeypatch.context() as patch:  # as if the change came just before the snapshot
         patch.setattr(pending, "recompute_stale", lambda *_: None)
         with pytest.raises(FivefoldError, match="8 images to go"):
-            formats.describe(rated, formats.Format.DATASET, people_only=True)
-    assert formats.describe(rated, formats.Format.DATASET).rows == 0
+            exporter.describe(rated, exporter.Format.DATASET, people_only=True)
+    assert exporter.describe(rated, exporter.Format.DATASET).rows == 0
 
 
 def test_the_budget_holds_after_every_batch(rated, monkeypatch):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
-from annotator.exports.huggingface.scrubbing import scrubbed
+from annotator.exports.formats.huggingface.metadata_stripping import strip_metadata
 from annotator.images.decoding import BadFileError, decode
 from tests.support.deep_images import (
     COLOUR,
@@ -151,7 +151,7 @@ def test_a_deep_picture_is_turned_once(orientation):
         decoded = decode(content)
         assert (decoded.width, decoded.height) == upright.size
         assert error(content, np.asarray(upright)) < 1.5
-        assert error(scrubbed(content)[0], np.asarray(upright)) < 1.5
+        assert error(strip_metadata(content)[0], np.asarray(upright)) < 1.5
 
 
 def test_a_deep_file_cut_short_is_damaged():
@@ -174,7 +174,7 @@ def test_a_deep_file_cut_short_is_damaged():
 )
 def test_the_export_loads_as_raters_saw_it_and_keeps_every_level(values, write):
     content = write(values)
-    exported, suffix = scrubbed(content)
+    exported, suffix = strip_metadata(content)
     assert suffix == ".png"
     assert np.array_equal(Image.open(io.BytesIO(exported)).convert("RGB"), shown(content))
     samples = cv2.imdecode(np.frombuffer(exported, "u1"), cv2.IMREAD_UNCHANGED)[..., ::-1]
@@ -185,7 +185,7 @@ def test_the_export_loads_as_raters_saw_it_and_keeps_every_level(values, write):
 
 def test_the_export_says_how_to_get_the_measurements_back():
     values = 29_000 + 2 * GREY
-    exported, _ = scrubbed(tiff(values, "<u2"))
+    exported, _ = strip_metadata(tiff(values, "<u2"))
     text = Image.open(io.BytesIO(exported)).text
     black, white = float(text["Black"]), float(text["White"])
     samples = cv2.imdecode(np.frombuffer(exported, "u1"), cv2.IMREAD_UNCHANGED)[..., 0]

@@ -5,7 +5,7 @@ import io
 import numpy as np
 import pytest
 
-from annotator.exports.huggingface.scrubbing import scrubbed
+from annotator.exports.formats.huggingface.metadata_stripping import strip_metadata
 from annotator.images.decoding import BadFileError, decode, decode_deep, is_image
 from tests.support.deep_images import COLOUR, EXTRA_SAMPLES, GREY, ORIENTATION, POLARITY, tiff
 
@@ -37,7 +37,7 @@ def test_the_first_three_bands_are_the_colours_however_they_are_stored(dtype, de
         for deflate in (False, True):
             content = bands(count, dtype, declared, planar=planar, deflate=deflate)
             assert error(content, expected) < 1.5, (count, planar, deflate)
-            assert error(scrubbed(content)[0], expected) < 1.5, "as the export has it"
+            assert error(strip_metadata(content)[0], expected) < 1.5, "as the export has it"
 
 
 def test_of_one_or_two_bands_the_first_is_shown_in_grey():

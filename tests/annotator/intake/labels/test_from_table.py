@@ -3,7 +3,7 @@ from sqlalchemy import func, select
 
 from annotator.base.errors import FivefoldError
 from annotator.crowd.admin import configure, decisions
-from annotator.exports.formats import Format, export
+from annotator.exports.exporter import Format, export
 from annotator.intake.labels import add_labels
 from db.tables import Image, ImportedLabel
 from db.vocabulary import ImageState, Source, Split

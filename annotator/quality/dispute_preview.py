@@ -54,7 +54,7 @@ class DisputePreview:
         return np.round(np.arange(np.ceil(top / STEP) + 1) * STEP, 4)
 
 
-def preview(strengths: pd.DataFrame, raters: int) -> DisputePreview:
+def preview_disputes(strengths: pd.DataFrame, raters: int) -> DisputePreview:
     """Compute the blind ratings' variances, for the attributes that have `raters` of them."""
     counting = blind(strengths)
     terms = vote_terms(counting["millionths"])._asdict()

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from PIL import ExifTags, Image, ImageCms, ImageOps, PngImagePlugin
 
-from annotator.exports.huggingface.scrubbing import scrubbed
+from annotator.exports.formats.huggingface.metadata_stripping import strip_metadata
 from annotator.images.decoding import decode
 from tests.support.pictures import picture
 
@@ -48,7 +48,7 @@ def as_rated(content):
 def test_a_photo_keeps_every_pixel_is_turned_once_and_loses_its_location(kind, orientation):
     more = {"save_all": True, "append_images": [picture(2)]} if kind == "MPO" else {}
     content = encoded(PICTURE, kind, exif=exif(orientation), xmp=b"<x>%s</x>" % PLACE, **more)
-    clean, _ = scrubbed(content)
+    clean, _ = strip_metadata(content)
     assert PLACE in content
     assert PLACE not in clean
     assert set(Image.open(io.BytesIO(clean)).getexif()) <= {ExifTags.Base.Orientation}
@@ -73,7 +73,7 @@ def test_a_jpeg_comes_out_as_if_it_had_never_had_metadata(options):
     ]
     last_scan = plain.rindex(b"\xff\xda")
     parts = [plain[:2], *extras, plain[2:last_scan], segment(0xFE, PLACE), plain[last_scan:]]
-    assert scrubbed(b"".join([*parts, thumbnail, b"a motion photo's film", PLACE])) == (
+    assert strip_metadata(b"".join([*parts, thumbnail, b"a motion photo's film", PLACE])) == (
         plain,
         ".jpg",
     )
@@ -86,14 +86,14 @@ def test_a_png_comes_out_as_if_it_had_never_had_metadata():
     text.add_itxt("XML:com.adobe.xmp", PLACE.decode())
     text.add(b"prVt", PLACE, after_idat=True)
     content = encoded(PICTURE, "PNG", pnginfo=text, exif=exif(), icc_profile=PROFILE) + PLACE
-    assert scrubbed(content) == (encoded(PICTURE, "PNG", icc_profile=PROFILE), ".png")
+    assert strip_metadata(content) == (encoded(PICTURE, "PNG", icc_profile=PROFILE), ".png")
 
 
 @pytest.mark.parametrize("lossless", [False, True])
 def test_a_webp_comes_out_as_if_it_had_never_had_metadata(lossless):
     options = {"icc_profile": PROFILE, "lossless": lossless}
     content = encoded(PICTURE, "WEBP", exif=exif(), xmp=PLACE, **options) + PLACE
-    assert scrubbed(content) == (encoded(PICTURE, "WEBP", **options), ".webp")
+    assert strip_metadata(content) == (encoded(PICTURE, "WEBP", **options), ".webp")
 
 
 SEE_THROUGH = Image.merge("RGBA", [*PICTURE.split(), picture(3).convert("L")])
@@ -118,12 +118,12 @@ ODD = {
 def test_an_odd_file_loads_as_raters_saw_it(name):
     image, kind, options = ODD[name]
     content = encoded(image, kind, **options)
-    clean, _ = scrubbed(content)
+    clean, _ = strip_metadata(content)
     assert np.array_equal(as_loaded(clean), as_rated(content))
     assert getattr(Image.open(io.BytesIO(clean)), "n_frames", 1) == 1
     assert PLACE not in clean
 
 
 def test_a_converted_image_keeps_its_full_size():
-    clean, suffix = scrubbed(encoded(Image.new("L", (3000, 1000)), "TIFF"))
+    clean, suffix = strip_metadata(encoded(Image.new("L", (3000, 1000)), "TIFF"))
     assert (Image.open(io.BytesIO(clean)).size, suffix) == ((3000, 1000), ".png")

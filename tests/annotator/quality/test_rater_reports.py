@@ -3,15 +3,15 @@ import pytest
 from annotator.crowd.admin import exclusion
 from annotator.crowd.desk import ratings, references
 from annotator.crowd.record import state
-from annotator.quality import screener
-from annotator.quality.raters import Bias
+from annotator.quality import screening_job
+from annotator.quality.rater_reports import Bias
 from db.tables import Event
 from db.vocabulary import EventKind, ReferenceUse, Stage
 from tests.support import crowd
 
 
 def reports(project):
-    return {report.user.name: report for report in screener.look(project).reports}
+    return {report.user.name: report for report in screening_job.latest_reports(project).reports}
 
 
 def test_those_who_have_not_rated_have_no_report(project):

@@ -7,11 +7,11 @@ from importlib.metadata import version
 import yaml
 
 from annotator.base.text import counted
-from annotator.exports import dataset
-from annotator.exports.bundle import LISTING
-from annotator.exports.huggingface import protocol
-from annotator.exports.huggingface.facts import DatasetFacts
-from annotator.exports.huggingface.layout import FOLDERS, column_name
+from annotator.exports.bundle import CHECKSUMS
+from annotator.exports.formats import dataset
+from annotator.exports.formats.huggingface import protocol
+from annotator.exports.formats.huggingface.facts import DatasetFacts
+from annotator.exports.formats.huggingface.layout import FOLDERS, column_name
 from db.vocabulary import Source, Split
 
 # The Hub refuses a card whose `license` is not on its list. Any other goes in as "other".
@@ -144,7 +144,7 @@ def _columns(facts: DatasetFacts) -> Iterator[str]:
         "colour profiles and a JPEG's orientation. `datasets` applies the orientation; with "
         "another reader, call `PIL.ImageOps.exif_transpose`."
     )
-    yield f"`croissant.json` describes the dataset, and `{LISTING}` has every file's checksum."
+    yield f"`croissant.json` describes the dataset, and `{CHECKSUMS}` has every file's checksum."
 
 
 def _licence(facts: DatasetFacts) -> Iterator[str]:

@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from annotator.base.spreadsheet import escape_file, escape_text
-from annotator.exports.formats import Format, snapshot
+from annotator.exports.exporter import Format, snapshot
 from annotator.exports.table import ROWS_AT_ONCE, Column, ColumnType, Row
 from annotator.project import Project
 from db.batches import batches
@@ -20,7 +20,7 @@ _DTYPES = {
 }
 
 
-def frame(project: Project, format: Format, *, people_only: bool = False) -> pd.DataFrame:
+def load_dataframe(project: Project, format: Format, *, people_only: bool = False) -> pd.DataFrame:
     """A format's table as a DataFrame."""
     with snapshot(project, format, people_only=people_only) as (_, table):
         columns = list(table.columns)
@@ -28,7 +28,7 @@ def frame(project: Project, format: Format, *, people_only: bool = False) -> pd.
     return pd.concat(parts, ignore_index=True) if parts else _typed_frame(columns, [])
 
 
-def lengthened(ratings: pd.DataFrame) -> pd.DataFrame:
+def to_long_form(ratings: pd.DataFrame) -> pd.DataFrame:
     """The ratings in long form: a row per strength, in place of a column per attribute."""
     before, after = ["file", "rater"], ["stage", "time", "seconds"]
     long = ratings.melt(

@@ -23,7 +23,7 @@ class Flag(StrEnum):
     UNRELATED = "Does not follow the others"
 
 
-def beside_the_others(strengths: pd.DataFrame) -> pd.DataFrame:
+def with_others_mean(strengths: pd.DataFrame) -> pd.DataFrame:
     """The blind strengths, with `others`: the mean of the other raters who count, or NaN."""
     rows = strengths[~strengths["revised"]]
     own = rows[CELL].assign(n=~rows["excluded"], total=rows["millionths"] * ~rows["excluded"])
@@ -32,7 +32,7 @@ def beside_the_others(strengths: pd.DataFrame) -> pd.DataFrame:
 
 
 def totals(compared: pd.DataFrame) -> pd.DataFrame:
-    """Sum `beside_the_others` per rater and attribute. Sums of separate images can be added."""
+    """Sum `with_others_mean` per rater and attribute. Sums of separate images can be added."""
     shared = compared["others"].notna()
     own, theirs = compared["strength"].where(shared), compared["others"]
     visits = compared[["rater", "image"]]

@@ -12,8 +12,8 @@ from sqlalchemy.orm import Session
 from annotator.base.text import counted
 from annotator.crowd.desk.references import load_references
 from annotator.project import Project
-from annotator.quality import screening
-from annotator.quality.screening import Flag
+from annotator.quality import rater_statistics
+from annotator.quality.rater_statistics import Flag
 from annotator.quality.strengths import CELL, load_strengths, load_table
 from db.tables import Event, Rating, User
 from db.vocabulary import EventKind, ReferenceUse, Stage
@@ -25,7 +25,7 @@ class Bias(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Figures:
+class RaterFigures:
     """One rater's statistics. A screening stores them as JSON, under these fields' names."""
 
     images: int = 0
@@ -42,10 +42,10 @@ class Figures:
         """A sentence that gives the figure behind the flag, or None without a flag."""
         if self.flag is Flag.CONSTANT:
             figure = f"the standard deviation of their strengths is {self.deviation:.3f}"
-            limit = screening.MIN_DEVIATION
+            limit = rater_statistics.MIN_DEVIATION
         elif self.flag is Flag.UNRELATED:
             figure = f"their correlation with the others' mean is {self.correlation:.3f}"
-            limit = screening.MIN_CORRELATION
+            limit = rater_statistics.MIN_CORRELATION
         else:
             return None
         return f"Over {counted(self.images, 'image')}, {figure}. Anything under {limit} is flagged."
@@ -54,17 +54,17 @@ class Figures:
 @dataclass(frozen=True)
 class RaterReport:
     user: User
-    figures: Figures
+    figures: RaterFigures
 
     @property
     def to_review(self) -> bool:
         return self.figures.flag is not None and not self.user.excluded
 
 
-def load_reports(session: Session, figures: Mapping[int, Figures]) -> list[RaterReport]:
+def load_reports(session: Session, figures: Mapping[int, RaterFigures]) -> list[RaterReport]:
     """A report for each rater who has figures or is excluded. Those to review come first."""
     reports = [
-        RaterReport(user, figures.get(user.id, Figures()))
+        RaterReport(user, figures.get(user.id, RaterFigures()))
         for user in session.scalars(select(User).order_by(User.folded_name))
         if user.id in figures or user.excluded
     ]
@@ -77,7 +77,7 @@ def images_rated(project: Project, user: User) -> int:
         return session.scalars(rated).one()
 
 
-def load_figures(session: Session, parts: Iterable[Sequence[int]]) -> dict[int, Figures]:
+def load_figures(session: Session, parts: Iterable[Sequence[int]]) -> dict[int, RaterFigures]:
     """Compute the figures of everyone with a blind rating of these images, by user id.
 
     The image ids come in `parts`, and only one part's strengths are in memory at a time.
@@ -85,25 +85,25 @@ def load_figures(session: Session, parts: Iterable[Sequence[int]]) -> dict[int, 
     gold, practised = _load_gold(session), _load_practised(session)
     totals, gold_errors, times = [], [], []
     for image_ids in parts:
-        compared = screening.beside_the_others(load_strengths(session, image_ids))
-        totals.append(screening.totals(compared))
+        compared = rater_statistics.with_others_mean(load_strengths(session, image_ids))
+        totals.append(rater_statistics.totals(compared))
         gold_errors.append(_gold_errors(compared, gold, practised))
         times.append(_load_seconds(session, image_ids))
 
-    summed = pd.concat(totals).groupby(screening.RATER_ATTRIBUTE).sum()
+    summed = pd.concat(totals).groupby(rater_statistics.RATER_ATTRIBUTE).sum()
     on_gold = pd.concat(gold_errors).groupby("rater")
-    table = screening.screen(summed).assign(
+    table = rater_statistics.screen(summed).assign(
         seconds=pd.concat(times).groupby("rater")["seconds"].median(),
         gold_images=on_gold["image"].nunique(),
         gold_error=on_gold["error"].mean(),
     )
     biases: defaultdict[int, dict[int, Bias]] = defaultdict(dict)
-    for rater, attribute, *bias in screening.biases(summed).itertuples(index=False):
+    for rater, attribute, *bias in rater_statistics.biases(summed).itertuples(index=False):
         biases[rater][attribute] = Bias(*bias)
 
     rows = table.astype(object).where(table.notna(), None).to_dict("records")
     return {
-        rater: Figures(
+        rater: RaterFigures(
             images=int(row["images"]),
             seconds=row["seconds"],
             correlation=row["correlation"],

@@ -2,7 +2,7 @@
 
 from sqlalchemy import select
 
-from annotator.exports.each_format.registry import Format
+from annotator.exports.formats.registry import Format
 from annotator.project import Project
 
 

@@ -24,12 +24,12 @@ from annotator.crowd.desk import disputes
 from annotator.crowd.people import accounts
 from annotator.crowd.queue import rounds
 from annotator.crowd.queue.rounds import Choice
-from annotator.exports.formats import Format, export
-from annotator.exports.frames import frame
+from annotator.exports.dataframes import load_dataframe
+from annotator.exports.exporter import Format, export
 from annotator.intake.images import add_images
 from annotator.intake.labels import add_labels
 from annotator.project import Project
-from annotator.quality.reliability import alphas
+from annotator.quality.agreement_intervals import alphas
 from annotator.quality.strengths import load_strengths
 from db.tables import Image, ImageName
 from db.vocabulary import Split
@@ -135,7 +135,9 @@ def test_datasets_loads_every_row_into_its_split_with_its_own_image(awkward):
     rows = sorted((row for split in loaded.values() for row in split), key=lambda row: row["file"])
     assert all(is_picture_of(row["file"], row.pop("image")) for row in rows)
     renamed = {"image": "image_", "file_name": "file_name_"}
-    assert rows == frame(project, Format.DATASET).rename(columns=renamed).to_dict("records")
+    assert rows == load_dataframe(project, Format.DATASET).rename(columns=renamed).to_dict(
+        "records"
+    )
     assert len(rows) == 7
 
 
@@ -163,7 +165,10 @@ def test_mlcroissant_validates_the_metadata_and_reads_the_records(awkward):
         record["labels/file"].decode(): record["labels/label_strength"]
         for record in dataset.records("labels")
     }
-    assert strengths == frame(project, Format.DATASET).set_index("file").label_strength.to_dict()
+    assert (
+        strengths
+        == load_dataframe(project, Format.DATASET).set_index("file").label_strength.to_dict()
+    )
     records = list(dataset.records("images"))
     assert len(records) == 7
     for record in records:

@@ -15,11 +15,17 @@ from sqlalchemy.orm import Session
 from annotator.base.errors import FivefoldError
 from annotator.base.progress import Progress
 from annotator.crowd.queue import holdout
-from annotator.exports import dataset
-from annotator.exports.huggingface import card, croissant
-from annotator.exports.huggingface.facts import load_facts
-from annotator.exports.huggingface.layout import CARD, FILE_NAME, FOLDERS, METADATA, column_name
-from annotator.exports.huggingface.scrubbing import scrubbed
+from annotator.exports.formats import dataset
+from annotator.exports.formats.huggingface import card, croissant
+from annotator.exports.formats.huggingface.facts import load_facts
+from annotator.exports.formats.huggingface.layout import (
+    CARD,
+    FILE_NAME,
+    FOLDERS,
+    METADATA,
+    column_name,
+)
+from annotator.exports.formats.huggingface.metadata_stripping import strip_metadata
 from annotator.exports.table import ROWS_AT_ONCE, Column, ColumnType, ExportTable, Row
 from annotator.images.decoding import BadFileError
 from annotator.images.image_files import read_original
@@ -90,7 +96,7 @@ def _image_files(
     )
 
     def copy(sha256: str, suffix: str) -> tuple[bytes, str]:
-        return scrubbed(read_original(project, sha256, suffix))
+        return strip_metadata(read_original(project, sha256, suffix))
 
     problems, count = [], min(MAX_THREADS, os.cpu_count() or 1)
     with ThreadPoolExecutor(count) as threads:

@@ -18,7 +18,7 @@ from annotator.base.progress import Progress, no_progress
 from annotator.jobs import child_process, ledger
 from annotator.project import Project
 from annotator.quality import sampling
-from annotator.quality.raters import Figures, RaterReport, load_figures, load_reports
+from annotator.quality.rater_reports import RaterFigures, RaterReport, load_figures, load_reports
 from annotator.quality.sampling import ImageSample
 from db.batches import batches
 from db.tables import Event, Job, Screening
@@ -26,11 +26,11 @@ from db.vocabulary import EventKind, JobKind, JobState
 
 FRESH_FOR = timedelta(minutes=10)
 
-_FIGURES_JSON = TypeAdapter(dict[int, Figures])
+_FIGURES_JSON = TypeAdapter(dict[int, RaterFigures])
 
 
 @dataclass(frozen=True)
-class Screened:
+class ScreeningResult:
     """The raters' reports, and how fresh they are.
 
     With neither `at` nor `sample`, they cover every rating up to now.
@@ -43,7 +43,7 @@ class Screened:
     failure: str = ""  # why the last screening failed
 
 
-def look(project: Project) -> Screened:
+def latest_reports(project: Project) -> ScreeningResult:
     """The raters' latest reports. It starts a screening if one is due, and never waits."""
     job = ledger.latest(project, JobKind.SCREENING)  # before the snapshot, which may lack its end
     renewing = job is not None and job.state is JobState.RUNNING
@@ -51,15 +51,15 @@ def look(project: Project) -> Screened:
     with project.read() as session:
         sample = sampling.draw(session)
         if sample.is_whole:
-            return Screened(load_reports(session, load_figures(session, [sample.image_ids])))
+            return ScreeningResult(load_reports(session, load_figures(session, [sample.image_ids])))
         stored = session.get(Screening, 1)
         is_due = not renewing and _is_due(session, stored, job)
         if stored is None:
             figures = load_figures(session, [sample.image_ids])
-            screened = Screened(load_reports(session, figures), sample=sample)
+            screened = ScreeningResult(load_reports(session, figures), sample=sample)
         else:
             figures = _FIGURES_JSON.validate_python(stored.figures)
-            screened = Screened(load_reports(session, figures), at=stored.at)
+            screened = ScreeningResult(load_reports(session, figures), at=stored.at)
     if is_due:
         try:
             start(project)

@@ -3,7 +3,7 @@ from itertools import permutations
 import pytest
 
 from annotator.crowd.admin import decisions
-from annotator.quality.tally import load_attribute_totals
+from annotator.quality.attribute_totals import load_attribute_totals
 from tests.support.crowd import admin_of, rate
 
 

@@ -10,13 +10,13 @@ from sqlalchemy.orm import Session
 
 from annotator.base import clock
 from annotator.crowd.record import consensus
-from annotator.exports import dataset
+from annotator.exports.formats import dataset
 from annotator.exports.provenance import Provenance, load_provenance
 from annotator.exports.table import ExportReport
 from annotator.project.attributes import load_attributes
 from annotator.project.settings import Settings, load_settings
 from annotator.quality import agreement
-from annotator.quality.tally import load_attribute_totals
+from annotator.quality.attribute_totals import load_attribute_totals
 from db.tables import (
     Attribute,
     AuditStep,

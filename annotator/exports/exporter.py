@@ -14,7 +14,7 @@ from annotator.crowd.queue import holdout
 from annotator.crowd.transactions import read_complete_labels
 from annotator.exports import bundle, destination, manifest
 from annotator.exports.csv_file import write_csv
-from annotator.exports.each_format.registry import TABLES, Format
+from annotator.exports.formats.registry import TABLES, Format
 from annotator.exports.table import ROWS_AT_ONCE, ExportReport, ExportTable, Row
 from annotator.project import Project
 from learning.storage.atomic import atomic_write, put_in_place

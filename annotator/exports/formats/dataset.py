@@ -59,7 +59,7 @@ def is_included(people_only: bool) -> ColumnElement[bool]:
     return _FINISHED & ~is_model_labelled() if people_only else _FINISHED
 
 
-def sheet(session: Session, people_only: bool) -> ExportTable:
+def load_table(session: Session, people_only: bool) -> ExportTable:
     attributes = load_attributes(session)
     per_attribute = [
         Column(attribute.name + column.name, column.kind, column.description)

@@ -6,7 +6,7 @@ import pytest
 from annotator.base.errors import FivefoldError
 from annotator.crowd.admin import exclusion
 from annotator.jobs import child_process, ledger
-from annotator.quality import sampling, screener
+from annotator.quality import sampling, screening_job
 from db.vocabulary import JobKind
 from tests.support import crowd
 from tests.support.server import eventually
@@ -29,9 +29,9 @@ def make_large(monkeypatch, run=lambda project, work, progress: work(project)):
 
 
 def renewed(project):
-    assert screener.look(project).renewing
+    assert screening_job.latest_reports(project).renewing
     eventually(lambda: not ledger.is_running(project, JobKind.SCREENING))
-    return screener.look(project)
+    return screening_job.latest_reports(project)
 
 
 def test_a_sample_is_seeded_and_keeps_its_images_as_more_are_rated(project, team, monkeypatch):
@@ -46,14 +46,14 @@ def test_a_sample_is_seeded_and_keeps_its_images_as_more_are_rated(project, team
 
 
 def test_a_large_project_gets_a_sample_at_once_and_then_exact_figures(project, team, monkeypatch):
-    exact = screener.look(project)
+    exact = screening_job.latest_reports(project)
     assert (exact.at, exact.sample, exact.renewing) == (None, None, False)
     make_large(monkeypatch)
-    first = screener.look(project)
+    first = screening_job.latest_reports(project)
     assert (first.reports[0].figures.images, first.sample.rated, first.renewing) == (5, 24, True)
 
     eventually(lambda: not ledger.is_running(project, JobKind.SCREENING))
-    stored = screener.look(project)
+    stored = screening_job.latest_reports(project)
     assert (stored.at is not None, stored.sample, stored.renewing) == (True, None, False)
     assert [report.to_review for report in stored.reports] == [True, False, False]
     for own, expected in zip(stored.reports, exact.reports, strict=True):
@@ -70,7 +70,7 @@ def test_figures_are_renewed_after_an_exclusion_or_when_old(project, team, monke
     assert renewed(project).reports[-1].figures.biases[1] != pytest.approx(before.biases[1])
 
     crowd.rate(project, raters=team[:2], sunny=[1, 1])
-    assert screener.look(project).reports[-1].figures.images == 24
+    assert screening_job.latest_reports(project).reports[-1].figures.images == 24
     pass_time(minutes=11)
     assert renewed(project).reports[-1].figures.images == 25
 
@@ -82,4 +82,4 @@ def test_a_screening_that_fails_says_so_and_is_not_tried_again_at_once(project, 
 
     make_large(monkeypatch, refuse)
     assert not renewed(project).renewing
-    assert screener.look(project).failure == "The disk is full."
+    assert screening_job.latest_reports(project).failure == "The disk is full."

@@ -11,10 +11,10 @@ from annotator.crowd.admin import configure, decisions
 from annotator.crowd.desk import dealing, disputes, ratings
 from annotator.crowd.queue import rounds
 from annotator.crowd.record import state
-from annotator.exports import dataset
-from annotator.exports.formats import TABLES, Format, describe, export
-from annotator.exports.predictions import write_predictions
-from annotator.exports.readiness import empty_tables
+from annotator.exports.empty_tables import empty_tables
+from annotator.exports.exporter import TABLES, Format, describe, export
+from annotator.exports.formats import dataset
+from annotator.exports.formats.predictions import write_predictions
 from annotator.intake.images import add_images
 from annotator.intake.labels import add_labels
 from annotator.intake.ratings import add_ratings

@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from annotator.quality import reliability
-from tests.annotator.quality.test_tally import literal_alpha
+from annotator.quality import agreement_intervals
+from tests.annotator.quality.test_attribute_totals import literal_alpha
 
 NAMES = {1: "sunny", 2: "foggy"}
 
@@ -15,10 +15,10 @@ def noisy_units(images, seed=0):
 
 
 def test_alpha_and_its_interval_equal_a_literal_bootstrap_over_images(table_of, monkeypatch):
-    monkeypatch.setattr(reliability, "RESAMPLES", 200)
+    monkeypatch.setattr(agreement_intervals, "RESAMPLES", 200)
     units = noisy_units(15)
     table = table_of({(image, 1): unit for image, unit in enumerate([*units, [0.4]])})
-    (row,) = reliability.alphas(table, NAMES, seed=3).itertuples()
+    (row,) = agreement_intervals.alphas(table, NAMES, seed=3).itertuples()
     draws = np.random.default_rng(3).integers(15, size=(200, 15))
     resampled = [literal_alpha([units[index] for index in draw]) for draw in draws]
     assert (row.attribute, row.stage, row.images) == ("sunny", "Blind", 15)
@@ -29,7 +29,7 @@ def test_alpha_and_its_interval_equal_a_literal_bootstrap_over_images(table_of, 
 def test_a_revision_changes_the_alpha_after_discussion_and_not_the_blind_one(table_of):
     table = table_of({(1, 1): [0.1, 0.9], (2, 1): [0.7, 0.8], (3, 1): [0, 0.2]})
     revision = table_of({(1, 1): [0.8]}).assign(revised=True)
-    alphas = reliability.alphas(pd.concat([table, revision], ignore_index=True), NAMES)
+    alphas = agreement_intervals.alphas(pd.concat([table, revision], ignore_index=True), NAMES)
     assert dict(zip(alphas["stage"], alphas["alpha"], strict=True)) == pytest.approx(
         {
             "Blind": literal_alpha([[0.1, 0.9], [0.7, 0.8], [0, 0.2]]),
@@ -41,9 +41,9 @@ def test_a_revision_changes_the_alpha_after_discussion_and_not_the_blind_one(tab
 
 def test_an_attribute_that_never_varies_has_no_alpha(table_of):
     table = table_of({(image, 2): [0.7] * (2 + image % 3) for image in range(50)})
-    assert reliability.alphas(table, NAMES)[["alpha", "low", "high"]].isna().all(axis=None)
+    assert agreement_intervals.alphas(table, NAMES)[["alpha", "low", "high"]].isna().all(axis=None)
 
 
 @pytest.mark.parametrize("cells", [{}, {(1, 1): [0.5]}])
 def test_there_is_no_alpha_before_two_people_rate_one_image(table_of, cells):
-    assert reliability.alphas(table_of(cells), NAMES).empty
+    assert agreement_intervals.alphas(table_of(cells), NAMES).empty

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from annotator.crowd.admin import configure
 from annotator.crowd.record import consensus
 from annotator.crowd.record.consensus import VarianceRule
-from annotator.quality.preview import preview
+from annotator.quality.dispute_preview import preview_disputes
 from annotator.quality.strengths import load_strengths
 from db.tables import Image
 from db.vocabulary import ImageState
@@ -25,7 +25,7 @@ CELLS = st.dictionaries(
 @example({(1, 1): [0.2, 0.2] + [0.8] * 9}, 0, 5)  # two camps, and nothing else
 @example({(1, 1): [1] * 4000 + [0.3] * 400}, 0.01, 5)  # beyond 64 bits
 def test_the_preview_counts_what_the_rule_itself_disputes(table_of, cells, threshold, raters):
-    outlook = preview(table_of(cells), raters)
+    outlook = preview_disputes(table_of(cells), raters)
     full = {
         key: list(map(consensus.to_millionths, v)) for key, v in cells.items() if len(v) >= raters
     }
@@ -38,7 +38,7 @@ def test_the_preview_counts_what_the_rule_itself_disputes(table_of, cells, thres
 
 
 def test_nothing_is_disputed_for_someone_who_works_alone(table_of):
-    assert preview(table_of({(1, 1): [0, 1], (2, 1): [1]}), raters=1).images == 0
+    assert preview_disputes(table_of({(1, 1): [0, 1], (2, 1): [1]}), raters=1).images == 0
 
 
 @pytest.mark.parametrize(("threshold", "alone", "count"), [(0.01, False, 2), (0.1, True, 2)])
@@ -46,7 +46,7 @@ def test_applying_a_rule_disputes_as_many_as_the_preview_said(project, threshold
     for votes in ([0, 0, 1, 1, 1], [0.3, 0.4, 0.5, 0.6, 0.7], [0, 1, 1, 1, 1], [0, 1]):
         crowd.rate(project, sunny=votes)
     with project.read() as session:
-        outlook = preview(load_strengths(session), raters=5)
+        outlook = preview_disputes(load_strengths(session), raters=5)
     configure.change_settings(project, variance_threshold=threshold, variance_alone=alone)
     disputed = crowd.images(project, Image.state == ImageState.DISPUTED)
     assert outlook.disputed(VarianceRule(threshold, alone)) == len(disputed) == count

@@ -3,7 +3,7 @@ from statistics import correlation, fmean
 import numpy as np
 import pytest
 
-from annotator.quality.screening import Flag, beside_the_others, biases, screen, totals
+from annotator.quality.rater_statistics import Flag, biases, screen, totals, with_others_mean
 
 
 def honest(images=40, raters=6):
@@ -22,7 +22,7 @@ def cells_of(votes):
 @pytest.fixture
 def flags(table_of):
     def of(votes):
-        table = screen(totals(beside_the_others(table_of(cells_of(votes)))))
+        table = screen(totals(with_others_mean(table_of(cells_of(votes)))))
         return {rater: flag for rater, flag in table["flag"].items() if flag}
 
     return of
@@ -31,7 +31,7 @@ def flags(table_of):
 @pytest.mark.parametrize("rater", [0, 5])
 def test_a_rater_is_compared_with_the_mean_of_the_others_who_count(table_of, rater):
     votes = honest()
-    sums = totals(beside_the_others(table_of(cells_of(votes), excluded=[5])))
+    sums = totals(with_others_mean(table_of(cells_of(votes), excluded=[5])))
     own = votes[..., rater]
     others = votes[..., [other for other in range(5) if other != rater]].mean(axis=-1)
     centred = [(side - side.mean(axis=0)).ravel().tolist() for side in (own, others)]

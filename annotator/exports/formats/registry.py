@@ -9,9 +9,8 @@ from sqlalchemy import Select
 from sqlalchemy.orm import Session
 
 from annotator.base.progress import Progress
-from annotator.exports import dataset, predictions
 from annotator.exports.bundle import Files
-from annotator.exports.each_format import payments, queue, ratings
+from annotator.exports.formats import dataset, payments, predictions, queue, ratings
 from annotator.exports.table import ExportTable
 from annotator.project import Project
 
@@ -33,14 +32,14 @@ def _huggingface_files(
     project: Project, session: Session, table: ExportTable, people_only: bool, progress: Progress
 ) -> Files:
     # Not at the top: the libraries for images are slow to load.
-    from annotator.exports.huggingface.image_folder import files
+    from annotator.exports.formats.huggingface.image_folder import files
 
     return files(project, session, table, people_only, progress)
 
 
 _DATASET = FormatSpec(
     "The labels and strengths of every finished image.",
-    lambda _project, session, people_only: dataset.sheet(session, people_only),
+    lambda _project, session, people_only: dataset.load_table(session, people_only),
     has_labels=True,
 )
 

@@ -34,7 +34,7 @@ _WEBP_KEPT = {b"VP8X", b"ICCP", b"VP8 ", b"VP8L"}
 _WEBP_HAS_ICC = 0x20
 
 
-def scrubbed(content: bytes) -> tuple[bytes, str]:
+def strip_metadata(content: bytes) -> tuple[bytes, str]:
     """The file without its metadata, and its suffix. Raises `BadFileError` if it is damaged.
 
     What a training script would open wrongly or not at all becomes a PNG of what raters saw,

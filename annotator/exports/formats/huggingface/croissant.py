@@ -4,9 +4,9 @@ import json
 from collections.abc import Sequence
 from urllib.parse import quote
 
-from annotator.exports.huggingface.facts import DatasetFacts
-from annotator.exports.huggingface.layout import CARD, FILE_NAME, IMAGE, METADATA
-from annotator.exports.huggingface.scrubbing import SUFFIXES
+from annotator.exports.formats.huggingface.facts import DatasetFacts
+from annotator.exports.formats.huggingface.layout import CARD, FILE_NAME, IMAGE, METADATA
+from annotator.exports.formats.huggingface.metadata_stripping import SUFFIXES
 from annotator.exports.table import Column, ColumnType
 
 _Node = dict[str, object]
