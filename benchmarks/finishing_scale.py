@@ -14,7 +14,7 @@ from sqlalchemy import insert, select
 
 from annotator.base import clock
 from annotator.crowd.desk import dealing, ratings
-from annotator.crowd.finishing import acceptance, opening
+from annotator.crowd.finishing import acceptance, audit_opening
 from annotator.crowd.finishing.report import report
 from annotator.crowd.people import accounts
 from annotator.crowd.queue import holdout
@@ -62,9 +62,9 @@ def main() -> None:
         rater = accounts.invite(project, "simulated").user
         print(HEADER)
         with project.step("Estimate"):
-            estimate(project, opening.DEFAULT_MAX_ERROR)
+            estimate(project, audit_opening.DEFAULT_MAX_ERROR)
         with project.step("Open the audit"):
-            opening.open_audit(project)
+            audit_opening.open_audit(project)
         with project.write() as session:
             sample = session.scalars(select(Image.id).where(Image.state == ImageState.OPEN))
             answers = {key: dict(enumerate(truth[key].tolist(), 1)) for key in sample}

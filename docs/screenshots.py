@@ -13,7 +13,7 @@ from sqlalchemy import select
 sys.path.insert(0, str(Path(__file__).parents[1]))  # tests/ is not installed
 
 from annotator.crowd.admin import configure
-from annotator.crowd.desk.dealing import Card
+from annotator.crowd.desk.dealing import DealtImage
 from annotator.crowd.people import accounts
 from annotator.intake.images import add_images
 from annotator.overview import status
@@ -113,7 +113,7 @@ def add_scenes(project: Project, folder: Path) -> None:
 def rate_rounds(project: Project) -> None:
     """The admin is simulated too, as the fifth rater. The round after these is left open."""
 
-    def perceive(image: Card) -> list[float]:
+    def perceive(image: DealtImage) -> list[float]:
         weather = demo.weather_of(file_names_by_id(project, [image.id])[image.id])
         return np.random.default_rng(image.id).normal(weather, demo.NOISE).tolist()
 

@@ -8,9 +8,9 @@ from annotator.base.errors import FivefoldError
 from annotator.base.terminal import out, print_table, progress_bar
 from annotator.cli.options import Folder
 from annotator.crowd.finishing import acceptance
+from annotator.crowd.finishing.audit_opening import DEFAULT_MAX_ERROR, open_audit
 from annotator.crowd.finishing.max_error import checked_max_error
-from annotator.crowd.finishing.opening import DEFAULT_MAX_ERROR, open_audit
-from annotator.crowd.finishing.report import Report, report
+from annotator.crowd.finishing.report import AuditReport, report
 from annotator.crowd.transactions import pending
 from annotator.project import DEFAULT_FOLDER, Project
 from annotator.quality import finishing_cost
@@ -83,7 +83,7 @@ def _print_estimate(estimate: finishing_cost.FinishingEstimate, opens: bool) -> 
     out.print("\n".join([estimate.scope, estimate.summary, *warnings]))
 
 
-def _print_report(current: Report) -> None:
+def _print_report(current: AuditReport) -> None:
     out.print(current.summary)
     if current.unchecked.labels:
         out.print(current.unchecked.sentence)

@@ -2,7 +2,7 @@
 
 from annotator.base.terminal import format_cell, out, print_table
 from annotator.base.text import counted
-from annotator.crowd.desk.stuck import LISTED
+from annotator.crowd.desk.stuck import MAX_LISTED
 from annotator.overview.status import Status
 from annotator.project.trained_models import macro_f1_coverage
 
@@ -47,7 +47,7 @@ def print_status(status: Status) -> None:
         out.print(f"Audit     {step}: {counted(audit.sample, 'image')}, {audit.unrated:,} to go")
         if audit.promise:
             out.print(f"  {audit.promise.sentence}")
-    more = " or more" if len(status.stuck) == LISTED else ""
+    more = " or more" if len(status.stuck) == MAX_LISTED else ""
     out.print(f"Stuck     {counted(len(status.stuck), 'image')}{more}")
     for file, why in list(status.stuck.items())[:10]:
         out.print(f"  {file}: {why}")

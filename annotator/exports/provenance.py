@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 
 from annotator.crowd.finishing import promises
 from annotator.crowd.record import audits
-from annotator.crowd.record.unchecked_labels import Unchecked, count_unchecked
+from annotator.crowd.record.unchecked_labels import UncheckedCounts, count_unchecked
 from annotator.exports.formats.dataset import is_included
 from annotator.exports.table import ExportReport
 from db.tables import Consensus, Event, FeatureSet, Image, Rating, TrainedModel, User
@@ -69,7 +69,7 @@ class Provenance:
     imported_ratings: int  # of those
     excluded_raters: list[str]  # pseudonyms
     gathering: RatingProcess
-    unchecked: Unchecked  # among the dataset's labels
+    unchecked: UncheckedCounts  # among the dataset's labels
     audit: promises.Promise | None  # if the export holds labels of the model's, as are the next two
     acceptance: int | None  # which ruling on the audit those labels stand by
     model: AuditedModel | None

@@ -13,7 +13,7 @@ from sqlalchemy.orm import Session, aliased
 from annotator.base import clock
 from annotator.base.text import counted
 from annotator.crowd.queue import rounds
-from annotator.crowd.record import state
+from annotator.crowd.record import stored_state
 from annotator.project import Project
 from annotator.project.catalogue import first_file_name
 from db.tables import Event, Image, Lease, LinkedOriginal, User
@@ -108,7 +108,7 @@ def mark_found(session: Session, targets: Sequence[LinkTarget]) -> None:
         ~overruled,
     )
     if events := [Event(kind=EventKind.RESTORED, image_id=i) for i in session.scalars(set_aside)]:
-        state.record(session, events)
+        stored_state.record(session, events)
         rounds.fit_budget(session)
 
 
@@ -123,7 +123,7 @@ def set_aside_if_held(project: Project, image_id: int, rater: User) -> None:
                 update(Lease).filter_by(image_id=image_id).values(expires_at=clock.now())
             )
             if session.get_one(Image, image_id).state is not ImageState.UNUSABLE:
-                state.record(session, [Event(kind=EventKind.SET_ASIDE, image_id=image_id)])
+                stored_state.record(session, [Event(kind=EventKind.SET_ASIDE, image_id=image_id)])
 
 
 def is_below(folder: Path | None, *, after: str = "") -> ColumnElement[bool]:

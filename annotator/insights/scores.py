@@ -53,7 +53,7 @@ def advice(project: Project, model: TrainedModel) -> Advice | None:
     """Advise on more rounds. None if the pool is used up, or an audit has taken it."""
     with project.read() as session:
         in_pool = session.scalar(select(exists().where(Image.state == ImageState.POOL)))
-        if not in_pool or rounds.audit_leads(session):
+        if not in_pool or rounds.audit_controls_queue(session):
             return None
     if (since := model.details.get("since")) is None:
         return advise(None)

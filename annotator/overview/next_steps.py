@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from annotator.base.text import counted
-from annotator.crowd.desk.stuck import LISTED
+from annotator.crowd.desk.stuck import MAX_LISTED
 from annotator.crowd.finishing.report import work_left
 from annotator.overview.status import AuditStatus, Status
 from db.vocabulary import AttributeStatus, ImageState
@@ -25,7 +25,7 @@ def next_steps(status: Status) -> list[Step]:
     counts = status.counts
     finished = counts.states[ImageState.FINISHED]
     complete = 0 < finished == counts.images - counts.states[ImageState.UNUSABLE]
-    more_may_be_stuck = len(status.stuck) == LISTED
+    more_may_be_stuck = len(status.stuck) == MAX_LISTED
     unfinished = max(0, counts.round_unfinished - (0 if more_may_be_stuck else len(status.stuck)))
     round_rated = complete or (counts.round is not None and counts.round_unfinished == 0)
     retrain_due = counts.awaits_retrain or (counts.round is not None and not unfinished)

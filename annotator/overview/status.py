@@ -17,7 +17,7 @@ from annotator.crowd.finishing.report import UNBACKED
 from annotator.crowd.queue import holdout
 from annotator.crowd.queue.groups import ignored_groups_notice
 from annotator.crowd.record import audits
-from annotator.crowd.record.unchecked_labels import Unchecked, count_unchecked
+from annotator.crowd.record.unchecked_labels import UncheckedCounts, count_unchecked
 from annotator.crowd.transactions import pending, read_labels
 from annotator.features import feature_failures
 from annotator.images import linked
@@ -80,7 +80,7 @@ class AuditStatus:
     to_rate: int  # of all that it covers, unopened images included
     disputed: int  # likewise
     promise: Promise | None  # once every accepted label is written
-    unchecked: Unchecked  # among the finished images
+    unchecked: UncheckedCounts  # among the finished images
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,7 @@ class Status:
     notices: list[str]
 
 
-def status(project: Project, stuck_images: list[stuck.Stuck] | None = None) -> Status:
+def status(project: Project, stuck_images: list[stuck.StuckImage] | None = None) -> Status:
     """Read the project's status. Pass `stuck_images` if they are at hand, to save the search."""
     if stuck_images is None:
         stuck_images = stuck.stuck_images(project)

@@ -8,7 +8,7 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from annotator.base.text import counted
-from annotator.crowd.finishing.opening import Candidates, load_candidates
+from annotator.crowd.finishing.audit_opening import Candidates, load_candidates
 from annotator.crowd.queue import rounds
 from annotator.crowd.transactions import read_complete_labels
 from annotator.project import Project

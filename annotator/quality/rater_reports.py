@@ -10,7 +10,7 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from annotator.base.text import counted
-from annotator.crowd.desk.references import load_references
+from annotator.crowd.desk.gold_and_examples import load_references
 from annotator.project import Project
 from annotator.quality import rater_statistics
 from annotator.quality.rater_statistics import Flag

@@ -17,8 +17,8 @@ from annotator.base.background import in_background
 from annotator.base.errors import FivefoldError
 from annotator.base.progress import Progress, no_progress
 from annotator.crowd.admin import configure
-from annotator.crowd.desk import references
-from annotator.crowd.desk.dealing import Card
+from annotator.crowd.desk import gold_and_examples
+from annotator.crowd.desk.dealing import DealtImage
 from annotator.crowd.people import accounts
 from annotator.crowd.queue import rounds
 from annotator.intake.images import add_images
@@ -101,7 +101,7 @@ def _is_borderline(strength: float) -> bool:
     return 0.4 <= strength <= 0.6
 
 
-def _perceive(project: Project, rater_index: int, image: Card) -> Sequence[float] | None:
+def _perceive(project: Project, rater_index: int, image: DealtImage) -> Sequence[float] | None:
     weather = weather_of(file_names_by_id(project, [image.id])[image.id])
     if weather is None:
         return None
@@ -140,7 +140,7 @@ def _add_guide_and_gold(project: Project) -> None:
         strengths = np.round(weather_of(file) or (), 1).tolist()
         use = ReferenceUse.EXAMPLE if place < 3 else ReferenceUse.GOLD
         by_id = dict(zip(attribute_ids, strengths, strict=True))
-        references.set_reference(project, author, image_id, use, by_id)
+        gold_and_examples.set_reference(project, author, image_id, use, by_id)
     accounts.revoke(project, author.id)
 
 
@@ -149,7 +149,7 @@ def _open_first_round(project: Project) -> None:
     with project.write() as session:
         pool = select(Image.id, first_file_name()).where(Image.state == ImageState.POOL)
         borderline = [
-            rounds.Choice(image_id, "borderline")
+            rounds.ImageToOpen(image_id, "borderline")
             for image_id, file in session.execute(pool.order_by(Image.shuffle))
             if any(map(_is_borderline, weather_of(file) or ()))
         ]

@@ -13,7 +13,7 @@ from annotator.project import Project
 from db.tables import User
 
 # The strengths that a rater sees in an image, in the attributes' order; None for "no idea".
-Perception = Callable[[dealing.Card], Sequence[float] | None]
+Perception = Callable[[dealing.DealtImage], Sequence[float] | None]
 
 
 @dataclass(frozen=True)

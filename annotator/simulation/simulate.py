@@ -17,7 +17,7 @@ from annotator.base.errors import FivefoldError
 from annotator.base.progress import Progress, no_progress
 from annotator.crowd.admin import decisions
 from annotator.crowd.desk import disputes
-from annotator.crowd.desk.dealing import Card
+from annotator.crowd.desk.dealing import DealtImage
 from annotator.crowd.people import accounts
 from annotator.crowd.queue.groups import load_groups
 from annotator.crowd.transactions import read_labels
@@ -86,7 +86,7 @@ def simulate(
 
         rng = np.random.default_rng(settings.seed)
 
-        def perceive(image: Card) -> list[float]:
+        def perceive(image: DealtImage) -> list[float]:
             return list(rng.normal(truth[image.sha256], noise))
 
         crowd = [SimulatedRater.join(project, n + 1, perceive) for n in range(settings.raters)]

@@ -27,7 +27,7 @@ FIRST_ROUND_SAMPLE = 5000
 
 def choose_by_model(
     project: Project, data: TrainingSet, pool: PoolPredictions, progress: Progress
-) -> list[rounds.Choice]:
+) -> list[rounds.ImageToOpen]:
     """Rank images with the project's selector, from a new model's predictions."""
     progress("Choosing the next images", 0, 0)
     settings, labelled = data.settings, data.labelled
@@ -42,10 +42,10 @@ def choose_by_model(
     )
     rng = np.random.default_rng([settings.seed, len(labelled.image_ids)])
     rows = SELECTORS[settings.selector].select(selector_input, rounds.plan_size(settings), rng)
-    return [rounds.Choice(each, settings.selector) for each in pool.image_ids[rows].tolist()]
+    return [rounds.ImageToOpen(each, settings.selector) for each in pool.image_ids[rows].tolist()]
 
 
-def choose_by_names(project: Project, data: TrainingSet) -> list[rounds.Choice] | None:
+def choose_by_names(project: Project, data: TrainingSet) -> list[rounds.ImageToOpen] | None:
     """Rank images with the name prior, which needs no model. None if the project cannot use it."""
     if (names := first_round_name_vectors(data.extractor)) is None:
         return None
@@ -60,7 +60,7 @@ def choose_by_names(project: Project, data: TrainingSet) -> list[rounds.Choice] 
         data.settings.round_size,
         np.random.default_rng(data.settings.seed),
     )
-    return [rounds.Choice(image_ids[row], "first-round") for row in rows]
+    return [rounds.ImageToOpen(image_ids[row], "first-round") for row in rows]
 
 
 def first_round_name_vectors(extractor: Extractor) -> NDArray[np.float32] | None:

@@ -116,7 +116,7 @@ def _commit(
     project: Project,
     job: ledger.RunningJob,
     notes: Sequence[str],
-    ranking: Sequence[rounds.Choice] | None,
+    ranking: Sequence[rounds.ImageToOpen] | None,
     trained: tuple[TrainedModel, FeatureSet] | None = None,
 ) -> RetrainResult:
     """Store the model's row, open the round and end the job, all in one transaction.

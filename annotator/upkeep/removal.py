@@ -15,7 +15,7 @@ from sqlalchemy.orm import Session
 from annotator.base.errors import FivefoldError
 from annotator.base.progress import Progress, no_progress
 from annotator.base.text import counted
-from annotator.crowd.people.work import keep_work_on
+from annotator.crowd.people.work_totals import keep_work_on
 from annotator.crowd.record import audits
 from annotator.exports import packing
 from annotator.intake import removed_names

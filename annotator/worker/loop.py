@@ -189,7 +189,7 @@ def _retrain_due(project: Project) -> dict[str, int] | None:
     with project.read() as session:
         if not load_settings(session).auto_retrain:
             return None
-        if not (current := rounds.current_round(session)) or rounds.audit_leads(session):
+        if not (current := rounds.current_round(session)) or rounds.audit_controls_queue(session):
             return None
         if session.scalar(select(exists().where(rounds.is_unfinished(current)))):
             return None

@@ -13,7 +13,7 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from annotator.base.errors import FivefoldError
-from annotator.crowd.record import consensus, state
+from annotator.crowd.record import consensus, stored_state
 from annotator.exports import bundle, manifest
 from annotator.project import Project
 from annotator.project.databases import DATABASE_FILE
@@ -116,7 +116,7 @@ def _check_state(project: Project) -> Iterator[str]:
 
     with project.write() as session:
         before = stored(session)
-        state.refresh(session, session.scalars(select(Image.id).where(_REAL)).all())
+        stored_state.refresh(session, session.scalars(select(Image.id).where(_REAL)).all())
         after = stored(session)
         session.rollback()
     if after != before:

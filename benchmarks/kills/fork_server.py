@@ -20,7 +20,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
-from annotator.crowd.desk import changes
+from annotator.crowd.desk import answer_changes
 
 SLOW_TO_IMPORT = (
     "annotator.cli",
@@ -40,7 +40,7 @@ def main(folder: Path) -> None:
     for module in SLOW_TO_IMPORT:
         importlib.import_module(module)
     # A simulated rater gives one answer again and again, for as long as a trial lasts.
-    changes.MAX_CHANGES = sys.maxsize
+    answer_changes.MAX_CHANGES = sys.maxsize
     gc.freeze()
     signal.signal(signal.SIGCHLD, _reap)
     with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as listener:

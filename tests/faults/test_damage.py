@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from annotator.base.errors import FivefoldError
-from annotator.crowd.finishing import opening
+from annotator.crowd.finishing import audit_opening
 from annotator.exports.exporter import Format, export
 from annotator.features.inventory import Inventory
 from annotator.insights import activations, doubts, pool_map, reasons, scores
@@ -46,7 +46,7 @@ def export_predictions(project):
 
 def audit(project):
     with project.read_as_stored() as session:
-        opening.load_candidates(project, session)
+        audit_opening.load_candidates(project, session)
 
 
 def draw_the_map(project):

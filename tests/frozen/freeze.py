@@ -25,8 +25,8 @@ from sqlalchemy import func, select
 
 from annotator.base import clock
 from annotator.crowd.admin import configure, decisions, exclusion
-from annotator.crowd.desk import dealing, disputes, onboarding, ratings, references
-from annotator.crowd.finishing import acceptance, opening
+from annotator.crowd.desk import dealing, disputes, gold_and_examples, onboarding, ratings
+from annotator.crowd.finishing import acceptance, audit_opening
 from annotator.crowd.people import accounts, studies
 from annotator.exports import exporter
 from annotator.intake.images import add_images
@@ -112,7 +112,9 @@ def write_the_guide(project, admin):
     configure.set_retired(project, configure.add_attribute(project, "blurred").id, True)
     for number, use in enumerate([ReferenceUse.EXAMPLE, ReferenceUse.GOLD, ReferenceUse.GOLD], 1):
         strengths = dict(zip((SKY, GROUND), darkness(number).tolist(), strict=True))
-        references.set_reference(project, admin, named(project, f"{number}.png"), use, strengths)
+        gold_and_examples.set_reference(
+            project, admin, named(project, f"{number}.png"), use, strengths
+        )
 
 
 def finish(project, admin, team):
@@ -124,7 +126,7 @@ def finish(project, admin, team):
         onboarding.start_practice(project, rater.user)
         rater.rate_open_images()
     retrain(project)
-    opening.open_audit(project, 0.1, admin)
+    audit_opening.open_audit(project, 0.1, admin)
     for rater in team:
         rater.rate_open_images()
     acceptance.accept(project, admin)

@@ -7,7 +7,7 @@ from annotator.base import clock
 from annotator.crowd.desk import ratings
 from annotator.crowd.finishing import promises
 from annotator.crowd.people import accounts
-from annotator.crowd.record import audits, consensus, state
+from annotator.crowd.record import audits, consensus, stored_state
 from annotator.crowd.transactions import read_complete_labels
 from annotator.project.trained_models import Predictions
 from db.tables import AuditImage, Consensus, FeatureSet, Image, ImportedLabel, TrainedModel
@@ -99,7 +99,7 @@ def import_labels(project, image_ids, sunny=truth, attributes=(SUNNY, FOGGY)):
             for key in image_ids
             for each in attributes
         )
-        state.refresh(session, image_ids)
+        stored_state.refresh(session, image_ids)
 
 
 def promised(project):

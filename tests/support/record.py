@@ -5,7 +5,7 @@ from unittest.mock import patch
 from sqlalchemy import delete, select, update
 
 from annotator.base import clock
-from annotator.crowd.record import escalation, state
+from annotator.crowd.record import escalation, stored_state
 from db.tables import Audit, Consensus, Image
 from db.vocabulary import EventKind, ImageState
 
@@ -21,14 +21,14 @@ def assert_state_follows(project, spared=()):
         due.update(event.kind for event in escalation.next_steps(*arguments))
         return []
 
-    with project.write() as session, patch.object(state, "next_steps", only_look):
+    with project.write() as session, patch.object(stored_state, "next_steps", only_look):
         stored = _derived(session)
         image_ids = session.scalars(select(Image.id).where(Image.id.not_in(spared))).all()
         session.execute(delete(Consensus).where(Consensus.image_id.not_in(spared)))
         wrong = {"raters": 99, "ratings_given": 99, "ratings_needed": 99, "due_at": clock.now()}
         wipe = update(Image).values(state=ImageState.POOL, **wrong)
         session.execute(wipe.where(Image.id.not_in(spared)))
-        state.refresh(session, image_ids)
+        stored_state.refresh(session, image_ids)
         recomputed = _derived(session)
         session.rollback()
     assert stored == recomputed, f"Stored: {stored - recomputed}. Due: {recomputed - stored}."

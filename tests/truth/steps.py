@@ -8,9 +8,9 @@ from sqlalchemy import select
 from annotator.base.errors import FivefoldError
 from annotator.crowd.admin import decisions
 from annotator.crowd.desk import dealing, ratings
-from annotator.crowd.finishing import acceptance, opening
+from annotator.crowd.finishing import acceptance, audit_opening
 from annotator.crowd.finishing.report import report
-from annotator.crowd.queue.splitting import sample_size
+from annotator.crowd.queue.holdout_draw import sample_size
 from annotator.crowd.transactions import pending
 from annotator.crowd.transactions.withdrawal_guard import WouldWithdrawError
 from annotator.exports.exporter import Format, export
@@ -234,7 +234,7 @@ class Steps:
         if current is None:
             self.retrain()
             with suppress(FivefoldError):  # the pool may be too small by now
-                opening.open_audit(self.project, MAX_ERROR)
+                audit_opening.open_audit(self.project, MAX_ERROR)
         elif current.accepted or current.unrated:
             self.rate([numbers[key] for key in sorted(audits.open_ids(self.project))])
         else:

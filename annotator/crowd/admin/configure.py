@@ -9,10 +9,10 @@ from sqlalchemy.orm import Session
 from annotator.base import clock
 from annotator.base.errors import FivefoldError
 from annotator.crowd.queue import rounds
-from annotator.crowd.record import audits, state
+from annotator.crowd.record import audits, stored_state
+from annotator.crowd.record.derived_state import lacks_raters
 from annotator.crowd.record.history import load_histories
 from annotator.crowd.record.model_labels import is_model_labelled
-from annotator.crowd.record.resolution import lacks_raters
 from annotator.crowd.transactions import (
     change_labels,
     read_complete_labels,
@@ -143,10 +143,10 @@ def reopen_for(project: Project, attribute_id: int) -> None:
     """
     with read_complete_labels(project, people_only=True) as session:
         image_ids = session.scalars(select(Image.id).where(_lacks(attribute_id))).all()
-    for batch in state.in_batches(project, image_ids):
+    for batch in stored_state.in_batches(project, image_ids):
         with project.write_batch() as session:
             _add_attribute_events(session, EventKind.REQUIRED, attribute_id, Image.id.in_(batch))
-            state.refresh(session, batch)
+            stored_state.refresh(session, batch)
             rounds.open_reopened(session, batch)
 
 
@@ -160,7 +160,7 @@ def _waive_for_finished_images(project: Project, attribute_id: int) -> None:
             return
         settings = load_settings(session)
         finished = session.scalars(select(Image.id).where(_BY_PEOPLE)).all()
-    for batch in state.in_batches(project, finished):
+    for batch in stored_state.in_batches(project, finished):
         with project.read() as session:
             wanting = [
                 image_id
@@ -194,5 +194,5 @@ def _add_attribute_events(
 def _apply_rule_change(session: Session, because: str) -> None:
     """Apply a change of the rules. Model-labelled images are judged as they lose the labels."""
     audits.cancel(session, because)
-    state.refresh_where(session, _TOUCHED & ~is_model_labelled())
+    stored_state.refresh_where(session, _TOUCHED & ~is_model_labelled())
     rounds.fit_budget(session)

@@ -18,7 +18,7 @@ from annotator.base.errors import FivefoldError
 from annotator.crowd.desk import disputes
 from annotator.crowd.people import permissions
 from annotator.crowd.queue import rounds
-from annotator.crowd.record import consensus, state
+from annotator.crowd.record import consensus, stored_state
 from annotator.crowd.record.history import load_histories
 from annotator.crowd.transactions import change_images
 from annotator.crowd.transactions.withdrawal_guard import RuleOn
@@ -223,7 +223,7 @@ def _add_events(
     session: Session, admin: User, kind: EventKind, rulings: Collection[_Ruling]
 ) -> dict[int, ImageState]:
     events = [Event(kind=kind, user_id=admin.id, **ruling._asdict()) for ruling in rulings]
-    return state.record(session, events)
+    return stored_state.record(session, events)
 
 
 def _snapshot(session: Session, image_ids: Collection[int]) -> dict[int, set[object]]:

@@ -12,7 +12,7 @@ from annotator.base import clock
 from annotator.base.text import counted
 from annotator.crowd.people import permissions
 from annotator.crowd.queue import rounds
-from annotator.crowd.record import state
+from annotator.crowd.record import stored_state
 from annotator.crowd.transactions import (
     change_labels,
     read_complete_labels,
@@ -69,7 +69,7 @@ def set_excluded(
 
     def try_on(session: Session, sampled: list[int]) -> None:
         session.get_one(User, user_id).excluded = excluded
-        state.refresh(session, sampled)
+        stored_state.refresh(session, sampled)
 
     permissions.require_admin(admin)
     rated = select(Rating.image_id).where(Rating.user_id == user_id)
@@ -89,7 +89,7 @@ def set_excluded(
         kind = EventKind.EXCLUDED if excluded else EventKind.INCLUDED
         session.add(Event(kind=kind, at=clock.now(), user_id=user_id))
         # Any dispute may have waited for this rater.
-        state.refresh_where(session, theirs | (Image.state == ImageState.DISPUTED))
+        stored_state.refresh_where(session, theirs | (Image.state == ImageState.DISPUTED))
         rounds.fit_budget(session)
 
     with read_labels(project) as session:

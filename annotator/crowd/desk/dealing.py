@@ -9,11 +9,11 @@ from sqlalchemy import Row, Select, bindparam, delete, distinct, func, insert, s
 from sqlalchemy.orm import Session
 
 from annotator.base import clock
-from annotator.crowd.desk import references, waiting
-from annotator.crowd.desk.waiting import Wait
+from annotator.crowd.desk import gold_and_examples, wait_reasons
+from annotator.crowd.desk.wait_reasons import WaitReason
 from annotator.crowd.people import permissions, studies
 from annotator.crowd.queue import rounds
-from annotator.crowd.record import audits, state
+from annotator.crowd.record import audits, stored_state
 from annotator.crowd.record.eligibility import (
     can_give_needed_rating,
     can_rate_blind,
@@ -34,7 +34,7 @@ _NOTE_PRESENCE_EVERY = timedelta(minutes=10)
 
 
 @dataclass(frozen=True)
-class Card:
+class DealtImage:
     """An image in a rater's hand, and what they are asked about it."""
 
     id: int
@@ -47,8 +47,8 @@ class Card:
 class DeskHand:
     """The images that one desk holds, or the reason why it has none."""
 
-    images: list[Card]  # the first is to be rated, the others prefetched
-    wait: Wait | None  # set when there are none
+    images: list[DealtImage]  # the first is to be rated, the others prefetched
+    wait: WaitReason | None  # set when there are none
     rated: int  # images that the rater has rated so far
     study: studies.QuotaProgress | None = None  # for a paid rater
 
@@ -98,7 +98,7 @@ def deal_in(session: Session, rater: User, desk: str = "", *, draw_ahead: bool =
     A desk is a browser tab, and each gets images of its own. Asking twice gives the same hand.
     With `draw_ahead`, more images are opened when the queue has none for this rater.
     """
-    state.refresh_overdue(session)
+    stored_state.refresh_overdue(session)
     return _Dealer(session, session.get_one(User, rater.id), desk, draw_ahead).deal()
 
 
@@ -116,24 +116,26 @@ class _Dealer:
         if not rater.last_seen_at or self.now - rater.last_seen_at > _NOTE_PRESENCE_EVERY:
             rater.last_seen_at = self.now
         share = studies.quota_progress(session, rater)
-        wait: Wait | None = None
+        wait: WaitReason | None = None
         if permissions.owes_consent(session, rater):
-            wait = Wait.CONSENT
+            wait = WaitReason.CONSENT
         elif rater.excluded:
-            wait = Wait.EXCLUDED
+            wait = WaitReason.EXCLUDED
         images = self._fill(0 if wait else share.left if share else HAND_SIZE * MAX_DESKS)
 
         if share and images:
             studies.resume_work(session, share)
-        elif share and wait is not Wait.CONSENT:
+        elif share and wait is not WaitReason.CONSENT:
             share = studies.end_work(session, share)
-            no_code = Wait.STUDY_SKIPPED if share.passed and not wait else Wait.STUDY_NO_WORK
-            wait = Wait.STUDY_COMPLETE if share.completion_code else no_code
+            no_code = (
+                WaitReason.STUDY_SKIPPED if share.passed and not wait else WaitReason.STUDY_NO_WORK
+            )
+            wait = WaitReason.STUDY_COMPLETE if share.completion_code else no_code
         elif not images:
-            wait = wait or waiting.why_waiting(session, rater, self.settings)
+            wait = wait or wait_reasons.why_waiting(session, rater, self.settings)
         return DeskHand(images, wait, self.connection.scalars(_RATED, self.parameters).one(), share)
 
-    def _fill(self, allowed: int) -> list[Card]:
+    def _fill(self, allowed: int) -> list[DealtImage]:
         """Renew and top up this desk's hand. All the rater's desks may hold `allowed` images."""
         leases = self.connection.execute(_HELD, self.parameters).all()
         own = [lease.image_id for lease in leases if lease.desk == self.desk]
@@ -153,7 +155,7 @@ class _Dealer:
             self._lease(elsewhere[-1].id)
         return images
 
-    def _held_elsewhere(self, leases: Sequence[Row[int, str, datetime]]) -> list[Card]:
+    def _held_elsewhere(self, leases: Sequence[Row[int, str, datetime]]) -> list[DealtImage]:
         """The images of the rater's other desks, the latest desk first. Older desks lose theirs."""
         others = [lease for lease in leases if lease.desk != self.desk]
         if not others:
@@ -162,7 +164,7 @@ class _Dealer:
         desks = list(dict.fromkeys(lease.desk for lease in others))[: MAX_DESKS - 1]
         return self._with_questions([lease.image_id for lease in others if lease.desk in desks])
 
-    def _next_image(self, in_hand: list[int]) -> Card | None:
+    def _next_image(self, in_hand: list[int]) -> DealtImage | None:
         """The open image nearest to finished or, now and then, a gold one in its place."""
         session, image_id = self.session, self._first(_AVAILABLE, in_hand)
         while image_id is None and self.draw_ahead and self._open_more():
@@ -173,7 +175,7 @@ class _Dealer:
         if image_id is None:
             return None
         (image,) = self._with_questions([image_id])
-        gold = references.gold_due(session, self.rater, self.settings, in_hand)
+        gold = gold_and_examples.gold_due(session, self.rater, self.settings, in_hand)
         # Gold asks about every attribute, so it would stand out among images that do not.
         if gold and len(image.attribute_ids) == len(load_attribute_ids(session)):
             (image,) = self._with_questions([gold])
@@ -185,7 +187,7 @@ class _Dealer:
     def _open_more(self) -> bool:
         """Try to open more images from the pool; returns whether to look in the queue again."""
         session, settings, paid = self.session, self.settings, self.rater.prolific_id is not None
-        if not waiting.has_any(session, ImageState.POOL):
+        if not wait_reasons.has_any(session, ImageState.POOL):
             return False
         # Paid raters are on the clock and do not come back, so they never wait.
         if not paid and audits.covers_any(session, ImageState.POOL):
@@ -193,7 +195,7 @@ class _Dealer:
         if rounds.current_round(session) is None:
             rounds.open_round(session)
             return True
-        if not paid and waiting.is_too_far_ahead(session, self.rater, settings):
+        if not paid and wait_reasons.is_too_far_ahead(session, self.rater, settings):
             return False
         if rounds.open_next_pick(session):
             return True
@@ -202,7 +204,7 @@ class _Dealer:
         rounds.plan(session)
         return rounds.open_next_pick(session)
 
-    def _with_questions(self, image_ids: Sequence[int]) -> list[Card]:
+    def _with_questions(self, image_ids: Sequence[int]) -> list[DealtImage]:
         """The images that still have a question for the rater, each with its attributes to ask."""
         fresh = defaultdict(list)
         for row in self.connection.execute(_QUESTIONS, self.parameters | {"images": image_ids}):
@@ -220,7 +222,7 @@ class _Dealer:
                 gold = first.use is ReferenceUse.GOLD and not first.rated
                 asked = list(load_attribute_ids(self.session)) if gold else []
             if asked:
-                images.append(Card(first.id, first.sha256, first.width, asked))
+                images.append(DealtImage(first.id, first.sha256, first.width, asked))
         return images
 
     def _set_expiry(self, image_ids: list[int], from_now: timedelta) -> None:

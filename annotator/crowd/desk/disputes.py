@@ -10,9 +10,9 @@ from sqlalchemy.orm import Session
 from annotator.base import clock
 from annotator.base.errors import FivefoldError
 from annotator.crowd.desk import ratings
-from annotator.crowd.desk.changes import MAX_CHANGES, TOO_MANY_CHANGES
+from annotator.crowd.desk.answer_changes import MAX_CHANGES, TOO_MANY_CHANGES
 from annotator.crowd.people import permissions
-from annotator.crowd.record import consensus, state
+from annotator.crowd.record import consensus, stored_state
 from annotator.crowd.record.eligibility import has_strength
 from annotator.crowd.record.history import AttributeHistory, History, load_history
 from annotator.crowd.transactions import read_labels
@@ -166,7 +166,7 @@ def answer(
     """
     millionths, shown = map(consensus.checked_millionths, (strengths, replaces or {}))
     with project.write() as session:
-        state.refresh(session, [image_id])  # its deadline may have passed
+        stored_state.refresh(session, [image_id])  # its deadline may have passed
         history = _history_for(session, rater, image_id)
         cells = {attribute_id: history.attributes[attribute_id] for attribute_id in millionths}
         if not cells or not all(rater.id in cell.current for cell in cells.values()):
@@ -208,7 +208,7 @@ def note_spread_seen(
         if user.id not in history.attributes[attribute_id].spread_seen_by
     ]
     if events:
-        state.record(session, events)
+        stored_state.record(session, events)
 
 
 def add_comment(session: Session, author: User, image_id: int, text: str) -> None:

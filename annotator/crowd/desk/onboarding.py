@@ -8,8 +8,8 @@ from sqlalchemy import select
 
 from annotator.base import clock
 from annotator.base.errors import FivefoldError
-from annotator.crowd.desk import references
-from annotator.crowd.desk.references import ReferenceImage
+from annotator.crowd.desk import gold_and_examples
+from annotator.crowd.desk.gold_and_examples import ReferenceWithStrengths
 from annotator.crowd.people import permissions
 from annotator.project import Project
 from annotator.project.settings import load_settings
@@ -25,7 +25,7 @@ class Guide:
     """The content of the guide page, for one rater."""
 
     guidelines: str
-    examples: list[ReferenceImage]
+    examples: list[ReferenceWithStrengths]
     practice_images: int
     first_visit: bool
     consent: str | None  # the text, and nothing else, while the rater has yet to agree to it
@@ -39,8 +39,8 @@ def guide(project: Project, user: User) -> Guide:
             return Guide("", [], practice_images=0, first_visit=True, consent=settings.consent)
         return Guide(
             settings.guidelines,
-            references.load_references(session, ReferenceUse.EXAMPLE),
-            practice_images=len(references.for_practice(session, user)),
+            gold_and_examples.load_references(session, ReferenceUse.EXAMPLE),
+            practice_images=len(gold_and_examples.for_practice(session, user)),
             first_visit=None not in session.scalars(_WELCOMES, {"rater": user.id}).all(),
             consent=None,
         )
@@ -70,11 +70,11 @@ def welcome(project: Project, user: User, consent_version: str | None = None) ->
             )
 
 
-def start_practice(project: Project, user: User) -> list[ReferenceImage]:
+def start_practice(project: Project, user: User) -> list[ReferenceWithStrengths]:
     """Return the practice images, and record that they can no longer be gold for this rater."""
     with project.write() as session:
         permissions.require_consent(session, user)
-        images = references.for_practice(session, user)
+        images = gold_and_examples.for_practice(session, user)
         own = select(Event.image_id).where(
             Event.user_id == user.id, Event.kind == EventKind.PRACTISED
         )

@@ -9,10 +9,10 @@ from sqlalchemy.orm import Session
 
 from annotator.base import clock
 from annotator.base.errors import FivefoldError
-from annotator.crowd.desk.changes import DeskAnswer, SavedAnswers
+from annotator.crowd.desk.answer_changes import DeskAnswer, SavedAnswers
 from annotator.crowd.people import studies
 from annotator.crowd.queue import rounds
-from annotator.crowd.record import consensus, state
+from annotator.crowd.record import consensus, stored_state
 from annotator.crowd.record.eligibility import has_event, has_rated, has_skipped_or_reported
 from annotator.crowd.record.history import load_history
 from annotator.project import Project
@@ -69,7 +69,7 @@ def store(session: Session, ratings: Sequence[NewRating]) -> None:
         for attribute_id, millionths in rating.millionths.items()
     ]
     connection.execute(_ADD_STRENGTHS, strengths)
-    if ImageState.POOL in state.refresh(session, {r.image_id for r in ratings}).values():
+    if ImageState.POOL in stored_state.refresh(session, {r.image_id for r in ratings}).values():
         rounds.open_started(session)
 
 
@@ -129,7 +129,7 @@ def rate_in(
         saved.require_strengths_known(millionths, replaces)
         if saved.skip_or_report and not rated_again:
             undoing = saved.undo_skip_or_report(replaces)
-            state.record(session, [undoing])
+            stored_state.record(session, [undoing])
 
     now = clock.now()
     session.connection().execute(_RELEASE, own)
@@ -192,7 +192,7 @@ def skip_in(
     session.connection().execute(_RELEASE, own)
     kind = EventKind.REPORTED_UNUSABLE if reason else EventKind.SKIPPED
     about = {"image_id": image_id, "user_id": rater.id, "participation_id": participation_id}
-    state.record(session, [*undoing, Event(kind=kind, text=reason, key=key, **about)])
+    stored_state.record(session, [*undoing, Event(kind=kind, text=reason, key=key, **about)])
     if undoing:
         rounds.fit_budget(session)  # the image may be usable again
 

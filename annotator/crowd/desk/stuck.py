@@ -34,14 +34,14 @@ from db.tables import Event, Image, Rating, User
 from db.vocabulary import SKIPS_AND_REPORTS, EventKind, ImageState, Role
 
 AWAY_AFTER = timedelta(days=3)
-LISTED = 200  # of each kind. When a rater leaves, a whole project can be stuck
+MAX_LISTED = 200  # of each kind. When a rater leaves, a whole project can be stuck
 
 # The events after which somebody may no longer rate an image.
 _BARRING = (*SKIPS_AND_REPORTS, EventKind.SPREAD_SEEN)
 
 
 @dataclass(frozen=True)
-class Stuck:
+class StuckImage:
     """A started image that too few people are left to finish."""
 
     image: Image
@@ -61,7 +61,7 @@ class Stuck:
 
 
 @dataclass(frozen=True)
-class Doubtful:
+class ReportedImage:
     """An image that a rater has reported as unusable, or that is set aside."""
 
     image: Image
@@ -81,14 +81,14 @@ def takes_part() -> ColumnElement[bool]:
     return ~User.excluded & ((User.link_hash.is_not(None) & rates) | is_enrolled())
 
 
-def stuck_images(project: Project) -> list[Stuck]:
-    """The first `LISTED` started images that need more ratings than people are left to give."""
+def stuck_images(project: Project) -> list[StuckImage]:
+    """The first `MAX_LISTED` started images that need more ratings than people are left to give."""
     with read_labels(project) as session:
         left = _RatersLeft(session)
         skips = _count_events(is_active_skip_or_report())
         query = select(Image, first_file_name(), skips, left.able, left.able_but_away)
         first = query.where(*left.cannot_finish).order_by(Image.raters, Image.position)
-        return [Stuck(*row) for row in session.execute(first.limit(LISTED))]
+        return [StuckImage(*row) for row in session.execute(first.limit(MAX_LISTED))]
 
 
 def stuck_ids(project: Project) -> list[int]:
@@ -103,8 +103,8 @@ def count_stuck(session: Session, among: ColumnElement[bool]) -> int:
     return session.scalars(stuck).one()
 
 
-def doubtful_images(project: Project) -> list[Doubtful]:
-    """The first `LISTED` images that are reported or unusable, those still in use first."""
+def reported_images(project: Project) -> list[ReportedImage]:
+    """The first `MAX_LISTED` images that are reported or unusable, those still in use first."""
     later = aliased(Event)
     restored = exists().where(
         later.image_id == Event.image_id, later.kind == EventKind.RESTORED, later.id > Event.id
@@ -118,15 +118,15 @@ def doubtful_images(project: Project) -> list[Doubtful]:
     unusable, listing = Image.state == ImageState.UNUSABLE, select(Image, first_file_name())
     in_use = listing.where(~unusable, Image.id.in_(reported)).order_by(Image.id)
     with project.read() as session:
-        found = list(session.execute(in_use.limit(LISTED)))
+        found = list(session.execute(in_use.limit(MAX_LISTED)))
         found += session.execute(
-            listing.where(unusable).order_by(Image.id).limit(LISTED - len(found))
+            listing.where(unusable).order_by(Image.id).limit(MAX_LISTED - len(found))
         )
         reports = reported.where(Event.image_id.in_([image.id for image, _ in found]))
         reasons = defaultdict(list)
         for image_id, reason in session.execute(reports.add_columns(Event.text).order_by(Event.id)):
             reasons[image_id].append(reason or "")
-    return [Doubtful(image, file, reasons[image.id]) for image, file in found]
+    return [ReportedImage(image, file, reasons[image.id]) for image, file in found]
 
 
 class _RatersLeft:

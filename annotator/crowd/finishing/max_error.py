@@ -1,7 +1,7 @@
 """Which share of wrong images applies: an audit's own is fixed when it is opened."""
 
 from annotator.base.errors import FivefoldError
-from annotator.crowd.finishing.opening import DEFAULT_MAX_ERROR
+from annotator.crowd.finishing.audit_opening import DEFAULT_MAX_ERROR
 from db.tables import Audit
 
 

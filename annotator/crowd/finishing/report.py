@@ -24,7 +24,7 @@ from annotator.crowd.record.audit_findings import (
     load_findings,
 )
 from annotator.crowd.record.model_labels import count_model_labelled
-from annotator.crowd.record.unchecked_labels import Unchecked, count_unchecked
+from annotator.crowd.record.unchecked_labels import UncheckedCounts, count_unchecked
 from annotator.crowd.transactions import read_labels
 from annotator.project import Project
 from annotator.project.attributes import load_attributes
@@ -56,7 +56,7 @@ class BudgetShortfall:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class AcceptanceResult:
     """The result of accepting the audit, whether it is accepted yet or not."""
 
     final_promise: Promise  # for when every image is finished
@@ -81,7 +81,7 @@ class Outcome:
 
 
 @dataclass(frozen=True)
-class Report:
+class AuditReport:
     """The live audit's progress and results, as the Finish page and the command show them."""
 
     audit: Audit
@@ -90,9 +90,9 @@ class Report:
     stuck: int
     disputed: int
     unanswered: int  # images that count as errors for lack of a crowd label, disputes aside
-    outcome: Outcome | None  # not before the sample is rated, or it could sway the raters
+    outcome: AcceptanceResult | None  # not before the sample is rated, or it could sway the raters
     promise: str | None  # once it is accepted, and every label is written
-    unchecked: Unchecked  # among the finished images
+    unchecked: UncheckedCounts  # among the finished images
     why_withdrawn: str  # why an acceptance was taken back, if no admin did it
 
     @property
@@ -185,7 +185,7 @@ def work_left(to_rate: int, disputed: int) -> str:
     return " ".join(words for words, count in ((rating, to_rate), (dispute, disputed)) if count)
 
 
-def report(project: Project) -> Report | None:
+def report(project: Project) -> AuditReport | None:
     """Report on the live audit. None unless an audit is open or accepted."""
     with read_labels(project) as session:
         if (audit := audits.live_audit(session)) is None:
@@ -195,7 +195,7 @@ def report(project: Project) -> Report | None:
         known = audit.state is AuditState.ACCEPTED or not findings.unrated
         in_force = promise(session)
         step = audits.last_step(session)
-        return Report(
+        return AuditReport(
             audit=audit,
             images=audit.images - lost,
             unrated=findings.unrated,
@@ -211,7 +211,7 @@ def report(project: Project) -> Report | None:
 
 def _acceptance_result(
     session: Session, audit: Audit, findings: AuditFindings, in_force: Promise | None
-) -> Outcome:
+) -> AcceptanceResult:
     """Work out what acceptance leads to. `in_force` is the promise, if it is already made."""
 
     def count(*conditions: ColumnElement[bool]) -> int:
@@ -227,7 +227,7 @@ def _acceptance_result(
     if (expected := in_force) is None:
         errors = errors_found(session, audit) if accepted else findings.errors_before(cut)
         expected = promise_for(session, audit, count_model_labelled(session) + to_come, errors)
-    return Outcome(
+    return AcceptanceResult(
         final_promise=replace(expected, finished=expected.images),
         rest=count(Image.state.in_(_UNFINISHED)) - to_come,
         disputed=count(Image.state == ImageState.DISPUTED),

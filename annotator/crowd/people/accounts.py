@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session
 from annotator.base import clock
 from annotator.base.errors import FivefoldError
 from annotator.base.text import clean_name, fold
-from annotator.crowd.record import state
+from annotator.crowd.record import stored_state
 from annotator.project import Project
 from annotator.project.settings import load_settings
 from db.tables import Login, Participation, Rating, User
@@ -125,7 +125,7 @@ def revoke(project: Project, user_id: int) -> None:
         _end_access(session, session.get_one(User, user_id))
         own = update(Participation).where(Participation.user_id == user_id)
         session.execute(own.values(session_hash=None))
-        state.refresh_disputed(session)
+        stored_state.refresh_disputed(session)
 
 
 def owner_of(project: Project, secret: str) -> User | None:

@@ -18,8 +18,8 @@ from sqlalchemy.orm import Session
 from annotator.base import clock
 from annotator.base.errors import FivefoldError
 from annotator.crowd.people import accounts, permissions
-from annotator.crowd.people.work import count_work
-from annotator.crowd.record import state
+from annotator.crowd.people.work_totals import count_work
+from annotator.crowd.record import stored_state
 from annotator.crowd.record.eligibility import is_under_way
 from annotator.project import Project
 from annotator.project.settings import load_settings
@@ -192,7 +192,7 @@ def end_work(session: Session, share: QuotaProgress) -> QuotaProgress:
     if participation.completed_at is None and (share.earns_code or not participation.turned_away):
         participation.completed_at = clock.now() if share.earns_code else None
         participation.turned_away = not share.earns_code
-        state.refresh_disputed(session)
+        stored_state.refresh_disputed(session)
     code = session.get_one(Study, participation.study_id).completion_code
     return replace(share, completion_code=code if participation.completed_at else None)
 

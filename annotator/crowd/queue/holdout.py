@@ -7,8 +7,8 @@ from sqlalchemy import ColumnElement, exists, func, literal, select, update
 from sqlalchemy.orm import Session
 
 from annotator.crowd.queue.groups import Group, load_groups
-from annotator.crowd.queue.splitting import MIN_GROUPS, draw_splits, sample_size
-from annotator.crowd.record import state
+from annotator.crowd.queue.holdout_draw import MIN_GROUPS, draw_splits, sample_size
+from annotator.crowd.record import stored_state
 from annotator.crowd.record.audits import live_audit
 from annotator.project import Project
 from annotator.project.settings import load_settings
@@ -58,7 +58,7 @@ def draw(session: Session) -> None:
             assign = update(Image).where(Image.id.in_(batch)).values(split=split, drawn=True)
             session.execute(assign.execution_options(synchronize_session=False))
             if crossing:  # a test image has no labels of the model's
-                state.refresh(session, crossing)
+                stored_state.refresh(session, crossing)
 
 
 def scorable(session: Session, trained_on: Iterable[int]) -> set[int]:

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 
 from annotator.base import clock
 from annotator.crowd.queue import holdout
-from annotator.crowd.record import audits, state
+from annotator.crowd.record import audits, stored_state
 from annotator.project.settings import Settings, load_settings
 from db.batches import batches
 from db.tables import Event, Image, Job, Lease, LinkedOriginal, Pick, Round
@@ -39,7 +39,7 @@ _WAITING = (
 _LAST_POSITION = select(func.coalesce(func.max(Image.position), 0))
 
 
-class Choice(NamedTuple):
+class ImageToOpen(NamedTuple):
     """An image to open, and the reason that is stored with it."""
 
     image_id: int
@@ -84,7 +84,7 @@ def is_lost() -> ColumnElement[bool]:
 
 
 def open_round(
-    session: Session, ranking: Sequence[Choice] = (), model_id: int | None = None
+    session: Session, ranking: Sequence[ImageToOpen] = (), model_id: int | None = None
 ) -> tuple[int, int]:
     """Open a round in place of the picks that nobody has started; returns its number and size.
 
@@ -114,12 +114,14 @@ def close_replaceable(session: Session) -> None:
     return_to_pool(session, session.scalars(select(Image.id).where(is_replaceable())).all())
 
 
-def plan(session: Session, ranking: Sequence[Choice] = ()) -> None:
+def plan(session: Session, ranking: Sequence[ImageToOpen] = ()) -> None:
     """Line up the next images of the pool, with a test image in every fifth place."""
     size = plan_size(load_settings(session))
     if holdout.has_undrawn(session):
         holdout.draw(session)
-    tests = deque(Choice(image_id, "hold-out") for image_id in _shuffled(session, size, Split.TEST))
+    tests = deque(
+        ImageToOpen(image_id, "hold-out") for image_id in _shuffled(session, size, Split.TEST)
+    )
     others = deque(islice(_pool_in_pick_order(session, ranking, size), size))
     session.execute(delete(Pick))
     for rank in range(1, min(size, len(tests) + len(others)) + 1):
@@ -139,7 +141,7 @@ def open_started(session: Session) -> None:
         return
     started = select(Image.id).where(_IN_POOL, Image.raters > 0)
     ids = session.scalars(started.order_by(Image.raters.desc(), Image.shuffle))
-    open_images(session, [Choice(image_id, "started") for image_id in ids])
+    open_images(session, [ImageToOpen(image_id, "started") for image_id in ids])
 
 
 def open_reopened(session: Session, image_ids: Iterable[int]) -> None:
@@ -148,7 +150,7 @@ def open_reopened(session: Session, image_ids: Iterable[int]) -> None:
     for batch in batches(image_ids):
         unqueued = select(Image.id).where(_IN_POOL, Image.id.in_(batch)).order_by(Image.shuffle)
         open_images(
-            session, [Choice(image_id, "reopened") for image_id in session.scalars(unqueued)]
+            session, [ImageToOpen(image_id, "reopened") for image_id in session.scalars(unqueued)]
         )
 
 
@@ -165,7 +167,7 @@ def awaits_retrain(session: Session) -> bool:
     return session.scalar(retrains.limit(1)) is JobState.DONE
 
 
-def audit_leads(session: Session) -> bool:
+def audit_controls_queue(session: Session) -> bool:
     """Whether an audit decides what is rated next. It has no say over later imports."""
     audit = audits.live_audit(session)
     is_open = audit is not None and audit.state is AuditState.OPEN
@@ -207,7 +209,7 @@ def fit_budget(session: Session) -> None:
     open_started(session)
 
 
-def open_images(session: Session, choices: Sequence[Choice], number: int | None = None) -> int:
+def open_images(session: Session, choices: Sequence[ImageToOpen], number: int | None = None) -> int:
     """Put images in the queue, as far as the budget goes; returns how many."""
     if not choices:
         return 0
@@ -225,7 +227,7 @@ def open_images(session: Session, choices: Sequence[Choice], number: int | None 
             for place, (image_id, reason) in enumerate(affordable, opened + 1)
         ]
         session.execute(update(Image), rows)
-        state.refresh(session, [choice.image_id for choice in affordable])
+        stored_state.refresh(session, [choice.image_id for choice in affordable])
         left, opened = budget_left(session, settings), opened + len(affordable)
     return opened
 
@@ -235,18 +237,20 @@ def return_to_pool(session: Session, image_ids: Sequence[int]) -> None:
     for batch in batches(image_ids):
         leave = update(Image).values(round=None, position=None, reason=None)
         session.execute(leave.where(Image.id.in_(batch)))
-    state.refresh(session, image_ids)
+    stored_state.refresh(session, image_ids)
 
 
 def _is_leased() -> ColumnElement[bool]:
     return exists().where(Lease.image_id == Image.id, Lease.expires_at > clock.now())
 
 
-def _next_picks(session: Session, count: int) -> list[Choice]:
-    return [Choice(*row) for row in session.execute(_WAITING.limit(count))]
+def _next_picks(session: Session, count: int) -> list[ImageToOpen]:
+    return [ImageToOpen(*row) for row in session.execute(_WAITING.limit(count))]
 
 
-def _pool_in_pick_order(session: Session, ranking: Sequence[Choice], size: int) -> Iterator[Choice]:
+def _pool_in_pick_order(
+    session: Session, ranking: Sequence[ImageToOpen], size: int
+) -> Iterator[ImageToOpen]:
     """Pool images for the places between test images, in the order in which they are wanted."""
     # People went on rating while the selector ran.
     leader = func.coalesce(Image.near_duplicate_of, Image.id)
@@ -270,17 +274,19 @@ def _pool_in_pick_order(session: Session, ranking: Sequence[Choice], size: int) 
     leaders = _shuffled(session, size, Split.TRAIN, is_leader)
     near_duplicates = _shuffled(session, size, Split.TRAIN, ~is_leader)
     yield from (
-        Choice(image_id, "random")
+        ImageToOpen(image_id, "random")
         for image_id in (*leaders, *near_duplicates)
         if image_id not in ranked
     )
-    yield from (Choice(image_id, "reserve") for image_id in _shuffled(session, size, Split.RESERVE))
+    yield from (
+        ImageToOpen(image_id, "reserve") for image_id in _shuffled(session, size, Split.RESERVE)
+    )
 
     # A lost original may be back by now, and only handing it out would tell.
     lost = select(Image.id, Image.split).where(_IN_POOL, is_lost()).order_by(Image.shuffle)
     reasons = {Split.TRAIN: "random", Split.TEST: "hold-out", Split.RESERVE: "reserve"}
     for image_id, split in session.execute(lost.limit(size)).all():
-        yield Choice(image_id, reasons[split])
+        yield ImageToOpen(image_id, reasons[split])
 
 
 def _shuffled(

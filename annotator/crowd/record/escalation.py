@@ -9,13 +9,13 @@ from functools import cached_property
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from annotator.crowd.record.eligibility import is_enrolled
-from annotator.crowd.record.history import AttributeHistory, History
-from annotator.crowd.record.resolution import (
+from annotator.crowd.record.derived_state import (
     ResolvedAttribute,
     ResolvedImage,
     discussion_is_running,
 )
+from annotator.crowd.record.eligibility import is_enrolled
+from annotator.crowd.record.history import AttributeHistory, History
 from db.tables import Event, User
 from db.vocabulary import AttributeStatus, EventKind, ImageState, Source
 

@@ -15,7 +15,7 @@ _MAYBE_THE_CROWDS = (Source.DISCUSSION, Source.UNDISCUSSED, Source.ADMIN)
 
 
 @dataclass(frozen=True)
-class Unchecked:
+class UncheckedCounts:
     """Counts of the labels that are neither the crowd's nor the model's. No audit covers them."""
 
     labels: int
@@ -57,7 +57,7 @@ def is_the_crowds(session: Session) -> ColumnElement[bool]:
     )
 
 
-def count_unchecked(session: Session, *among: ColumnElement[bool]) -> Unchecked:
+def count_unchecked(session: Session, *among: ColumnElement[bool]) -> UncheckedCounts:
     """Count the unchecked labels of the images that meet the conditions `among`."""
     maybe_unchecked = Consensus.source.in_([Source.IMPORTED, *_MAYBE_THE_CROWDS])
     per_image = (
@@ -72,4 +72,4 @@ def count_unchecked(session: Session, *among: ColumnElement[bool]) -> Unchecked:
         func.count(),
         func.count().filter(per_image.c.labels == cells),
     ).join_from(per_image, Image, Image.id == per_image.c.image_id)
-    return Unchecked(*map(int, session.execute(totals.where(*among)).one()))
+    return UncheckedCounts(*map(int, session.execute(totals.where(*among)).one()))

@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 from annotator.base.progress import Progress, no_progress
 from annotator.base.text import counted
 from annotator.crowd.queue import rounds
-from annotator.crowd.record import audits, state
+from annotator.crowd.record import audits, stored_state
 from annotator.project import Project
 from annotator.project.settings import load_settings
 from db.batches import batches
@@ -67,10 +67,12 @@ def recompute_stale(project: Project, progress: Progress = no_progress) -> None:
     while total:  # until none is left, whatever others do or add meanwhile
         progress("Judging images again", done, max(done, total))
         with project.write_batch() as session:
-            if not (batch := session.scalars(_NEXT_STALE.limit(state.batch_size(session))).all()):
+            if not (
+                batch := session.scalars(_NEXT_STALE.limit(stored_state.batch_size(session))).all()
+            ):
                 break
             session.execute(delete(StaleImage).where(StaleImage.image_id.in_(batch)))
-            state.refresh(session, batch)
+            stored_state.refresh(session, batch)
             rounds.fit_budget(session)
         done += len(batch)
 
@@ -79,10 +81,10 @@ def meet_deadlines(project: Project) -> None:
     """Move on the disputes that have waited long enough."""
     while True:
         with project.read() as session:
-            if not state.overdue_ids(session):
+            if not stored_state.overdue_ids(session):
                 return
         with project.write_batch() as session:
-            state.refresh_overdue(session)
+            stored_state.refresh_overdue(session)
 
 
 def _write_model_labels(project: Project, progress: Progress) -> None:
@@ -92,12 +94,12 @@ def _write_model_labels(project: Project, progress: Progress) -> None:
         with project.write_batch() as session:
             if (audit := audits.half_written_audit(session)) is None:
                 return
-            start, size = audit.written, state.batch_size(session)
+            start, size = audit.written, stored_state.batch_size(session)
             audit.written = min(max(audit.cut, start - size), start + size)
             low, high = sorted((start, audit.written))
             candidates = select(Image.id).join(AuditImage).where(AuditImage.audit_id == audit.id)
             between = AuditImage.sampled.is_(False) & AuditImage.rank.between(low, high - 1)
-            state.refresh(session, session.scalars(candidates.where(between)).all())
+            stored_state.refresh(session, session.scalars(candidates.where(between)).all())
         done += high - low
         step = f"{'Writing' if audit.cut > start else 'Withdrawing'} the model's labels"
         progress(step, done, done + abs(audit.cut - audit.written))
@@ -110,7 +112,7 @@ def _close_unwanted(project: Project, progress: Progress) -> None:
         step = audits.last_step(session)
         if step is None or step.state is AuditState.ACCEPTED:
             return
-        image_ids, size = session.scalars(unwanted).all(), state.batch_size(session)
+        image_ids, size = session.scalars(unwanted).all(), stored_state.batch_size(session)
     for number, batch in enumerate(batches(image_ids, size)):
         progress("Closing images", number * size, len(image_ids))
         with project.write_batch() as session:
@@ -138,14 +140,14 @@ def _open(project: Project, wanted: ColumnElement[bool], reason: str, progress: 
     """Queue images in random order, so that their place says nothing of the model's view."""
     with project.read() as session:
         image_ids = session.scalars(select(Image.id).where(wanted).order_by(Image.shuffle)).all()
-        size = state.batch_size(session)
+        size = stored_state.batch_size(session)
     for number, batch in enumerate(batches(image_ids, size)):
         progress("Opening images", number * size, len(image_ids))
         with project.write_batch() as session:
             if audits.half_written_audit(session):
                 return
             choices = [
-                rounds.Choice(image_id, reason)
+                rounds.ImageToOpen(image_id, reason)
                 for image_id in _still_matching(session, batch, wanted)
             ]
             rounds.open_images(session, choices)

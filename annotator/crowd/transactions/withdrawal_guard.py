@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 
 from annotator.base.errors import FivefoldError
 from annotator.base.text import counted
-from annotator.crowd.record import audits, state
+from annotator.crowd.record import audits, stored_state
 from annotator.crowd.record.model_labels import count_model_labelled
 from annotator.crowd.transactions import pending
 from annotator.crowd.transactions.labels import read_labels
@@ -37,7 +37,7 @@ def change_images(
     if not may_withdraw:
         refuse_withdrawal(project, image_ids, rule_on)
     changed = 0
-    for batch in state.in_batches(project, image_ids):
+    for batch in stored_state.in_batches(project, image_ids):
         with project.write_batch() as session:
             changed += rule_on(session, batch)
     if may_withdraw:

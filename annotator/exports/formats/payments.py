@@ -6,7 +6,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from annotator.base.text import counted
-from annotator.crowd.people.work import count_work
+from annotator.crowd.people.work_totals import count_work
 from annotator.exports.table import Column, ColumnType, ExportReport, ExportTable, Row
 from annotator.project import Project
 from db.tables import Participation, User

@@ -9,9 +9,9 @@ from sqlalchemy.orm import Session
 from annotator.base import clock
 from annotator.base.text import counted
 from annotator.crowd.queue import holdout
-from annotator.crowd.record import consensus, state
+from annotator.crowd.record import consensus, stored_state
+from annotator.crowd.record.derived_state import outranks_imports
 from annotator.crowd.record.history import History, Imported, load_histories
-from annotator.crowd.record.resolution import outranks_imports
 from annotator.intake.labels import last_folder_labels, own_exports
 from annotator.intake.labels.last_folder_labels import FolderLabels
 from annotator.intake.labels.own_exports import ImageAttribute, PastLabels
@@ -257,4 +257,4 @@ def _store(session: Session, changes: _Changes) -> None:
             for attribute_id, label in labels.items()
         ]
         session.execute(insert(ImportedLabel).execution_options(render_nulls=True), rows)
-        state.refresh(session, changes.labels)
+        stored_state.refresh(session, changes.labels)

@@ -8,8 +8,8 @@ import streamlit as st
 from annotator.base.errors import FivefoldError
 from annotator.base.progress import Progress
 from annotator.base.text import counted
-from annotator.crowd.finishing import acceptance, later_images, opening
-from annotator.crowd.finishing.report import Outcome, Report, report
+from annotator.crowd.finishing import acceptance, audit_opening, later_images
+from annotator.crowd.finishing.report import AcceptanceResult, AuditReport, report
 from annotator.crowd.transactions import pending
 from annotator.project import Project
 from annotator.quality.finishing_cost import FinishingEstimate, estimate
@@ -69,7 +69,7 @@ def _show_estimate(project: Project, admin: User) -> None:
     max_error = st.radio(
         "With 95% confidence, at most this share of the images will have a wrong label",
         MAX_ERRORS,
-        MAX_ERRORS.index(opening.DEFAULT_MAX_ERROR),
+        MAX_ERRORS.index(audit_opening.DEFAULT_MAX_ERROR),
         format_func="{:.0%}".format,
         horizontal=True,
     )
@@ -96,7 +96,7 @@ def _show_estimate(project: Project, admin: User) -> None:
         disabled=ahead.refusal is not None,
     ):
         _run_with_progress(
-            lambda progress: opening.open_audit(project, max_error, admin, progress),
+            lambda progress: audit_opening.open_audit(project, max_error, admin, progress),
             "The audit is open. Raters get its images like any others.",
         )
     st.caption("This fixes the share and the model's labels. A model gets one audit only.")
@@ -140,7 +140,9 @@ def _show_open_audit(project: Project) -> None:
     widgets.page_button("rate", "Rate")
 
 
-def _show_rated_audit(project: Project, admin: User, current: Report, outcome: Outcome) -> None:
+def _show_rated_audit(
+    project: Project, admin: User, current: AuditReport, outcome: AcceptanceResult
+) -> None:
     unfinished_later = later_images.count_unfinished(project, current.audit)
     if current.is_done and not unfinished_later:
         st.header("The dataset is finished")
@@ -188,7 +190,7 @@ def _show_rated_audit(project: Project, admin: User, current: Report, outcome: O
         )
 
 
-def _show_misses(outcome: Outcome) -> None:
+def _show_misses(outcome: AcceptanceResult) -> None:
     st.header("What the model misses")
     st.write("A miss is an image that people call yes, and the model no.")
     table = pd.DataFrame(map(vars, outcome.misses))

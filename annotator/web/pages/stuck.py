@@ -11,7 +11,7 @@ import streamlit as st
 from annotator.base.text import counted
 from annotator.crowd.admin import decisions
 from annotator.crowd.desk import stuck
-from annotator.crowd.desk.stuck import LISTED, Doubtful, Stuck
+from annotator.crowd.desk.stuck import MAX_LISTED, ReportedImage, StuckImage
 from annotator.project import Project
 from annotator.web import widgets
 from annotator.web.pages import withdrawal
@@ -23,12 +23,12 @@ from db.tables import Image, User
 class ProblemImages:
     """The stuck images, and those that are reported or set aside as unusable."""
 
-    stuck: list[Stuck]
-    doubtful: list[Doubtful]
+    stuck: list[StuckImage]
+    doubtful: list[ReportedImage]
 
     @classmethod
     def of(cls, project: Project) -> Self:
-        return cls(stuck.stuck_images(project), stuck.doubtful_images(project))
+        return cls(stuck.stuck_images(project), stuck.reported_images(project))
 
     @property
     def image_ids(self) -> list[set[int]]:
@@ -55,15 +55,15 @@ def redraw_if_changed(shown: ProblemImages, now: ProblemImages) -> None:
     st.rerun()
 
 
-def _show_stuck(project: Project, admin: User, items: list[Stuck]) -> None:
+def _show_stuck(project: Project, admin: User, items: list[StuckImage]) -> None:
     st.header("Stuck images")
     st.write(
         "Too few people are left to finish these. Invite more raters, rate them yourself, "
         "or tick some and choose below."
     )
     chosen = _choose(items, "stuck")
-    every = len(items) == LISTED and st.checkbox(
-        f"Take every stuck image. Only the first {LISTED} are listed"
+    every = len(items) == MAX_LISTED and st.checkbox(
+        f"Take every stuck image. Only the first {MAX_LISTED} are listed"
     )
 
     def taken() -> list[int]:
@@ -80,15 +80,17 @@ def _show_stuck(project: Project, admin: User, items: list[Stuck]) -> None:
             withdrawal.apply_ruling(partial(_set_aside, project, admin, taken()))
 
 
-def _show_doubtful(project: Project, admin: User, items: list[Doubtful]) -> None:
+def _show_doubtful(project: Project, admin: User, items: list[ReportedImage]) -> None:
     st.header("Unusable images")
     st.write(
         "An image is set aside when two raters report it, or you say so. "
         "It then stays out of the queue, the training and the dataset."
     )
     ids = [image.id for image in _choose(items, "unusable")]
-    if len(items) == LISTED:
-        st.caption(f"These are the first {LISTED}. The Gallery has all, under the state Unusable.")
+    if len(items) == MAX_LISTED:
+        st.caption(
+            f"These are the first {MAX_LISTED}. The Gallery has all, under the state Unusable."
+        )
     with st.container(horizontal=True), widgets.showing_errors():
         if st.button("Keep in use", disabled=not ids):
             restored = counted(decisions.restore(project, admin, ids), "image")
@@ -112,12 +114,12 @@ def _set_aside(project: Project, admin: User, ids: list[int], **withdrawal_optio
     )
 
 
-def _key(name: str, items: Sequence[Stuck | Doubtful]) -> str:
+def _key(name: str, items: Sequence[StuckImage | ReportedImage]) -> str:
     """The key of a table. It changes with the images, since ticks are only row numbers."""
     return f"{name}-{hash(tuple(item.image.id for item in items))}"
 
 
-def _choose(items: Sequence[Stuck | Doubtful], name: str) -> list[Image]:
+def _choose(items: Sequence[StuckImage | ReportedImage], name: str) -> list[Image]:
     table = pd.DataFrame(
         {"Image": f"/thumbnails/{item.image.sha256}", "File": item.file, "Why": item.why}
         for item in items

@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 
 from annotator.base.errors import FivefoldError
 from annotator.crowd.desk import dealing, disputes, ratings
-from annotator.crowd.desk.changes import ConflictError, DeskAnswer
+from annotator.crowd.desk.answer_changes import ConflictError, DeskAnswer
 from annotator.crowd.people import permissions
 from annotator.crowd.people.permissions import ConsentNeededError
 from annotator.project import Project

@@ -1,7 +1,7 @@
 """The routes of the guide, consent and practice."""
 
 from annotator.crowd.desk import onboarding
-from annotator.crowd.desk.references import ReferenceImage
+from annotator.crowd.desk.gold_and_examples import ReferenceWithStrengths
 from annotator.project import Project
 from annotator.web.routes.json_routes import RequestBody, attribute_json, image_json, json_route
 from db.tables import User
@@ -36,7 +36,7 @@ def practice(project: Project, user: User, _body: RequestBody) -> object:
     }
 
 
-def _reference_json(item: ReferenceImage) -> dict[str, object]:
+def _reference_json(item: ReferenceWithStrengths) -> dict[str, object]:
     return image_json(item.image) | {"strengths": item.strengths, "note": item.note}
 
 

@@ -13,7 +13,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from annotator.base.errors import FivefoldError
-from annotator.crowd.desk.dealing import Card
+from annotator.crowd.desk.dealing import DealtImage
 from annotator.crowd.people.permissions import ConsentNeededError
 from annotator.project import Project
 from annotator.web.routes.pending_requests import PendingRequests
@@ -94,7 +94,7 @@ def async_json_route(
     return Route(path, endpoint, methods=["POST"])
 
 
-def image_json(image: Image | Card) -> dict[str, object]:
+def image_json(image: Image | DealtImage) -> dict[str, object]:
     """An image as the desk gets it: with no hint at a label, such as a file name or a split."""
     return {
         "id": image.id,

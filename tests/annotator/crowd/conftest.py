@@ -3,7 +3,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from annotator.crowd.finishing import acceptance, opening
+from annotator.crowd.finishing import acceptance, audit_opening
 from annotator.crowd.queue import holdout
 from annotator.project import Project
 from annotator.project.databases import move_to_postgresql
@@ -17,7 +17,7 @@ def stages(tmp_path_factory):
     folder = tmp_path_factory.mktemp("stages")
     steps = {
         "trained": lambda project: audits.add_model(project),
-        "opened": lambda project: opening.open_audit(project, audits.MAX_ERROR),
+        "opened": lambda project: audit_opening.open_audit(project, audits.MAX_ERROR),
         "rated": lambda project: audits.rate_all(project, audits.sample(project)),
         "accepted": acceptance.accept,
     }

@@ -10,7 +10,7 @@ from annotator.base.errors import FivefoldError
 from annotator.crowd.admin import configure, decisions
 from annotator.crowd.desk import dealing, disputes, ratings
 from annotator.crowd.queue import rounds
-from annotator.crowd.record import state
+from annotator.crowd.record import stored_state
 from annotator.exports.empty_tables import empty_tables
 from annotator.exports.exporter import TABLES, Format, describe, export
 from annotator.exports.formats import dataset
@@ -106,7 +106,7 @@ def test_the_dataset_says_what_it_leaves_out(project, out):
     unusable = rate(project, sunny=AGREED)
     with project.write() as session:
         session.add(Event(kind=EventKind.SET_ASIDE, at=clock.now(), image_id=unusable))
-        state.refresh(session, [unusable])
+        stored_state.refresh(session, [unusable])
     report = export(project, Format.DATASET, out)
     assert "3 unfinished, 2 disputed and 1 unusable" in report.summary
     assert pd.read_csv(out).file.tolist() == ["4.jpg"]

@@ -14,7 +14,7 @@ from annotator.cli import app
 from annotator.crowd.desk import ratings
 from annotator.crowd.finishing import promises
 from annotator.crowd.finishing.acceptance import accept, discard, undo
-from annotator.crowd.finishing.opening import open_audit
+from annotator.crowd.finishing.audit_opening import open_audit
 from annotator.exports import packing
 from annotator.exports.dataframes import load_dataframe
 from annotator.exports.exporter import Format, describe, export

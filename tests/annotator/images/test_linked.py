@@ -115,7 +115,7 @@ def test_a_lost_original_comes_last_whatever_the_selector_says(project, pool):
     (pool / "1.jpg").unlink()
     check_originals(project)
     with project.write() as session:
-        rounds.open_round(session, [rounds.Choice(1, "addl")])
+        rounds.open_round(session, [rounds.ImageToOpen(1, "addl")])
     assert [image(project, n).state for n in range(1, 5)] == ["pool", "open", "open", "open"]
     with project.write() as session:
         assert rounds.open_next_pick(session)

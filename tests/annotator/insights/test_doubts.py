@@ -3,7 +3,7 @@ import pytest
 from sqlalchemy import update
 
 from annotator.crowd.admin import configure, decisions
-from annotator.crowd.finishing import acceptance, opening
+from annotator.crowd.finishing import acceptance, audit_opening
 from annotator.insights import doubts, scores
 from annotator.insights.stored import CrossValidated
 from annotator.project import Project
@@ -78,7 +78,7 @@ def test_neither_an_audits_sample_nor_the_models_own_labels_are_checked(tmp_path
         crowd.add_rows(project, audits.IMAGES)
         audits.add_model(project)
         check_itself(project, {1: 0.5})
-        opening.open_audit(project, audits.MAX_ERROR)
+        audit_opening.open_audit(project, audits.MAX_ERROR)
         audits.rate_all(project, audits.sample(project))
         acceptance.accept(project)
         assert audits.model_labelled(project)

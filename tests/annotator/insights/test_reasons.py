@@ -19,7 +19,7 @@ def why(*chances):
 def open_round(project, sunny):
     audits.add_model(project, sunny=lambda _: sunny)
     with project.write() as session:
-        picks = [rounds.Choice(key, "addl") for key in range(1, 31)]
+        picks = [rounds.ImageToOpen(key, "addl") for key in range(1, 31)]
         return rounds.open_round(session, picks, scores.latest(project).id)[0]
 
 

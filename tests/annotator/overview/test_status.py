@@ -2,7 +2,7 @@ import pytest
 
 from annotator.crowd.admin import configure, decisions
 from annotator.crowd.desk import dealing, ratings
-from annotator.crowd.finishing import opening
+from annotator.crowd.finishing import audit_opening
 from annotator.crowd.queue import rounds
 from annotator.jobs import ledger
 from annotator.overview import status
@@ -26,7 +26,7 @@ def retrained(project):
 
 
 def test_a_retrain_is_no_news_once_an_audit_has_withdrawn_its_round(retrained):
-    opening.open_audit(retrained, 0.5)
+    audit_opening.open_audit(retrained, 0.5)
     assert status.last_retrain_summary(retrained) is None
 
 

@@ -1,4 +1,4 @@
-from annotator.crowd.record import state
+from annotator.crowd.record import stored_state
 from annotator.quality import labels
 from db.tables import Event
 from db.vocabulary import EventKind
@@ -17,7 +17,7 @@ def test_only_settled_labels_of_usable_images_are_counted(project):
     for sunny, foggy in [(YES, YES), (YES, NO), (YES, DISPUTED), (NO, NO), (YES, YES)]:
         last = crowd.rate(project, sunny=sunny, foggy=foggy)
     with project.write() as session:
-        state.record(session, [Event(kind=EventKind.SET_ASIDE, image_id=last)])
+        stored_state.record(session, [Event(kind=EventKind.SET_ASIDE, image_id=last)])
 
     assert labels.counts(loaded(project)).to_numpy().tolist() == [
         ["sunny", 4, 3],

@@ -1,8 +1,8 @@
 import pytest
 
 from annotator.crowd.admin import exclusion
-from annotator.crowd.desk import ratings, references
-from annotator.crowd.record import state
+from annotator.crowd.desk import gold_and_examples, ratings
+from annotator.crowd.record import stored_state
 from annotator.quality import screening_job
 from annotator.quality.rater_reports import Bias
 from db.tables import Event
@@ -34,9 +34,11 @@ def test_gold_error_leaves_out_examples_and_what_the_rater_practised_on(project)
     team, admin = crowd.team(project, 2), crowd.admin_of(project)
     for use, vote in [(ReferenceUse.EXAMPLE, 0), (ReferenceUse.GOLD, 0.8), (ReferenceUse.GOLD, 1)]:
         image = crowd.rate(project, raters=team, sunny=[vote, vote])
-        references.set_reference(project, admin, image, use, {1: 1, 2: 0})
+        gold_and_examples.set_reference(project, admin, image, use, {1: 1, 2: 0})
     with project.write() as session:
-        state.record(session, [Event(kind=EventKind.PRACTISED, image_id=image, user_id=team[0].id)])
+        stored_state.record(
+            session, [Event(kind=EventKind.PRACTISED, image_id=image, user_id=team[0].id)]
+        )
     assert [(r.figures.gold_images, r.figures.gold_error) for r in reports(project).values()] == [
         (1, pytest.approx(0.1)),
         (2, pytest.approx(0.05)),

@@ -1,6 +1,6 @@
 from annotator.crowd.admin import configure, exclusion
 from annotator.crowd.desk import ratings
-from annotator.crowd.record import state
+from annotator.crowd.record import stored_state
 from annotator.quality.strengths import blind, current, load_strengths
 from db.tables import Event
 from db.vocabulary import EventKind, Stage
@@ -34,6 +34,6 @@ def test_excluded_raters_retired_attributes_and_unusable_images_are_left_out(pro
     exclusion.set_excluded(project, crowd.admin_of(project), team[0].id, True)
     configure.set_retired(project, 2, True)
     with project.write() as session:
-        state.record(session, [Event(kind=EventKind.SET_ASIDE, image_id=broken)])
+        stored_state.record(session, [Event(kind=EventKind.SET_ASIDE, image_id=broken)])
     assert list(blind(loaded(project))["strength"]) == [0.2]
     assert list(current(loaded(project))["strength"]) == [0.2]

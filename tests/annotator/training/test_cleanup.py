@@ -1,4 +1,4 @@
-from annotator.crowd.finishing import opening
+from annotator.crowd.finishing import audit_opening
 from annotator.insights import stored
 from annotator.project.trained_models import PREDICTIONS_FILE, WEIGHTS_FILE
 from annotator.training.cleanup import trim_old_models
@@ -12,7 +12,7 @@ def test_old_models_keep_their_predictions_and_an_audited_one_its_weights(projec
         for file in (WEIGHTS_FILE, *stored.FILES):
             (project.models_folder / f"model {number}" / file).touch()
         if number == 0:
-            opening.open_audit(project, audits.MAX_ERROR)
+            audit_opening.open_audit(project, audits.MAX_ERROR)
     trim_old_models(project)
     trim_old_models(project)
     whole = {PREDICTIONS_FILE, WEIGHTS_FILE, *stored.FILES}

@@ -7,7 +7,7 @@ from sqlalchemy import select
 from annotator.base.errors import FivefoldError
 from annotator.crowd.admin import configure
 from annotator.crowd.desk import dealing, ratings
-from annotator.crowd.desk.waiting import Wait
+from annotator.crowd.desk.wait_reasons import WaitReason
 from annotator.features.extractor import Extractor
 from annotator.intake.images import add_images
 from annotator.jobs import ledger
@@ -118,7 +118,7 @@ def test_a_failed_retrain_changes_nothing_says_why_and_leaves_work(trained, monk
     (rater,) = team(trained, 1)
     while (hand := dealing.deal(trained, rater)).images:
         ratings.rate(trained, rater, hand.images[0].id, everything(trained, 1))
-    assert hand.wait is Wait.RETRAIN
+    assert hand.wait is WaitReason.RETRAIN
 
     before = model_and_queue(trained)
     monkeypatch.setitem(SELECTORS, "addl", None)  # fails at the very last step

@@ -5,7 +5,7 @@ from sqlalchemy import func, select
 
 from annotator.base.errors import FivefoldError
 from annotator.crowd.admin import decisions
-from annotator.crowd.desk import dealing, ratings, references
+from annotator.crowd.desk import dealing, gold_and_examples, ratings
 from annotator.crowd.queue.groups import load_groups
 from annotator.exports import packing
 from annotator.exports.exporter import Format, export
@@ -46,7 +46,9 @@ def test_an_image_goes_with_its_files_and_its_record_and_the_others_keep_theirs(
     dealing.deal(project, rater)
     for image_id in (1, 2):
         crowd.rate(project, image_id, sunny=[1] * 5)
-    references.set_reference(project, admin, 1, ReferenceUse.GOLD, crowd.everything(project, 1))
+    gold_and_examples.set_reference(
+        project, admin, 1, ReferenceUse.GOLD, crowd.everything(project, 1)
+    )
 
     assert remove_images(project, [1], with_ratings=True) == "Removed 1 image."
 

@@ -2,7 +2,7 @@ import pytest
 
 from annotator.crowd.admin import configure
 from annotator.crowd.finishing import acceptance
-from annotator.crowd.finishing.opening import open_audit
+from annotator.crowd.finishing.audit_opening import open_audit
 from annotator.crowd.queue import rounds
 from annotator.jobs import ledger
 from annotator.worker import loop

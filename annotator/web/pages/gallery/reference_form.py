@@ -9,7 +9,7 @@ import streamlit as st
 from annotator.base.errors import FivefoldError
 from annotator.crowd.admin import timeline
 from annotator.crowd.admin.timeline import Timeline
-from annotator.crowd.desk import references
+from annotator.crowd.desk import gold_and_examples
 from annotator.crowd.transactions.withdrawal_guard import WouldWithdrawError
 from annotator.project import Project
 from annotator.web import widgets
@@ -57,7 +57,7 @@ def show(project: Project, admin: User, found: Timeline) -> None:
             _fields(form, found)
             form.submit("Save", save)
         if reference and st.button(f"Stop using it as {_USE_NAMES[reference.use]}"):
-            references.remove_reference(project, admin, image_id)
+            gold_and_examples.remove_reference(project, admin, image_id)
             widgets.finish_action(
                 f"The image is no longer {_USE_NAMES[reference.use]}. Its labels stay decided."
             )
@@ -86,7 +86,7 @@ def _fields(form: StoredForm, found: Timeline) -> None:
                     label_visibility="collapsed",
                     width=150,
                 )
-    limit = references.MAX_NOTE_LENGTH
+    limit = gold_and_examples.MAX_NOTE_LENGTH
     form.text("note", "Note for raters (optional)", st.text_area, max_chars=limit, height=80)
 
 
@@ -106,7 +106,7 @@ def _save(
         for field, value in values.items()
         if field.isdigit() and value is not None
     }
-    references.set_reference(
+    gold_and_examples.set_reference(
         project, admin, image_id, values["use"], given, values["note"], **withdrawal_option
     )
     return f"The image is now {_USE_NAMES[values['use']]}."

@@ -3,7 +3,7 @@ import pytest
 from annotator.base.errors import FivefoldError
 from annotator.crowd.admin import configure, decisions, exclusion, timeline
 from annotator.crowd.desk import dealing, disputes, ratings, stuck
-from annotator.crowd.desk.waiting import Wait
+from annotator.crowd.desk.wait_reasons import WaitReason
 from annotator.exports.exporter import Format, describe
 from annotator.intake.labels import add_labels
 from annotator.overview.status import status
@@ -77,10 +77,10 @@ def test_two_raters_set_an_image_aside_and_the_admin_can_overrule_them(project, 
         dealing.deal(project, rater)
         ratings.skip(project, rater, image_id, unusable=f"Blank, says {rater.name}")
         assert image(project, image_id).state == state
-    (item,) = stuck.doubtful_images(project)
+    (item,) = stuck.reported_images(project)
     assert item.why == "Reported: Blank, says rater 1; Blank, says rater 2"
     decisions.restore(project, admin, [image_id])
-    assert stuck.doubtful_images(project) == []
+    assert stuck.reported_images(project) == []
     assert [len(dealing.deal(project, rater).images) for rater in five] == [0, 0, 1, 1, 1]
 
 
@@ -104,7 +104,7 @@ def test_excluding_a_rater_reopens_their_images_and_can_be_undone(project, five,
     assert consensus(project, swayed)["sunny"].label is True
     assert "1 image in need of a stand-in" in status(project).notices[0]
     assert describe(project, Format.RATINGS).rows == 9
-    assert dealing.deal(project, five[0]).wait is Wait.EXCLUDED
+    assert dealing.deal(project, five[0]).wait is WaitReason.EXCLUDED
     assert [card.id for card in dealing.deal(project, sixth).images] == [short]
 
     assert exclusion.set_excluded(project, admin, five[0].id, False).finished == 1

@@ -3,7 +3,7 @@ import pytest
 from annotator.base.errors import FivefoldError
 from annotator.crowd.admin import configure, decisions, gallery
 from annotator.crowd.admin.gallery import PAGE_SIZE, Label, Search, StrengthRange
-from annotator.crowd.desk import references
+from annotator.crowd.desk import gold_and_examples
 from db.tables import ImageName
 from db.vocabulary import ImageState, ReferenceUse, Source
 from tests.support import crowd
@@ -46,7 +46,7 @@ def test_images_are_found_by_state_label_and_source_and_filters_add_up(project, 
     disputed = crowd.rate(project, sunny=SPLIT)
     gold, example = crowd.add_rows(project, 2)
     for image_id, use in ((gold, ReferenceUse.GOLD), (example, ReferenceUse.EXAMPLE)):
-        references.set_reference(project, admin, image_id, use, crowd.everything(project, 1))
+        gold_and_examples.set_reference(project, admin, image_id, use, crowd.everything(project, 1))
 
     assert found(state=ImageState.DISPUTED) == [disputed]
     assert found(state=ReferenceUse.GOLD) == [gold]

@@ -3,8 +3,8 @@ import pytest
 from annotator.base import clock
 from annotator.base.errors import FivefoldError
 from annotator.crowd.admin import configure, decisions, exclusion, timeline
-from annotator.crowd.desk import dealing, disputes, ratings, references
-from annotator.crowd.record import state
+from annotator.crowd.desk import dealing, disputes, gold_and_examples, ratings
+from annotator.crowd.record import stored_state
 from annotator.intake.labels import add_labels
 from annotator.intake.ratings import add_ratings
 from db.tables import Event
@@ -77,7 +77,7 @@ def test_a_report_keeps_its_reason_and_a_retired_attribute_its_name(project, adm
     [rater] = crowd.team(project, 1)
     report = {"image_id": image_id, "user_id": rater.id, "text": "All black"}
     with project.write() as session:
-        state.record(session, [Event(kind=EventKind.REPORTED_UNUSABLE, **report)])
+        stored_state.record(session, [Event(kind=EventKind.REPORTED_UNUSABLE, **report)])
     configure.set_retired(project, FOGGY, True)
     assert story(project, admin, image_id)[:2] == [
         "imported 0 rated sunny 0, foggy 0.7.",
@@ -126,7 +126,9 @@ def test_the_strength_offered_for_gold_is_the_present_one_and_never_undoes_a_lab
     assert offered(image_id) == [0.8, None]  # it would be shown as 0.5, which is a yes
     decisions.decide(project, admin, image_id, {SUNNY: False})
     assert offered(image_id) == [None, None]
-    references.set_reference(project, admin, image_id, ReferenceUse.GOLD, {SUNNY: 0.1, FOGGY: 1})
+    gold_and_examples.set_reference(
+        project, admin, image_id, ReferenceUse.GOLD, {SUNNY: 0.1, FOGGY: 1}
+    )
     assert offered(image_id) == [0.1, 1]
 
 

@@ -7,7 +7,7 @@ from sqlalchemy import func, select
 from annotator.base.errors import FivefoldError
 from annotator.crowd.admin import configure, decisions
 from annotator.crowd.desk import dealing, ratings, stuck
-from annotator.crowd.desk.waiting import Wait
+from annotator.crowd.desk.wait_reasons import WaitReason
 from annotator.crowd.people import accounts
 from annotator.crowd.queue import rounds
 from db.tables import Image, Rating
@@ -39,12 +39,14 @@ def work(project, rater):
 
 def open_round(project, ranking=()):
     with project.write() as session:
-        return rounds.open_round(session, [rounds.Choice(image_id, "addl") for image_id in ranking])
+        return rounds.open_round(
+            session, [rounds.ImageToOpen(image_id, "addl") for image_id in ranking]
+        )
 
 
 def test_without_a_model_there_is_work_and_asking_twice_gives_the_same_three(project):
     (rater,) = team(project, 1)
-    assert dealing.deal(project, rater).wait is Wait.NO_IMAGES
+    assert dealing.deal(project, rater).wait is WaitReason.NO_IMAGES
     add_rows(project, 100)
     assert len(hand(project, rater)) == 3
     assert hand(project, rater) == hand(project, rater)
@@ -61,7 +63,7 @@ def test_twenty_raters_at_once_fill_each_image_exactly(project):
         range(1, 25), 5
     )
     assert [row.raters for row in images(project)] == [5] * 24
-    assert dealing.deal(project, people[0]).wait is Wait.FINISHED
+    assert dealing.deal(project, people[0]).wait is WaitReason.FINISHED
 
 
 def test_started_images_come_first(project):
@@ -77,9 +79,9 @@ def test_leases_expire_and_a_late_rating_is_still_kept(project, pass_time):
     configure.change_settings(project, raters=1)
     (image_id,), (leaver, stayer) = add_rows(project, 1), team(project, 2)
     assert hand(project, leaver) == [image_id]
-    assert dealing.deal(project, stayer).wait is Wait.LEASED
+    assert dealing.deal(project, stayer).wait is WaitReason.LEASED
     pass_time(minutes=10)
-    assert work(project, stayer) == ([image_id], Wait.FINISHED)
+    assert work(project, stayer) == ([image_id], WaitReason.FINISHED)
     ratings.rate(project, leaver, image_id, everything(project, 0))
     assert consensus(project, image_id)["sunny"].raters == 2
 
@@ -128,7 +130,7 @@ def test_a_skip_is_for_good_and_the_admin_can_settle_what_it_leaves_stuck(projec
     ratings.skip(project, people[0], hand(project, people[0])[0])
     pass_time(days=30)
     open_round(project)
-    assert dealing.deal(project, people[0]).wait is Wait.SKIPPED
+    assert dealing.deal(project, people[0]).wait is WaitReason.SKIPPED
     (item,) = stuck.stuck_images(project)
     assert item.why == (
         "Rated by 4, skipped by 1. It needs 1 more rating, and nobody is left to rate it."
@@ -153,14 +155,14 @@ def test_a_fast_rater_follows_the_ranking_two_rounds_ahead_and_is_then_told_why(
     configure.change_settings(project, round_size=5, hold_out_share=0)
     ranking, (rater,) = add_rows(project, 40)[::-1], team(project, 1)
     open_round(project, ranking)
-    assert work(project, rater) == (ranking[:15], Wait.OTHER_RATERS)
+    assert work(project, rater) == (ranking[:15], WaitReason.OTHER_RATERS)
 
 
 def test_a_team_that_keeps_up_never_runs_out_while_there_is_no_model(project):
     configure.change_settings(project, round_size=2, raters=1)
     add_rows(project, 30)
     rated, wait = work(project, team(project, 1)[0])
-    assert (len(rated), wait) == (30, Wait.FINISHED)
+    assert (len(rated), wait) == (30, WaitReason.FINISHED)
 
 
 def test_opening_images_never_exceeds_the_budget(project):
@@ -169,7 +171,7 @@ def test_opening_images_never_exceeds_the_budget(project):
     outcomes = [work(project, rater) for rater in team(project, 6)]
     open_round(project)
     assert sum(row.raters + row.ratings_needed for row in images(project)) == 20
-    assert outcomes[-1] == ([], Wait.BUDGET)
+    assert outcomes[-1] == ([], WaitReason.BUDGET)
 
 
 def test_a_new_round_replaces_only_the_picks_that_nobody_has_started(project):

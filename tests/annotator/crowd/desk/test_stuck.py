@@ -7,7 +7,7 @@ from annotator.crowd.admin import configure, decisions
 from annotator.crowd.desk import stuck
 from annotator.crowd.people import accounts
 from annotator.crowd.queue import rounds
-from annotator.crowd.record import state
+from annotator.crowd.record import stored_state
 from annotator.crowd.record.eligibility import can_give_needed_rating
 from db.tables import Event, Image, User
 from db.vocabulary import EventKind, ImageState
@@ -41,7 +41,7 @@ def test_the_shortcuts_find_exactly_what_the_definition_does(project, staying):
             for kind, attribute_id in rng.choices(BARS, k=rng.randint(0, 7))
         ]
         with project.write() as session:
-            state.record(session, events)
+            stored_state.record(session, events)
     for person in people[staying:]:
         accounts.revoke(project, person.id)
 
@@ -70,8 +70,8 @@ def test_the_admin_is_counted_on_only_beside_raters_who_are_all_simulated(projec
 
 
 def test_the_lists_are_cut_short_but_every_stuck_image_can_be_settled(project, monkeypatch):
-    monkeypatch.setattr(stuck, "LISTED", 2)
+    monkeypatch.setattr(stuck, "MAX_LISTED", 2)
     admin, ids = crowd.admin_of(project), [crowd.rate(project, sunny=[1]) for _ in range(6)]
     decisions.set_aside(project, admin, ids[:3])
-    assert len(stuck.stuck_images(project)) == len(stuck.doubtful_images(project)) == 2
+    assert len(stuck.stuck_images(project)) == len(stuck.reported_images(project)) == 2
     assert decisions.settle(project, admin, stuck.stuck_ids(project)) == 3

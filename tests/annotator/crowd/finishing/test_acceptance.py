@@ -8,13 +8,13 @@ from annotator.base import clock
 from annotator.base.errors import FivefoldError
 from annotator.crowd.admin import configure, decisions, exclusion
 from annotator.crowd.desk import dealing
-from annotator.crowd.desk.waiting import Wait
+from annotator.crowd.desk.wait_reasons import WaitReason
 from annotator.crowd.finishing import acceptance
-from annotator.crowd.finishing.opening import open_audit
+from annotator.crowd.finishing.audit_opening import open_audit
 from annotator.crowd.finishing.report import report
 from annotator.crowd.people import accounts
 from annotator.crowd.queue import holdout
-from annotator.crowd.record import state
+from annotator.crowd.record import stored_state
 from annotator.crowd.transactions import pending
 from annotator.crowd.transactions.withdrawal_guard import WouldWithdrawError
 from annotator.overview.status import status
@@ -117,7 +117,7 @@ def test_only_an_admin_rules_on_an_audit(accepted):
 def test_half_an_acceptance_never_passes_for_a_whole_one_and_the_worker_completes_it(
     rated, accepted, monkeypatch
 ):
-    monkeypatch.setattr(state, "BATCH_CELLS", 200)
+    monkeypatch.setattr(stored_state, "BATCH_CELLS", 200)
     for ruling, word, result in (
         (acceptance.accept, "written", model_labelled(accepted)),
         (acceptance.undo, "withdrawn", []),
@@ -143,7 +143,7 @@ def test_peoples_labels_replace_the_models_and_outlast_them(accepted):
     with accepted.write() as session:
         about = {"attribute_id": SUNNY, "label": False, "at": clock.now()}
         session.add(ImportedLabel(image_id=imported, **about))
-        state.refresh(session, [imported])
+        stored_state.refresh(session, [imported])
     decisions.decide(accepted, admin, decided, {SUNNY: False})
     decisions.reopen(accepted, admin, [reopened], [SUNNY])
 
@@ -265,7 +265,7 @@ def test_a_budget_too_small_for_the_rest_says_what_it_buys_and_opens_nothing(rat
 
     acceptance.accept(rated)
     assert len(model_labelled(rated)) == unlimited.labelled
-    assert dealing.deal(rated, crowd.team(rated, 1)[0]).wait is Wait.FINISHING
+    assert dealing.deal(rated, crowd.team(rated, 1)[0]).wait is WaitReason.FINISHING
     assert (open_ids(rated), report(rated).outcome.shortfall) == (set(), short)
     configure.change_settings(rated, budget=spent + 2 * 9)
     assert "It cannot finish the dataset" in report(rated).warnings[-1]

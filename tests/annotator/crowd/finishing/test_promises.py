@@ -6,7 +6,7 @@ from annotator.base.errors import FivefoldError
 from annotator.crowd.admin import decisions
 from annotator.crowd.desk import ratings
 from annotator.crowd.finishing import acceptance
-from annotator.crowd.finishing.opening import open_audit
+from annotator.crowd.finishing.audit_opening import open_audit
 from annotator.crowd.finishing.report import report
 from annotator.overview.next_steps import next_steps
 from annotator.overview.status import status

@@ -19,11 +19,11 @@ from sqlalchemy import delete, select, update
 from annotator.base import clock
 from annotator.base.errors import FivefoldError
 from annotator.crowd.admin import configure, decisions, exclusion
-from annotator.crowd.desk import dealing, disputes, ratings, references
-from annotator.crowd.finishing import acceptance, opening
+from annotator.crowd.desk import dealing, disputes, gold_and_examples, ratings
+from annotator.crowd.finishing import acceptance, audit_opening
 from annotator.crowd.people import accounts
 from annotator.crowd.queue import holdout, rounds
-from annotator.crowd.record import state
+from annotator.crowd.record import stored_state
 from annotator.crowd.transactions import pending
 from annotator.intake.labels import add_labels
 from annotator.intake.ratings import add_ratings
@@ -93,7 +93,7 @@ class Steps(RuleBasedStateMachine):
         self.patches = pytest.MonkeyPatch()
         self.patches.setattr(clock, "now", self.tick)
         self.patches.setattr("annotator.project.project._GAP_SECONDS", 0)
-        self.patches.setattr(state, "BATCH_IMAGES", 6)
+        self.patches.setattr(stored_state, "BATCH_IMAGES", 6)
         self.patches.setattr(planning, "MIN_SAMPLE", 4)
         with project.write() as session:
             for table in reversed(Base.metadata.sorted_tables):
@@ -296,7 +296,7 @@ class Steps(RuleBasedStateMachine):
     @rule(image=numbers, strength=tenths)
     def make_gold(self, image, strength):
         image_id, strengths = self.image(image), crowd.everything(self.project, float(strength))
-        references.set_reference(
+        gold_and_examples.set_reference(
             self.project, self.admin, image_id, ReferenceUse.GOLD, strengths, may_withdraw=True
         )
         for attribute_id in strengths:
@@ -390,7 +390,7 @@ class Steps(RuleBasedStateMachine):
         with refused(
             "already has an audit", "budget has room", "No unrated image", "nothing to label"
         ):
-            opening.open_audit(self.project, max_error=0.5)
+            audit_opening.open_audit(self.project, max_error=0.5)
 
     @rule(errors=st.integers(0, 2))
     def rate_the_audit(self, errors):

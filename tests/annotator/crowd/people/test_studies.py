@@ -6,7 +6,7 @@ import pytest
 from annotator.base.errors import FivefoldError
 from annotator.crowd.admin import configure, exclusion
 from annotator.crowd.desk import dealing, disputes, ratings, stuck
-from annotator.crowd.desk.waiting import Wait
+from annotator.crowd.desk.wait_reasons import WaitReason
 from annotator.crowd.people import accounts, studies
 from annotator.exports.exporter import Format, export
 from annotator.upkeep.removal import remove_images
@@ -170,7 +170,7 @@ def test_skipping_more_than_rating_ends_the_work_without_the_code(
     for _ in range(2):
         hand = dealing.deal(project, rater)
         assert (hand.images, hand.study.completion_code) == ([], None)
-        assert hand.wait is Wait.STUDY_SKIPPED
+        assert hand.wait is WaitReason.STUDY_SKIPPED
     assert payments(project, tmp_path, "completed") == [[0]]
     assert studies.progress(project)[0].turned_away == 1
 

@@ -2,9 +2,9 @@ import pytest
 
 from annotator.base.errors import FivefoldError
 from annotator.crowd.admin import decisions
-from annotator.crowd.desk import references
+from annotator.crowd.desk import gold_and_examples
 from annotator.crowd.finishing import acceptance
-from annotator.crowd.finishing.opening import open_audit
+from annotator.crowd.finishing.audit_opening import open_audit
 from annotator.crowd.finishing.report import report
 from annotator.crowd.record.audit_findings import load_findings
 from annotator.intake.images import add_images
@@ -48,7 +48,9 @@ def test_anything_short_of_the_crowds_word_for_the_models_labels_is_an_error(ope
     decisions.decide(opened, admin, wrong["overruled"], {SUNNY: False})
     for case in ("rescued by the admin", "decided unrated"):
         decisions.decide(opened, admin, wrong[case], {SUNNY: True, FOGGY: False})
-    references.set_reference(opened, admin, wrong["gold"], ReferenceUse.GOLD, {SUNNY: 1, FOGGY: 0})
+    gold_and_examples.set_reference(
+        opened, admin, wrong["gold"], ReferenceUse.GOLD, {SUNNY: 1, FOGGY: 0}
+    )
 
     is_error = {each.image_id: each.is_error for each in findings(opened).sample}
     assert [case for case, each in (right | wrong).items() if is_error[each]] == list(wrong)

@@ -31,7 +31,7 @@ def test_a_reader_finds_a_dispute_moved_on_once_its_time_is_up(project, pass_tim
 
 
 def test_a_change_begins_with_what_an_earlier_one_left_undone(project, monkeypatch):
-    monkeypatch.setattr("annotator.crowd.record.state.BATCH_IMAGES", 1)
+    monkeypatch.setattr("annotator.crowd.record.stored_state.BATCH_IMAGES", 1)
     for _ in range(3):
         crowd.rate(project, sunny=[1] * 5)
     with monkeypatch.context() as patch:

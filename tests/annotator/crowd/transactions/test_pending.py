@@ -4,9 +4,9 @@ from sqlalchemy import func, select
 from annotator.base.errors import FivefoldError
 from annotator.crowd.admin import configure, decisions, exclusion
 from annotator.crowd.desk import dealing, ratings
-from annotator.crowd.desk.references import set_reference
+from annotator.crowd.desk.gold_and_examples import set_reference
 from annotator.crowd.people import accounts
-from annotator.crowd.record import state
+from annotator.crowd.record import stored_state
 from annotator.crowd.transactions import pending
 from annotator.exports import exporter
 from annotator.worker import loop
@@ -25,7 +25,7 @@ def rated(project, monkeypatch):
     monkeypatch.setattr("annotator.project.project._GAP_SECONDS", 0)
     configure.change_settings(project, raters=2)
     rate_all(project, crowd.add_rows(project, IMAGES), sunny=lambda image_id: True)
-    monkeypatch.setattr(state, "BATCH_IMAGES", BATCH)
+    monkeypatch.setattr(stored_state, "BATCH_IMAGES", BATCH)
     return project
 
 
@@ -71,7 +71,7 @@ def decide_all(project):
 def test_no_transaction_of_a_wide_change_judges_more_than_a_batch(
     rated, monkeypatch, change, result
 ):
-    judged, refresh = [], state.refresh
+    judged, refresh = [], stored_state.refresh
 
     def noting(session, image_ids):
         if "judged" not in session.info:
@@ -79,7 +79,7 @@ def test_no_transaction_of_a_wide_change_judges_more_than_a_batch(
         session.info["judged"].update(image_ids)
         return refresh(session, image_ids)
 
-    monkeypatch.setattr(state, "refresh", noting)
+    monkeypatch.setattr(stored_state, "refresh", noting)
     change(rated)
     assert max(map(len, judged)) == BATCH
     assert count(rated, result) == len(set().union(*judged)) == IMAGES

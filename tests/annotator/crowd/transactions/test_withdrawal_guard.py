@@ -3,7 +3,7 @@
 import pytest
 
 from annotator.crowd.admin import decisions
-from annotator.crowd.desk import references
+from annotator.crowd.desk import gold_and_examples
 from annotator.crowd.transactions.withdrawal_guard import WouldWithdrawError
 from annotator.intake.ratings import add_ratings
 from db.vocabulary import ReferenceUse
@@ -15,7 +15,7 @@ RULINGS = {
     "decide many": lambda *who, image, **may: decisions.decide_many(
         *who, [500, image], FOGGY, True, **may
     ),
-    "make gold": lambda *who, image, **may: references.set_reference(
+    "make gold": lambda *who, image, **may: gold_and_examples.set_reference(
         *who, image, ReferenceUse.GOLD, {SUNNY: 1, FOGGY: 1}, **may
     ),
     "set aside": lambda *who, image, **may: decisions.set_aside(*who, [500, image], **may),

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from sqlalchemy import select
 
 from annotator.crowd.admin import configure
-from annotator.crowd.desk import onboarding, references, stuck
+from annotator.crowd.desk import gold_and_examples, onboarding, stuck
 from annotator.crowd.people import accounts, studies
 from annotator.intake.images import add_images
 from db.tables import Event
@@ -99,8 +99,8 @@ def test_an_unusable_image_is_reported_with_a_reason(project, server, visit):
     press(page, "Unusable")
     page.get_by_label("Another reason").fill("A screenshot, 5 of them")
     page.keyboard.press("Enter")
-    eventually(lambda: len(stuck.doubtful_images(project)) == 2)
-    assert sorted(item.reasons for item in stuck.doubtful_images(project)) == [
+    eventually(lambda: len(stuck.reported_images(project)) == 2)
+    assert sorted(item.reasons for item in stuck.reported_images(project)) == [
         ["A screenshot, 5 of them"],
         ["Too dark, blurred or small to judge"],
     ]
@@ -152,8 +152,12 @@ def test_a_first_visit_asks_for_consent_shows_the_guide_and_offers_practice(proj
     configure.change_settings(
         project, consent="<b>May we?</b>", guidelines="Look at the sky.", gold_every=1000
     )
-    references.set_reference(project, admin, 1, ReferenceUse.EXAMPLE, {1: 0.9, 2: 0}, "Blue sky")
-    references.set_reference(project, admin, 2, ReferenceUse.GOLD, {1: 0.8, 2: 0.7}, "Thin fog")
+    gold_and_examples.set_reference(
+        project, admin, 1, ReferenceUse.EXAMPLE, {1: 0.9, 2: 0}, "Blue sky"
+    )
+    gold_and_examples.set_reference(
+        project, admin, 2, ReferenceUse.GOLD, {1: 0.8, 2: 0.7}, "Thin fog"
+    )
     page = visit(accounts.invite(project, "rater").link)
     guide = page.get_by_role("dialog", name="Guide")
     expect(guide).to_contain_text("<b>May we?</b>")

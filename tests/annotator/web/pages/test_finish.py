@@ -3,7 +3,7 @@ from playwright.sync_api import expect
 
 from annotator.crowd.admin import decisions
 from annotator.crowd.finishing import acceptance
-from annotator.crowd.finishing.opening import open_audit
+from annotator.crowd.finishing.audit_opening import open_audit
 from annotator.crowd.people import accounts
 from annotator.jobs import ledger
 from annotator.project import Project

@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
 from annotator.crowd.admin import configure
-from annotator.crowd.desk import disputes, references
+from annotator.crowd.desk import disputes, gold_and_examples
 from annotator.features.extractor import Extractor
 from annotator.intake.images import add_images
 from db.tables import Image, ImageName
@@ -96,7 +96,7 @@ def test_a_link_opens_an_image_to_correct_and_make_gold_and_text_stays_text(proj
     press(page, "Save mine")
     expect(page.get_by_text("The image is now gold.")).to_be_visible()
     with project.read() as session:
-        [gold] = references.load_references(session, ReferenceUse.GOLD)
+        [gold] = gold_and_examples.load_references(session, ReferenceUse.GOLD)
     assert gold.strengths == {1: 0.8, 2: 0.75}
 
     page.get_by_role("link", name="Back to the gallery").click()

@@ -23,7 +23,7 @@ from annotator.crowd.admin import configure, exclusion
 from annotator.crowd.desk import disputes
 from annotator.crowd.people import accounts
 from annotator.crowd.queue import rounds
-from annotator.crowd.queue.rounds import Choice
+from annotator.crowd.queue.rounds import ImageToOpen
 from annotator.exports.dataframes import load_dataframe
 from annotator.exports.exporter import Format, export
 from annotator.intake.images import add_images
@@ -237,7 +237,9 @@ def test_imported_labels_are_not_passed_off_as_a_crowds(project, tmp_path, out):
 def test_the_protocol_is_that_of_the_record_whatever_the_settings_say_now(project, tmp_path, out):
     add_images(project, write_pictures(tmp_path / "pictures", 4))
     with project.write() as session:
-        rounds.open_images(session, [Choice(1, "addl"), Choice(2, "addl"), Choice(3, "random")])
+        rounds.open_images(
+            session, [ImageToOpen(1, "addl"), ImageToOpen(2, "addl"), ImageToOpen(3, "random")]
+        )
     raters = team(project, 5)
     for image_id in (1, 2, 4):
         rate(project, image_id, raters, sunny=AGREED)

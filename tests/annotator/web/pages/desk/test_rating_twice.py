@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from annotator.crowd.admin import configure, decisions
 from annotator.crowd.desk import dealing, onboarding, stuck
 from annotator.crowd.people import accounts
-from annotator.crowd.people.work import count_work
+from annotator.crowd.people.work_totals import count_work
 from annotator.upkeep.removal import remove_images
 from tests.support import crowd
 from tests.support.browser import all_saved, rate, shown_image
@@ -63,7 +63,7 @@ def test_two_tabs_rate_skip_and_undo_their_own_images_by_keys(project, server, v
         all_saved(page)
         expected |= {rated: [0.9, 0.1], passed: [0.5, 0.5]}
     assert (len(expected), latest(project)) == (8, expected)
-    assert (passes(project), stuck.doubtful_images(project)) == (0, [])
+    assert (passes(project), stuck.reported_images(project)) == (0, [])
 
 
 def test_a_phone_scrolls_rates_skips_and_goes_back_by_touch(project, server, visit):

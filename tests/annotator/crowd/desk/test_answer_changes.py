@@ -4,8 +4,8 @@ import pytest
 
 from annotator.base.errors import FivefoldError
 from annotator.crowd.admin import configure, decisions, timeline
-from annotator.crowd.desk import changes, dealing, disputes, onboarding, ratings, stuck
-from annotator.crowd.desk.changes import ConflictError, DeskAnswer
+from annotator.crowd.desk import answer_changes, dealing, disputes, onboarding, ratings, stuck
+from annotator.crowd.desk.answer_changes import ConflictError, DeskAnswer
 from annotator.crowd.people import permissions
 from annotator.crowd.people.permissions import ConsentNeededError
 from annotator.crowd.record.history import load_history
@@ -31,7 +31,7 @@ def send(project, rater, answer, image_id=1, **options):
 
 def saved(project, rater):
     with project.read() as session:
-        return changes.SavedAnswers(session, rater, 1).latest
+        return answer_changes.SavedAnswers(session, rater, 1).latest
 
 
 @pytest.fixture
@@ -122,9 +122,9 @@ def test_an_undone_report_no_longer_sets_an_image_aside_or_leaves_it_stuck(proje
 
     send(project, rater, LOW, replaces=REPORT)
     assert crowd.image(project, 1).state is ImageState.OPEN
-    assert [item.reasons for item in stuck.doubtful_images(project)] == [["Blank"]]
+    assert [item.reasons for item in stuck.reported_images(project)] == [["Blank"]]
     send(project, other, LOW, replaces=REPORT)
-    assert stuck.doubtful_images(project) == []
+    assert stuck.reported_images(project) == []
     assert [item.skips for item in stuck.stuck_images(project)] == [0]
     with project.read() as session:
         assert load_history(session, 1).skipped_or_reported_by == set()
@@ -157,7 +157,7 @@ def test_back_may_show_what_was_answered_but_not_what_was_removed_or_set_aside(p
 @pytest.mark.parametrize("answers", [(LOW, HIGH), (SKIP, REPORT)])
 def test_an_answer_can_be_changed_only_so_often(project, rater, answers):
     send(project, rater, answers[0])
-    for count in range(changes.MAX_CHANGES):
+    for count in range(answer_changes.MAX_CHANGES):
         send(project, rater, answers[~count % 2], replaces=answers[count % 2])
     with pytest.raises(FivefoldError, match="20 times at most"):
         send(project, rater, answers[1], replaces=answers[0])
@@ -165,7 +165,7 @@ def test_an_answer_can_be_changed_only_so_often(project, rater, answers):
 
 
 def test_a_revision_and_comments_have_limits_too(project, party):
-    for count in range(changes.MAX_CHANGES + 1):
+    for count in range(answer_changes.MAX_CHANGES + 1):
         disputes.answer(project, party[0], 1, {1: count / 100})
     with pytest.raises(FivefoldError, match="20 times at most"):
         disputes.answer(project, party[0], 1, {1: 1})

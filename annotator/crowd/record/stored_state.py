@@ -7,9 +7,9 @@ from sqlalchemy.orm import Session
 
 from annotator.base import clock
 from annotator.crowd.record.audits import check_acceptance
+from annotator.crowd.record.derived_state import ResolvedImage, resolve
 from annotator.crowd.record.escalation import AvailableRaters, next_steps
 from annotator.crowd.record.history import History, load_histories
-from annotator.crowd.record.resolution import ResolvedImage, resolve
 from annotator.project import Project
 from annotator.project.attributes import load_attribute_ids
 from annotator.project.settings import load_settings

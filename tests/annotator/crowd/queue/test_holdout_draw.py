@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from annotator.crowd.queue.splitting import draw_splits, sample_size
+from annotator.crowd.queue.holdout_draw import draw_splits, sample_size
 from annotator.project.settings import Settings
 
 SETTINGS = Settings(hold_out_limit=40)

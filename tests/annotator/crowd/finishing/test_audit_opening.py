@@ -4,9 +4,9 @@ from sqlalchemy import select
 from annotator.base.errors import FivefoldError
 from annotator.crowd.admin import configure, decisions
 from annotator.crowd.desk import dealing, ratings
-from annotator.crowd.desk.waiting import Wait
-from annotator.crowd.finishing import acceptance, opening
-from annotator.crowd.finishing.opening import open_audit
+from annotator.crowd.desk.wait_reasons import WaitReason
+from annotator.crowd.finishing import acceptance, audit_opening
+from annotator.crowd.finishing.audit_opening import open_audit
 from annotator.crowd.finishing.report import report
 from annotator.crowd.queue import rounds
 from db.tables import AuditImage, Image
@@ -57,7 +57,7 @@ def test_the_sample_comes_through_the_desk_in_no_telling_order_and_then_raters_w
     assert report(opened).outcome is None
 
     audits.rate_all(opened, sample(opened), raters=range(4))
-    assert dealing.deal(opened, rater).wait is Wait.FINISHING
+    assert dealing.deal(opened, rater).wait is WaitReason.FINISHING
     assert open_ids(opened) == set()
 
 
@@ -99,7 +99,7 @@ def test_an_opening_that_is_cut_short_leaves_nothing_and_spends_nothing(
         if done:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(opening, "_ROWS_AT_ONCE", 100)
+    monkeypatch.setattr(audit_opening, "_ROWS_AT_ONCE", 100)
     with pytest.raises(KeyboardInterrupt):
         open_audit(trained, MAX_ERROR, progress=interrupt)
     assert (live(trained), open_ids(trained)) == (None, set())

@@ -3,8 +3,8 @@ import pytest
 
 from annotator.base.errors import FivefoldError
 from annotator.crowd.admin import configure, decisions
-from annotator.crowd.desk import dealing, onboarding, ratings, references
-from annotator.crowd.desk.waiting import Wait
+from annotator.crowd.desk import dealing, gold_and_examples, onboarding, ratings
+from annotator.crowd.desk.wait_reasons import WaitReason
 from annotator.crowd.people import permissions
 from annotator.exports.exporter import Format, export
 from db.vocabulary import ReferenceUse
@@ -14,7 +14,7 @@ from tests.support.crowd import add_rows, admin_of, consensus, everything, image
 def make(project, use, image_ids):
     admin = admin_of(project)
     for image_id in image_ids:
-        references.set_reference(project, admin, image_id, use, {1: 0.8, 2: 0.1})
+        gold_and_examples.set_reference(project, admin, image_id, use, {1: 0.8, 2: 0.1})
 
 
 def work(project, rater, count):
@@ -65,13 +65,13 @@ def test_nobody_gets_an_image_before_agreeing_to_the_present_consent_text(projec
     (rater,) = team(project, 1)
     configure.change_settings(project, consent="First text")
     onboarding.welcome(project, rater)
-    assert dealing.deal(project, rater).wait is Wait.CONSENT
+    assert dealing.deal(project, rater).wait is WaitReason.CONSENT
     onboarding.welcome(project, rater, onboarding.version("First text"))
     assert dealing.deal(project, rater).images
     assert list(onboarding.consents(project)) == [rater.id]
 
     configure.change_settings(project, consent="Second text")
-    assert dealing.deal(project, rater).wait is Wait.CONSENT
+    assert dealing.deal(project, rater).wait is WaitReason.CONSENT
     assert onboarding.consents(project) == {}
     with pytest.raises(FivefoldError, match="has just changed"):
         onboarding.welcome(project, rater, onboarding.version("First text"))
@@ -102,5 +102,7 @@ def test_an_image_that_becomes_gold_in_the_hand_of_one_who_rated_it_is_not_asked
     configure.reopen_for(project, configure.add_attribute(project, "rainy").id)
     assert [card.attribute_ids for card in dealing.deal(project, people[0]).images] == [[3]]
     strengths = everything(project, 1)
-    references.set_reference(project, admin_of(project), image_id, ReferenceUse.GOLD, strengths)
+    gold_and_examples.set_reference(
+        project, admin_of(project), image_id, ReferenceUse.GOLD, strengths
+    )
     assert dealing.deal(project, people[0]).images == []

@@ -14,7 +14,7 @@ from sqlalchemy.orm import Session
 
 from annotator.base.errors import FivefoldError
 from annotator.crowd.people import permissions
-from annotator.crowd.record import consensus, state
+from annotator.crowd.record import consensus, stored_state
 from annotator.crowd.record.eligibility import (
     can_rate_blind,
     has_event,
@@ -28,19 +28,29 @@ from annotator.project.attributes import load_attribute_ids
 from annotator.project.catalogue import require_image
 from annotator.project.settings import Settings
 from db.parameters import IMAGES, RATER
-from db.tables import Attribute, Consensus, Event, Image, Lease, ReferenceStrength, User
-from db.tables import ReferenceImage as Reference
+from db.tables import (
+    Attribute,
+    Consensus,
+    Event,
+    Image,
+    Lease,
+    ReferenceImage,
+    ReferenceStrength,
+    User,
+)
 from db.vocabulary import EventKind, ImageState, ReferenceUse
 
 MAX_PRACTICE = 3
 MAX_NOTE_LENGTH = 500
 
 # Given a join alone, SQLite would go through all images, and not through these few.
-_IS_REFERENCE = Image.id.in_(select(Reference.image_id).correlate(None))
+_IS_REFERENCE = Image.id.in_(select(ReferenceImage.image_id).correlate(None))
 _UNSEEN_GOLD = (
     select(Image.id)
-    .join(Reference)
-    .where(_IS_REFERENCE, Reference.use == ReferenceUse.GOLD, Image.state != ImageState.UNUSABLE)
+    .join(ReferenceImage)
+    .where(
+        _IS_REFERENCE, ReferenceImage.use == ReferenceUse.GOLD, Image.state != ImageState.UNUSABLE
+    )
     .where(Image.id.not_in(IMAGES), ~wants_ratings())
     .where(
         ~has_rated(RATER), ~has_skipped_or_reported(RATER), ~has_event(RATER, EventKind.PRACTISED)
@@ -52,7 +62,7 @@ _UNSEEN_GOLD = (
 
 
 @dataclass(frozen=True)
-class ReferenceImage:
+class ReferenceWithStrengths:
     """A gold image or an example, with the admin's strengths and note."""
 
     image: Image
@@ -81,15 +91,15 @@ def set_reference(
         require_image(session, image_id)
         if millionths.keys() != set(load_attribute_ids(session)):
             raise FivefoldError("Give every attribute a strength.")
-        session.execute(delete(Reference).where(Reference.image_id == image_id))
-        session.add(Reference(image_id=image_id, use=use, note=note.strip()))
+        session.execute(delete(ReferenceImage).where(ReferenceImage.image_id == image_id))
+        session.add(ReferenceImage(image_id=image_id, use=use, note=note.strip()))
         session.flush()
         session.add_all(
             ReferenceStrength(image_id=image_id, attribute_id=attribute_id, millionths=value)
             for attribute_id, value in millionths.items()
         )
         decision = {"kind": EventKind.DECIDED, "image_id": image_id, "user_id": admin.id}
-        state.record(
+        stored_state.record(
             session,
             [
                 Event(**decision, attribute_id=attribute_id, value=int(consensus.is_label([value])))
@@ -105,24 +115,26 @@ def remove_reference(project: Project, admin: User, image_id: int) -> None:
     """Make a gold image or an example an ordinary image again. Its labels stay decided."""
     permissions.require_admin(admin)
     with project.write() as session:
-        session.execute(delete(Reference).where(Reference.image_id == image_id))
+        session.execute(delete(ReferenceImage).where(ReferenceImage.image_id == image_id))
 
 
-def load_references(session: Session, use: ReferenceUse | None = None) -> list[ReferenceImage]:
+def load_references(
+    session: Session, use: ReferenceUse | None = None
+) -> list[ReferenceWithStrengths]:
     """Load the usable reference images, in the seeded random order."""
     strengths: defaultdict[int, dict[int, float]] = defaultdict(dict)
     for row in session.scalars(select(ReferenceStrength).join(Attribute).where(~Attribute.retired)):
         strengths[row.image_id][row.attribute_id] = row.millionths / consensus.FULL
-    usable = select(Image, Reference).join(Reference)
+    usable = select(Image, ReferenceImage).join(ReferenceImage)
     usable = usable.where(_IS_REFERENCE, Image.state != ImageState.UNUSABLE)
     return [
-        ReferenceImage(image, reference.use, reference.note, strengths[image.id])
+        ReferenceWithStrengths(image, reference.use, reference.note, strengths[image.id])
         for image, reference in session.execute(usable.order_by(Image.shuffle))
         if use in (None, reference.use) and strengths[image.id]
     ]
 
 
-def for_practice(session: Session, user: User) -> list[ReferenceImage]:
+def for_practice(session: Session, user: User) -> list[ReferenceWithStrengths]:
     """Choose a few gold images for practice, leaving out any that the user has been dealt.
 
     Practice gives their strengths away, so it takes at most half of them, rounded up.

@@ -23,7 +23,7 @@ _RETURN_THE_STUDY = (
 )
 
 
-class Wait(StrEnum):
+class WaitReason(StrEnum):
     """A reason for an empty desk, in the words that the rater sees."""
 
     CONSENT = "Please read the guide and give your consent before you go on."
@@ -52,27 +52,27 @@ class Wait(StrEnum):
     )
 
 
-def why_waiting(session: Session, rater: User, settings: Settings) -> Wait:
+def why_waiting(session: Session, rater: User, settings: Settings) -> WaitReason:
     """The reason why this rater cannot be dealt an image now."""
 
     def any_open(condition: ColumnElement[bool]) -> bool:
         return session.scalars(select(exists().where(wants_ratings(), condition))).one()
 
     if any_open(can_give_needed_rating(rater.id)):
-        return Wait.LEASED
+        return WaitReason.LEASED
     if audits.covers_any(session, ImageState.POOL):
         if not has_any(session, ImageState.OPEN):
-            return Wait.FINISHING
+            return WaitReason.FINISHING
     elif has_any(session, ImageState.POOL) and not is_too_far_ahead(session, rater, settings):
-        return Wait.BUDGET if rounds.is_over_budget(session) else Wait.RETRAIN
+        return WaitReason.BUDGET if rounds.is_over_budget(session) else WaitReason.RETRAIN
     if any_open(~has_skipped_or_reported(rater.id)):
-        return Wait.OTHER_RATERS
+        return WaitReason.OTHER_RATERS
     if has_any(session, ImageState.OPEN):
-        return Wait.SKIPPED
+        return WaitReason.SKIPPED
     if has_any(session, ImageState.DISPUTED):
-        return Wait.DISPUTES
+        return WaitReason.DISPUTES
     done = has_any(session, ImageState.FINISHED) or has_any(session, ImageState.UNUSABLE)
-    return Wait.FINISHED if done else Wait.NO_IMAGES
+    return WaitReason.FINISHED if done else WaitReason.NO_IMAGES
 
 
 def is_too_far_ahead(session: Session, rater: User, settings: Settings) -> bool:
