@@ -8,8 +8,7 @@ from annotator.base.errors import FivefoldError
 from annotator.base.terminal import out, print_table, progress_bar
 from annotator.cli.options import Folder
 from annotator.crowd.finishing import acceptance
-from annotator.crowd.finishing.audit_opening import DEFAULT_MAX_ERROR, open_audit
-from annotator.crowd.finishing.max_error import checked_max_error
+from annotator.crowd.finishing.audit_opening import DEFAULT_MAX_ERROR, checked_max_error, open_audit
 from annotator.crowd.finishing.report import AuditReport, report
 from annotator.crowd.transactions import pending
 from annotator.project import DEFAULT_FOLDER, Project

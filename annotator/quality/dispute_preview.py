@@ -14,9 +14,10 @@ from annotator.crowd.record.consensus import (
     is_in_doubt,
     vote_terms,
 )
+from annotator.project.settings import limits_of
 from annotator.quality.strengths import CELL, blind
 
-MAX_THRESHOLD = 0.5
+_, MAX_THRESHOLD = limits_of("variance_threshold")
 STEP = 0.0025
 
 

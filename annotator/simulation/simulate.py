@@ -20,6 +20,7 @@ from annotator.crowd.desk import disputes
 from annotator.crowd.desk.dealing import DealtImage
 from annotator.crowd.people import accounts
 from annotator.crowd.queue.groups import load_groups
+from annotator.crowd.record.consensus import reaches_threshold
 from annotator.crowd.transactions import read_labels
 from annotator.features.extractor import Extractor
 from annotator.intake.images import add_images
@@ -132,7 +133,7 @@ class _KeptOutScorer:
         with Extractor(self._project).on_device():
             network = Model.load(self._project.models_folder / model.folder / WEIGHTS_FILE)
             found = network.predict(self._features[feature_set_id])
-        labels = np.array(list(self._truth.values())) >= 0.5
+        labels = reaches_threshold(np.array(list(self._truth.values())))
         return metrics.score(labels, found.probabilities).macro_f1
 
     def _embed(self, feature_set_id: int, progress: Progress) -> Features:

@@ -14,6 +14,7 @@ from annotator.base.errors import FivefoldError
 from annotator.base.progress import Progress
 from annotator.crowd.queue import holdout
 from annotator.crowd.queue.groups import Group, load_groups
+from annotator.crowd.record.consensus import reaches_threshold
 from annotator.crowd.transactions import read_complete_labels
 from annotator.features.extractor import Extractor
 from annotator.jobs import ledger
@@ -212,6 +213,6 @@ def _load_labels(
 
 def _target(strength: float | None, label: bool | None) -> float:
     """The strength to learn, or the label where that is unknown or an admin decided against it."""
-    if strength is None or (label is not None and label != (np.float32(strength) >= 0.5)):
+    if strength is None or (label is not None and label != reaches_threshold(np.float32(strength))):
         return float(bool(label))
     return strength

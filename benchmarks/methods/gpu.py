@@ -2,8 +2,9 @@
 
     python -m benchmarks.methods.gpu --weights FILE [FILE ...]
 
-It draws its own pictures. Given the weights, it needs no network, and no packages but torch, timm,
-scikit-learn and what they bring. The tests skip a preset whose weights are not to be had.
+It draws its own pictures. Given the weights, it needs no network, and no packages but torch, timm
+1.0.32 or later, scikit-learn and what they bring. The tests
+skip a preset whose weights are not to be had.
 """
 
 import argparse

@@ -5,6 +5,7 @@ from enum import StrEnum
 from sqlalchemy import ColumnElement, bindparam, exists, func, select
 from sqlalchemy.orm import Session
 
+from annotator.crowd.people.permissions import CONSENT_NEEDED
 from annotator.crowd.queue import rounds
 from annotator.crowd.record import audits
 from annotator.crowd.record.eligibility import (
@@ -26,7 +27,7 @@ _RETURN_THE_STUDY = (
 class WaitReason(StrEnum):
     """A reason for an empty desk, in the words that the rater sees."""
 
-    CONSENT = "Please read the guide and give your consent before you go on."
+    CONSENT = CONSENT_NEEDED
     EXCLUDED = "The admin has paused your rating."
     NO_IMAGES = "The project has no images yet. It is waiting for the admin to add some."
     OTHER_RATERS = "You have rated all that is open. The project is waiting for the other raters."

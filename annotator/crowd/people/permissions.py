@@ -14,10 +14,12 @@ from db.parameters import IMAGES, RATER
 from db.tables import Event, Image, Lease, ReferenceImage, User
 from db.vocabulary import DISPUTED, AttributeStatus, EventKind, ImageState, ReferenceUse, Role
 
+CONSENT_NEEDED = "Please read the guide and give your consent before you go on."
+
 
 class ConsentNeededError(FivefoldError):
     def __init__(self) -> None:
-        super().__init__("Please open the guide and give your consent before you go on.")
+        super().__init__(CONSENT_NEEDED)
 
 
 def is_admin(user: User) -> bool:

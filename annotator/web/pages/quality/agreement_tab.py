@@ -39,7 +39,8 @@ def _alphas(alphas: pd.DataFrame) -> None:
     )
     st.altair_chart(charts.alphas(alphas))
     st.caption(
-        f"Lines are 95% intervals, which need {agreement_intervals.MIN_IMAGES} images. An attribute "
+        f"Lines are 95% intervals, which need {agreement_intervals.MIN_IMAGES} images. "
+        "An attribute "
         "that always got the same strength has no alpha. A low alpha blocks nothing."
     )
     with st.expander("The figures"):

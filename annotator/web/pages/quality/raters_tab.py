@@ -45,9 +45,9 @@ def show(project: Project, admin: User, names: Mapping[int, str]) -> None:
     flagged = sum(report.to_review for report in reports)
     st.write(
         f"**{counted(flagged, 'rater')} to review.**" if flagged else "**Nobody to review.**",
-        f"After {rater_statistics.MIN_IMAGES} images, a rater is flagged if their blind strengths hardly "
-        "vary or do not follow the others'. Honest raters get flagged too, so look before you "
-        "exclude. Nobody is excluded automatically.",
+        f"After {rater_statistics.MIN_IMAGES} images, a rater is flagged if their blind "
+        "strengths hardly vary or do not follow the others'. Honest raters get flagged too, so "
+        "look before you exclude. Nobody is excluded automatically.",
     )
     _table(reports)
 
