@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TypeVar, cast
 
@@ -25,6 +26,8 @@ from db.vocabulary import JobKind
 REPORT_SECONDS = 0.25
 
 T = TypeVar("T")
+
+_starting = threading.Lock()
 
 
 def run(project: Project, work: Callable[..., T], progress: Progress = no_progress) -> T:
@@ -59,16 +62,22 @@ def start_job(project: Project, kind: JobKind, work: Callable[..., object]) -> N
         try:
             with ledger.running(project, kind) as job:
                 started.set_result(None)
-                run(project, work, job.progress)
+                run(project, work, partial(_report_if_possible, job))
                 with project.write() as session:
                     job.finish(session, "")
         except Exception as error:
             if not started.done():  # a later failure is in the ledger
                 started.set_exception(error)
 
-    if not ledger.is_running(project, kind):
-        threading.Thread(target=run_as_job, daemon=True).start()
-        started.result()
+    with _starting:  # two tabs can ask at the same moment
+        if not ledger.is_running(project, kind):
+            threading.Thread(target=run_as_job, daemon=True).start()
+            started.result()
+
+
+def _report_if_possible(job: ledger.RunningJob, step: str, done: int, total: int) -> None:
+    with suppress(OperationalError):  # a busy database must not end an hour's work
+        job.progress(step, done, total)
 
 
 def _main(folder: str, pickled: str) -> None:

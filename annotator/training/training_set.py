@@ -15,7 +15,7 @@ from annotator.base.progress import Progress
 from annotator.crowd.queue import holdout
 from annotator.crowd.queue.groups import Group, load_groups
 from annotator.crowd.record.consensus import reaches_threshold
-from annotator.crowd.transactions import read_complete_labels
+from annotator.crowd.transactions import pending, read_complete_labels
 from annotator.features.extractor import Extractor
 from annotator.jobs import ledger
 from annotator.project import Project
@@ -129,6 +129,7 @@ def load_training_set(
     Returns None if there is no such set, and `compute_features` has started none.
     """
     project.require_attributes()
+    pending.recompute_stale(project, progress)  # the draw depends on which images are labelled
     holdout.bring_up_to_date(project)
     with read_complete_labels(project, progress, people_only=True) as session:
         extractor, attribute_ids = Extractor(project, session), load_attribute_ids(session)

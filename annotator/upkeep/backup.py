@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from sqlalchemy import Row, func, select
+from sqlalchemy import Row, delete, func, select
 
 from annotator.base import clock, full_disk, scratch
 from annotator.base.disk_threads import DiskThreads
@@ -93,9 +93,9 @@ def _fail_unfinished_jobs(copy: Project) -> list[str]:
 
     Their uploads are left out, and nobody would expect them to start in a restored project.
     """
-    kinds = JobKind.IMPORT, JobKind.RETRAIN
-    unfinished = select(Job).where(Job.state.in_(ledger.ACTIVE), Job.kind.in_(kinds))
+    unfinished = select(Job).where(Job.state.in_(ledger.ACTIVE), Job.kind != JobKind.FEATURES)
     with copy.write() as session:
+        session.execute(delete(Job).where(Job.kind.not_in(ledger.WORKER_KINDS)))  # a server's own
         jobs = session.scalars(unfinished).all()
         for job in jobs:
             job.state, job.outcome, job.ended_at = JobState.FAILED, UNFINISHED, clock.now()

@@ -94,9 +94,10 @@ def _with_images(project: Project, people_only: bool, has_rows: bool) -> None:
         form.submit("Pack the zip", pack, type="secondary", disabled=busy or not has_rows)
     if busy:
         _packing(project)
-    elif job and job.state is JobState.FAILED:
+        return
+    if job and job.state is JobState.FAILED:
         widgets.notice("error", f"The zip was not packed. {job.outcome}")
-    elif packed := packing.packed_zip(project):
+    if packed := packing.packed_zip(project):
         unwanted = people_only and packed.has_model_labels
         if packed.is_withdrawn:
             widgets.notice("warning", WITHDRAWN_NOTICE)

@@ -1,7 +1,10 @@
+from concurrent.futures import ThreadPoolExecutor
+
 from annotator.exports import packing
 from annotator.jobs import ledger
 from annotator.project import Project
 from annotator.project.locks import Lock
+from annotator.upkeep.backup import back_up
 from db.vocabulary import JobKind, JobState
 from tests.support.server import eventually
 
@@ -19,11 +22,14 @@ def test_one_server_does_not_delete_the_zip_that_another_is_packing(project):
 def test_packing_is_one_job_that_every_server_sees_and_the_worker_leaves_alone(project):
     with Project.open(project.folder) as other_server:
         with project.lock(Lock.PACKING):  # which keeps the job waiting
-            packing.start(project, people_only=False)
-            packing.start(other_server, people_only=False)
+            with ThreadPoolExecutor() as tabs:
+                list(tabs.map(packing.start, [project, project, other_server], [False] * 3))
+            back_up(project, project.folder.with_name("backup"))
             assert ledger.is_running(other_server, JobKind.PACKING)
             assert ledger.active(other_server) == []
         eventually(lambda: not ledger.is_running(other_server, JobKind.PACKING))
         (job,) = ledger.recent(other_server, JobKind.PACKING, 9)
     assert job.state is JobState.FAILED
     assert "finished" in job.outcome  # an empty project has nothing to pack
+    with Project.open(project.folder.with_name("backup")) as restored:
+        assert ledger.latest(restored, JobKind.PACKING) is None

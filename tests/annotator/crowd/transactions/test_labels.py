@@ -1,6 +1,9 @@
+from pathlib import Path
+
 import pytest
 from sqlalchemy import func, select
 
+import annotator
 from annotator.crowd.admin import configure
 from annotator.crowd.record.model_labels import is_model_labelled
 from annotator.crowd.transactions import change_labels, pending, read_labels
@@ -40,3 +43,13 @@ def test_a_change_begins_with_what_an_earlier_one_left_undone(project, monkeypat
     assert pending.has_any(project)
     with change_labels(project) as session:
         assert session.scalar(select(func.count()).where(Image.state == ImageState.FINISHED)) == 0
+
+
+def test_only_these_modules_read_labels_as_they_are_stored():
+    source = Path(annotator.__file__).parent
+    found = {file for file in source.rglob("*.py") if "read_as_stored(" in file.read_text("utf-8")}
+    assert {file.relative_to(source).as_posix() for file in found} == {
+        "project/project.py",
+        "crowd/transactions/labels.py",
+        "crowd/queue/holdout.py",  # to learn whether a draw is due, which then looks again
+    }
