@@ -14,8 +14,8 @@ class Features:
     Attributes:
         maps: (N, C, H, W), the CNN's last feature map, with its channels projected or not.
         pooled: (N, P), the spatial mean of the unprojected map.
-        attended: (N, Q), CLIP's attention-pooled vector, in the space it shares with text.
-            Q is 0 for a backbone that has none.
+        attended: (N, Q), the attention-pooled vector of CLIP or SigLIP 2, in the space that it
+            shares with text. Q is 0 for a backbone that has none.
         earlier: (N, E), the spatial means of earlier maps, which hold colour and texture.
             E is 0 for a backbone that has none.
     """

@@ -33,15 +33,26 @@ def name_vectors(
     rows = [*attributes, [ANY_PHOTO]]
     known = _stored(store) if store else {}
     if new := sorted({text for texts in rows for text in texts if _sha256(text) not in known}):
-        if (weights := _file_with_tower(choice)) is None:
+        if (vectors := _encode(choice, new)) is None:
             return None
-        from learning.features.text_tower import encode  # only here is open_clip needed
-
-        known |= dict(zip(map(_sha256, new), encode(weights, new), strict=True))
+        known |= dict(zip(map(_sha256, new), vectors, strict=True))
         if store:
             array_files.save(store, known)
     means = np.stack([np.mean([known[_sha256(text)] for text in texts], axis=0) for texts in rows])
     return np.asarray(means / np.linalg.norm(means, axis=1, keepdims=True), np.float32)
+
+
+def _encode(choice: BackboneSpec, texts: Sequence[str]) -> NDArray[np.float32] | None:
+    """Run the backbone's text tower, if it has one. Only the towers need open_clip."""
+    if siglip := choice.preset.siglip:
+        from learning.features import siglip_text_tower
+
+        return siglip_text_tower.encode(weight_files.fetch_siglip(siglip), texts)
+    if weights := _file_with_tower(choice):
+        from learning.features import text_tower
+
+        return text_tower.encode(weights, texts)
+    return None
 
 
 def _file_with_tower(choice: BackboneSpec) -> Path | None:

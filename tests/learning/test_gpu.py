@@ -14,6 +14,7 @@ from PIL import Image
 
 from learning.device import chosen_device, seeded
 from learning.device_choice import DeviceChoice
+from learning.features.backbones import image_tower
 from learning.features.backbones.cnn import CnnBackbone
 from learning.features.backbones.contract import BackboneError
 from learning.features.backbones.registry import BACKBONES
@@ -112,6 +113,10 @@ class OfACnn(OfAnyPreset):
             cls.pretrained = pretrained(cls.preset)
         except BackboneError as error:
             raise unittest.SkipTest(f"needs the weights of {cls.preset}") from error
+
+    def setUp(self):
+        """A GPU is compared with a CPU's float32, which is what it computes in."""
+        self.enterContext(patch.object(image_tower, "cpu_has_bfloat16", lambda: False))
 
     def trunk(self):
         return deepcopy(self.pretrained)

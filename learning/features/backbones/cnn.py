@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,6 +14,7 @@ from PIL import Image
 
 from learning.device import BatchLimit, chosen_device
 from learning.features.arrays import Features
+from learning.features.backbones import image_tower
 from learning.features.backbones.contract import BackboneError
 from learning.features.backbones.trunk import Trunk
 from learning.features.pictures import RESAMPLING, squash
@@ -26,7 +28,7 @@ GPU_BATCH = 64
 
 
 class CnnBackbone:
-    """A `Backbone` that runs `trunk` on the chosen device. Its features are float32."""
+    """A `Backbone` that runs `trunk`, and its image tower if any. Its features are float32."""
 
     def __init__(self, trunk: Trunk, graphs: Path | None = None, compile_after: int = 0) -> None:
         """Given a folder for `graphs`, a CPU compiles the CNN after `compile_after` images."""
@@ -38,11 +40,20 @@ class CnnBackbone:
         name = f"{self.fingerprint[:16]}.safetensors"
         self._graph = graphs / name if graphs and on_cpu else None
         self._until_compiled = compile_after
+        self._tower = None
+        if trunk.tower_file:
+            network = image_tower.load_network(trunk.tower_file)
+            # Before any rounding to bfloat16, so that features from all machines mix.
+            self.fingerprint = _digest_of(f"{self.fingerprint} {image_tower.ARCHITECTURE}", network)
+            self._tower = image_tower.ImageTower(network, self._device)
 
     def embed(self, pictures: Sequence[Image.Image]) -> Features:
         if not pictures:
             return self.embed([Image.new("RGB", self._trunk.size)]).take([])
-        features = self._features(squash(pictures, self._trunk.size))
+        pixels = squash(pictures, self._trunk.size)
+        features = self._features(pixels)
+        if self._tower:
+            features = replace(features, attended=self._tower.run(pixels))
         if not all(np.isfinite(array).all() for array in vars(features).values()):
             raise BackboneError(
                 "The CNN gives features that are not finite numbers, so its weights are unusable. "
@@ -77,8 +88,12 @@ class CnnBackbone:
 
 
 def _digest(trunk: Trunk) -> str:
-    digest = hashlib.sha256(f"{trunk.signature} squash {RESAMPLING.name}".encode())
-    for key, tensor in sorted(trunk.state_dict().items()):
+    return _digest_of(f"{trunk.signature} squash {RESAMPLING.name}", trunk)
+
+
+def _digest_of(signature: str, network: torch.nn.Module) -> str:
+    digest = hashlib.sha256(signature.encode())
+    for key, tensor in sorted(network.state_dict().items()):
         if tensor.is_floating_point():  # the rest count training steps
             digest.update(key.encode())
             digest.update(tensor.numpy(force=True).tobytes())

@@ -16,7 +16,6 @@ from learning.features.backbones.trunk import TimmNetwork, Trunk, has_attention_
 
 EARLIER_STRIDES = (4, 8, 16)
 TIMM_FILE = "model.safetensors"
-CLIP_FILE = "open_clip_model.safetensors"  # it holds the text tower too
 
 
 def check_name(name: str) -> None:
@@ -43,13 +42,18 @@ def load_trunk(name: str, weights: Path | None = None) -> Trunk:
     preset = preset_of(name)
     if preset.network is None:
         raise BackboneError(f'"{name}" is not a CNN.')
+    if weights:
+        weight_files.check_takes_weights(name)
     weights = clip_file(name, weights) or weights
     if weights:
         network = _from_file(preset.network, weights, preset)
     else:
         network = _without_classifier(_from_hub(preset.network, preset.revision), preset)
     # Before its last pooling, the last map is itself the one at stride 16.
-    return Trunk(network, EARLIER_STRIDES[:-1] if preset.whole_map else EARLIER_STRIDES).eval()
+    trunk = Trunk(network, EARLIER_STRIDES[:-1] if preset.whole_map else EARLIER_STRIDES).eval()
+    if preset.siglip:
+        trunk.use_image_tower(weight_files.fetch_siglip(preset.siglip).weights)
+    return trunk
 
 
 def clip_file(name: str, weights: Path | None = None) -> Path | None:
@@ -58,7 +62,9 @@ def clip_file(name: str, weights: Path | None = None) -> Path | None:
     if preset.network is None or not preset.network.partition(".")[0].endswith("_clip"):
         return None
     config: Any = timm.get_pretrained_cfg(preset.network)
-    return weights or weight_files.fetch(config.hf_hub_id, CLIP_FILE, preset.revision)
+    return weights or weight_files.fetch(
+        config.hf_hub_id, weight_files.CLIP_FILE, preset.revision, can_be_named=not preset.siglip
+    )
 
 
 def _is_known(name: str) -> bool:

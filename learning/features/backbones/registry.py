@@ -4,16 +4,25 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
+class HubModel:
+    """A repository on Hugging Face, and the commit of it that is downloaded."""
+
+    repository: str
+    revision: str
+
+
+@dataclass(frozen=True)
 class Preset:
     """One entry of the registry: how a backbone is described, built and restored.
 
     Attributes:
         caption: What the Settings page says of it.
-        network: Its name in timm, if it is a CNN. Only then can it be fine-tuned or take a file
-            of weights.
+        network: Its name in timm, if it is a CNN. Only then can it be fine-tuned.
         revision: The commit of its repository on Hugging Face that is downloaded.
         compile_from: The number of images from which compiling it for a CPU saves time.
         whole_map: Whether it gives the map before its last pooling, with all channels kept.
+        siglip: A SigLIP 2 ViT-B/16 in OpenCLIP's layout, which gives `attended` and the names'
+            vectors in place of the CNN's own CLIP.
         factory: The name of the module that builds and restores it: see `BackboneFactory`. It is
             imported on first use, because torch takes seconds and half a gigabyte to load.
     """
@@ -23,16 +32,25 @@ class Preset:
     revision: str | None = None
     compile_from: int | None = None
     whole_map: bool = False
+    siglip: HubModel | None = None
     factory: str = "learning.features.backbones.cnn_factory"
 
 
 BACKBONES = {
     "default": Preset(
-        "CLIP's ResNet-50. It needs the fewest labels, and reads the attributes' names. "
+        "CLIP's ResNet-50. It needs few labels, and reads the attributes' names. "
         "A download of 408 MB.",
         "resnet50_clip.openai",
         revision="ec3d92cf63a5f9d591f0d611b736895966c73076",
         compile_from=300,
+    ),
+    "large": Preset(
+        "The default with SigLIP 2. Often a little more accurate, and it reads names in many "
+        "languages. Two to five times as slow on a CPU. A download of 1.9 GB.",
+        "resnet50_clip.openai",
+        revision="ec3d92cf63a5f9d591f0d611b736895966c73076",
+        compile_from=300,
+        siglip=HubModel("timm/ViT-B-16-SigLIP2", "eee10eff6dd8cabae2d7f379d4e8cfcd352030aa"),
     ),
     "fast": Preset(
         "MobileNetV3. About ten times as fast, but it needs many more labels. A download of 22 MB.",
@@ -59,6 +77,6 @@ BACKBONES = {
 
 
 def preset_of(name: str) -> Preset:
-    """The entry with this short name or timm name, or else an entry for any CNN in timm."""
+    """The first entry with this short name or timm name, or else an entry for any CNN in timm."""
     named = (preset for short, preset in BACKBONES.items() if name in (short, preset.network))
     return next(named, Preset("A CNN from timm.", name))

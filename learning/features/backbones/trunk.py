@@ -1,6 +1,7 @@
 """The part of a timm CNN that we run: from pixels to the four arrays of `Features`."""
 
 from collections.abc import Collection
+from pathlib import Path
 from typing import Any, Self, TypeAlias
 
 import torch
@@ -18,6 +19,8 @@ class Trunk(nn.Module):
     Attributes:
         size: The width and height that it expects.
         signature: A text of all that decides its output, other than its weights.
+        tower_file: The weights of SigLIP 2, if its image tower gives `attended`. `CnnBackbone`
+            runs that beside the CNN, so it is never compiled, copied or fine-tuned with it.
     """
 
     pixel_mean: Tensor
@@ -26,6 +29,7 @@ class Trunk(nn.Module):
     def __init__(self, network: TimmNetwork, earlier_strides: Collection[int]) -> None:
         super().__init__()
         self.network = network
+        self.tower_file: Path | None = None
         # Where several stages share a stride, the last one stands for it.
         stage_at = {stage["reduction"]: at for at, stage in enumerate(network.feature_info)}
         self._earlier = sorted(at for stride, at in stage_at.items() if stride in earlier_strides)
@@ -35,6 +39,10 @@ class Trunk(nn.Module):
         self.signature = repr((config["architecture"], self.size, self._earlier))
         for name in ("mean", "std"):
             self.register_buffer(f"pixel_{name}", 255 * torch.tensor(config[name]).view(3, 1, 1))
+
+    def use_image_tower(self, weights: Path) -> None:
+        """Drop CLIP's attention pooling, and leave `attended` to the image tower in `weights`."""
+        self.network.head, self.tower_file = nn.Identity(), weights
 
     def to_device(self, device: torch.device) -> Self:
         """Move it to a device, in the memory layout in which convolutions are fastest."""

@@ -20,7 +20,8 @@ class TunedBackbone:
     """A `LearnedBackbone` whose features come from a fine-tuned CNN.
 
     Fine-tuning would take CLIP's vector out of the space that it shares with texts, and the name
-    prior with it. So `attended` still comes from the pretrained CNN.
+    prior with it. So `attended` still comes from the pretrained CNN, or from the image tower
+    that both CNNs name.
     """
 
     def __init__(self, tuned: Trunk, pretrained: Trunk) -> None:

@@ -5,7 +5,9 @@ import torch
 from PIL import Image
 from safetensors.torch import save_file
 
+from learning.device_choice import DeviceChoice
 from learning.features.backbones.networks import load_trunk
+from learning.features.backbones.spec import BackboneSpec
 
 
 @pytest.fixture(autouse=True, scope="module")
@@ -24,6 +26,12 @@ def fast():
 @pytest.fixture(scope="session")
 def clip():
     return load_trunk("default")
+
+
+@pytest.fixture(scope="session")
+def large():
+    with DeviceChoice("cpu").in_use():
+        return BackboneSpec("large").fit([])
 
 
 @pytest.fixture(scope="session")

@@ -22,15 +22,28 @@ def vectors(store):
     return name_vectors(BackboneSpec("default"), [texts_for(name) for name in NAMES], store)
 
 
-def test_the_names_alone_tell_drawn_pictures_apart(vectors, clip):
+@pytest.fixture(scope="module")
+def drawn():
     drawn = [Image.new("RGB", (200, 200), "white") for _ in NAMES]
     circle, square, triangle = map(ImageDraw.Draw, drawn)
     circle.ellipse((40, 40, 160, 160), "red")
     square.rectangle((40, 40, 160, 160), "blue")
     triangle.regular_polygon((100, 110, 80), 3, fill="green")
+    return drawn
+
+
+def test_the_names_alone_tell_drawn_pictures_apart(vectors, clip, drawn):
     features = CnnBackbone(clip).embed(drawn)
 
     assert np.linalg.norm(vectors, axis=1) == pytest.approx([1] * 4)
+    scores = NamePrior.fit(vectors, features).scores(features)
+    np.testing.assert_array_equal(scores > 0, np.eye(3, dtype=bool))
+
+
+def test_the_large_backbone_reads_names_in_other_languages(large, drawn):
+    names = ["Roter_Kreis", "青い四角", "зелёный треугольник"]
+    vectors = name_vectors(BackboneSpec("large"), [texts_for(name) for name in names])
+    features = large.embed(drawn)
     scores = NamePrior.fit(vectors, features).scores(features)
     np.testing.assert_array_equal(scores > 0, np.eye(3, dtype=bool))
 

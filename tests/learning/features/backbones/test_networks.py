@@ -76,6 +76,11 @@ def test_weights_of_another_network_are_refused(state, tmp_path):
         BackboneSpec("mobilenetv3_small_050", tmp_path / "weights").fit([])
 
 
+def test_a_backbone_of_two_networks_refuses_a_file_of_weights(tmp_path, no_downloads):
+    with pytest.raises(BackboneError, match='"large" takes no file of weights'):
+        BackboneSpec("large", tmp_path / "weights").fit([])
+
+
 @pytest.mark.parametrize("content", [None, b"", b"not weights"])
 def test_an_unreadable_weights_file_is_named(tmp_path, content):
     if content is not None:
@@ -89,6 +94,7 @@ def test_an_unreadable_weights_file_is_named(tmp_path, content):
     [
         ("fast", "fetch model.safetensors from https://huggingface.co/timm/mobilenetv3"),
         ("default", "fetch open_clip_model.safetensors from https://huggingface.co/timm/resnet50"),
+        ("large", "on another machine, and copy that machine's Hugging Face cache to"),
     ],
 )
 def test_a_failed_download_says_which_file_to_fetch(name, advice, no_downloads):

@@ -21,6 +21,9 @@ from contextlib import suppress
 from learning.features.backbones.contract import BackboneError
 from learning.features.backbones.networks import load_trunk
 from learning.features.backbones.registry import BACKBONES
+from learning.features.backbones.weight_files import fetch_siglip
+with suppress(BackboneError):
+    fetch_siglip(BACKBONES["large"].siglip)
 for name in [*(name for name in BACKBONES if BACKBONES[name].network), "resnet18"]:
     with suppress(BackboneError):
         load_trunk(name)
@@ -49,6 +52,8 @@ def test_each_preset_is_asked_for_by_its_commit_and_nothing_else_is_told_to_the_
             hub.shutdown()
 
     pinned = [f"/timm/{p.network}/resolve/{p.revision}" for p in BACKBONES.values() if p.network]
+    siglip = BACKBONES["large"].siglip
+    pinned.append(f"/{siglip.repository}/resolve/{siglip.revision}")
     asked = {path.rpartition("/")[0] for path, _ in requests}
     assert asked == {*pinned, "/timm/resnet18.a1_in1k/resolve/main"}
     assert not [agent for _, agent in requests if "torch/" in agent or "agent/" in agent]
