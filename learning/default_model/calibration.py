@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from learning.default_model.label_sets import COUNTS, Likelihood
+from learning.default_model.label_sets import Likelihood
 from learning.default_model.soft_labels import image_weights
 from learning.models.contract import Floats
 from learning.models.optimise import GaussianPrior, map_estimate
@@ -15,6 +15,9 @@ from learning.models.targets import Targets
 SCALE_SPREAD = 0.3
 SHIFT_SPREAD = 0.3
 BONUS_SPREAD = 0.5
+# Pairs that were picked for their doubt have logits near 0, where the noise of cross-validation
+# hides much of their slope. On the other images, the scale found on them is too low by about this.
+PICKED_PAIRS_SHORTFALL = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +46,9 @@ class Calibration:
             objective,
             GaussianPrior(np.zeros(1), SCALE_SPREAD),
             GaussianPrior(np.zeros(logits.shape[1]), SHIFT_SPREAD),
-            GaussianPrior(np.zeros(COUNTS), BONUS_SPREAD),
+            GaussianPrior(np.zeros(len(bonuses)), BONUS_SPREAD),
         )
         scale = float(np.exp(log_scale[0]))
-        return cls(scale, shifts, scale * bonuses + extra)
+        picked = (~targets.known.all(axis=1)).sum() / max(len(targets), 1)
+        sharper = 1 + PICKED_PAIRS_SHORTFALL * float(picked)
+        return cls(sharper * scale, sharper * shifts, sharper * (scale * bonuses + extra))

@@ -29,7 +29,7 @@ from learning.models.contract import (
     prefixed,
     unprefixed,
 )
-from learning.models.targets import THRESHOLD
+from learning.models.targets import THRESHOLD, Targets
 
 # The head overfits a few hundred images, so its weight grows with their number.
 FULL_HEAD_SHARE = 0.4
@@ -71,36 +71,46 @@ class CnnRnn:
         """Fit the rest of the classifier, to go with a trained head."""
         kernel, cross_validated = KernelPath.fit(fit_inputs)
         draft = cls(kernel, head, share, np.zeros(0), cross_validated)
-        chances = [
-            draft._chances(i, kernel.apply(i)[0]) for i in (fit_inputs.rated, fit_inputs.unrated)
-        ]
-        return replace(draft, thresholds=best_f1_thresholds(np.concatenate(chances)))
+        samples = fit_inputs.rated, fit_inputs.unrated
+        logits = np.concatenate([draft._combined_logits(i, kernel.apply(i)[0]) for i in samples])
+        chances = label_sets.posterior(logits, kernel.bonuses).marginals
+        return replace(draft, thresholds=best_f1_thresholds(chances))
 
-    def predict(self, inputs: Inputs) -> Prediction:
+    def predict(self, inputs: Inputs, known: Targets | None = None) -> Prediction:
         logits, departures = self.kernel.apply(inputs)
-        chances = self._chances(inputs, logits)
-        probabilities = move_thresholds_to_half(chances, self.thresholds).astype(np.float32)
+        combined, bonuses = self._combined_logits(inputs, logits), self.kernel.bonuses
+        chances = label_sets.posterior(combined, bonuses).marginals
+        probabilities = self._probabilities(chances)
+        # By the kernel path alone, since the head has no part in calibration.
+        confidence = label_sets.set_probability(probabilities >= THRESHOLD, logits, bonuses)
+        if known is not None:
+            given = label_sets.Evidence(known.labels * 1.0, known.known).posterior(
+                combined, bonuses
+            )
+            informed = ~known.known & known.known.any(axis=1, keepdims=True)
+            chances = np.where(informed, given.marginals, chances)
+            probabilities = self._probabilities(chances)
         labels, (without, with_it) = probabilities >= THRESHOLD, self.kernel.usual_strengths
         strengths = (1 - chances) * without + chances * with_it + departures
         strengths = np.where(labels, strengths.clip(THRESHOLD, 1), strengths.clip(0, JUST_UNDER))
-        # By the kernel path alone, since the head has no part in calibration.
-        confidence = label_sets.set_probability(labels, logits, self.kernel.bonuses)
         return Prediction(
             probabilities, strengths.astype(np.float32), confidence.astype(np.float32)
         )
 
-    def _chances(self, inputs: Inputs, logits: Floats) -> Floats:
-        """Combine the two paths into (N, A) probabilities.
+    def _probabilities(self, chances: Floats) -> NDArray[np.float32]:
+        return move_thresholds_to_half(chances, self.thresholds).astype(np.float32)
+
+    def _combined_logits(self, inputs: Inputs, logits: Floats) -> Floats:
+        """Combine the two paths into (N, A) logits.
 
         The head moves each of the kernel path's logits by its share of how far it disagrees.
         """
-        chances = label_sets.posterior(logits, self.kernel.bonuses).marginals
         if not self.head_share:
-            return chances
+            return logits
+        chances = label_sets.posterior(logits, self.kernel.bonuses).marginals
         recurrent = apply_in_batches(self.head, self.head, inputs.features.maps)
         odds = np.log(chances + 1e-6) - np.log(1 - chances + 1e-6)
-        moved = logits + self.head_share * (recurrent - odds)
-        return label_sets.posterior(moved, self.kernel.bonuses).marginals
+        return np.asarray(logits + self.head_share * (recurrent - odds))
 
     def activations(self, inputs: Inputs) -> NDArray[np.float32]:
         """The head's class activation maps, (N, A, H, W)."""
@@ -119,7 +129,7 @@ class CnnRnn:
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Self:
         return cls(
-            KernelPath(**unprefixed("kernel", arrays)),
+            KernelPath.from_arrays(unprefixed("kernel", arrays)),
             load_head(RecurrentHead, arrays),
             arrays["head_share"].item(),
             arrays["cuts"],

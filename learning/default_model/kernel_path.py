@@ -10,7 +10,7 @@ from scipy.linalg import cho_factor, cho_solve, cholesky, solve_triangular
 from learning.default_model.calibration import Calibration
 from learning.default_model.label_sets import COUNTS, Likelihood, posterior
 from learning.default_model.soft_labels import image_weights, rarity_weights, soft_chances
-from learning.models.contract import FitInputs, Floats, Inputs
+from learning.models.contract import Arrays, FitInputs, Floats, Inputs
 from learning.models.embedding import unit
 from learning.models.optimise import GaussianPrior, map_estimate
 from learning.models.targets import Targets
@@ -26,7 +26,7 @@ UNSEEN_STRENGTHS = [[0.1], [0.85]]  # for a label 0 or 1 that no rated image has
 COEFFICIENT_SPREAD = 3.75
 INTERCEPT_SPREAD = 3.0
 NAME_WEIGHT, NAME_WEIGHT_SPREAD = 0.4, 0.3
-BONUS_SPREAD = 2.0
+COUNT_BONUS_SPREAD, OWN_BONUS_SPREAD = 2.0, 1.0
 
 
 class _Parameters(NamedTuple):
@@ -49,7 +49,7 @@ class KernelPath:
         coefficients: (L, A).
         name_weights: (A,), how much an attribute's own name prior adds to its logit.
         intercepts: (A,).
-        bonuses: (3,), for the number of labels. See `label_sets`.
+        bonuses: (3 + A,). See `label_sets`.
         strength_coefficients: (L, A), for how far a strength lies from the usual one.
         usual_strengths: (2, A), the mean strength where a label is 0, and where it is 1.
     """
@@ -94,6 +94,13 @@ class KernelPath:
         calibration = Calibration.fit(held_out[fair], whole.bonuses, targets.take(fair))
         checked = posterior(calibration.scale * held_out + calibration.shifts, calibration.bonuses)
         return path._calibrated(calibration), np.where(fair[:, None], checked.marginals, np.nan)
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> Self:
+        """Rebuild a stored path. One from the first release has no bonuses for its attributes."""
+        path = cls(**arrays)
+        missing = COUNTS + len(path.intercepts) - len(path.bonuses)
+        return replace(path, bonuses=np.pad(path.bonuses, (0, missing)))
 
     def apply(self, inputs: Inputs) -> tuple[Floats, Floats]:
         """Return (N, A) logits, for use with `bonuses`, and departures from the usual strength."""
@@ -144,13 +151,14 @@ def _fit_parameters(
         ]
 
     attributes = prior.shape[1]
+    bonus_spreads = np.repeat([COUNT_BONUS_SPREAD, OWN_BONUS_SPREAD], [COUNTS, attributes])
     return _Parameters(
         *map_estimate(
             objective,
             GaussianPrior(np.zeros((basis.shape[1], attributes)), COEFFICIENT_SPREAD),
             GaussianPrior(np.full(attributes, NAME_WEIGHT), NAME_WEIGHT_SPREAD),
             GaussianPrior(np.zeros(attributes), INTERCEPT_SPREAD),
-            GaussianPrior(np.zeros(COUNTS), BONUS_SPREAD),
+            GaussianPrior(np.zeros(COUNTS + attributes), bonus_spreads),
         )
     )
 

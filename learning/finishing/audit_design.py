@@ -63,15 +63,18 @@ class AuditDesign:
         """The upper bound on the errors left, if the sample has `found` before the cut."""
         return unseen_error_bound(found, self.sample, self.candidates, self.risk)
 
-    def cut(self, errors: NDArray[np.intp]) -> int:
-        """How many images, from the most confident down, are accepted.
+    def cut(self, errors: NDArray[np.integer], end: int | None = None) -> int:
+        """How many places of the order, from the surest down, are accepted.
 
-        `errors` are the places of the sample's errors in that order.
+        `errors` has a place for each wrong image of the sample: that of its surest wrong pair.
+        `end` is the number of places, and by default there is one for each candidate.
         """
         if self.tolerated < 0:
             return 0
         beyond = np.sort(errors)[self.tolerated :]
-        return int(beyond[0]) if len(beyond) else self.candidates
+        if len(beyond):
+            return int(beyond[0])
+        return self.candidates if end is None else end
 
 
 def draw_sample(

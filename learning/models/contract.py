@@ -86,8 +86,13 @@ class Classifier(Protocol):
         """Learn from scratch, from the known cells alone, however few or one-sided they are."""
         ...
 
-    def predict(self, inputs: Inputs) -> Prediction:
-        """Predict any number of images, each without regard to the others."""
+    def predict(self, inputs: Inputs, known: Targets | None = None) -> Prediction:
+        """Predict any number of images, each without regard to the others.
+
+        `known` has a row for each image. A classifier that can do so conditions the probabilities
+        and strengths of the unknown cells on the labels of the known ones. The known cells and the
+        confidence stay as they are without `known`.
+        """
         ...
 
     def arrays(self) -> Arrays:

@@ -110,8 +110,9 @@ class Model:
         preprocessor = Preprocessor.fit(data, seed)
         return cls(preprocessor, method.fit(preprocessor.fit_inputs(data, seed, progress)))
 
-    def predict(self, features: Features) -> Prediction:
-        return self.classifier.predict(self.preprocessor.transform(features))
+    def predict(self, features: Features, known: Targets | None = None) -> Prediction:
+        """Predict the images, given what is `known` of each. See `Classifier.predict`."""
+        return self.classifier.predict(self.preprocessor.transform(features), known)
 
     def save(self, path: Path) -> None:
         """Write one safetensors file, atomically. It loads on any device, and without pickle."""

@@ -18,7 +18,7 @@ class GaussianPrior(NamedTuple):
     """The prior of an array of parameters: its mean and its standard deviation."""
 
     mean: Floats
-    spread: float
+    spread: float | Floats
 
 
 def map_estimate(objective: Objective, *priors: GaussianPrior) -> list[Floats]:

@@ -49,7 +49,7 @@ class NearestNeighbours(Lookup):
 
     k: ClassVar[int] = 30
 
-    def predict(self, inputs: Inputs) -> Prediction:
+    def predict(self, inputs: Inputs, known: Targets | None = None) -> Prediction:
         images, shares = self.points_of(inputs), []
         for rated, labels in self.by_attribute():
             nearest = cdist(images, rated).argsort(axis=1, kind="stable")[:, : self.k]
@@ -66,7 +66,7 @@ class MlKnn(Lookup):
 
     k: ClassVar[int] = 5
 
-    def predict(self, inputs: Inputs) -> Prediction:
+    def predict(self, inputs: Inputs, known: Targets | None = None) -> Prediction:
         images, chances = self.points_of(inputs), []
         for rated, labels in self.by_attribute():
             k, among_rated = min(self.k, len(rated) - 1), cdist(rated, rated)
@@ -92,7 +92,7 @@ class Src(Lookup):
     def points_of(cls, inputs: Inputs) -> np.ndarray:
         return append_constant(points(inputs))
 
-    def predict(self, inputs: Inputs) -> Prediction:
+    def predict(self, inputs: Inputs, known: Targets | None = None) -> Prediction:
         images = self.points_of(inputs)
         codes = np.zeros((0, len(self.rated)))
         if len(images):

@@ -8,6 +8,7 @@ from scipy.special import expit
 
 from learning.models.contract import Arrays, FitInputs, Floats, Inputs, Prediction
 from learning.models.dpl import OFFSET, DictionaryPair, append_constant, fit_pair
+from learning.models.targets import Targets
 from learning.papers.best_class import BestClassRule
 from learning.papers.points import points
 
@@ -57,7 +58,7 @@ class DplClassifier:
             found[:, *place] = pair.residuals(vectors)
         return found
 
-    def predict(self, inputs: Inputs) -> Prediction:
+    def predict(self, inputs: Inputs, known: Targets | None = None) -> Prediction:
         return predict_from_residuals(self.residuals(inputs), self.rule)
 
     def arrays(self) -> Arrays:

@@ -10,6 +10,7 @@ from learning.default_model.head_storage import HeadT, head_arrays, load_head
 from learning.default_model.label_order import label_order
 from learning.device import chosen_device, seeded
 from learning.models.contract import Arrays, FitInputs, Inputs, Prediction
+from learning.models.targets import Targets
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +36,7 @@ class HeadOnlyClassifier(Generic[HeadT]):
             cls.train_head(head.to(chosen_device()), fit_inputs)
         return cls(head.eval())
 
-    def predict(self, inputs: Inputs) -> Prediction:
+    def predict(self, inputs: Inputs, known: Targets | None = None) -> Prediction:
         logits = apply_in_batches(self.head, self.head, inputs.features.maps)
         return Prediction.from_probabilities(expit(logits))
 

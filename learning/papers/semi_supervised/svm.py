@@ -87,7 +87,7 @@ class Svm:
     def chances(self, images: Floats) -> Floats:
         return expit(self.slope * self.margins(images))
 
-    def predict(self, inputs: Inputs) -> Prediction:
+    def predict(self, inputs: Inputs, known: Targets | None = None) -> Prediction:
         return Prediction.from_probabilities(self.chances(points(inputs)))
 
     def arrays(self) -> Arrays:

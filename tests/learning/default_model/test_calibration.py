@@ -10,7 +10,7 @@ from learning.models.targets import Targets
 
 def calibrated(logits, labels):
     targets = Targets(np.float32(labels), np.ones(labels.shape, np.float32))
-    found = Calibration.fit(logits, np.zeros(3), targets)
+    found = Calibration.fit(logits, np.zeros(3 + labels.shape[1]), targets)
     return posterior(found.scale * logits + found.shifts, found.bonuses).marginals, found
 
 
@@ -24,7 +24,7 @@ def test_chances_that_are_too_bold_too_shy_or_too_high_are_put_right(rng, scale,
 
 def test_without_images_nothing_changes():
     _, found = calibrated(np.zeros((0, 2)), np.zeros((0, 2), bool))
-    assert (found.scale, *found.shifts, *found.bonuses) == (1, 0, 0, 0, 0, 0)
+    assert (found.scale, *found.shifts, *found.bonuses) == (1, *[0] * 7)
 
 
 def test_the_order_of_images_is_never_reversed(rng):
