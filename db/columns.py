@@ -55,6 +55,7 @@ class Base(DeclarativeBase):
         str: TEXT,
         datetime: _UtcDateTime,
         dict[str, Any]: JSON,
+        list[int]: JSON(none_as_null=True),
         # Plain text, so that a new word needs no migration.
         StrEnum: Enum(
             StrEnum,

@@ -38,6 +38,7 @@ class ImageState(StrEnum):
 class AttributeStatus(StrEnum):
     """How far one attribute of one image is on its way to a label."""
 
+    UNASKED = "unasked"  # the image is asked for other attributes only
     RATING = "rating"
     EXTRA_RATERS = "extra_raters"
     DISCUSSION = "discussion"

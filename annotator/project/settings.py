@@ -45,6 +45,7 @@ class Settings(BaseModel):
     variance_threshold: float = Field(default=0.0625, ge=0, le=0.5)
     variance_alone: bool = False  # the paper's rule: dispute even a label that is not in doubt
     accept_undiscussed: bool = False  # for paid crowds, who never come back to discuss
+    stop_when_decided: bool = False  # ask no more raters once they could not change the label
 
     guidelines: str = Field(default="", max_length=20_000)
     consent: str = Field(default="", max_length=20_000)  # a rater must agree to it, if any
@@ -63,6 +64,9 @@ class Settings(BaseModel):
     device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
     selector: Literal["addl", "addl-paper", "random"] = "addl"
     auto_retrain: bool = False  # as soon as a round is rated
+    # While `finish --auto` chooses the rounds: the share of wrong images that it aims for.
+    auto_finish: float | None = Field(default=None, gt=0, le=0.5)
+    whole_test: bool = False  # it then has the whole test sample rated
     seed: int = Field(default=0, ge=0)
 
     # For the dataset card.

@@ -37,11 +37,17 @@ class Image(Base):
     round: Mapped[int | None] = mapped_column(index=True)
     position: Mapped[int | None] = mapped_column(index=True)
     reason: Mapped[str | None]
+    # The ids of the attributes that people are asked for, or None for all. An attribute that has a
+    # rating is finished either way.
+    asked: Mapped[list[int] | None]
 
     state: Mapped[ImageState] = mapped_column(default=ImageState.POOL)
-    raters: Mapped[int] = mapped_column(default=0)  # whose ratings count
+    # Whose ratings count. While it is unfinished and has `asked`: only of what is still unsettled.
+    raters: Mapped[int] = mapped_column(default=0)
     ratings_given: Mapped[int] = mapped_column(default=0)  # by anyone, changes aside
     ratings_needed: Mapped[int] = mapped_column(default=0)  # 0 outside the queue
+    # Of those: how many will not be needed if the next ratings decide the labels early.
+    ratings_optional: Mapped[int] = mapped_column(server_default="0")
     due_at: Mapped[datetime | None] = mapped_column(index=True)  # a dispute's next deadline
 
 

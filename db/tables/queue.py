@@ -27,6 +27,7 @@ class Pick(Base):
     rank: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
     image_id: Mapped[int] = mapped_column(ForeignKey("images.id"), unique=True)
     reason: Mapped[str]
+    asked: Mapped[list[int] | None]  # the ids of the attributes to ask for, or None for all
 
 
 class Lease(Base):
@@ -39,3 +40,4 @@ class Lease(Base):
     position: Mapped[int]  # the user's `dealt` at the time
     expires_at: Mapped[datetime]
     desk: Mapped[str] = mapped_column(server_default="")  # the browser tab that it was dealt to
+    asked: Mapped[list[int] | None]  # the ids of the attributes that it was dealt for

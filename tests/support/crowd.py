@@ -5,8 +5,9 @@ import hashlib
 from sqlalchemy import func, select
 
 from annotator.base import clock
-from annotator.crowd.desk import ratings
+from annotator.crowd.desk import dealing, ratings
 from annotator.crowd.people import accounts
+from annotator.crowd.queue.rounds import ImageToOpen, open_questions
 from annotator.crowd.record import consensus as rules
 from annotator.project import shuffle_key
 from db.tables import (
@@ -110,3 +111,22 @@ def stored(project):
             (name, sha256, [m / 1e6 for m in session.scalars(strengths.filter_by(rating_id=key))])
             for key, name, sha256 in session.execute(ratings.order_by(Rating.id))
         ]
+
+
+def ask(project, image_ids, *names, ahead=()):
+    """Open a round that asks these images for the named attributes only."""
+    asked = list(by_id(project, **dict.fromkeys(names)))
+    now, later = ([ImageToOpen(it, "doubt", asked) for it in ids] for ids in (image_ids, ahead))
+    with project.write() as session:
+        open_questions(session, now, later, model_id=None)
+
+
+def answer_hand(project, rater, strength=lambda image_id, attribute_id: 1):
+    """Rate all that the queue deals the rater. Returns (image id, attribute ids) in order."""
+    dealt = []
+    while images := dealing.deal(project, rater, draw_ahead=False).images:
+        image = images[0]
+        given = {each: strength(image.id, each) for each in image.attribute_ids}
+        ratings.rate(project, rater, image.id, given)
+        dealt.append((image.id, image.attribute_ids))
+    return dealt

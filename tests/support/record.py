@@ -26,6 +26,7 @@ def assert_state_follows(project, spared=()):
         image_ids = session.scalars(select(Image.id).where(Image.id.not_in(spared))).all()
         session.execute(delete(Consensus).where(Consensus.image_id.not_in(spared)))
         wrong = {"raters": 99, "ratings_given": 99, "ratings_needed": 99, "due_at": clock.now()}
+        wrong["ratings_optional"] = 99
         wipe = update(Image).values(state=ImageState.POOL, **wrong)
         session.execute(wipe.where(Image.id.not_in(spared)))
         stored_state.refresh(session, image_ids)
@@ -40,5 +41,6 @@ def _derived(session):
     images = select(
         Image.id, Image.state, Image.raters, Image.ratings_given, Image.ratings_needed, Image.due_at
     )
+    images = images.add_columns(Image.ratings_optional)
     queries = audits, images, select(Consensus.__table__)
     return {tuple(row) for query in queries for row in session.connection().execute(query)}

@@ -26,8 +26,15 @@ from db.vocabulary import EventKind, ImageState
 
 MAX_PROMPT_LENGTH = 200
 
-_CONSENSUS_SETTINGS = {"raters", "variance_threshold", "variance_alone", "accept_undiscussed"}
+_CONSENSUS_SETTINGS = {
+    "raters",
+    "variance_threshold",
+    "variance_alone",
+    "accept_undiscussed",
+    "stop_when_decided",
+}
 _BY_PEOPLE = (Image.state == ImageState.FINISHED) & ~is_model_labelled()
+_RATED_WHOLE = (Image.ratings_given > 0) & Image.asked.is_(None)
 _TOUCHED = (
     (Image.state != ImageState.POOL)
     | (Image.ratings_given > 0)
@@ -106,9 +113,7 @@ def add_attribute(project: Project, name: str, description: str = "") -> Attribu
         attribute = Attribute(name=name, description=checked_description(description))
         session.add(attribute)
         session.flush()
-        _add_attribute_events(
-            session, EventKind.WAIVED, attribute.id, (Image.ratings_given > 0) | _BY_PEOPLE
-        )
+        _add_attribute_events(session, EventKind.WAIVED, attribute.id, _RATED_WHOLE | _BY_PEOPLE)
         _apply_rule_change(session, "an attribute was added")
     return attribute
 

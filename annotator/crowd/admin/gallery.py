@@ -145,7 +145,7 @@ def _is_within(wanted: StrengthRange) -> list[ColumnElement[bool]]:
     low, high = (consensus.to_millionths(end) / consensus.FULL for end in (wanted.low, wanted.high))
     return [
         Consensus.attribute_id == wanted.attribute_id,
-        Consensus.standing != AttributeStatus.RATING,
+        Consensus.standing.not_in([AttributeStatus.UNASKED, AttributeStatus.RATING]),
         Consensus.strength.between(low, high),
     ]
 

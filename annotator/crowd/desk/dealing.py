@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from typing import Any
 
 from sqlalchemy import Row, Select, bindparam, delete, distinct, func, insert, select, update
 from sqlalchemy.orm import Session
@@ -25,7 +26,7 @@ from annotator.project.attributes import load_attribute_ids
 from annotator.project.settings import load_settings
 from db.parameters import IMAGES, NOW, RATER
 from db.tables import Consensus, Image, Lease, Rating, ReferenceImage, User
-from db.vocabulary import AttributeStatus, ImageState, ReferenceUse
+from db.vocabulary import WANTS_RATINGS, AttributeStatus, ImageState, ReferenceUse, Source
 
 HAND_SIZE = 3
 MAX_DESKS = 4  # tabs or devices of one rater that hold images, or one person could hold them all
@@ -68,14 +69,17 @@ _WANTING = (
 _NEEDED = _WANTING.where(can_give_needed_rating(RATER))
 # The cheap condition comes first: with many raters, it is what passes most images over.
 _AVAILABLE = _WANTING.where(
-    Image.ratings_needed > _OTHERS_LEASES.scalar_subquery(), can_give_needed_rating(RATER)
+    Image.ratings_needed - Image.ratings_optional > _OTHERS_LEASES.scalar_subquery(),
+    can_give_needed_rating(RATER),
 )
 _QUESTIONS = (
     select(Image.id, Image.sha256, Image.width, Image.ratings_needed, ReferenceImage.use)
-    .add_columns(Consensus.attribute_id, Consensus.standing, has_rated(RATER).label("rated"))
+    .add_columns(Image.asked, Lease.asked.label("dealt_for"), has_rated(RATER).label("rated"))
+    .add_columns(Consensus.attribute_id, Consensus.standing, Consensus.source)
     .select_from(Image)
     .join(Consensus)
-    .outerjoin(ReferenceImage)
+    .outerjoin(ReferenceImage, ReferenceImage.image_id == Image.id)
+    .outerjoin(Lease, (Lease.image_id == Image.id) & (Lease.user_id == RATER))
     .where(Image.id.in_(IMAGES), can_rate_blind(RATER))
     .order_by(Consensus.attribute_id)
 )
@@ -148,11 +152,11 @@ class _Dealer:
         while len(images) < HAND_SIZE and len(held) < allowed and (image := self._next_image(held)):
             images.append(image)
             held.append(image.id)
-            self._lease(image.id)
+            self._lease(image)
         if elsewhere and not images:
             # The other tab may be closed. If it is not, this image is the last that it would show.
             images.append(elsewhere[-1])
-            self._lease(elsewhere[-1].id)
+            self._lease(elsewhere[-1])
         return images
 
     def _held_elsewhere(self, leases: Sequence[Row[int, str, datetime]]) -> list[DealtImage]:
@@ -176,9 +180,8 @@ class _Dealer:
             return None
         (image,) = self._with_questions([image_id])
         gold = gold_and_examples.gold_due(session, self.rater, self.settings, in_hand)
-        # Gold asks about every attribute, so it would stand out among images that do not.
-        if gold and len(image.attribute_ids) == len(load_attribute_ids(session)):
-            (image,) = self._with_questions([gold])
+        if gold:  # it asks the same questions, or it would stand out
+            return replace(self._with_questions([gold])[0], attribute_ids=image.attribute_ids)
         return image
 
     def _first(self, query: Select[int], in_hand: list[int]) -> int | None:
@@ -211,16 +214,12 @@ class _Dealer:
             fresh[row.id].append(row)
         images = []
         for rows in filter(None, map(fresh.get, image_ids)):
-            first, statuses = rows[0], {row.standing for row in rows}
+            first, asked = rows[0], []
             if first.ratings_needed:
-                # A disputed image must look like any other, so it asks about everything.
-                whole = AttributeStatus.EXTRA_RATERS in statuses
-                asked = [
-                    r.attribute_id for r in rows if whole or r.standing is AttributeStatus.RATING
-                ]
-            else:
-                gold = first.use is ReferenceUse.GOLD and not first.rated
-                asked = list(load_attribute_ids(self.session)) if gold else []
+                asked = _questions(rows)
+            elif first.use is ReferenceUse.GOLD and not first.rated:
+                every = load_attribute_ids(self.session)
+                asked = [each for each in every if each in (first.dealt_for or ())] or list(every)
             if asked:
                 images.append(DealtImage(first.id, first.sha256, first.width, asked))
         return images
@@ -230,10 +229,26 @@ class _Dealer:
             parameters = {"rater": self.rater.id, "images": image_ids, "until": self.now + from_now}
             self.connection.execute(_SET_EXPIRY, parameters)
 
-    def _lease(self, image_id: int) -> None:
+    def _lease(self, image: DealtImage) -> None:
         self.rater.dealt += 1
-        self.connection.execute(_DELETE_LEASES, {"rater": self.rater.id, "images": [image_id]})
-        lease = {"user_id": self.rater.id, "image_id": image_id, "position": self.rater.dealt}
+        self.connection.execute(_DELETE_LEASES, {"rater": self.rater.id, "images": [image.id]})
+        lease = {"user_id": self.rater.id, "image_id": image.id, "position": self.rater.dealt}
         self.connection.execute(
-            _ADD_LEASE, lease | {"desk": self.desk, "expires_at": self.now + LEASE}
+            _ADD_LEASE,
+            lease
+            | {"desk": self.desk, "asked": image.attribute_ids, "expires_at": self.now + LEASE},
         )
+
+
+def _questions(cells: Sequence[Row[*tuple[Any, ...]]]) -> list[int]:
+    """The attributes to ask of an open image, among those that the rater can still rate blind."""
+    if all(cell.standing is not AttributeStatus.EXTRA_RATERS for cell in cells):
+        return [cell.attribute_id for cell in cells if cell.standing is AttributeStatus.RATING]
+    asked = cells[0].asked
+    # A disputed image must look like any other, so it asks all that the first raters were asked.
+    return [
+        cell.attribute_id
+        for cell in cells
+        if cell.standing in WANTS_RATINGS
+        or (cell.source is not Source.MODEL and (asked is None or cell.attribute_id in asked))
+    ]

@@ -158,7 +158,7 @@ class _RatersLeft:
             rated = select(func.count()).where(*theirs).scalar_subquery()
             at_risk = Image.ratings_needed + rated + barred > self._size
         started = (Image.state == ImageState.OPEN) & at_risk & rounds.is_started()
-        return [started, Image.ratings_needed > self.able]
+        return [started, Image.ratings_needed - Image.ratings_optional > self.able]
 
 
 def _is_counted_on(session: Session) -> ColumnElement[bool]:

@@ -78,6 +78,8 @@ def why_waiting(session: Session, rater: User, settings: Settings) -> WaitReason
 
 def is_too_far_ahead(session: Session, rater: User, settings: Settings) -> bool:
     """Whether so many images are open that this rater may open no more."""
+    if settings.auto_finish:  # its rounds have no fixed size, and its picks are never renewed
+        return False
     return session.scalars(_UNFINISHED, {"rater": rater.id}).one() >= rounds.plan_size(settings)
 
 

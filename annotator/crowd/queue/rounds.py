@@ -1,16 +1,18 @@
 """Rounds: which images enter the queue, in which order, and within which budget."""
 
+import math
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, delete, exists, func, select, update
+from sqlalchemy import ColumnElement, case, delete, exists, func, insert, select, update
 from sqlalchemy.orm import Session
 
 from annotator.base import clock
 from annotator.crowd.queue import holdout
 from annotator.crowd.record import audits, stored_state
+from annotator.project.attributes import load_attribute_ids
 from annotator.project.settings import Settings, load_settings
 from db.batches import batches
 from db.tables import Event, Image, Job, Lease, LinkedOriginal, Pick, Round
@@ -30,7 +32,7 @@ AUDIT_REASONS = FOR_AUDIT, AFTER_AUDIT = "audit", "rest"  # as reasons for openi
 _IN_POOL = Image.state == ImageState.POOL
 _CURRENT = select(Round).order_by(Round.number.desc()).limit(1)
 _WAITING = (
-    select(Pick.image_id, Pick.reason)
+    select(Pick.image_id, Pick.reason, Pick.asked)
     .where(
         select(Image.state).where(Image.id == Pick.image_id).scalar_subquery() == ImageState.POOL
     )
@@ -40,10 +42,11 @@ _LAST_POSITION = select(func.coalesce(func.max(Image.position), 0))
 
 
 class ImageToOpen(NamedTuple):
-    """An image to open, and the reason that is stored with it."""
+    """An image to open, the reason that is stored with it, and what to ask about it."""
 
     image_id: int
     reason: str
+    asked: list[int] | None = None  # attribute ids; None for all
 
 
 def current_round(session: Session) -> Round | None:
@@ -73,9 +76,10 @@ def is_unfinished(current: Round | None) -> ColumnElement[bool]:
 
 
 def is_started() -> ColumnElement[bool]:
-    """A condition on `Image`: somebody has rated, skipped or reported it."""
+    """A condition on `Image`: somebody has skipped it, reported it, or rated what is asked."""
     skip_or_report = Event.kind.in_(SKIPS_AND_REPORTS)
-    return (Image.ratings_given > 0) | exists().where(Event.image_id == Image.id, skip_or_report)
+    rated = case((Image.asked.is_(None), Image.ratings_given), else_=Image.raters) > 0
+    return rated | exists().where(Event.image_id == Image.id, skip_or_report)
 
 
 def is_lost() -> ColumnElement[bool]:
@@ -84,17 +88,51 @@ def is_lost() -> ColumnElement[bool]:
 
 
 def open_round(
-    session: Session, ranking: Sequence[ImageToOpen] = (), model_id: int | None = None
+    session: Session,
+    ranking: Sequence[ImageToOpen] = (),
+    model_id: int | None = None,
+    most: int | None = None,
 ) -> tuple[int, int]:
     """Open a round in place of the picks that nobody has started; returns its number and size.
 
-    The round follows the selector's `ranking`, and seeded random order where that ends.
+    The round follows the selector's `ranking`, and seeded random order where that ends. With
+    `most`, it and the picks behind it are no more images than that.
     """
     close_replaceable(session)
     open_started(session)
-    plan(session, ranking)
-    picks = _next_picks(session, load_settings(session).round_size)
+    plan(session, ranking, most)
+    return _open_picks(session, load_settings(session).round_size, model_id)
 
+
+def open_questions(
+    session: Session, now: Sequence[ImageToOpen], ahead: Sequence[ImageToOpen], model_id: int | None
+) -> tuple[int, int]:
+    """Open a round that asks for some attributes only; returns its number and size.
+
+    Raters who are through with it draw on `ahead`. No image may be in both.
+    """
+    close_replaceable(session)
+    open_started(session)
+    free = {  # people went on rating while these were chosen
+        image_id
+        for batch in batches(choice.image_id for choice in (*now, *ahead))
+        for image_id in session.scalars(select(Image.id).where(_IN_POOL, Image.id.in_(batch)))
+    }
+    now, ahead = ([each for each in some if each.image_id in free] for some in (now, ahead))
+    _line_up(session, [*in_runs(now), *in_runs(ahead)])
+    return _open_picks(session, len(now), model_id)
+
+
+def in_runs(choices: Iterable[ImageToOpen]) -> list[ImageToOpen]:
+    """Put images with the same questions together, so that a rater keeps those in mind.
+
+    Single attributes come first and whole images last. Within a run the order stays as it was.
+    """
+    return sorted(choices, key=lambda it: (len(it.asked), it.asked) if it.asked else (math.inf, []))
+
+
+def _open_picks(session: Session, size: int, model_id: int | None) -> tuple[int, int]:
+    picks = _next_picks(session, size)
     # Only a round with images of its own takes a new number.
     last = current_round(session)
     number = last.number if last else 1
@@ -114,20 +152,27 @@ def close_replaceable(session: Session) -> None:
     return_to_pool(session, session.scalars(select(Image.id).where(is_replaceable())).all())
 
 
-def plan(session: Session, ranking: Sequence[ImageToOpen] = ()) -> None:
+def plan(session: Session, ranking: Sequence[ImageToOpen] = (), most: int | None = None) -> None:
     """Line up the next images of the pool, with a test image in every fifth place."""
     size = plan_size(load_settings(session))
+    size = size if most is None else min(size, most)
     if holdout.has_undrawn(session):
         holdout.draw(session)
     tests = deque(
         ImageToOpen(image_id, "hold-out") for image_id in _shuffled(session, size, Split.TEST)
     )
     others = deque(islice(_pool_in_pick_order(session, ranking, size), size))
-    session.execute(delete(Pick))
+    picks = []
     for rank in range(1, min(size, len(tests) + len(others)) + 1):
         take_test = tests and (rank % TEST_EVERY == 0 or not others)
-        image_id, reason = (tests if take_test else others).popleft()
-        session.add(Pick(rank=rank, image_id=image_id, reason=reason))
+        picks.append((tests if take_test else others).popleft())
+    _line_up(session, picks)
+
+
+def _line_up(session: Session, picks: Sequence[ImageToOpen]) -> None:
+    session.execute(delete(Pick))
+    if rows := [each._asdict() | {"rank": rank} for rank, each in enumerate(picks, 1)]:
+        session.connection().execute(insert(Pick), rows)
 
 
 def open_next_pick(session: Session) -> bool:
@@ -139,9 +184,9 @@ def open_started(session: Session) -> None:
     """Queue the partly rated images of the pool, so that no rating goes to waste."""
     if is_over_budget(session):
         return
-    started = select(Image.id).where(_IN_POOL, Image.raters > 0)
-    ids = session.scalars(started.order_by(Image.raters.desc(), Image.shuffle))
-    open_images(session, [ImageToOpen(image_id, "started") for image_id in ids])
+    started = select(Image.id, Image.asked).where(_IN_POOL, Image.raters > 0)
+    rows = session.execute(started.order_by(Image.raters.desc(), Image.shuffle))
+    open_images(session, [ImageToOpen(image_id, "started", asked) for image_id, asked in rows])
 
 
 def open_reopened(session: Session, image_ids: Iterable[int]) -> None:
@@ -158,9 +203,11 @@ def awaits_retrain(session: Session) -> bool:
     """Whether raters should wait for a retrain, as the model's picks are all taken.
 
     Random images would waste their time. Nobody is kept waiting while there is no model, or while
-    a retrain is running or has failed.
+    a retrain is running or has failed, unless finishing is automatic: that counts every answer.
     """
     current = current_round(session)
+    if load_settings(session).auto_finish:
+        return True
     if current is None or current.model_id is None or _next_picks(session, 1):
         return False
     retrains = select(Job.state).where(Job.kind == JobKind.RETRAIN).order_by(Job.id.desc())
@@ -216,17 +263,20 @@ def open_images(session: Session, choices: Sequence[ImageToOpen], number: int | 
     settings, last = load_settings(session), current_round(session)
     number = number or (last.number if last else 1)
     position = session.scalars(_LAST_POSITION).one()
-    left, opened = budget_left(session, settings), 0
+    left, opened, choices = budget_left(session, settings), 0, _spelled_out(session, choices)
     while opened < len(choices):
         # An image needs `raters` ratings at most. One that was started needs fewer, so look again.
         affordable = choices[opened:][: None if left is None else max(0, left // settings.raters)]
         if not affordable:
             break
         rows = [
-            {"id": image_id, "round": number, "position": position + place, "reason": reason}
-            for place, (image_id, reason) in enumerate(affordable, opened + 1)
+            {"id": image_id, "round": number, "position": place, "reason": reason, "asked": asked}
+            for place, (image_id, reason, asked) in enumerate(affordable, position + opened + 1)
         ]
         session.execute(update(Image), rows)
+        for batch in batches(each.image_id for each in affordable if each.asked is not None):
+            # Once answered, such an image is in the pool again, and must not be picked twice.
+            session.execute(delete(Pick).where(Pick.image_id.in_(batch)))
         stored_state.refresh(session, [choice.image_id for choice in affordable])
         left, opened = budget_left(session, settings), opened + len(affordable)
     return opened
@@ -237,7 +287,26 @@ def return_to_pool(session: Session, image_ids: Sequence[int]) -> None:
     for batch in batches(image_ids):
         leave = update(Image).values(round=None, position=None, reason=None)
         session.execute(leave.where(Image.id.in_(batch)))
+        partly = update(Image).where(Image.id.in_(batch), Image.asked.is_not(None))
+        session.execute(partly.where(Image.ratings_given > 0).values(asked=[]))
+        session.execute(partly.where(Image.ratings_given == 0).values(asked=None))
     stored_state.refresh(session, image_ids)
+
+
+def _spelled_out(session: Session, choices: Sequence[ImageToOpen]) -> list[ImageToOpen]:
+    """List every attribute where a whole image is wanted that was asked for some before.
+
+    Its earlier ratings then do not make it count as started.
+    """
+    asked_before = {
+        image_id
+        for batch in batches(each.image_id for each in choices if each.asked is None)
+        for image_id in session.scalars(
+            select(Image.id).where(Image.id.in_(batch), Image.asked.is_not(None))
+        )
+    }
+    every = list(load_attribute_ids(session))
+    return [it._replace(asked=every) if it.image_id in asked_before else it for it in choices]
 
 
 def _is_leased() -> ColumnElement[bool]:

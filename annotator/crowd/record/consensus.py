@@ -79,6 +79,14 @@ def reaches_threshold(strength: Any) -> Any:
     return strength >= LABEL_THRESHOLD
 
 
+def votes_to_decide(votes: Sequence[int], raters: int) -> int:
+    """The fewest further votes after which the rest of `raters` could not change the label."""
+    short_of_a_label = raters * HALF - sum(votes)
+    for_yes = -(-short_of_a_label // FULL)
+    for_no = raters - len(votes) - for_yes + 1
+    return max(0, min(for_yes, for_no))
+
+
 def needs_discussion(votes: Sequence[int], rule: VarianceRule) -> bool:
     """Whether raters disagree enough that the label could go either way."""
     if len(votes) < 2 or not rule.is_exceeded_by(exact_variance(*_moments(votes))):

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from functools import partial
 
 from annotator.crowd.record import consensus
 from annotator.crowd.record.history import AttributeHistory, History, Imported
@@ -30,11 +31,12 @@ class ResolvedAttribute:
 class ResolvedImage:
     """The state of one image and of its attributes."""
 
-    attributes: dict[
-        int, ResolvedAttribute
-    ]  # by attribute id, without waived ones that lack raters
+    # By attribute id, without the waived ones that lack raters.
+    attributes: dict[int, ResolvedAttribute]
     state: ImageState
+    raters: int  # see `Image.raters`
     ratings_needed: int
+    ratings_optional: int  # of those: not needed if the next ones decide the labels early
     due_at: datetime | None  # the next deadline, at which this changes even if nobody acts
 
 
@@ -42,37 +44,34 @@ def resolve(
     history: History, attribute_ids: Sequence[int], settings: Settings, now: datetime
 ) -> ResolvedImage:
     """Work out an image's state and labels from its history."""
-    all_results = {
-        attribute_id: _resolve_attribute(history.attributes[attribute_id], settings, now)
-        for attribute_id in attribute_ids
-    }
-    results = {
-        attribute_id: result
-        for attribute_id, result in all_results.items()
-        if not (history.attributes[attribute_id].waived and result.status is AttributeStatus.RATING)
-    } or all_results
-
-    needed, deadlines = [0], []
+    results = _resolve_attributes(history, attribute_ids, settings, now)
+    needed, certain, deadlines = [0], [0], []
     for attribute_id, result in results.items():
         attribute = history.attributes[attribute_id]
         if result.status is AttributeStatus.RATING and history.queued:
             needed.append(settings.raters - result.raters)
+            certain.append(max(1, _votes_to_settle(attribute, settings)))
         elif result.status is AttributeStatus.EXTRA_RATERS and attribute.extra_raters:
             needed.append(attribute.extra_raters.target - result.raters)
+            certain.append(needed[-1])
             deadlines.append(attribute.extra_raters.asked_at + EXTRA_RATERS_WAIT)
         elif result.status is AttributeStatus.DISCUSSION and attribute.discussion:
             deadlines.append(attribute.discussion.opened_at + DISCUSSION_WAIT)
 
-    statuses = {result.status for result in results.values()}
+    statuses, raters = {result.status for result in results.values()}, len(history.raters)
     if history.set_aside or len(history.reported_by) >= min(REPORTS_TO_SET_ASIDE, settings.raters):
-        state, needed = ImageState.UNUSABLE, [0]
+        state, needed, certain = ImageState.UNUSABLE, [0], [0]
     elif statuses == {AttributeStatus.SETTLED}:
         state = ImageState.FINISHED
     elif statuses.intersection(DISPUTED):
         state = ImageState.DISPUTED
     else:
-        state = ImageState.OPEN if history.queued else ImageState.POOL
-    return ResolvedImage(results, state, max(needed), min(deadlines, default=None))
+        is_open = history.queued and AttributeStatus.RATING in statuses
+        state = ImageState.OPEN if is_open else ImageState.POOL
+        if history.asked is not None:  # each question starts afresh
+            raters = max(each.raters for each in results.values() if each.label is None)
+    optional, due_at = max(needed) - max(certain), min(deadlines, default=None)
+    return ResolvedImage(results, state, raters, max(needed), optional, due_at)
 
 
 def discussion_is_running(history: AttributeHistory, now: datetime) -> bool:
@@ -101,6 +100,23 @@ def outranks_imports(
     return None if result.source is Source.IMPORTED else result
 
 
+def _resolve_attributes(
+    history: History, attribute_ids: Sequence[int], settings: Settings, now: datetime
+) -> dict[int, ResolvedAttribute]:
+    """Resolve each attribute. One that lacks raters may be waived, and so left out, or unasked."""
+    every, wanted = {}, {}
+    for attribute_id in attribute_ids:
+        attribute = history.attributes[attribute_id]
+        result = every[attribute_id] = _resolve_attribute(attribute, settings, now)
+        if result.status is AttributeStatus.RATING:
+            if attribute.waived:
+                continue
+            if history.asked is not None and not (result.raters or attribute_id in history.asked):
+                result = replace(result, status=AttributeStatus.UNASKED)
+        wanted[attribute_id] = result
+    return wanted or every
+
+
 def _resolve_attribute(
     history: AttributeHistory, settings: Settings, now: datetime
 ) -> ResolvedAttribute:
@@ -123,6 +139,10 @@ def _resolve_attribute(
                 )
             case status:
                 return ResolvedAttribute(status, *statistics)
+    if votes and not _votes_to_settle(history, settings) and not _is_dispute(votes, settings):
+        return ResolvedAttribute(
+            AttributeStatus.SETTLED, *statistics, consensus.is_label(votes), Source.CROWD
+        )
     if history.settled_early and votes:
         return ResolvedAttribute(
             AttributeStatus.SETTLED, *statistics, consensus.is_label(votes), Source.ADMIN
@@ -140,15 +160,24 @@ def _resolve_attribute(
     return ResolvedAttribute(AttributeStatus.RATING, *statistics)
 
 
+def _votes_to_settle(history: AttributeHistory, settings: Settings) -> int:
+    """The fewest further raters with whom an attribute could be settled."""
+    # One that was reopened or discussed gets its full set of raters.
+    if settings.stop_when_decided and not (history.reopened or history.revised):
+        return consensus.votes_to_decide(list(history.blind.values()), settings.raters)
+    return settings.raters - len(history.blind.keys() | history.revised.keys())
+
+
+def _is_dispute(votes: Sequence[int], settings: Settings) -> bool:
+    rule = consensus.VarianceRule(settings.variance_threshold, settings.variance_alone)
+    return settings.raters > 1 and consensus.needs_discussion(votes, rule)
+
+
 def _source_or_dispute_step(
     history: AttributeHistory, settings: Settings, now: datetime
 ) -> Source | AttributeStatus:
     """How a fully rated attribute was settled, or which step of a dispute it is at."""
-    rule = consensus.VarianceRule(settings.variance_threshold, settings.variance_alone)
-
-    def disputed(votes: Sequence[int]) -> bool:
-        return settings.raters > 1 and consensus.needs_discussion(votes, rule)
-
+    disputed = partial(_is_dispute, settings=settings)
     current, blind = list(history.current.values()), list(history.blind.values())
     fails, extra, discussion = disputed(current), history.extra_raters, history.discussion
 

@@ -110,6 +110,7 @@ class History:
     """The record of one image."""
 
     queued: bool = False  # a round has taken the image in
+    asked: Collection[int] | None = None  # the attributes that people are asked for; None for all
     attributes: defaultdict[int, AttributeHistory] = field(
         default_factory=lambda: defaultdict(AttributeHistory)
     )
@@ -142,6 +143,7 @@ class History:
 _CONTENTS = select(
     Image.id,
     Image.round.is_not(None).label("queued"),
+    Image.asked,
     exists().where(ImportedLabel.image_id == Image.id).label("labels"),
     exists().where(Event.image_id == Image.id).label("events"),
     exists().where(AuditImage.image_id == Image.id).label("audits"),
@@ -185,7 +187,7 @@ def load_histories(session: Session, image_ids: Collection[int]) -> dict[int, Hi
     session.flush()
     wanted = {"images": list(image_ids)}
     contents = session.connection().execute(_CONTENTS, wanted).all()
-    histories = {image.id: History(image.queued) for image in contents}
+    histories = {image.id: History(image.queued, image.asked) for image in contents}
     _add_ratings(session, histories)
     if any(image.labels for image in contents):
         _add_imported_labels(session, histories)

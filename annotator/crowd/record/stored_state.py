@@ -51,9 +51,10 @@ def refresh(session: Session, image_ids: Iterable[int]) -> dict[int, ImageState]
                 {
                     "image": image_id,
                     "state": resolved.state,
-                    "raters": len(history.raters),
+                    "raters": resolved.raters,
                     "ratings_given": history.ratings_given,
                     "ratings_needed": resolved.ratings_needed,
+                    "ratings_optional": resolved.ratings_optional,
                     "due_at": resolved.due_at,
                 }
             )

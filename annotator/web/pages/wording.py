@@ -17,6 +17,7 @@ STATES: dict[ImageState | ReferenceUse, str] = {
     ReferenceUse.EXAMPLE: "Example",
 }
 ATTRIBUTE_STATUSES = {
+    AttributeStatus.UNASKED: "Not asked so far",
     AttributeStatus.RATING: "Needs ratings",
     AttributeStatus.EXTRA_RATERS: "Disputed, waits for extra raters",
     AttributeStatus.DISCUSSION: "Disputed, under discussion",
