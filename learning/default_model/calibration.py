@@ -49,6 +49,6 @@ class Calibration:
             GaussianPrior(np.zeros(len(bonuses)), BONUS_SPREAD),
         )
         scale = float(np.exp(log_scale[0]))
-        picked = (~targets.known.all(axis=1)).sum() / max(len(targets), 1)
+        picked = (~targets.mostly_known).sum() / max(len(targets), 1)
         sharper = 1 + PICKED_PAIRS_SHORTFALL * float(picked)
         return cls(sharper * scale, sharper * shifts, sharper * (scale * bonuses + extra))

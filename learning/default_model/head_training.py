@@ -36,7 +36,8 @@ def fit_head(
     `maps` is (N, C, H, W), and stays where it is: only a batch at a time is moved.
     """
     device = head.bias.device
-    steps = min(max(math.ceil(EPOCHS * len(maps) / BATCH), MIN_STEPS), MAX_STEPS)
+    images = np.count_nonzero(labels.weights) / labels.weights.shape[1]  # as if wholly rated
+    steps = min(max(math.ceil(EPOCHS * images / BATCH), MIN_STEPS), MAX_STEPS)
     optimiser = torch.optim.AdamW(head.parameters(), weight_decay=WEIGHT_DECAY)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, peak_rate, total_steps=steps)
 

@@ -1,41 +1,42 @@
-"""Simulates a whole audit, on images whose true labels are known."""
+"""Simulates an audit by pairs, on images whose true labels are known."""
 
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from learning.finishing.audit_design import FIRST_RISK, draw_sample
-from learning.finishing.planning import ErrorProfile, plan_audit
+from learning.finishing.audit_design import AuditDesign
 
 
 class SimulatedAudit(NamedTuple):
-    """The result of one simulated audit. All figures count images."""
+    """The result of one simulated audit.
 
-    rated: int  # of the whole dataset, by people: all that the model does not label
-    errors_left: int  # among the model's labels
-    sample: int
+    Attributes:
+        by_model: (U, A), the pairs that get the model's label. People answer the others.
+        errors_left: The images with a wrong one among those. The promise is that it is at most εN.
+        bound: The audit's upper bound on `errors_left`.
+    """
+
+    by_model: NDArray[np.bool_]
+    errors_left: int
     bound: int
 
 
 def simulate(
-    confidence: NDArray[np.floating],
+    ranks: NDArray[np.int32],
     wrong: NDArray[np.bool_],
-    images: int,
-    max_error: float,
+    design: AuditDesign,
     rng: np.random.Generator,
-    risk: float = FIRST_RISK,
 ) -> SimulatedAudit:
-    """Plan, draw and cut as a project does. The promise holds if `errors_left` is at most εN.
+    """Draw the sample and cut as a project does.
 
-    `confidence` and `wrong` are (U,), for the unrated images outside the test sample. `images` is
-    N, and includes the training images and the test sample.
+    `ranks` are those of `pairs.rank_pairs`, and `wrong` is (U, A), true where the model's label is.
     """
-    design = plan_audit(ErrorProfile.of(confidence), images, max_error, risk).design
-    order, sample = draw_sample(confidence, design.sample, rng)
-    wrong = wrong[order]
-    errors = sample[wrong[sample]]
-    cut = design.cut(errors)
-    labelled, found = cut - int((sample < cut).sum()), int((errors < cut).sum())
-    bound = min(labelled, design.bound(found))
-    return SimulatedAudit(images - labelled, int(wrong[:cut].sum()) - found, design.sample, bound)
+    unanswered, end = ranks >= 0, int(ranks.max()) + 1
+    sample = rng.choice(design.candidates, design.sample, replace=False)
+    first_errors = np.where(wrong & unanswered, ranks, end).min(axis=1)[sample]
+    cut = design.cut(first_errors[first_errors < end], end)
+    by_model = unanswered & (ranks < cut)
+    by_model[sample] = False
+    bound = min(int(by_model.any(axis=1).sum()), design.bound(int((first_errors < cut).sum())))
+    return SimulatedAudit(by_model, int((by_model & wrong).any(axis=1).sum()), bound)

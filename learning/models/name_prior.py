@@ -53,12 +53,16 @@ class NamePrior:
         return _attended(features) @ self.directions - self.offsets
 
     def is_refuted(self, features: Features, targets: Targets) -> bool:
-        """Whether the labels show that the names mean little, as "type A" and "type B" do."""
-        scores, areas = self.scores(features), []
-        for column, known in enumerate(targets.known.T):
-            labels = targets.labels[known, column]
+        """Whether the labels show that the names mean little, as "type A" and "type B" do.
+
+        Only wholly rated images count. A single pair was asked because the name left it in doubt.
+        """
+        whole, areas = targets.known.all(axis=1), []
+        for labels, scores in zip(
+            targets.labels[whole].T, self.scores(features)[whole].T, strict=True
+        ):
             if min(labels.sum(), (~labels).sum()) >= FEWEST_EXAMPLES:
-                areas.append(roc_auc_score(labels, scores[known, column]))
+                areas.append(roc_auc_score(labels, scores))
         return bool(areas and np.mean(areas) <= LEAST_AUC)
 
 

@@ -50,6 +50,14 @@ class Targets:
         return self.weights > 0
 
     @property
+    def mostly_known(self) -> NDArray[np.bool_]:
+        """(N,), true for images of which more than half the attributes are known.
+
+        The others were mostly picked for one doubtful attribute, and are unlike the pool.
+        """
+        return np.asarray(2 * self.known.sum(axis=1) > self.known.shape[1])
+
+    @property
     def positives(self) -> NDArray[np.bool_]:
         """(N, A), true where the label is known to be 1."""
         return self.labels & self.known

@@ -1,37 +1,57 @@
 import numpy as np
 import pytest
+from scipy.special import expit, softmax
 
-from learning.finishing.planning import ErrorProfile, plan_audit
+from learning.finishing.audit_design import FIRST_RISK
+from learning.finishing.pairs import plan_audit, rank_pairs
 from learning.finishing.simulation import simulate
 
-IMAGES, CANDIDATES, ALLOWED = 5000, 4400, 250  # 400 were trained on, and 200 are held out
+IMAGES, ALLOWED, AUDITS, MOST_FAILURES = 3000, 150, 400, 28
 _rng = np.random.default_rng(0)
-DOUBT = _rng.beta(0.4, 3.6, CANDIDATES)
-WRONG = _rng.random(CANDIDATES) < DOUBT  # one in ten
+LOGITS = _rng.normal(-3, 6, (2800, 5))
+TAGS = _rng.random(LOGITS.shape) < expit(LOGITS)
+CLASSES = np.eye(5, dtype=bool)[(LOGITS + _rng.gumbel(size=LOGITS.shape)).argmax(axis=1)]
+EVERY_PAIR = np.ones(LOGITS.shape, bool)
+SOME_PAIRS = (_rng.random(LOGITS.shape) < 0.8) | (np.arange(5) == 0)
 
 
-def audits(confidence, wrong, count=200):
-    rng = np.random.default_rng(1)
-    return [simulate(confidence, wrong, IMAGES, 0.05, rng) for _ in range(count)]
-
-
-def test_people_rate_under_35_percent_about_as_planned_and_the_promise_holds():
-    runs = audits(1 - DOUBT, WRONG)
-    rated = np.mean([run.rated for run in runs])
-    assert rated <= 0.35 * IMAGES
-    planned = plan_audit(ErrorProfile.of(1 - DOUBT), IMAGES, 0.05, 0.04).labelled
-    assert IMAGES - rated == pytest.approx(planned, rel=0.03)
-    assert max(run.bound for run in runs) <= ALLOWED
-    assert 0 < sum(run.errors_left > run.bound for run in runs) <= 15
+def plan_and_audits(probabilities, labels, unanswered):
+    rng, shares = np.random.default_rng(1), labels.mean(axis=0)
+    plan = plan_audit(probabilities, unanswered, shares, IMAGES, 0.05, FIRST_RISK)
+    ranks = rank_pairs(probabilities, unanswered, shares, rng)
+    wrong = (probabilities >= 0.5) != labels
+    return plan, [simulate(ranks, wrong, plan.design, rng) for _ in range(AUDITS)]
 
 
 @pytest.mark.parametrize(
-    ("confidence", "wrong"),
+    ("probabilities", "labels", "unanswered"),
     [
-        pytest.param(1 - DOUBT / 100, np.random.default_rng(2).random(CANDIDATES) < 0.4, id="vain"),
-        pytest.param(np.where(WRONG, 1, 0.99), WRONG, id="surest where it is wrong"),
-        pytest.param(np.ones(CANDIDATES), np.arange(CANDIDATES) < 270, id="tied, and just too bad"),
+        pytest.param(expit(LOGITS), TAGS, SOME_PAIRS, id="independent tags"),
+        pytest.param(softmax(LOGITS, axis=1), CLASSES, EVERY_PAIR, id="classes"),
     ],
 )
-def test_the_promise_holds_however_badly_the_model_misjudges_itself(confidence, wrong):
-    assert sum(run.errors_left > ALLOWED for run in audits(confidence, wrong)) <= 15
+def test_a_calibrated_model_labels_about_what_was_planned(probabilities, labels, unanswered):
+    plan, audits = plan_and_audits(probabilities, labels, unanswered)
+    by_model = np.mean([audit.by_model.sum() for audit in audits])
+    assert by_model > 0.6 * unanswered.sum()
+    assert by_model == pytest.approx(plan.model_answers, rel=0.02)
+    assert not any((audit.by_model & ~unanswered).any() for audit in audits)
+    assert max(audit.bound for audit in audits) <= ALLOWED
+    assert 0 < sum(audit.errors_left > audit.bound for audit in audits) <= MOST_FAILURES
+
+
+@pytest.mark.parametrize(
+    ("probabilities", "labels"),
+    [
+        pytest.param(expit(5 * LOGITS), TAGS, id="overconfident"),
+        pytest.param(
+            np.where((LOGITS > 0) != TAGS, ~TAGS, 0.01 + 0.98 * TAGS), TAGS, id="surest where wrong"
+        ),
+        pytest.param(
+            0 * LOGITS, np.arange(LOGITS.size).reshape(-1, 5) % 85 == 0, id="tied, just too bad"
+        ),
+    ],
+)
+def test_the_promise_holds_however_badly_the_model_misjudges_itself(probabilities, labels):
+    _, audits = plan_and_audits(probabilities, labels, SOME_PAIRS | labels)
+    assert 0 < sum(audit.errors_left > ALLOWED for audit in audits) <= MOST_FAILURES
