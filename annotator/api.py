@@ -12,6 +12,8 @@ from annotator.base.errors import FivefoldError
 from annotator.base.paths import AnyPath, expand_home
 from annotator.base.terminal import progress_bar
 from annotator.crowd.admin import configure
+from annotator.crowd.finishing import acceptance
+from annotator.crowd.finishing.report import report
 from annotator.exports import dataframes, exporter
 from annotator.exports.exporter import ExportReport, Format
 from annotator.features.backbone_check import checked_settings
@@ -22,6 +24,7 @@ from annotator.overview.status import Status, status
 from annotator.project import Project
 from annotator.project.attributes import DEFAULT_ATTRIBUTES
 from annotator.project.settings import Settings
+from annotator.training.finishing import take_next_step
 from annotator.training.predictor import Predictor
 from annotator.upkeep.backup import BackupReport, back_up
 
@@ -138,6 +141,22 @@ class Fivefold:
         with progress_bar() as progress:
             return retrain_isolated(self._project, open_round=open_round, progress=progress)
 
+    def finish_auto(self, max_error: float | None = None, *, whole_test: bool = False) -> str:
+        """Take the next step towards a finished dataset, and say what came of it. Never accepts."""
+        with progress_bar() as progress:
+            step = take_next_step(
+                self._project, max_error, whole_test=whole_test, progress=progress
+            )
+        return step or self._audit_summary()
+
+    def accept(self, *, send_back: Sequence[str] = ()) -> str:
+        """Accept the rated audit, but for the attributes in `send_back`. Returns the promise."""
+        names = [send_back] if isinstance(send_back, str) else send_back
+        with progress_bar() as progress:
+            attribute_ids = self._project.attribute_ids(names)
+            acceptance.accept(self._project, progress=progress, send_back=attribute_ids)
+        return self._audit_summary()
+
     def status(self) -> Status:
         """The project's counts, the raters' agreement and the model's scores."""
         return status(self._project)
@@ -198,6 +217,10 @@ class Fivefold:
         """Make a consistent copy in a new folder, which `open` opens like any project."""
         with progress_bar() as progress:
             return back_up(self._project, expand_home(out), progress)
+
+    def _audit_summary(self) -> str:
+        current = report(self._project)
+        return " ".join([current.summary, *current.warnings]) if current else "There is no audit."
 
     def _add(
         self,

@@ -1,18 +1,20 @@
-"""The `finish` command, which opens, reports on and accepts an audit of the model's labels."""
+"""The `finish` command, which leads to an audit of the model's labels, and accepts it."""
 
 from typing import Annotated
 
 from typer import Option
 
 from annotator.base.errors import FivefoldError
-from annotator.base.terminal import out, print_table, progress_bar
+from annotator.base.terminal import command_line, out, print_table, progress_bar
 from annotator.cli.options import Folder
+from annotator.crowd.admin import auto_finish
 from annotator.crowd.finishing import acceptance
 from annotator.crowd.finishing.audit_opening import DEFAULT_MAX_ERROR, checked_max_error, open_audit
 from annotator.crowd.finishing.report import AuditReport, report
 from annotator.crowd.transactions import pending
 from annotator.project import DEFAULT_FOLDER, Project
 from annotator.quality import finishing_cost
+from annotator.training.finishing import take_next_step
 
 
 def finish(
@@ -20,6 +22,27 @@ def finish(
     max_error: Annotated[
         float | None,
         Option(help="The share of images that may be wrong.", show_default=str(DEFAULT_MAX_ERROR)),
+    ] = None,
+    auto: Annotated[
+        bool,
+        Option(
+            "--auto",
+            help="Take the next step towards a finished dataset: retrain and ask the doubtful "
+            "attributes, or open the audit. Run it again once the queue is rated.",
+        ),
+    ] = False,
+    whole_test: Annotated[
+        bool, Option("--whole-test", help="With --auto: have the whole test sample rated.")
+    ] = False,
+    stop: Annotated[
+        bool, Option("--stop", help="End --auto, and go back to ordinary rounds.")
+    ] = False,
+    send_back: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME",
+            help="Leave this attribute wholly to people. Give it with --accept.",
+        ),
     ] = None,
     accept: Annotated[
         bool, Option("--accept", help="Write the model's labels, and open the rest.")
@@ -36,21 +59,43 @@ def finish(
     ] = False,
 ) -> None:
     """Open an audit of the model's labels, or report on the one that is open."""
-    if accept + estimate + undo + discard + resume > 1:
-        raise FivefoldError("Give one of --accept, --estimate, --undo, --discard and --resume.")
+    actions = auto + stop + accept + estimate + undo + discard + resume
+    if actions > 1:
+        raise FivefoldError(
+            "Give one of --auto, --stop, --accept, --estimate, --undo, --discard and --resume."
+        )
+    if whole_test and not (auto or estimate):
+        raise FivefoldError("--whole-test goes with --auto. Any other audit keeps the test sample.")
     with Project.open(project) as opened:
+        if stop:
+            auto_finish.stop(opened)
+            out.print("Finishing is not automatic now. What is open stays open.")
+            return
         with progress_bar() as progress:
             pending.apply(opened, progress)
-        current = report(opened)
+            step = auto and take_next_step(
+                opened, max_error, whole_test=whole_test, progress=progress
+            )
+        if step:
+            out.print(
+                f"{step}\nNext: have the queue rated, then run `fivefold finish --auto` again."
+            )
+            return
+        sent_back = opened.attribute_ids(send_back or [])
+        current = report(opened, sent_back)
+        if sent_back and not current:
+            raise FivefoldError("The project has no audit, so there is nothing to send back.")
         max_error = checked_max_error(max_error, current.audit if current else None)
-        opens = not (current or accept or estimate or undo or discard or resume)
+        opens = not (current or actions)
         if opens or (estimate and not current):
-            _print_estimate(finishing_cost.estimate(opened, max_error), opens)
+            _print_estimate(
+                finishing_cost.estimate(opened, max_error, whole_test=whole_test), opens
+            )
         with progress_bar() as progress:
             if opens:
                 open_audit(opened, max_error, progress=progress)
             elif accept:
-                acceptance.accept(opened, progress=progress)
+                acceptance.accept(opened, progress=progress, send_back=sent_back)
             elif undo:
                 acceptance.undo(opened, progress=progress)
             elif discard:
@@ -71,12 +116,14 @@ def finish(
 
 
 def _print_estimate(estimate: finishing_cost.FinishingEstimate, opens: bool) -> None:
+    ways = {
+        "Automatically": estimate.automatic,
+        "With an audit now": estimate.audit_now,
+        "Without the model": estimate.without_the_model,
+    }
     print_table(
-        ["More rounds", "Audit", "Model labels", "Rated by people", "Ratings to go"],
-        [
-            (o.rounds, o.audit, o.model_labelled, f"{o.people_share:.0%}", o.work.ratings)
-            for o in estimate.options
-        ],
+        ["Finish", "Answers to go", "People's share of all"],
+        [(way, f"{answers:,}", f"{estimate.share(answers):.0%}") for way, answers in ways.items()],
     )
     warnings = [] if opens and estimate.refusal else estimate.warnings  # opening will say it
     out.print("\n".join([estimate.scope, estimate.summary, *warnings]))
@@ -87,12 +134,14 @@ def _print_report(current: AuditReport) -> None:
     if current.unchecked.labels:
         out.print(current.unchecked.sentence)
     if (outcome := current.outcome) and outcome.labelled and outcome.bound is not None:
-        out.print(f"\nOn the {outcome.sure_of:,} audited images that the model was sure enough of:")
+        out.print("\nOf the audit's labels that the model was sure enough of:")
         print_table(
             ["Attribute", "People said yes", "Missed", "False yes"],
             [(m.attribute, m.positives, m.missed, m.false_alarms) for m in outcome.misses],
         )
-        out.print(f"On the {outcome.labelled:,} that it labels, with 95% confidence for each row:")
+        out.print(
+            f"Of the {outcome.model_labels:,} that it gives, with 95% confidence for each row:"
+        )
         print_table(
             ["Attribute", "Missed, at most"], [(m.attribute, m.limit) for m in outcome.misses]
         )
@@ -101,7 +150,9 @@ def _print_report(current: AuditReport) -> None:
     if not current.outcome:
         out.print("Next: have them rated, then run `fivefold finish` again.")
     elif not current.accepted:
-        out.print("Next: `fivefold finish --accept`.")
+        options = [word for name in current.outcome.sent_back for word in ("--send-back", name)]
+        accept = command_line(["fivefold", "finish", "--accept", *options])
+        out.print(f"The audit can be accepted. Next: `{accept}`.")
 
 
 COMMANDS = [finish]

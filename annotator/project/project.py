@@ -13,6 +13,7 @@ from sqlalchemy.orm import Session
 
 from annotator.base import full_disk
 from annotator.base.errors import FivefoldError
+from annotator.base.text import fold
 from annotator.project import databases
 from annotator.project.attributes import checked_names, load_attributes
 from annotator.project.locks import Lock, LockHeldError
@@ -116,6 +117,13 @@ class Project:
     def attributes(self, *, retired_too: bool = False) -> list[Attribute]:
         with self.read() as session:
             return load_attributes(session, retired_too=retired_too)
+
+    def attribute_ids(self, names: Sequence[str]) -> list[int]:
+        """The ids of the attributes with these names, in any letter case."""
+        ids = {fold(attribute.name): attribute.id for attribute in self.attributes()}
+        if unknown := [name for name in names if fold(name) not in ids]:
+            raise FivefoldError(f'The project has no attribute "{unknown[0]}".')
+        return [ids[fold(name)] for name in names]
 
     def require_attributes(self) -> list[Attribute]:
         if attributes := self.attributes():

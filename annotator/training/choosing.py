@@ -1,17 +1,25 @@
-"""Choosing the images that people should rate next. Each way returns a ranking, best first."""
+"""Choosing what people should rate next: whole images, or single attributes of images."""
 
-from itertools import islice
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import compress, islice
 
 import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import select
+from sqlalchemy.orm import Session
 
 from annotator.base.progress import Progress
+from annotator.crowd.admin import auto_finish
+from annotator.crowd.admin.auto_finish import RoundEstimate
+from annotator.crowd.finishing.answers import count_answers
+from annotator.crowd.finishing.candidates import Candidates, find_candidates
 from annotator.crowd.queue import rounds
 from annotator.crowd.record.model_labels import is_model_labelled
 from annotator.crowd.transactions import read_labels
 from annotator.features.extractor import Extractor
 from annotator.project import Project
+from annotator.project.attributes import load_attribute_ids
 from annotator.training.evaluation import PoolPredictions
 from annotator.training.training_set import TrainingSet
 from db.tables import Image
@@ -23,6 +31,86 @@ from learning.selectors.first_round import first_round
 from learning.selectors.registry import SELECTORS
 
 FIRST_ROUND_SAMPLE = 5000
+FEWEST_FOR_AN_UNLEARNT_ATTRIBUTE = 10  # whole images
+BY_DOUBT = "doubt"  # as the reason for opening an image
+
+
+@dataclass(frozen=True)
+class NextRound:
+    """A round as a retrain has chosen it. By default it is a random one of whole images.
+
+    Attributes:
+        ranking: Whole images, best first.
+        most: How many whole images an automatic finish still wants.
+        questions: In place of those, images with the attributes to ask; and those to draw ahead.
+        estimate: Of an automatic finish.
+    """
+
+    ranking: Sequence[rounds.ImageToOpen] = ()
+    most: int | None = None
+    questions: tuple[list[rounds.ImageToOpen], list[rounds.ImageToOpen]] | None = None
+    estimate: RoundEstimate | None = None
+
+    def open(self, session: Session, model_id: int | None) -> tuple[int, int]:
+        """Open the round, and return its number and size."""
+        if self.questions is None:
+            return rounds.open_round(session, self.ranking, model_id, self.most)
+        return rounds.open_questions(session, *self.questions, model_id)
+
+
+def choose_round(
+    project: Project, data: TrainingSet, pool: PoolPredictions, progress: Progress
+) -> NextRound:
+    """Choose from a new model's predictions: with the selector, or as an automatic finish does."""
+    if not (max_error := data.settings.auto_finish):
+        return NextRound(choose_by_model(project, data, pool, progress))
+    progress("Choosing the next questions", 0, 0)
+    with read_labels(project) as session:
+        whole, given = auto_finish.whole_images_wanted(session), count_answers(session).given
+        if data.labelled.attribute_ids != list(load_attribute_ids(session)):
+            whole = max(whole, FEWEST_FOR_AN_UNLEARNT_ATTRIBUTE)
+            candidates = None
+        else:
+            predictions = pool.as_stored(data.labelled.attribute_ids)
+            test_too = not data.settings.whole_test
+            candidates = find_candidates(session, predictions, test_sample_too=test_too)
+    if candidates is None or not len(candidates.image_ids):
+        return NextRound(choose_by_model(project, data, pool, progress), whole or None)
+
+    step = candidates.next_step(max_error)
+    expected = given + candidates.other_answers + round(step.expected_answers)
+    audit_next = not (whole or step.ask.any() or candidates.too_many_unseen)
+    estimate = RoundEstimate(max_error, given, expected, audit_next)
+    if whole:
+        return NextRound(choose_by_model(project, data, pool, progress), whole, estimate=estimate)
+    now, ahead = _questions(candidates, step.ask), []
+    for _ in range(data.settings.rounds_ahead if now else 0):
+        candidates = replace(candidates, askable=candidates.askable & ~step.ask.any(axis=1))
+        step = candidates.next_step(max_error)
+        ahead += _questions(candidates, step.ask)
+    return NextRound(questions=(now, ahead), estimate=estimate)
+
+
+def choose_without_a_model(project: Project, data: TrainingSet | None) -> NextRound:
+    """Choose whole images by the attributes' names or, where those cannot, at random."""
+    ranking = (data and choose_by_names(project, data)) or ()
+    if not project.settings().auto_finish:
+        return NextRound(ranking)
+    with read_labels(project) as session:
+        wanted = auto_finish.whole_images_wanted(session)
+    return NextRound(ranking, max(wanted, FEWEST_FOR_AN_UNLEARNT_ATTRIBUTE))
+
+
+def _questions(candidates: Candidates, ask: NDArray[np.bool_]) -> list[rounds.ImageToOpen]:
+    """The images that have a pair in the (U, A) `ask`, in the project's random order."""
+    return [
+        rounds.ImageToOpen(
+            int(candidates.image_ids[row]),
+            BY_DOUBT,
+            list(compress(candidates.attribute_ids, ask[row])),
+        )
+        for row in np.flatnonzero(ask.any(axis=1))
+    ]
 
 
 def choose_by_model(

@@ -22,6 +22,7 @@ from learning.features.cache import FeatureCache
 from learning.insights.gain import macro_f1_gain
 from learning.models.contract import Prediction
 from learning.models.model import Model
+from learning.models.targets import Targets
 
 # An earlier model is compared if it had this share of the images. The nearest to a half is best.
 LEAST_SHARE, BEST_SHARE, MOST_SHARE = 0.25, 0.5, 0.8
@@ -40,22 +41,37 @@ class PoolPredictions:
         """The (N,) ids, by row."""
         return np.fromiter(self.row_of, np.int64)
 
+    def as_stored(self, attribute_ids: list[int]) -> Predictions:
+        return Predictions(
+            self.image_ids, np.array(attribute_ids, np.int64), **vars(self.prediction)
+        )
+
     def rows(self, image_ids: Iterable[int]) -> NDArray[np.intp]:
         """The rows of these images. One that has no row is skipped."""
         return np.array([self.row_of[each] for each in image_ids if each in self.row_of], np.intp)
 
 
 def predict_pool(
-    model: Model, cache: FeatureCache, hashes: Mapping[int, str], progress: Progress
+    model: Model,
+    cache: FeatureCache,
+    hashes: Mapping[int, str],
+    progress: Progress,
+    known: LabelledImages | None = None,
 ) -> PoolPredictions:
-    """Apply a model to cached features. `hashes` are by image id, and give the rows their order."""
+    """Apply a model to cached features. `hashes` are by image id, and give the rows their order.
+
+    Where some of an image's labels are `known`, they bear on the predictions for its others.
+    """
+    known_row = {hashes[each]: row for row, each in enumerate(known.image_ids if known else ())}
     row_of_hash = {sha256: row for row, sha256 in enumerate(hashes.values())}
     columns: list[NDArray[np.float32]] = []
     done = 0
     # Chunks come in no set order, and the same project must choose the same images.
     for chunk_hashes, features in cache.batches(row_of_hash):
         inputs = model.preprocessor.transform(features)
-        parts = [inputs.vectors, *vars(model.classifier.predict(inputs)).values()]
+        rows = [known_row.get(sha256, -1) for sha256 in chunk_hashes]
+        labels = _targets_at(known.targets, rows) if known else None
+        parts = [inputs.vectors, *vars(model.classifier.predict(inputs, labels)).values()]
         columns = columns or [np.empty((len(hashes), *p.shape[1:]), np.float32) for p in parts]
         for column, part in zip(columns, parts, strict=True):
             column[[row_of_hash[sha256] for sha256 in chunk_hashes]] = part
@@ -64,6 +80,12 @@ def predict_pool(
     vectors, *predicted = columns
     row_of = {image_id: row for row, image_id in enumerate(hashes)}
     return PoolPredictions(row_of, vectors, Prediction(*predicted))
+
+
+def _targets_at(targets: Targets, rows: list[int]) -> Targets:
+    """The targets of these rows, with nothing known where a row is -1."""
+    taken = targets.take(rows)
+    return Targets(taken.strengths, taken.weights * (np.array(rows) >= 0)[:, None])
 
 
 @dataclass(frozen=True)

@@ -5,20 +5,20 @@ feature set and the queue as they were.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import partial
 
 from annotator.base.errors import FivefoldError
 from annotator.base.progress import Progress, no_progress
 from annotator.base.text import counted
-from annotator.crowd.queue import rounds
+from annotator.crowd.admin import auto_finish
 from annotator.crowd.queue.groups import ignored_groups_notice
 from annotator.features.extractor import user_facing_errors
 from annotator.jobs import child_process, ledger
 from annotator.project import Project
 from annotator.project.trained_models import describe_macro_f1
 from annotator.training import round_news
-from annotator.training.choosing import choose_by_model, choose_by_names
+from annotator.training.choosing import NextRound, choose_round, choose_without_a_model
 from annotator.training.cleanup import delete_unused_files
 from annotator.training.evaluation import Evaluation, predict_pool, score_on_hold_out
 from annotator.training.fine_tuning import try_fine_tuning
@@ -69,17 +69,17 @@ def _retrain(
     if data is None or not data.labelled.image_ids:
         if open_round:
             return _open_round_by_names(project, job, data)
-        return _commit(project, job, [NOTHING_TO_TRAIN_ON], ranking=None)
+        return _commit(project, job, [NOTHING_TO_TRAIN_ON], None)
 
     with data.extractor.on_device():
         data, tuning_note = try_fine_tuning(project, data, progress)
         model = _fit_model(project, data, progress)
-        pool = predict_pool(model, data.cache, data.hashes, progress)
+        pool = predict_pool(model, data.cache, data.hashes, progress, data.labelled)
         evaluation = score_on_hold_out(project, data, pool)
         saved = save_model(project, model, data, pool, evaluation)
-        ranking = choose_by_model(project, data, pool, progress) if open_round else None
+        next_round = choose_round(project, data, pool, progress) if open_round else None
     notes = [*_describe_model(saved, data, evaluation), tuning_note]
-    return _commit(project, job, notes, ranking, (saved, data.feature_set))
+    return _commit(project, job, notes, next_round, (saved, data.feature_set))
 
 
 def _fit_model(project: Project, data: TrainingSet, progress: Progress) -> Model:
@@ -116,13 +116,10 @@ def _commit(
     project: Project,
     job: ledger.RunningJob,
     notes: Sequence[str],
-    ranking: Sequence[rounds.ImageToOpen] | None,
+    next_round: NextRound | None,
     trained: tuple[TrainedModel, FeatureSet] | None = None,
 ) -> RetrainResult:
-    """Store the model's row, open the round and end the job, all in one transaction.
-
-    A `ranking` of None opens no round, and an empty one opens a random round.
-    """
+    """Store the model's row, open the round and end the job, all in one transaction."""
     model, sentences = None, list(notes)
     with project.write() as session:
         if trained:
@@ -130,11 +127,13 @@ def _commit(
             feature_set = session.merge(feature_set)  # a fine-tuned set has no row yet
             session.flush()
             model.feature_set_id = feature_set.id
+            if next_round and next_round.estimate:
+                model.details[auto_finish.DETAILS] = asdict(next_round.estimate)
             session.add(model)
             session.flush()
-        if ranking is not None:
-            number, size = rounds.open_round(session, ranking, model.id if model else None)
-            sentences.append(round_news.announce(number, size))
+        if next_round:
+            number, size = next_round.open(session, model.id if model else None)
+            sentences.append(round_news.announce(number, size, next_round.estimate))
         summary = " ".join(filter(None, [*sentences, ignored_groups_notice(session)]))
         job.finish(session, summary)
     return RetrainResult(model, summary)
@@ -154,9 +153,9 @@ def _open_round_by_names(
     project: Project, job: ledger.RunningJob, data: TrainingSet | None
 ) -> RetrainResult:
     """Open a round without a model. It is a random one where the names cannot choose."""
-    if data is None or (ranking := choose_by_names(project, data)) is None:
-        return _commit(project, job, [NOTHING_TO_TRAIN_ON], ranking=())
-    return _commit(project, job, [CHOSEN_BY_NAMES], ranking)
+    next_round = choose_without_a_model(project, data)
+    note = CHOSEN_BY_NAMES if next_round.ranking else NOTHING_TO_TRAIN_ON
+    return _commit(project, job, [note], next_round)
 
 
 def _run_as_job(

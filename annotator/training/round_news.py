@@ -6,6 +6,7 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from annotator.base.text import counted
+from annotator.crowd.admin.auto_finish import RoundEstimate
 from annotator.crowd.queue.rounds import AUDIT_REASONS
 from db.tables import Image
 from db.vocabulary import ImageState
@@ -13,10 +14,19 @@ from db.vocabulary import ImageState
 _ANNOUNCED = re.compile(r"Round (?P<number>\d+) is open, with (?P<size>[\d,]+) new images?\.")
 
 
-def announce(number: int, size: int) -> str:
+def announce(number: int, size: int, estimate: RoundEstimate | None = None) -> str:
+    """What a retrain says of its round and, in an automatic finish, of the answers to come."""
+    if estimate and estimate.audit_next:
+        return "More rounds would save no answers, so the audit comes next."
     if not size:
         return "No image was opened: the pool or the budget is used up."
-    return f"Round {number} is open, with {counted(size, 'new image')}."
+    words = f"Round {number} is open, with {counted(size, 'new image')}."
+    if estimate is None:
+        return words
+    return (
+        f"{words} Before it, people had given {estimate.given:,} of about {estimate.expected:,} "
+        "answers that finishing takes."
+    )
 
 
 def with_images_left(session: Session, outcome: str) -> str | None:

@@ -12,7 +12,7 @@ from annotator.base import clock
 from annotator.insights.showing import hidden_ids
 from annotator.insights.stored import ActivationMaps, CrossValidated, InsightFile, MapLayout
 from annotator.project import Project
-from annotator.project.trained_models import WEIGHTS_FILE, Predictions
+from annotator.project.trained_models import WEIGHTS_FILE
 from annotator.training.cleanup import trim_old_models
 from annotator.training.evaluation import Evaluation, PoolPredictions
 from annotator.training.training_set import TrainingSet
@@ -38,8 +38,7 @@ def save_model(
     trim_old_models(project)
     folder = project.models_folder / f"{clock.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
     model.save(folder / WEIGHTS_FILE)
-    attribute_ids = np.array(data.labelled.attribute_ids, np.int64)
-    Predictions(pool.image_ids, attribute_ids, **vars(pool.prediction)).save(folder)
+    pool.as_stored(data.labelled.attribute_ids).save(folder)
     for insight in _compute_insights(project, model, data, pool):
         insight.save(folder)
     return TrainedModel(

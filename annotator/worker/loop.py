@@ -16,14 +16,17 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
-from sqlalchemy import exists, select
+from sqlalchemy import exists, func, select
 from sqlalchemy.exc import OperationalError
+from sqlalchemy.orm import Session
 
 from annotator.base import full_disk
 from annotator.base.background import lower_priority
 from annotator.base.errors import FivefoldError
+from annotator.crowd.admin import auto_finish
+from annotator.crowd.admin.auto_finish import Due
 from annotator.crowd.queue import rounds
-from annotator.crowd.transactions import pending
+from annotator.crowd.transactions import pending, read_labels
 from annotator.features import feature_failures, features_job
 from annotator.features.extractor import Extractor
 from annotator.features.inventory import Inventory
@@ -33,7 +36,7 @@ from annotator.project.locks import Lock, LockHeldError
 from annotator.project.settings import load_settings
 from annotator.upkeep import leftovers
 from annotator.worker import imports, supervisor
-from db.tables import Image, Job
+from db.tables import Image, Job, Round
 from db.vocabulary import ImageState, JobKind, JobState
 from learning import device_choice
 from learning.storage.array_files import UnreadableFileError
@@ -53,9 +56,13 @@ logger = logging.getLogger(__name__)
 
 
 def do_chores(project: Project) -> None:
-    """Do the periodic work: deadlines, an audit's unfinished work, and a retrain after a round."""
+    """Do the periodic work: pending labels, and the retrain or the audit that follows a round."""
     pending.apply(project)
-    if arguments := _retrain_due(project):
+    with read_labels(project) as session:
+        due = auto_finish.what_is_due(session)
+    if due is Due.AUDIT and not any(job.kind is JobKind.RETRAIN for job in ledger.active(project)):
+        auto_finish.open_audit(project)
+    elif arguments := _retrain_due(project, due):
         ledger.request(project, JobKind.RETRAIN, arguments)
 
 
@@ -181,19 +188,31 @@ def _has_urgent_job(project: Project) -> bool:
     return others or pending.has_any(project) or features_job.is_taken_over(project)
 
 
-def _retrain_due(project: Project) -> dict[str, int] | None:
+def _round_goes_on(session: Session, current: Round) -> bool:
+    """Whether a round has images left to rate, or an audit has taken its place."""
+    unfinished = select(exists().where(rounds.is_unfinished(current)))
+    return rounds.audit_controls_queue(session) or session.scalars(unfinished).one()
+
+
+def _retrain_due(project: Project, due: Due | None) -> dict[str, int | None] | None:
     """The arguments of the automatic retrain that a rated round is due, or None if none is.
 
-    They name the round, so that it gets one retrain whatever comes of that.
+    They name the round, so that it gets one retrain whatever comes of that. `due` is the next step
+    of an automatic finish, which tries again once the budget or the features have changed.
     """
     with project.read() as session:
-        if not load_settings(session).auto_retrain:
+        settings, current = load_settings(session), rounds.current_round(session)
+        arguments: dict[str, int | None] = {
+            "after_round": current.number if current else None,
+            "up_to": current.last_position if current else None,
+        }
+        if due is Due.RETRAIN:
+            featured = select(func.max(Job.id)).filter_by(
+                kind=JobKind.FEATURES, state=JobState.DONE
+            )
+            arguments |= {"budget": settings.budget, "features": session.scalar(featured)}
+        elif due or not settings.auto_retrain or not current or _round_goes_on(session, current):
             return None
-        if not (current := rounds.current_round(session)) or rounds.audit_controls_queue(session):
-            return None
-        if session.scalar(select(exists().where(rounds.is_unfinished(current)))):
-            return None
-        arguments = {"after_round": current.number, "up_to": current.last_position}
         retrains = session.scalars(select(Job).where(Job.kind == JobKind.RETRAIN)).all()
     taken = any(job.arguments == arguments or job.state in ledger.ACTIVE for job in retrains)
     return None if taken else arguments

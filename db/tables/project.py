@@ -33,7 +33,7 @@ class Attribute(Base):
 
 
 class Job(Base):
-    """A piece of background work, such as an import or a retrain, with its progress and its outcome."""
+    """Background work, such as an import or a retrain, with its progress and its outcome."""
 
     __tablename__ = "jobs"
     __table_args__ = (Index(None, "state", "kind"),)

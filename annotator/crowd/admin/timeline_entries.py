@@ -11,7 +11,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from annotator.crowd.record import consensus
-from annotator.crowd.record.frozen_strengths import thaw
+from annotator.crowd.record.frozen_strengths import accepted_labels
 from annotator.project.attributes import load_attributes
 from db.tables import (
     Audit,
@@ -161,21 +161,22 @@ def _audit_entries(session: Session, image: Image, names: Names) -> Iterator[Tim
         .order_by(AuditStep.id)
     )
     for (place, audit), group in groupby(rows, lambda row: (row[0], row[1])):
-        steps, labelled = [step for *_, step in group], False
+        steps, labels = [step for *_, step in group], dict[int, int]()
         if place.sampled:
             yield TimelineEntry(steps[0].at, None, "Drawn at random for an audit of the model.")
         if place.sampled or image.split is Split.TEST:
             continue
-        parts = ", ".join(
-            f"{_label_words(names[attribute_id], consensus.is_label([value]))} "
-            f"({value / consensus.FULL:.3f})"
-            for attribute_id, value in thaw(place.strengths, audit.attribute_ids).items()
-        )
         for step in steps:
-            if labelled != (labelled := place.rank < step.cut):
+            now = accepted_labels(place, audit.attribute_ids, step.cut, step.sent_back)
+            if labels != (labels := now):
+                parts = ", ".join(
+                    f"{_label_words(names[attribute_id], consensus.is_label([value]))} "
+                    f"({value / consensus.FULL:.3f})"
+                    for attribute_id, value in labels.items()
+                )
                 accepted = f"The model's labels were accepted, where people give none: {parts}."
                 withdrawn = step.why or "The model's labels were withdrawn by an admin."
-                yield TimelineEntry(step.at, None, accepted if labelled else withdrawn)
+                yield TimelineEntry(step.at, None, accepted if labels else withdrawn)
 
 
 def _label_words(name: str, label: bool | None) -> str:

@@ -1,5 +1,7 @@
 """Accepting an audit, undoing that, and discarding it."""
 
+from collections.abc import Collection
+
 from sqlalchemy.orm import Session
 
 from annotator.base.errors import FivefoldError
@@ -14,10 +16,21 @@ from db.tables import Audit, User
 from db.vocabulary import AuditState
 
 
-def accept(project: Project, by: User | None = None, progress: Progress = no_progress) -> None:
-    """Write the labels that the audit backs, and open the rest. A repeat can only add labels."""
+def accept(
+    project: Project,
+    by: User | None = None,
+    progress: Progress = no_progress,
+    *,
+    send_back: Collection[int] = (),
+) -> None:
+    """Write the labels that the audit backs, and open the rest. A repeat can only add labels.
+
+    The attributes in `send_back` get no label of the model's. That takes errors away and leaves
+    the cut where it is, so the bound still holds.
+    """
     with change_labels(project, progress) as session:
         audit = _require_audit(session, by)
+        audit.sent_back = attributes_sent_back(audit, send_back)
         lost = count_newly_unchecked(session, audit)
         findings = load_findings(session, audit, lost)
         if audit.state is AuditState.OPEN and findings.unrated:
@@ -29,6 +42,17 @@ def accept(project: Project, by: User | None = None, progress: Progress = no_pro
             audit.images, audit.unchecked = audit.images - lost, audit.unchecked + lost
             audit.errors = findings.errors_before(findings.cut)
             audits.change_state(session, audit, AuditState.ACCEPTED, cut=findings.cut, by=by)
+
+
+def attributes_sent_back(audit: Audit, wanted: Collection[int]) -> list[int]:
+    """The ids of the attributes that accepting now leaves to people, if `wanted` are asked for."""
+    if not set(wanted) <= set(audit.attribute_ids):
+        raise FivefoldError("The project has no such attribute.")
+    if audit.state is AuditState.OPEN:
+        return sorted(set(wanted))
+    if not set(wanted) <= set(audit.sent_back):
+        raise FivefoldError("The audit is accepted. Undo that before you send an attribute back.")
+    return audit.sent_back
 
 
 def undo(project: Project, by: User | None = None, progress: Progress = no_progress) -> None:

@@ -36,7 +36,9 @@ class Promise:
         """The whole promise in words: what the model labelled, and the guarantee."""
         if not self.model_labelled:
             return "No image has a label of the model's."
-        labelled = f"The model labelled {counted(self.model_labelled, 'image')}"
+        labelled = (
+            f"The model labelled {counted(self.model_labelled, 'image')}, in whole or in part"
+        )
         if self.bound is None:
             return f"{labelled}. {self.guarantee}"
         words = f"{labelled}, and people checked it on a random {self.audited:,}. {self.guarantee}"

@@ -1,12 +1,15 @@
 """The live audit's report: its progress and what accepting it leads to, in figures and words."""
 
+from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
-from sqlalchemy import ColumnElement, func, select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from annotator.base.text import counted
 from annotator.crowd.desk import stuck
+from annotator.crowd.finishing.acceptance import attributes_sent_back
 from annotator.crowd.finishing.promises import (
     Promise,
     errors_found,
@@ -15,6 +18,7 @@ from annotator.crowd.finishing.promises import (
     promise_for,
     share_at_most,
 )
+from annotator.crowd.finishing.remaining_labels import RemainingLabels
 from annotator.crowd.queue import rounds
 from annotator.crowd.record import audits
 from annotator.crowd.record.audit_findings import (
@@ -29,21 +33,12 @@ from annotator.crowd.transactions import read_labels
 from annotator.project import Project
 from annotator.project.attributes import load_attributes
 from annotator.project.settings import load_settings
-from db.tables import Audit, AuditImage, Image
-from db.vocabulary import AuditState, ImageState, Split
+from db.tables import Audit, Consensus, Image
+from db.vocabulary import AuditState, ImageState, Source
 
 UNBACKED = (
     "The audit does not back the model's labels. They stay, but nothing is guaranteed of them. "
     "To get a guarantee, undo the audit, have its images rated in full, and accept it again."
-)
-
-_UNFINISHED = (ImageState.POOL, ImageState.OPEN)
-_IN_POOL = Image.state == ImageState.POOL
-# In the negative, so that the images are looked up by id and not by an index on their state.
-_MODEL_WOULD_FINISH = (
-    Image.state.not_in([each for each in ImageState if each not in _UNFINISHED])
-    & (Image.raters == 0)
-    & (Image.split != Split.TEST)
 )
 
 
@@ -60,12 +55,15 @@ class AcceptanceResult:
     """The result of accepting the audit, whether it is accepted yet or not."""
 
     final_promise: Promise  # for when every image is finished
+    model_labels: int  # that it gives, on the `labelled` images
     rest: int  # images that people have yet to rate
+    rest_answers: int  # the attributes that are asked of those, in all
+    sent_back: list[str]  # the attributes that are left wholly to people
     disputed: int  # images that are rated, and wait for a dispute to end
-    sure_of: int  # images of the sample that lie before the cut
+    sure_of: int  # images of the sample that have a label before the cut
     misses: list[AttributeErrors]
     shortfall: BudgetShortfall | None
-    gain: int  # more that the model would label, if the audit were accepted again
+    gain: int  # more labels that the model would give, if the audit were accepted again
 
     @property
     def labelled(self) -> int:
@@ -117,15 +115,18 @@ class AuditReport:
                 f"{counted(self.images, 'image')} wrong. It has "
                 f"{counted(audit.sample, 'random image')}, with {self.unrated:,} to go."
             )
-        left = work_left(outcome.rest, outcome.disputed)
+        left = work_left(outcome.rest, outcome.disputed, outcome.rest_answers)
+        if outcome.sent_back:
+            left += f" Sent back to people: {', '.join(outcome.sent_back)}."
         if self.accepted:
             return f"{self.promise or 'The labels are being written.'} {left}"
         if not outcome.labelled:
             return f"The audit is rated, and leaves the model nothing to label. {left}"
         return (
-            f"The audit is rated. The model was sure enough of {outcome.sure_of:,} of its images, "
-            f"and those hold {counted(outcome.errors, 'error')}. Accepting lets the model label "
-            f"{counted(outcome.labelled, 'image')}. {left}\n\nOnce all are finished, you can say: "
+            f"The audit is rated. The labels that the model was sure enough of are wrong on "
+            f"{outcome.errors:,} of its {audit.sample:,} images. Accepting lets the model give "
+            f"{counted(outcome.model_labels, 'label')} on {counted(outcome.labelled, 'image')}. "
+            f"{left}\n\nOnce all are finished, you can say: "
             f"{outcome.final_promise.guarantee}"
         )
 
@@ -153,11 +154,14 @@ class AuditReport:
                 "set of blind ratings."
             )
         if outcome.gain:
-            notes.append(f"Accepting again lets the model label {outcome.gain:,} more.")
+            notes.append(
+                f"Accepting again lets the model give {counted(outcome.gain, 'more label')}."
+            )
         if rare := [f'"{each.attribute}"' for each in outcome.misses if each.at_risk]:
             notes.append(
                 f"The promise is about images, and a rare attribute can vanish within it. The "
-                f"model may miss over a third of the unrated images that show {', '.join(rare)}."
+                f"model may miss over a third of the unrated images that show {', '.join(rare)}. "
+                "Before you accept, you can send an attribute back to people."
             )
         if outcome.shortfall:
             notes.append(self._short_of_budget(outcome.shortfall, outcome.final_promise.images))
@@ -176,17 +180,21 @@ class AuditReport:
         )
 
 
-def work_left(to_rate: int, disputed: int) -> str:
+def work_left(to_rate: int, disputed: int, answers: int | None = None) -> str:
     """A sentence on what people still have to do among the images that an audit covers."""
     if not to_rate + disputed:
         return "Every image that the audit covers is finished."
-    rating = f"People have {counted(to_rate, 'image')} left to rate."
+    questions = "" if answers is None else f", for {counted(answers, 'answer')} in all"
+    rating = f"People have {counted(to_rate, 'image')} left to rate{questions}."
     dispute = f"{counted(disputed, 'image')} {'is' if disputed == 1 else 'are'} in dispute."
     return " ".join(words for words, count in ((rating, to_rate), (dispute, disputed)) if count)
 
 
-def report(project: Project) -> AuditReport | None:
-    """Report on the live audit. None unless an audit is open or accepted."""
+def report(project: Project, send_back: Collection[int] = ()) -> AuditReport | None:
+    """Report on the live audit. None unless an audit is open or accepted.
+
+    Its outcome is that of accepting with the attributes in `send_back` left to people.
+    """
     with read_labels(project) as session:
         if (audit := audits.live_audit(session)) is None:
             return None
@@ -194,7 +202,10 @@ def report(project: Project) -> AuditReport | None:
         findings = load_findings(session, audit, lost)
         known = audit.state is AuditState.ACCEPTED or not findings.unrated
         in_force = promise(session)
-        step = audits.last_step(session)
+        step, sent_back = audits.last_step(session), attributes_sent_back(audit, send_back)
+        result = (
+            _acceptance_result(session, audit, findings, in_force, sent_back) if known else None
+        )
         return AuditReport(
             audit=audit,
             images=audit.images - lost,
@@ -202,7 +213,7 @@ def report(project: Project) -> AuditReport | None:
             stuck=0 if known else stuck.count_stuck(session, audits.is_sampled()),
             disputed=findings.count(ImageState.DISPUTED),
             unanswered=findings.unanswered,
-            outcome=_acceptance_result(session, audit, findings, in_force) if known else None,
+            outcome=result,
             promise=in_force.sentence if in_force else None,
             unchecked=count_unchecked(session, Image.state == ImageState.FINISHED),
             why_withdrawn=step.why if step else "",
@@ -210,58 +221,57 @@ def report(project: Project) -> AuditReport | None:
 
 
 def _acceptance_result(
-    session: Session, audit: Audit, findings: AuditFindings, in_force: Promise | None
+    session: Session,
+    audit: Audit,
+    findings: AuditFindings,
+    in_force: Promise | None,
+    sent_back: list[int],
 ) -> AcceptanceResult:
     """Work out what acceptance leads to. `in_force` is the promise, if it is already made."""
-
-    def count(*conditions: ColumnElement[bool]) -> int:
-        covered = select(func.count(Image.id)).where(Image.id <= audit.last_image_id)
-        return session.scalars(covered.where(*conditions)).one()
-
     accepted = audit.state is AuditState.ACCEPTED
     cut = audit.cut if accepted else findings.cut
-    to_come, from_the_pool = _count_unlabelled(session, audit, audit.written, cut)
-    gain, _ = _count_unlabelled(session, audit, cut, findings.cut)
-    unopened = count(_IN_POOL) - from_the_pool
+    remaining = RemainingLabels.load(session, audit, sent_back)
+    # Once all are written, what lies before the cut and is unanswered was reopened by an admin.
+    written = 0 if in_force is None else cut
+    to_come = remaining.for_the_model(cut) & ~remaining.for_the_model(written)
+    for_people = remaining.unanswered & ~to_come
+    by_attribute = Counter(
+        dict(zip(audit.attribute_ids, to_come.sum(axis=0).tolist(), strict=True))
+    )
+    given = select(Consensus.attribute_id, func.count()).where(Consensus.source == Source.MODEL)
+    given = given.join(Image).where(Image.state != ImageState.UNUSABLE)
+    by_attribute.update(dict(session.execute(given.group_by(Consensus.attribute_id)).all()))
+
+    unfinished = int((to_come.any(axis=1) | remaining.has_model_label).sum())
+    errors = errors_found(session, audit) if accepted else findings.errors_before(cut)
+    expected = in_force
+    if expected is None or unfinished:
+        expected = promise_for(session, audit, count_model_labelled(session) + unfinished, errors)
     names = {each.id: each.name for each in load_attributes(session)}
-    if (expected := in_force) is None:
-        errors = errors_found(session, audit) if accepted else findings.errors_before(cut)
-        expected = promise_for(session, audit, count_model_labelled(session) + to_come, errors)
+    trusted = {each: name for each, name in names.items() if each not in sent_back}
+    disputed = (Image.id <= audit.last_image_id) & (Image.state == ImageState.DISPUTED)
+    unopened = int((for_people.any(axis=1) & remaining.in_pool).sum())
     return AcceptanceResult(
         final_promise=replace(expected, finished=expected.images),
-        rest=count(Image.state.in_(_UNFINISHED)) - to_come,
-        disputed=count(Image.state == ImageState.DISPUTED),
-        sure_of=sum(each.rank < cut for each in findings.sample),
-        misses=findings.misses(names, cut, expected.model_labelled),
-        shortfall=_shortfall(session, audit, findings, cut, unopened),
-        gain=gain,
+        model_labels=by_attribute.total(),
+        rest=int(for_people.any(axis=1).sum()),
+        rest_answers=int(for_people.sum()),
+        sent_back=[names[each] for each in sent_back],
+        disputed=session.scalars(select(func.count()).where(disputed)).one(),
+        sure_of=findings.images_before(cut),
+        misses=findings.misses(trusted, cut, by_attribute),
+        shortfall=_shortfall(session, findings, remaining, cut, unopened),
+        gain=int((remaining.for_the_model(findings.cut) & ~remaining.for_the_model(cut)).sum()),
     )
 
 
 def _shortfall(
-    session: Session, audit: Audit, findings: AuditFindings, cut: int, unopened: int
+    session: Session, findings: AuditFindings, remaining: RemainingLabels, cut: int, unopened: int
 ) -> BudgetShortfall | None:
     settings = load_settings(session)
     left = rounds.budget_left(session, settings)
     if left is None or unopened * settings.raters <= max(0, left):
         return None
-    too_many = unopened - max(0, left) // settings.raters
-    ranks = select(AuditImage.rank).join(Image).where(_IN_POOL, _MODEL_WOULD_FINISH)
-    spared = ranks.where(_is_ranked(audit, cut, audit.candidates))
-    last = session.scalar(spared.order_by(AuditImage.rank).offset(too_many - 1).limit(1))
-    bound = None if last is None else findings.design.bound(findings.errors_before(last + 1))
+    wider = remaining.cut_that_spares(unopened - max(0, left) // settings.raters, cut)
+    bound = None if wider is None else findings.design.bound(findings.errors_before(wider))
     return BudgetShortfall(unopened * settings.raters - left, bound)
-
-
-def _count_unlabelled(session: Session, audit: Audit, start: int, stop: int) -> tuple[int, int]:
-    """Count the images of these ranks that the model would finish: all, and those in the pool."""
-    ranked = select(AuditImage.image_id).where(_is_ranked(audit, start, stop))
-    counts = select(func.count(), func.count().filter(_IN_POOL)).select_from(Image)
-    every, in_pool = session.execute(counts.where(Image.id.in_(ranked), _MODEL_WOULD_FINISH)).one()
-    return every, in_pool
-
-
-def _is_ranked(audit: Audit, start: int, stop: int) -> ColumnElement[bool]:
-    """A condition on `AuditImage`: ranked from `start` up to `stop`, and not in the sample."""
-    outside = (AuditImage.audit_id == audit.id) & AuditImage.sampled.is_(False)
-    return outside & AuditImage.rank.between(start, stop - 1)

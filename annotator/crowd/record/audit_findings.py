@@ -1,17 +1,18 @@
 """An audit's results: the crowd's labels for its sample, compared with the model's."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from annotator.crowd.record import consensus
-from annotator.crowd.record.frozen_strengths import thaw
+from annotator.crowd.record.frozen_strengths import frozen_labels
 from annotator.crowd.record.unchecked_labels import count_unchecked, is_the_crowds
 from db.tables import Audit, AuditImage, Consensus, Image
 from db.vocabulary import ImageState
@@ -20,10 +21,11 @@ from learning.finishing.audit_error_bound import unseen_error_bound
 
 
 class LabelPair(NamedTuple):
-    """A label of the model's, and the crowd's if it has given one."""
+    """A label of the model's, the crowd's if it has given one, and its place in the order."""
 
     model: bool
     crowd: bool | None
+    rank: int
 
 
 @dataclass(frozen=True)
@@ -36,9 +38,12 @@ class SampledImage:
     labels: dict[int, LabelPair]  # by attribute id
 
     @property
-    def is_error(self) -> bool:
-        """Whether the crowd has failed to confirm any label, by disagreeing or by giving none."""
-        return any(pair.model != pair.crowd for pair in self.labels.values())
+    def error_rank(self) -> int | None:
+        """The place of the surest label that the crowd has not confirmed, if there is one.
+
+        The crowd may have disagreed, or given no label.
+        """
+        return min((it.rank for it in self.labels.values() if it.model != it.crowd), default=None)
 
 
 @dataclass(frozen=True)
@@ -59,6 +64,7 @@ class AuditFindings:
 
     design: AuditDesign
     sample: list[SampledImage]
+    ranks: int  # the places in the audit's order
 
     def count(self, *states: ImageState | None) -> int:
         return sum(each.state in states for each in self.sample)
@@ -78,39 +84,39 @@ class AuditFindings:
 
     @cached_property
     def cut(self) -> int:
-        """How many candidates, from the most confident down, the sample lets the model label."""
-        return self.design.cut(
-            np.array([each.rank for each in self.sample if each.is_error], np.intp)
-        )
+        """How many places of the order, from the surest down, the sample lets the model label."""
+        return self.design.cut(self._error_ranks, self.ranks)
 
     def errors_before(self, cut: int) -> int:
-        return sum(each.is_error for each in self.sample if each.rank < cut)
+        """How many of the sample's images have a wrong label before the cut."""
+        return int((self._error_ranks < cut).sum())
 
-    def misses(self, names: Mapping[int, str], cut: int, labelled: int) -> list[AttributeErrors]:
-        """The errors on each attribute, if the model labels `labelled` images up to `cut`."""
+    def images_before(self, cut: int) -> int:
+        """How many of the sample's images have any label before the cut."""
+        return sum(any(it.rank < cut for it in each.labels.values()) for each in self.sample)
+
+    def misses(
+        self, names: Mapping[int, str], cut: int, labelled: Mapping[int, int]
+    ) -> list[AttributeErrors]:
+        """The errors on each named attribute, of which the model gives `labelled` labels."""
         size, candidates, rows = self.design.sample, self.design.candidates, []
         for attribute_id, name in names.items():
-            pairs = [
-                (each.rank, each.labels[attribute_id])
-                for each in self.sample
-                if attribute_id in each.labels
-            ]
-            before = [pair for rank, pair in pairs if rank < cut]
-            positives = sum(pair.crowd is True for _, pair in pairs)
-            missed = before.count(LabelPair(model=False, crowd=True))
-            unknown = before.count(LabelPair(model=False, crowd=None))
-            limit = min(
-                labelled, unseen_error_bound(missed + unknown, size, candidates, TOTAL_RISK)
-            )
-            kept = (positives - missed) * candidates / size + missed
-            false_alarms = before.count(LabelPair(model=True, crowd=False))
-            positives_before_cut = sum(pair.crowd is True for pair in before)
+            pairs = [it.labels[attribute_id] for it in self.sample if attribute_id in it.labels]
+            before = Counter((pair.model, pair.crowd) for pair in pairs if pair.rank < cut)
+            missed, unknown = before[False, True], before[False, None]
+            bound = unseen_error_bound(missed + unknown, size, candidates, TOTAL_RISK)
+            limit = min(labelled[attribute_id], bound)
+            kept = (sum(pair.crowd is True for pair in pairs) - missed) * candidates / size + missed
+            positives, false_alarms = missed + before[True, True], before[True, False]
             rows.append(
-                AttributeErrors(
-                    name, positives_before_cut, missed, false_alarms, limit, limit > kept / 2
-                )
+                AttributeErrors(name, positives, missed, false_alarms, limit, limit > kept / 2)
             )
         return rows
+
+    @cached_property
+    def _error_ranks(self) -> NDArray[np.intp]:
+        ranks = (each.error_rank for each in self.sample)
+        return np.array([rank for rank in ranks if rank is not None], np.intp)
 
 
 def design_of(audit: Audit, lost: int = 0) -> AuditDesign:
@@ -143,19 +149,14 @@ def load_findings(session: Session, audit: Audit, lost: int = 0) -> AuditFinding
         cells[image_id][attribute_id] = label if by_the_crowd else None
 
     sample = []
-    rows = select(AuditImage.rank, AuditImage.image_id, AuditImage.strengths, AuditImage.confirmed)
-    for rank, image_id, stored, confirmed, state in session.execute(
-        rows.add_columns(Image.state).outerjoin(Image).where(sampled).order_by(AuditImage.rank)
-    ):
-        frozen = thaw(stored, audit.attribute_ids)
-        model = {
-            attribute_id: consensus.is_label([millionths])
-            for attribute_id, millionths in frozen.items()
-        }
-        crowd = model if confirmed else {} if state is ImageState.UNUSABLE else cells[image_id]
-        pairs = {
-            attribute_id: LabelPair(label, crowd.get(attribute_id))
-            for attribute_id, label in model.items()
-        }
-        sample.append(SampledImage(rank, image_id, state, pairs))
-    return AuditFindings(design_of(audit, lost), sample)
+    rows = select(AuditImage.__table__, Image.state).outerjoin(Image).where(sampled)
+    for row in session.execute(rows.order_by(AuditImage.rank)):
+        crowd = {} if row.state is ImageState.UNUSABLE else cells[row.image_id]
+        pairs = {}
+        for attribute_id, (millionths, rank) in frozen_labels(row, audit.attribute_ids).items():
+            label = consensus.is_label([millionths])
+            pairs[attribute_id] = LabelPair(
+                label, label if row.confirmed else crowd.get(attribute_id), rank
+            )
+        sample.append(SampledImage(row.rank, row.image_id, row.state, pairs))
+    return AuditFindings(design_of(audit, lost), sample, audit.ranks)

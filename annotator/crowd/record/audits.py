@@ -2,18 +2,18 @@
 
 from collections.abc import Iterable
 
-from sqlalchemy import ColumnElement, exists, insert, select, update
+from sqlalchemy import ColumnElement, exists, insert, select
 from sqlalchemy.orm import Session
 
 from annotator.base import clock
 from annotator.crowd.record.audit_findings import load_findings
-from db.batches import batches
+from annotator.crowd.record.frozen_strengths import without
 from db.tables import Audit, AuditImage, AuditStep, Image, ImportedLabel, StaleImage, User
 from db.vocabulary import AuditState, ImageState
 
 _IS_LIVE = Audit.state.in_([AuditState.OPEN, AuditState.ACCEPTED])
 _LIVE = select(Audit).where(_IS_LIVE)
-_HALF_WRITTEN = select(Audit).where(Audit.written != Audit.cut)
+_HALF_WRITTEN = select(Audit).where(Audit.written != Audit.candidates)
 
 
 def live_audit(session: Session) -> Audit | None:
@@ -82,9 +82,11 @@ def change_state(
     why: str = "",
 ) -> None:
     """Record an audit's new state. The images follow as pending work."""
+    if cut != audit.cut:
+        audit.written = 0
     audit.state, audit.cut, audit.inherited = state, cut, False
     fields = {"state": state, "cut": cut, "user_id": by.id if by else None, "why": why}
-    session.add(AuditStep(audit_id=audit.id, at=clock.now(), **fields))
+    session.add(AuditStep(audit_id=audit.id, at=clock.now(), sent_back=audit.sent_back, **fields))
     # An imported label settles an image of the sample only while the audit is not open.
     imported = exists().where(ImportedLabel.image_id == AuditImage.image_id)
     listed = exists().where(StaleImage.image_id == AuditImage.image_id)
@@ -127,15 +129,16 @@ def before_removal(session: Session, image_ids: Iterable[int]) -> None:
     Call this in the transaction that deletes images, before it deletes anything.
 
     Fewer images hold no more errors, so the bound stands as long as the sample does. A sampled
-    image therefore leaves its result behind: an error, unless the crowd had confirmed every label.
+    image therefore leaves its result behind: a label that the crowd had not confirmed is wrong.
     """
     audit, leaving = live_audit(session), set(image_ids)
     if audit is None:
         return
-    sample = [each for each in load_findings(session, audit).sample if each.image_id in leaving]
-    rows = [
-        {"audit_id": audit.id, "rank": each.rank, "image_id": None, "confirmed": not each.is_error}
-        for each in sample
-    ]
-    for batch in batches(rows):
-        session.execute(update(AuditImage), batch)
+    for each in load_findings(session, audit).sample:
+        if each.image_id in leaving:
+            row = session.get_one(AuditImage, (audit.id, each.rank))
+            row.image_id, row.confirmed = None, each.error_rank is None
+            if not row.confirmed:
+                right = [it for it, pair in each.labels.items() if pair.model == pair.crowd]
+                row.strengths = without(row.strengths, audit.attribute_ids, right)
+    session.flush()

@@ -1,7 +1,8 @@
-"""The storage format of the model's strengths in an audit: millionths, which imply the labels."""
+"""How an audit stores a model's labels: each as a strength, and a place in its order."""
 
 import struct
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +10,12 @@ from numpy.typing import NDArray
 from annotator.crowd.record.consensus import FULL, HALF, reaches_threshold
 
 NOT_THE_MODELS = -1  # people had already settled that attribute of that image
+STORED = "<i4"
+
+
+class FrozenLabel(NamedTuple):
+    millionths: int  # which imply the label
+    rank: int  # from the surest label down
 
 
 def freeze(
@@ -21,7 +28,7 @@ def freeze(
     millionths = np.rint(strengths.astype(np.float64) * FULL)
     is_positive = reaches_threshold(probabilities)
     clipped = np.where(is_positive, millionths.clip(HALF, FULL), millionths.clip(0, HALF - 1))
-    return clipped.astype("<i4")
+    return clipped.astype(STORED)
 
 
 def thaw(stored: bytes, attribute_ids: Sequence[int]) -> dict[int, int]:
@@ -32,3 +39,42 @@ def thaw(stored: bytes, attribute_ids: Sequence[int]) -> dict[int, int]:
         for attribute_id, millionths in pairs
         if millionths != NOT_THE_MODELS
     }
+
+
+def without(stored: bytes, attribute_ids: Sequence[int], dropped: Collection[int]) -> bytes:
+    """A stored row in which the labels of the `dropped` attributes are no longer the model's."""
+    is_dropped = [attribute_id in dropped for attribute_id in attribute_ids]
+    row = np.where(is_dropped, NOT_THE_MODELS, np.frombuffer(stored, STORED))
+    return row.astype(STORED).tobytes()
+
+
+def frozen_labels(row: Any, attribute_ids: Sequence[int]) -> dict[int, FrozenLabel]:
+    """The model's labels in a row of `AuditImage`, by attribute id."""
+    ranks = thaw(row.pair_ranks, attribute_ids) if row.pair_ranks else {}
+    return {
+        attribute_id: FrozenLabel(millionths, ranks.get(attribute_id, row.rank))
+        for attribute_id, millionths in thaw(row.strengths, attribute_ids).items()
+    }
+
+
+def accepted_labels(
+    row: Any, attribute_ids: Sequence[int], cut: int, sent_back: Collection[int]
+) -> dict[int, int]:
+    """The millionths, by attribute id, that an acceptance takes from a row of `AuditImage`."""
+    return {
+        attribute_id: label.millionths
+        for attribute_id, label in frozen_labels(row, attribute_ids).items()
+        if label.rank < cut and attribute_id not in sent_back
+    }
+
+
+def rank_matrix(rows: Sequence[Any]) -> NDArray[np.int32]:
+    """(N, A) ranks for some rows of one audit, and -1 for the labels that are not the model's."""
+
+    def matrix(stored: list[bytes]) -> NDArray[np.int32]:
+        return np.frombuffer(b"".join(stored), STORED).reshape(len(rows), -1)
+
+    if rows[0].pair_ranks:
+        return matrix([row.pair_ranks for row in rows])
+    ranks = np.array([[row.rank] for row in rows], np.int32)
+    return np.where(matrix([row.strengths for row in rows]) == NOT_THE_MODELS, -1, ranks)

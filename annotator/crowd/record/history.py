@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
-from sqlalchemy import case, exists, select
+from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
 
-from annotator.crowd.record.frozen_strengths import thaw
+from annotator.crowd.record.frozen_strengths import accepted_labels, thaw
 from db.parameters import IMAGES
 from db.tables import Audit, AuditImage, Event, Image, ImportedLabel, Rating, Strength, User
 from db.vocabulary import AuditState, EventKind, Split, Stage
@@ -119,7 +119,7 @@ class History:
     skipped_or_reported_by: set[int] = field(default_factory=set)
     reported_by: set[int] = field(default_factory=set)  # as unusable, since it was last restored
     set_aside: bool = False
-    backs_labels: bool = False  # it is in an audit's sample, before the accepted cut
+    backs_labels: bool = False  # it is in the sample of an accepted audit
 
     def apply(self, event: Event) -> None:
         match event:
@@ -169,16 +169,14 @@ _EVENTS = (
     .where(Event.image_id.in_(IMAGES))
     .order_by(Event.id)
 )
-_IN_OPEN_SAMPLE = AuditImage.sampled & (Audit.state == AuditState.OPEN)
-_IS_ACCEPTED = (AuditImage.rank < case((AuditImage.sampled, Audit.cut), else_=Audit.written)) & (
-    AuditImage.sampled | (Image.split != Split.TEST)
-)
+_IN_LIVE_SAMPLE = AuditImage.sampled & Audit.state.in_([AuditState.OPEN, AuditState.ACCEPTED])
+_HAS_ACCEPTED_LABELS = (AuditImage.cut > 0) & (Image.split != Split.TEST)
 _AUDITED = (
-    select(Image.id, AuditImage.sampled, _IN_OPEN_SAMPLE, AuditImage.strengths, Audit.attribute_ids)
+    select(AuditImage.__table__, Audit.attribute_ids, Audit.state, Audit.sent_back)
     .select_from(AuditImage)
     .join(Audit)
     .join(Image)
-    .where(AuditImage.image_id.in_(IMAGES), _IS_ACCEPTED | _IN_OPEN_SAMPLE)
+    .where(AuditImage.image_id.in_(IMAGES), _IN_LIVE_SAMPLE | _HAS_ACCEPTED_LABELS)
 )
 
 
@@ -240,15 +238,14 @@ def _add_events(session: Session, histories: dict[int, History]) -> None:
 
 
 def _add_audits(session: Session, histories: dict[int, History]) -> None:
-    """Add what audits imply. An open audit's cut is 0, so none of its sample lies before it."""
-    rows = session.connection().execute(_AUDITED, {"images": list(histories)})
-    for image_id, sampled, in_open_sample, stored, attribute_ids in rows:
-        history, frozen = histories[image_id], thaw(stored, attribute_ids)
-        if in_open_sample:
-            for attribute_id in frozen:
-                history.attributes[attribute_id].audited = True
-        elif sampled:
-            history.backs_labels = True
-        else:
-            for attribute_id, millionths in frozen.items():
+    for row in session.connection().execute(_AUDITED, {"images": list(histories)}):
+        history = histories[row.image_id]
+        if not row.sampled:
+            accepted = accepted_labels(row, row.attribute_ids, row.cut, row.sent_back)
+            for attribute_id, millionths in accepted.items():
                 history.attributes[attribute_id].model = millionths
+        elif row.state is AuditState.OPEN:
+            for attribute_id in thaw(row.strengths, row.attribute_ids):
+                history.attributes[attribute_id].audited = True
+        else:
+            history.backs_labels = True

@@ -5,18 +5,23 @@ what an audit's last step calls for. Each is on record in the database, so the w
 at any point and any process can take it up.
 """
 
-from sqlalchemy import ColumnElement, delete, exists, func, select
+from collections import defaultdict
+from collections.abc import Sequence
+
+from sqlalchemy import ColumnElement, delete, exists, func, select, update
 from sqlalchemy.orm import Session
 
 from annotator.base.progress import Progress, no_progress
 from annotator.base.text import counted
 from annotator.crowd.queue import rounds
 from annotator.crowd.record import audits, stored_state
+from annotator.crowd.record.frozen_strengths import accepted_labels
 from annotator.project import Project
+from annotator.project.attributes import load_attribute_ids
 from annotator.project.settings import load_settings
 from db.batches import batches
-from db.tables import AuditImage, Image, StaleImage
-from db.vocabulary import AuditState, ImageState
+from db.tables import Audit, AuditImage, Consensus, Image, StaleImage
+from db.vocabulary import AttributeStatus, AuditState, ImageState
 
 _NEXT_STALE = select(StaleImage.image_id).order_by(StaleImage.image_id)
 _COUNT_STALE = select(func.count()).select_from(StaleImage)
@@ -88,21 +93,27 @@ def meet_deadlines(project: Project) -> None:
 
 
 def _write_model_labels(project: Project, progress: Progress) -> None:
-    """Move `Audit.written` to `Audit.cut`. Histories follow it, so no image is ever stale."""
-    done = 0
+    """Move each candidate's cut to the audit's. Histories follow it, so no image is ever stale."""
     while has_any(project):
         with project.write_batch() as session:
             if (audit := audits.half_written_audit(session)) is None:
                 return
-            start, size = audit.written, stored_state.batch_size(session)
-            audit.written = min(max(audit.cut, start - size), start + size)
-            low, high = sorted((start, audit.written))
-            candidates = select(Image.id).join(AuditImage).where(AuditImage.audit_id == audit.id)
-            between = AuditImage.sampled.is_(False) & AuditImage.rank.between(low, high - 1)
-            stored_state.refresh(session, session.scalars(candidates.where(between)).all())
-        done += high - low
-        step = f"{'Writing' if audit.cut > start else 'Withdrawing'} the model's labels"
-        progress(step, done, done + abs(audit.cut - audit.written))
+            start = audit.written
+            audit.written = min(audit.candidates, start + stored_state.batch_size(session))
+            _move_cuts(session, audit, AuditImage.rank.between(start, audit.written - 1))
+        step = f"{'Writing' if audit.cut else 'Withdrawing'} the model's labels"
+        progress(step, audit.written, audit.candidates)
+
+
+def _move_cuts(session: Session, audit: Audit, which: ColumnElement[bool]) -> None:
+    def labels(row: object, cut: int) -> dict[int, int]:
+        return accepted_labels(row, audit.attribute_ids, cut, audit.sent_back)
+
+    batch = AuditImage.audit_id == audit.id, AuditImage.sampled.is_(False), which
+    rows = session.execute(select(AuditImage.__table__).where(*batch)).all()
+    session.connection().execute(update(AuditImage).where(*batch).values(cut=audit.cut))
+    changed = (row for row in rows if labels(row, row.cut) != labels(row, audit.cut))
+    stored_state.refresh(session, [row.image_id for row in changed if row.image_id])
 
 
 def _close_unwanted(project: Project, progress: Progress) -> None:
@@ -127,30 +138,58 @@ def _open_audited(project: Project, progress: Progress) -> None:
         audit, settings = audits.live_audit(session), load_settings(session)
         if audit is None or rounds.is_over_budget(session):
             return
-        is_rest = _IN_POOL & audits.is_covered_by_acceptance()
-        left = rounds.budget_left(session, settings) if audit.state is AuditState.ACCEPTED else None
-        rest = select(func.count(Image.id)).where(is_rest)
-        fits = left is None or session.scalars(rest).one() * settings.raters <= left
+        accepted, left = audit.state is AuditState.ACCEPTED, rounds.budget_left(session, settings)
     _open(project, _IN_POOL & audits.is_sampled(), rounds.FOR_AUDIT, progress)
-    if audit.state is AuditState.ACCEPTED and fits:
-        _open(project, is_rest, rounds.AFTER_AUDIT, progress)
+    if accepted:
+        # An image that is still open for one question may have others that nobody has been asked.
+        unasked = select(Consensus.image_id).where(Consensus.standing == AttributeStatus.UNASKED)
+        is_usable = Image.state != ImageState.UNUSABLE
+        is_rest = (_IN_POOL | Image.id.in_(unasked) & is_usable) & audits.is_covered_by_acceptance()
+        most = None if left is None else left // settings.raters
+        _open(project, is_rest, rounds.AFTER_AUDIT, progress, most)
 
 
-def _open(project: Project, wanted: ColumnElement[bool], reason: str, progress: Progress) -> None:
-    """Queue images in random order, so that their place says nothing of the model's view."""
-    with project.read() as session:
+def _open(
+    project: Project,
+    wanted: ColumnElement[bool],
+    reason: str,
+    progress: Progress,
+    most: int | None = None,
+) -> None:
+    """Queue images for all that is unsettled of them, unless they are more than `most`.
+
+    Within a run of the same questions the order is random, and says nothing of the model's view.
+    """
+    with project.read_as_stored() as session:
         image_ids = session.scalars(select(Image.id).where(wanted).order_by(Image.shuffle)).all()
+        if not image_ids or (most is not None and len(image_ids) > most):
+            return
+        in_order = rounds.in_runs(_with_questions(session, image_ids, reason))
         size = stored_state.batch_size(session)
-    for number, batch in enumerate(batches(image_ids, size)):
+    for number, batch in enumerate(batches((each.image_id for each in in_order), size)):
         progress("Opening images", number * size, len(image_ids))
         with project.write_batch() as session:
             if audits.half_written_audit(session):
                 return
-            choices = [
-                rounds.ImageToOpen(image_id, reason)
-                for image_id in _still_matching(session, batch, wanted)
-            ]
-            rounds.open_images(session, choices)
+            still_wanted = _still_matching(session, batch, wanted)
+            rounds.open_images(session, _with_questions(session, still_wanted, reason))
+
+
+def _with_questions(
+    session: Session, image_ids: Sequence[int], reason: str
+) -> list[rounds.ImageToOpen]:
+    """Each image with its attributes that have no label, or as a whole if none has one."""
+    every, settled = load_attribute_ids(session), defaultdict(set)
+    cells = select(Consensus.image_id, Consensus.attribute_id).where(Consensus.label.is_not(None))
+    for batch in batches(image_ids):
+        for image_id, attribute_id in session.execute(cells.where(Consensus.image_id.in_(batch))):
+            settled[image_id].add(attribute_id)
+    return [
+        rounds.ImageToOpen(
+            it, reason, [each for each in every if each not in settled[it]] if settled[it] else None
+        )
+        for it in image_ids
+    ]
 
 
 def _still_matching(

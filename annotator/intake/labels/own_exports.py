@@ -6,11 +6,11 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from sqlalchemy import func, select
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from annotator.crowd.record import consensus
-from annotator.crowd.record.frozen_strengths import thaw
+from annotator.crowd.record.frozen_strengths import accepted_labels
 from annotator.crowd.record.history import Imported
 from annotator.exports.formats.predictions import WrittenPredictions
 from annotator.project import Project
@@ -91,18 +91,20 @@ def load_model_labels(
     session: Session, image_ids: Collection[int]
 ) -> set[tuple[ImageAttribute, bool]]:
     """Every label that an audit has let the model give these images, even if it was withdrawn."""
-    furthest = select(func.max(AuditStep.cut)).where(AuditStep.audit_id == Audit.id)
-    cuts = session.execute(select(Audit.id, furthest.scalar_subquery(), Audit.attribute_ids)).all()
-    accepted = {audit_id: (cut, attribute_ids) for audit_id, cut, attribute_ids in cuts if cut}
-    if not accepted:
+    acceptances = session.execute(
+        select(Audit.id, Audit.attribute_ids, AuditStep.cut, AuditStep.sent_back)
+        .join(AuditStep)
+        .where(AuditStep.cut > 0)
+    ).all()
+    if not acceptances:
         return set()
     frozen = select(AuditImage).where(AuditImage.image_id.in_(list(image_ids)))
     return {
         ((row.image_id, attribute_id), consensus.is_label([millionths]))
         for row in session.scalars(frozen)
-        if row.image_id and not row.sampled and row.audit_id in accepted
-        if row.rank < accepted[row.audit_id][0]
-        for attribute_id, millionths in thaw(row.strengths, accepted[row.audit_id][1]).items()
+        for audit_id, attribute_ids, cut, sent_back in acceptances
+        if row.image_id and not row.sampled and row.audit_id == audit_id
+        for attribute_id, millionths in accepted_labels(row, attribute_ids, cut, sent_back).items()
     }
 
 

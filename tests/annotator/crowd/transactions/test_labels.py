@@ -51,5 +51,6 @@ def test_only_these_modules_read_labels_as_they_are_stored():
     assert {file.relative_to(source).as_posix() for file in found} == {
         "project/project.py",
         "crowd/transactions/labels.py",
+        "crowd/transactions/pending.py",
         "crowd/queue/holdout.py",  # to learn whether a draw is due, which then looks again
     }

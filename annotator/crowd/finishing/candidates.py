@@ -1,0 +1,173 @@
+"""The labels that a model could give: the unanswered attributes of images that nobody is rating."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from annotator.base.errors import FivefoldError
+from annotator.base.text import counted
+from annotator.crowd.queue import rounds
+from annotator.crowd.record import audits
+from annotator.crowd.record.unchecked_labels import count_unchecked
+from annotator.project.attributes import load_attributes
+from annotator.project.settings import load_settings
+from annotator.project.trained_models import Predictions
+from db.arrays import load_ids, load_integers
+from db.tables import Consensus, Image
+from db.vocabulary import DISPUTED, ImageState, Split
+from learning.finishing import auto, pairs
+from learning.finishing.audit_design import risk_of_next_audit
+
+HIGHEST_MAX_ERROR = 0.5
+UNSEEN_SHARE = 0.1  # an audit's risk is spent for good, so it must not miss much of the pool
+
+_UNFINISHED = Image.state.in_([ImageState.POOL, ImageState.OPEN, ImageState.DISPUTED])
+_IS_ANSWERED = Consensus.label.is_not(None) | Consensus.standing.in_(DISPUTED)
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """The U images that an audit would cover with the model's labels, for A attributes."""
+
+    attribute_ids: list[int]
+    image_ids: NDArray[np.int64]  # (U,)
+    probabilities: NDArray[np.float32]  # (U, A)
+    strengths: NDArray[np.float32]  # (U, A)
+    unanswered: NDArray[np.bool_]  # (U, A)
+    askable: NDArray[np.bool_]  # (U,), false in the hold-out, which no round may ask about
+    shares: NDArray[np.float32]  # (A,), the expected share of positives among all images
+    unpredicted: int  # would be candidates too, but the model has not seen them
+    images: int  # N: the usable images, less the `unchecked`
+    unchecked: int  # images that hold only imported labels or an admin's
+    labels_known: int  # that people have given or imported
+    other_answers: int  # that people have yet to give for images that are no candidates
+    last_image_id: int
+    risk: float
+    affordable: int | None  # images that the budget has room for
+
+    @property
+    def too_many_unseen(self) -> bool:
+        return self.unpredicted > UNSEEN_SHARE * len(self.image_ids)
+
+    def plan(self, max_error: float) -> pairs.AuditPlan:
+        """Plan an audit that allows this share of wrong images."""
+        require_valid(max_error)
+        arrays = self.probabilities, self.unanswered, self.shares
+        return pairs.plan_audit(*arrays, self.images, max_error, self.risk, self.affordable)
+
+    def next_step(self, max_error: float) -> auto.NextStep:
+        """The next round of an automatic finish, and what all that is to come would cost."""
+        arrays = self.probabilities, self.unanswered, self.shares, self.askable
+        return auto.next_step(*arrays, self.images, self.labels_known, max_error, self.risk)
+
+    def refusal(self, planned: pairs.AuditPlan) -> str | None:
+        """The reason not to open this audit, if there is one. Its risk would be spent for good."""
+        if self.too_many_unseen:
+            return (
+                f"The model has not seen {counted(self.unpredicted, 'unrated image')}, which "
+                "people would have to rate. Retrain, and then open the audit."
+            )
+        if not round(planned.model_answers):
+            return (
+                "So few images are left, for so small a share of errors, that an audit would "
+                "leave the model nothing to label. Allow more errors, or have the rest rated."
+            )
+        if self.affordable is not None and self.affordable < planned.design.sample:
+            return (
+                f"The audit needs {counted(planned.design.sample, 'image')} rated, and the budget "
+                f"has room for {self.affordable:,}. Raise the budget in the settings."
+            )
+        return None
+
+
+def require_valid(max_error: float) -> None:
+    """Refuse a share of wrong images that no audit can be opened for."""
+    if not 0 < max_error <= HIGHEST_MAX_ERROR:
+        raise FivefoldError(
+            f"The share of images that may be wrong lies above 0 and up to "
+            f"{HIGHEST_MAX_ERROR}, so it cannot be {max_error:g}. For 5%, give 0.05."
+        )
+
+
+def find_candidates(
+    session: Session, predictions: Predictions, *, test_sample_too: bool = False
+) -> Candidates:
+    """Find the candidates among a model's predictions. There may be none.
+
+    With `test_sample_too`, the test images that nobody has started count as reserve.
+    """
+    attributes = load_attributes(session)
+    column_of = {int(each): column for column, each in enumerate(predictions.attribute_ids)}
+    if lacking := [f'"{each.name}"' for each in attributes if each.id not in column_of]:
+        raise FivefoldError(
+            f"The model has not learnt {', '.join(lacking)}. Have some images rated for that, and "
+            "retrain."
+        )
+    attribute_ids = [each.id for each in attributes]
+    columns = [column_of[each] for each in attribute_ids]
+    probabilities = predictions.probabilities[:, columns]
+    strengths = predictions.strengths[:, columns]
+    finite = np.isfinite(probabilities + strengths).all(axis=1)
+
+    outside_the_test = Image.split != Split.TEST
+    idle = select(Image.id).where(
+        Image.raters == 0,
+        outside_the_test | ~rounds.is_started() if test_sample_too else outside_the_test,
+    )
+    free = Image.state == ImageState.POOL, rounds.is_replaceable()  # an OR would use no index
+    free_ids = np.concatenate([load_ids(session, idle.where(each)) for each in free])
+    rows = np.isin(predictions.image_ids, free_ids) & finite
+    image_ids = predictions.image_ids[rows]
+    unanswered, unanswered_in_all = load_unanswered(session, image_ids, attribute_ids)
+    can_be_asked = select(Image.id).where(Image.split == Split.TRAIN, ~rounds.is_lost())
+
+    is_usable = Image.state != ImageState.UNUSABLE
+    totals = select(func.count().filter(is_usable), func.max(Image.id))
+    usable, last_image_id = session.execute(totals).one()
+    unchecked = count_unchecked(session, is_usable).wholly
+    return Candidates(
+        attribute_ids=attribute_ids,
+        image_ids=image_ids,
+        probabilities=probabilities[rows],
+        strengths=strengths[rows],
+        unanswered=unanswered,
+        askable=np.isin(image_ids, load_ids(session, can_be_asked)),
+        shares=probabilities[finite].sum(axis=0) / max(1, finite.sum()),
+        unpredicted=len(free_ids) - len(image_ids),
+        images=usable - unchecked,
+        unchecked=unchecked,
+        labels_known=session.scalars(select(func.count(Consensus.label))).one(),
+        other_answers=unanswered_in_all - int(unanswered.sum()),
+        last_image_id=last_image_id,
+        risk=risk_of_next_audit(len(audits.opened_audits(session))),
+        affordable=_affordable_images(session),
+    )
+
+
+def load_unanswered(
+    session: Session, image_ids: NDArray[np.int64], attribute_ids: list[int]
+) -> tuple[NDArray[np.bool_], int]:
+    """Which attributes of these unfinished images are neither settled nor in dispute, as (U, A).
+
+    Also returns how many such there are among all unfinished images.
+    """
+    unfinished = select(Image.id).where(_UNFINISHED)
+    answered = select(Consensus.image_id, Consensus.attribute_id).where(
+        Consensus.image_id.in_(unfinished), _IS_ANSWERED
+    )
+    cells = load_integers(session, answered)
+    known = [np.isin(image_ids, cells[cells[:, 1] == each, 0]) for each in attribute_ids]
+    images = session.scalars(select(func.count()).where(_UNFINISHED)).one()
+    return ~np.column_stack(known), images * len(attribute_ids) - len(cells)
+
+
+def _affordable_images(session: Session) -> int | None:
+    """How many images the budget has room for, once unstarted ones close; None without one."""
+    settings = load_settings(session)
+    if (left := rounds.budget_left(session, settings)) is None:
+        return None
+    freed = select(func.coalesce(func.sum(Image.ratings_needed), 0)).where(rounds.is_replaceable())
+    return max(0, (left + session.scalars(freed).one()) // settings.raters)

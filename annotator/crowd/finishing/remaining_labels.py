@@ -1,0 +1,79 @@
+"""Who would give each label that an audit covers and that is still open: the model, or people."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from annotator.crowd.finishing.candidates import load_unanswered
+from annotator.crowd.record import frozen_strengths
+from annotator.crowd.record.model_labels import is_model_labelled
+from db.arrays import load_ids, load_integers
+from db.tables import Audit, AuditImage, Consensus, Image
+from db.vocabulary import AttributeStatus, ImageState, Split
+
+NEVER = np.iinfo(np.int32).max
+
+
+@dataclass(frozen=True)
+class RemainingLabels:
+    """The M unfinished images that an audit covers, for its A attributes.
+
+    Attributes:
+        unanswered: (M, A), neither settled nor in dispute.
+        ranks: (M, A), each unanswered label's place in the audit's order. `NEVER` where no cut
+            gives it to the model, as when somebody has begun to rate it.
+        in_pool: (M,), not in the queue.
+        has_model_label: (M,), already.
+    """
+
+    unanswered: NDArray[np.bool_]
+    ranks: NDArray[np.int32]
+    in_pool: NDArray[np.bool_]
+    has_model_label: NDArray[np.bool_]
+
+    @classmethod
+    def load(cls, session: Session, audit: Audit, sent_back: Collection[int]) -> Self:
+        unfinished = select(Image.id).where(
+            Image.id <= audit.last_image_id,
+            Image.state.in_([ImageState.POOL, ImageState.OPEN, ImageState.DISPUTED]),
+        )
+        image_ids = load_ids(session, unfinished)
+        unanswered, _ = load_unanswered(session, image_ids, audit.attribute_ids)
+        ranks = np.full(unanswered.shape, NEVER, np.int32)
+        frozen = session.execute(
+            select(
+                AuditImage.image_id, AuditImage.rank, AuditImage.strengths, AuditImage.pair_ranks
+            )
+            .where(AuditImage.audit_id == audit.id, AuditImage.sampled.is_(False))
+            .where(AuditImage.image_id.in_(unfinished.where(Image.split != Split.TEST)))
+        ).all()
+        if frozen:
+            stored = frozen_strengths.rank_matrix(frozen)
+            rows = np.searchsorted(image_ids, [row.image_id for row in frozen])
+            ranks[rows] = np.where(stored < 0, NEVER, stored)
+
+        begun = select(Consensus.image_id, Consensus.attribute_id).where(
+            Consensus.standing == AttributeStatus.RATING, Consensus.raters > 0
+        )
+        cells = load_integers(session, begun)
+        for column, attribute_id in enumerate(audit.attribute_ids):
+            is_peoples = np.isin(image_ids, cells[cells[:, 1] == attribute_id, 0])
+            ranks[is_peoples | ~unanswered[:, column] | (attribute_id in sent_back), column] = NEVER
+        in_pool = load_ids(session, unfinished.where(Image.state == ImageState.POOL))
+        labelled = load_ids(session, unfinished.where(is_model_labelled()))
+        return cls(unanswered, ranks, np.isin(image_ids, in_pool), np.isin(image_ids, labelled))
+
+    def for_the_model(self, cut: int) -> NDArray[np.bool_]:
+        """(M, A): the labels that the model has yet to give, if it labels up to `cut`."""
+        return self.ranks < cut
+
+    def cut_that_spares(self, images: int, cut: int) -> int | None:
+        """The least cut at which people get so many fewer of the pool's images than at `cut`."""
+        last = self.ranks.max(axis=1, where=self.unanswered, initial=-1)
+        spared = np.sort(last[self.in_pool & (cut <= last) & (last < NEVER)])
+        return int(spared[images - 1]) + 1 if images <= len(spared) else None

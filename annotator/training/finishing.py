@@ -1,0 +1,53 @@
+"""Taking the next step of an automatic finish in this process, for the command and the API."""
+
+from annotator.base.progress import Progress, no_progress
+from annotator.base.text import counted
+from annotator.crowd.admin import auto_finish
+from annotator.crowd.admin.auto_finish import Due
+from annotator.crowd.finishing.audit_opening import checked_max_error
+from annotator.crowd.record import audits
+from annotator.crowd.transactions import pending
+from annotator.jobs import ledger
+from annotator.project import Project
+from annotator.project.locks import Lock
+from db.vocabulary import JobKind
+
+
+def take_next_step(
+    project: Project,
+    max_error: float | None = None,
+    *,
+    whole_test: bool = False,
+    progress: Progress = no_progress,
+) -> str | None:
+    """Start finishing automatically, or go on with it, and say what came of that.
+
+    Returns None once the project has an audit, whose report then says the rest. Options that are
+    left out stay as they were given at the start.
+    """
+    pending.apply(project, progress)
+    with project.read() as session:
+        audit = audits.live_audit(session)
+    settings = project.settings()
+    given = settings.auto_finish if max_error is None else max_error
+    max_error = checked_max_error(given, audit)
+    if audit:
+        return None
+    is_new = max_error != settings.auto_finish
+    whole_test |= settings.whole_test and not is_new
+    auto_finish.start(project, max_error, whole_test=whole_test)
+
+    has_worker = project.is_held(Lock.WORKER)
+    if any(job.kind is JobKind.RETRAIN for job in ledger.active(project)) and has_worker:
+        return "The worker is retraining, and then opens the next round by itself."
+    summary = ""
+    if is_new or auto_finish.progress_of(project).due is Due.RETRAIN:
+        from annotator.training.retrain import retrain_isolated  # brings in torch
+
+        summary = retrain_isolated(project, open_round=True, progress=progress)
+    now = auto_finish.progress_of(project)
+    if now.due is Due.AUDIT:
+        auto_finish.open_audit(project, progress)
+    if now.due in (Due.AUDIT, None):  # or the worker has just opened it
+        return None
+    return summary or f"The round has {counted(now.images_open, 'image')} to go."
