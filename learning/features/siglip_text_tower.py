@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -26,7 +27,7 @@ BATCH = 16
 @torch.inference_mode()
 def encode(files: weight_files.SiglipFiles, texts: Sequence[str]) -> NDArray[np.float32]:
     """Encode texts as (N, 768) unit vectors."""
-    used, tokens = tokenize(files.tokenizer, texts).unique(return_inverse=True)
+    used, tokens = torch.unique(tokenize(files.tokenizer, texts), return_inverse=True)
     tower = _load(files.weights, used.tolist())
     vectors = torch.cat([tower(batch) for batch in tokens.split(BATCH)])
     return nn.functional.normalize(vectors, dim=1).numpy()
@@ -41,7 +42,7 @@ def tokenize(file: Path, texts: Sequence[str]) -> Tensor:
     with weight_files.reading_download(file):
         loaded = Tokenizer.from_file(str(file))
     # Only 1.0 has this step, and an environment with transformers has an earlier release.
-    tokenizer = getattr(loaded, "compile", lambda: loaded)()
+    tokenizer: Any = getattr(loaded, "compile", lambda: loaded)()
     tokens = torch.full((len(texts), LENGTH), PADDING)
     for row, text in enumerate(map(get_clean_fn("canonicalize"), texts)):
         ids = [*tokenizer.encode(text, add_special_tokens=False).ids[: LENGTH - 1], END]
