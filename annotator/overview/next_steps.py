@@ -44,8 +44,10 @@ def next_steps(status: Status) -> list[Step]:
 
     if status.audit:
         detail, round_rated = _audit_rating_progress(status.audit, counts.states[ImageState.OPEN])
-    elif counts.round is None:
+    elif counts.round is None and not status.auto_finish:
         detail = "The first round opens when someone starts."
+    elif counts.round is None:
+        detail = "The first round is being chosen."
     elif unfinished:
         which = "round 1 is" if counts.round == 1 else f"rounds 1 to {counts.round} are"
         detail = f"{counted(unfinished, 'image')} to go until {which} done."
@@ -65,9 +67,13 @@ def next_steps(status: Status) -> list[Step]:
     detail = "The model learns from the ratings and chooses the next round."
     if counts.awaits_retrain:
         detail = "The model's picks are used up, and raters are waiting for new ones."
-    if not status.audit:
+    automatic = None if complete else status.auto_finish
+    if not (status.audit or automatic):
         steps.append(Step("Retrain", detail, trained, "model", "Retrain"))
-    if status.audit or (status.model and not complete):
+    if automatic:
+        detail = f"Finishing is automatic. {automatic.next_step}"
+        steps.append(Step("Finish", detail, False, "finish", "Follow"))
+    elif status.audit or (counts.images and not complete):
         steps.append(_finish_step(status.audit))
 
     detail = f"The dataset holds {counted(finished, 'finished image')} so far."
@@ -89,7 +95,7 @@ def _audit_rating_progress(audit: AuditStatus, open_images: int) -> tuple[str, b
 def _finish_step(audit: AuditStatus | None) -> Step:
     done = False
     if audit is None:
-        detail = "When the model is good enough, it can label the images that it is sure of."
+        detail = "People answer what the model doubts, and it gives the other labels."
     elif not audit.accepted:
         detail = "See what the audit found, and accept the model's labels."
     elif audit.promise is None:

@@ -22,6 +22,8 @@ from annotator.crowd.transactions import pending, read_labels
 from annotator.features import feature_failures
 from annotator.images import linked
 from annotator.jobs import ledger
+from annotator.overview import finishing
+from annotator.overview.finishing import AutoFinishStatus
 from annotator.project import Project
 from annotator.project.attributes import load_attributes
 from annotator.project.trained_models import hold_out_scores, latest_model
@@ -93,6 +95,7 @@ class Status:
     audit: AuditStatus | None
     stuck: dict[str, str]  # why, by file, for the first `stuck.LISTED`
     notices: list[str]
+    auto_finish: AutoFinishStatus | None  # while finishing is automatic
 
 
 def status(project: Project, stuck_images: list[stuck.StuckImage] | None = None) -> Status:
@@ -101,6 +104,7 @@ def status(project: Project, stuck_images: list[stuck.StuckImage] | None = None)
         stuck_images = stuck.stuck_images(project)
     notices = failure_notices(project)
     notices += filter(None, [ledger.no_worker_notice(project)])
+    auto_finish = finishing.auto_finish_status(project)
     with read_labels(project) as session:
         model, audit = latest_model(session), _audit_status(session)
         notices += filter(None, [ignored_groups_notice(session), reopened_notice(session)])
@@ -113,6 +117,7 @@ def status(project: Project, stuck_images: list[stuck.StuckImage] | None = None)
             audit=audit,
             stuck={item.file: item.why for item in stuck_images},
             notices=notices + _audit_notices(session, model, audit),
+            auto_finish=auto_finish,
         )
 
 
@@ -186,6 +191,8 @@ def _audit_notices(
     # A cancellation is old news once there is a new model to audit.
     if step and step.why and (step.state is AuditState.OPEN or (model and model.at <= step.at)):
         notices.append(step.why)
+    if finishing.missed_audit(session):
+        notices.append(f"{finishing.STOPPED_BEFORE_AUDIT} The Finish page says why.")
     if unfinished := pending.model_labels_notice(session):
         notices.append(unfinished)
     return notices

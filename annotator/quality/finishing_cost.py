@@ -4,6 +4,7 @@ An answer is one attribute of one image, as the crowd gives it.
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from annotator.base.text import counted
 from annotator.crowd.finishing.answers import count_answers
@@ -15,6 +16,14 @@ from annotator.project import Project
 from annotator.project.settings import load_settings
 
 MIN_SAVING = 0.02  # the share of the answers to go that more rounds must save to be advised
+
+
+class Way(NamedTuple):
+    """One way to finish, and what people would still have to do."""
+
+    name: str
+    answers: int
+    hours: float | None  # of all raters together; None while their pace is unknown
 
 
 @dataclass(frozen=True)
@@ -36,6 +45,14 @@ class FinishingEstimate:
     budget_left: int | None  # in ratings, beyond what the open images need
     images: int  # that the promise would cover
     unchecked: int  # other images, whose labels are all imported or an admin's
+
+    @property
+    def ways(self) -> list[Way]:
+        return [
+            Way("Automatically", self.automatic, None),
+            Way("With an audit now", self.audit_now, None),
+            Way("Without the model", self.without_the_model, None),
+        ]
 
     def share(self, answers_to_go: int) -> float:
         """The share of all answers that people will have given, after so many more."""

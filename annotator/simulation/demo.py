@@ -6,7 +6,7 @@ import tempfile
 import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
@@ -19,7 +19,7 @@ from annotator.base.progress import Progress, no_progress
 from annotator.crowd.admin import configure
 from annotator.crowd.desk import gold_and_examples
 from annotator.crowd.desk.dealing import DealtImage
-from annotator.crowd.people import accounts
+from annotator.crowd.people import accounts, stand_in
 from annotator.crowd.queue import rounds
 from annotator.intake.images import add_images
 from annotator.intake.labels import add_labels
@@ -31,7 +31,7 @@ from annotator.simulation.scenes import Weather, random_weather, render
 from db.tables import Image
 from db.vocabulary import ImageState, ReferenceUse
 
-SCENES = 160
+SCENES = 260  # so that an audit leaves the model most of the labels
 ALREADY_LABELLED = 50  # so that the first retrain has something to learn from and to score on
 NOISE = 0.07
 # Where a strength is borderline the colleagues fall into two camps, which is always a dispute.
@@ -70,7 +70,8 @@ def prepare(folder: Path, progress: Progress = no_progress) -> Project:
 def colleagues_at_work(project: Project) -> Iterator[None]:
     """Keep the simulated colleagues rating and discussing while the block lasts.
 
-    They have rated all the open images before the block starts.
+    They have rated all the open images before the block starts. The visitor's stand-in works with
+    them for as long as it is wanted.
     """
     colleagues = [
         SimulatedRater.join(project, rater_index + 1, partial(_perceive, project, rater_index))
@@ -78,13 +79,19 @@ def colleagues_at_work(project: Project) -> Iterator[None]:
     ]
 
     def work_once() -> None:
-        for colleague in colleagues:
-            colleague.rate_open_images()
-            colleague.discuss()
+        team = list(colleagues)
+        if user := stand_in.find(project):
+            stand_in.take_over_leases(project)
+            team.append(SimulatedRater(project, user, partial(_perceive, project, len(CAMPS))))
+        for rater in team:
+            rater.rate_open_images()
+            rater.discuss()
 
     def work_until(stopping: threading.Event) -> None:
         while not stopping.wait(1):
-            work_once()
+            # The visitor may take an image or a rater away in the middle of a turn.
+            with suppress(FivefoldError):
+                work_once()
 
     work_once()
     with in_background(work_until):
@@ -106,8 +113,10 @@ def _perceive(project: Project, rater_index: int, image: DealtImage) -> Sequence
     if weather is None:
         return None
     rng = np.random.default_rng([rater_index, image.id])
+    in_a_camp = rater_index < len(CAMPS)
     return [
-        CAMPS[rater_index] if _is_borderline(true) else rng.normal(true, NOISE) for true in weather
+        CAMPS[rater_index] if in_a_camp and _is_borderline(true) else rng.normal(true, NOISE)
+        for true in weather
     ]
 
 

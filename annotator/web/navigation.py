@@ -9,7 +9,8 @@ import streamlit as st
 from annotator.crowd.people import permissions
 from annotator.project import Project
 from annotator.web import widgets
-from annotator.web.pages import desk, export, finish, overview, people, settings, setup
+from annotator.web.pages import desk, export, overview, people, settings, setup
+from annotator.web.pages.finish import page as finish
 from annotator.web.pages.gallery import page as gallery
 from annotator.web.pages.imports import page as imports
 from annotator.web.pages.model import page as model

@@ -25,7 +25,7 @@ def show(project: Project, admin: User) -> None:
             "info",
             "This is a demo. The scenes are rendered, some come with their true labels, and your "
             "four colleagues are simulated. Rate a few images, answer the discussion that the "
-            "first one starts, then retrain the model.",
+            "first one starts, then go to Finish. A simulated rater can do your share there.",
         )
     shown = stuck.ProblemImages.of(project)
     paced(project, _show_status)(project, shown, [shown])

@@ -1,0 +1,60 @@
+"""The answers that people have given and are expected to give, as figures and as a chart."""
+
+import altair as alt
+import pandas as pd
+import streamlit as st
+
+from annotator.crowd.admin.auto_finish import FinishProgress
+from annotator.web.charting import ACCENT, Chart
+
+GIVEN, TO_COME = "Given", "Expected to come"
+_PALE, _GREY = "rgba(23, 128, 138, 0.3)", "#7d888d"  # legible on the light theme and the dark one
+
+
+def show(progress: FinishProgress, expected: int | None) -> None:
+    """`expected` is the number of answers in the end, where there is an estimate."""
+    given, in_all = progress.answers
+    with st.container(horizontal=True, gap="medium"):
+        st.metric("Answers given", f"{given:,}", width="content")
+        in_the_end = None if expected is None else f"{expected:,}"
+        st.metric("Expected in the end", in_the_end, width="content")
+        st.metric("Without the model", f"{in_all:,}", width="content")
+    bars = [(str(n), it.given, it.expected) for n, it in enumerate(progress.estimates, 1)]
+    st.altair_chart(_chart([*bars, ("Now", given, expected or given)], in_all), width="stretch")
+    st.caption(
+        "An answer is one attribute of one image, from all the raters that it needs. "
+        "Each retrain estimates afresh how many are to come."
+    )
+
+
+def _chart(bars: list[tuple[str, int, int]], in_all: int) -> Chart:
+    """A bar for each (name, answers given, answers in the end), under a line at `in_all`."""
+    table = pd.DataFrame(
+        {"step": name, "part": part, "answers": answers, "order": order}
+        for name, given, expected in bars
+        for order, (part, answers) in enumerate([(GIVEN, given), (TO_COME, expected - given)])
+    )
+    stacks = (
+        alt.Chart(table)
+        .mark_bar()
+        .encode(
+            alt.X("step:O", title="Retrain before each round", sort=None)
+            .scale(paddingInner=0.25, paddingOuter=max(0.2, (6 - len(bars)) / 2))
+            .axis(labelAngle=0, labelOverlap="greedy"),
+            alt.Y("answers:Q", title="Answers").axis(tickCount=4, format=",d"),
+            alt.Color("part:N")
+            .scale(domain=[GIVEN, TO_COME], range=[ACCENT, _PALE])
+            .legend(title=None, orient="bottom"),
+            alt.Order("order:Q"),
+            tooltip=[
+                alt.Tooltip("part:N", title="Answers"),
+                alt.Tooltip("answers:Q", title="Count", format=","),
+            ],
+        )
+    )
+    everything = alt.Chart(pd.DataFrame({"answers": [in_all]})).encode(y="answers:Q")
+    line = everything.mark_rule(color=_GREY, strokeDash=[5, 4], tooltip=None)
+    words = everything.mark_text(
+        text="Rating everything", color=_GREY, align="left", x=4, dy=10, tooltip=None
+    )
+    return alt.layer(stacks, line, words, height=300)
