@@ -46,7 +46,7 @@ BACKBONES = {
     ),
     "large": Preset(
         "The default with SigLIP 2. Often a little more accurate, and it reads names in many "
-        "languages. Two to five times as slow on a CPU. A download of 1.9 GB.",
+        "languages. Three to eight times as slow on a CPU. A download of 1.9 GB.",
         "resnet50_clip.openai",
         revision="ec3d92cf63a5f9d591f0d611b736895966c73076",
         compile_from=300,
