@@ -23,7 +23,7 @@ from tests.support import audits, crowd
 
 IMPORT_THE_SAMPLE = """
     CREATE TEMP TABLE swapped AS
-        SELECT image_id FROM audit_images WHERE sampled ORDER BY rank LIMIT 150;
+        SELECT image_id FROM audit_images WHERE sampled ORDER BY image_id LIMIT 150;
     INSERT INTO imported_labels (image_id, attribute_id, label, at)
         SELECT image_id, attribute_id, label, '2026-01-05 09:00:00.000000' FROM consensus
         WHERE image_id IN swapped;

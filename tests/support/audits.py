@@ -1,5 +1,7 @@
 """A project that is ready to be finished, with a pretended model whose mistakes are known."""
 
+from itertools import groupby
+
 import numpy as np
 from sqlalchemy import func, select
 
@@ -11,7 +13,7 @@ from annotator.crowd.record import audits, consensus, stored_state
 from annotator.crowd.transactions import read_complete_labels
 from annotator.project.trained_models import Predictions
 from db.tables import AuditImage, Consensus, FeatureSet, Image, ImportedLabel, TrainedModel
-from db.vocabulary import ImageState, Source
+from db.vocabulary import AttributeStatus, ImageState, Source
 from tests.support import crowd
 
 IMAGES, WRONG_FROM, MAX_ERROR = 500, 401, 0.1
@@ -20,7 +22,10 @@ SETTINGS = {"backbone": "fast", "raters": 2, "hold_out_limit": 10, "project_id":
 
 
 def guess(image_id):
-    """The model's chance of sunny: yes for odd ids, and ever less sure. It never sees fog."""
+    """The model's chance of sunny: yes for odd ids, and ever less sure. It never sees fog.
+
+    It is surer of that than of any sunny, so an audit lets it label fog on every candidate.
+    """
     doubt = 0.001 + 0.48 * min(1, image_id / IMAGES) ** 3
     return 1 - doubt if image_id % 2 else doubt
 
@@ -66,16 +71,36 @@ def rate_all(project, image_ids, sunny=truth, raters=(0, 1)):
             ratings.store(session, [ratings.NewRating(k, user.id, v) for k, v in given.items()])
 
 
+def questions(project):
+    """The ids of the attributes that each image of the queue still lacks raters for, in order."""
+    asked = select(Image.id, Consensus.attribute_id).join(Consensus)
+    asked = asked.where(Consensus.standing == AttributeStatus.RATING, Image.ratings_needed > 0)
+    with project.read_as_stored() as session:
+        rows = session.execute(asked.order_by(Image.position, Consensus.attribute_id))
+        return {key: [row[1] for row in group] for key, group in groupby(rows, lambda row: row[0])}
+
+
+def answer_queue(project, label=lambda image_id, each: each == SUNNY and truth(image_id), raters=2):
+    """Like `rate_all` for the queue, but only for what it asks, so the model's labels stay."""
+    asked = questions(project)
+    with project.write() as session:
+        for name in (f"imported {number}" for number in range(raters)):
+            user = accounts.find_user(session, name) or accounts.add_user(session, name)
+            given = {k: {it: consensus.FULL * label(k, it) for it in v} for k, v in asked.items()}
+            ratings.store(session, [ratings.NewRating(k, user.id, v) for k, v in given.items()])
+    return asked
+
+
 def live(project):
     with project.read() as session:
         return audits.live_audit(session)
 
 
 def sample(project):
-    """The ids of the live audit's sample, less removed images, from the most confident down."""
+    """The ids of the live audit's sample, less removed images, in the order of `guess`."""
     query = select(AuditImage.image_id).where(AuditImage.sampled, AuditImage.image_id.is_not(None))
     with project.read() as session:
-        query = query.filter_by(audit_id=live(project).id).order_by(AuditImage.rank)
+        query = query.filter_by(audit_id=live(project).id).order_by(AuditImage.image_id)
         return session.scalars(query).all()
 
 
@@ -83,8 +108,11 @@ def open_ids(project):
     return {image.id for image in crowd.images(project, Image.state == ImageState.OPEN)}
 
 
-def model_labelled(project):
+def model_labelled(project, attribute_id=None):
+    """The images with a label of the model's, finished or not: any, or one of this attribute."""
     query = select(Consensus.image_id).where(Consensus.source == Source.MODEL).distinct()
+    if attribute_id:
+        query = query.where(Consensus.attribute_id == attribute_id)
     with project.read_as_stored() as session:
         return sorted(session.scalars(query))
 

@@ -10,7 +10,7 @@ from annotator.base.text import counted
 from annotator.crowd.people import permissions
 from annotator.crowd.record import audits
 from annotator.crowd.record.audit_findings import count_newly_unchecked, load_findings
-from annotator.crowd.transactions import change_labels
+from annotator.crowd.transactions import change_labels, pending
 from annotator.project import Project
 from db.tables import Audit, User
 from db.vocabulary import AuditState
@@ -30,7 +30,11 @@ def accept(
     """
     with change_labels(project, progress) as session:
         audit = _require_audit(session, by)
-        audit.sent_back = attributes_sent_back(audit, send_back)
+        sent_back = attributes_sent_back(audit, send_back)
+        # Labels that a save has just withdrawn must be gone before other attributes are sent back.
+        if sent_back != audit.sent_back and (notice := pending.model_labels_notice(session)):
+            raise FivefoldError(notice)
+        audit.sent_back = sent_back
         lost = count_newly_unchecked(session, audit)
         findings = load_findings(session, audit, lost)
         if audit.state is AuditState.OPEN and findings.unrated:

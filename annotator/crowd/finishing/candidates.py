@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import func, select
+from sqlalchemy import exists, func, select
 from sqlalchemy.orm import Session
 
 from annotator.base.errors import FivefoldError
@@ -16,8 +16,8 @@ from annotator.project.attributes import load_attributes
 from annotator.project.settings import load_settings
 from annotator.project.trained_models import Predictions
 from db.arrays import load_ids, load_integers
-from db.tables import Consensus, Image
-from db.vocabulary import DISPUTED, ImageState, Split
+from db.tables import Consensus, Event, Image
+from db.vocabulary import DISPUTED, EventKind, ImageState, Split
 from learning.finishing import auto, pairs
 from learning.finishing.audit_design import risk_of_next_audit
 
@@ -150,7 +150,7 @@ def find_candidates(
 def load_unanswered(
     session: Session, image_ids: NDArray[np.int64], attribute_ids: list[int]
 ) -> tuple[NDArray[np.bool_], int]:
-    """Which attributes of these unfinished images are neither settled nor in dispute, as (U, A).
+    """Which attributes of these unfinished images are not settled, disputed or waived, as (U, A).
 
     Also returns how many such there are among all unfinished images.
     """
@@ -158,10 +158,25 @@ def load_unanswered(
     answered = select(Consensus.image_id, Consensus.attribute_id).where(
         Consensus.image_id.in_(unfinished), _IS_ANSWERED
     )
-    cells = load_integers(session, answered)
-    known = [np.isin(image_ids, cells[cells[:, 1] == each, 0]) for each in attribute_ids]
+    stored = exists().where(Consensus.image_id == Event.image_id)
+    waived = select(Event.image_id, Event.attribute_id).where(
+        Event.kind == EventKind.WAIVED,
+        Event.image_id.in_(unfinished),
+        Event.attribute_id.in_(attribute_ids),
+        stored & ~stored.where(Consensus.attribute_id == Event.attribute_id),
+    )
+    pairs = np.concatenate([load_integers(session, it) for it in (answered, waived.distinct())])
     images = session.scalars(select(func.count()).where(_UNFINISHED)).one()
-    return ~np.column_stack(known), images * len(attribute_ids) - len(cells)
+    return ~as_matrix(pairs, image_ids, attribute_ids), images * len(attribute_ids) - len(pairs)
+
+
+def as_matrix(
+    pairs: NDArray[np.int64], image_ids: NDArray[np.int64], attribute_ids: list[int]
+) -> NDArray[np.bool_]:
+    """(U, A): which attributes of these images are among the (n, 2) pairs of ids."""
+    return np.column_stack(
+        [np.isin(image_ids, pairs[pairs[:, 1] == it, 0]) for it in attribute_ids]
+    )
 
 
 def _affordable_images(session: Session) -> int | None:

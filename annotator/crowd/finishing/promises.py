@@ -26,16 +26,17 @@ class Promise:
     images: int  # N: the usable images that the crowd rated or the audit covers
     finished: int  # of those
     partly_unchecked: int  # of those: they also have a label that is imported or an admin's
-    model_labelled: int  # finished images with a label of the model's
+    model_labelled: int  # of those: they have a label of the model's, finished or not
+    model_labelled_finished: int
     audited: int
-    audit_errors: int  # among the audited images that the model would have labelled
+    audit_errors: int  # audited images with a wrong label among those that would be accepted
     bound: int | None  # on the wrong images; None if the audit does not back the labels
 
     @property
     def sentence(self) -> str:
         """The whole promise in words: what the model labelled, and the guarantee."""
         if not self.model_labelled:
-            return "No image has a label of the model's."
+            return self.guarantee
         labelled = (
             f"The model labelled {counted(self.model_labelled, 'image')}, in whole or in part"
         )
@@ -44,14 +45,19 @@ class Promise:
         words = f"{labelled}, and people checked it on a random {self.audited:,}. {self.guarantee}"
         if self.finished >= self.images:
             return words
+        if not (by_model := self.model_labelled_finished):
+            return f"{words} None of the {self.model_labelled:,} is finished so far."
         return (
-            f"{words} Only {self.finished:,} are finished so far, so among those the bound is "
-            f"{share_at_most(self.bound, self.finished)}."
+            f"{words} Only {self.finished:,} of the {self.images:,} are finished so far, "
+            f"{by_model:,} of them with a label of the model's. Among the finished ones, the "
+            f"bound is {share_at_most(min(self.bound, by_model), self.finished)}."
         )
 
     @property
     def guarantee(self) -> str:
         """The bound in words."""
+        if not self.model_labelled:
+            return "No image has a label of the model's."
         if self.bound is None:
             return (
                 "Nothing is guaranteed of its labels: their audit was accepted when imported "
@@ -94,11 +100,12 @@ def promise(session: Session) -> Promise | None:
     audit = live_audit(session)
     if audit is None or audit.state is not AuditState.ACCEPTED or half_written_audit(session):
         return None
-    return promise_for(session, audit, count_model_labelled(session), errors_found(session, audit))
+    return promise_for(session, audit, errors_found(session, audit))
 
 
-def promise_for(session: Session, audit: Audit, labelled: int, errors: int) -> Promise:
-    """The promise if the model labels `labelled` images, with `errors` before the cut."""
+def promise_for(session: Session, audit: Audit, errors: int, to_come: int = 0) -> Promise:
+    """The promise with `errors` before the cut, if the model labels `to_come` more images."""
+    labelled = count_model_labelled(session, unfinished_too=True) + to_come
     to_finish = (Image.id <= audit.last_image_id) & (Image.state != ImageState.UNUSABLE)
     in_scope = _FINISHED | to_finish
     counts = select(func.count(), func.count().filter(_FINISHED)).select_from(Image)
@@ -112,6 +119,7 @@ def promise_for(session: Session, audit: Audit, labelled: int, errors: int) -> P
         finished=finished - unchecked.wholly,
         partly_unchecked=unchecked.images - unchecked.wholly,
         model_labelled=labelled,
+        model_labelled_finished=count_model_labelled(session),
         audited=audit.sample,
         audit_errors=errors,
         bound=min(labelled, design.bound(errors)) if is_backed else None,

@@ -2,19 +2,19 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import select
+from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
-from annotator.crowd.finishing.candidates import load_unanswered
+from annotator.crowd.finishing.candidates import as_matrix, load_unanswered
 from annotator.crowd.record import frozen_strengths
 from annotator.crowd.record.model_labels import is_model_labelled
 from db.arrays import load_ids, load_integers
-from db.tables import Audit, AuditImage, Consensus, Image
-from db.vocabulary import AttributeStatus, ImageState, Split
+from db.tables import Audit, AuditImage, Consensus, Event, Image
+from db.vocabulary import AttributeStatus, EventKind, ImageState, Split
 
 NEVER = np.iinfo(np.int32).max
 
@@ -26,14 +26,14 @@ class RemainingLabels:
     Attributes:
         unanswered: (M, A), neither settled nor in dispute.
         ranks: (M, A), each unanswered label's place in the audit's order. `NEVER` where no cut
-            gives it to the model, as when somebody has begun to rate it.
-        in_pool: (M,), not in the queue.
+            gives it to the model, as when somebody has begun to rate it, or an admin reopened it.
+        unasked: (M, A), not in the queue, so that the budget has yet to cover it.
         has_model_label: (M,), already.
     """
 
     unanswered: NDArray[np.bool_]
     ranks: NDArray[np.int32]
-    in_pool: NDArray[np.bool_]
+    unasked: NDArray[np.bool_]
     has_model_label: NDArray[np.bool_]
 
     @classmethod
@@ -57,23 +57,27 @@ class RemainingLabels:
             rows = np.searchsorted(image_ids, [row.image_id for row in frozen])
             ranks[rows] = np.where(stored < 0, NEVER, stored)
 
-        begun = select(Consensus.image_id, Consensus.attribute_id).where(
-            Consensus.standing == AttributeStatus.RATING, Consensus.raters > 0
-        )
-        cells = load_integers(session, begun)
-        for column, attribute_id in enumerate(audit.attribute_ids):
-            is_peoples = np.isin(image_ids, cells[cells[:, 1] == attribute_id, 0])
-            ranks[is_peoples | ~unanswered[:, column] | (attribute_id in sent_back), column] = NEVER
+        def among(pairs: Select[*tuple[Any, ...]]) -> NDArray[np.bool_]:
+            return as_matrix(load_integers(session, pairs), image_ids, audit.attribute_ids)
+
+        cells = select(Consensus.image_id, Consensus.attribute_id)
+        begun = cells.where(Consensus.standing == AttributeStatus.RATING, Consensus.raters > 0)
+        reopened = select(Event.image_id, Event.attribute_id).filter_by(kind=EventKind.REOPENED)
+        ranks[~unanswered | among(begun) | among(reopened)] = NEVER
+        ranks[:, np.isin(audit.attribute_ids, list(sent_back))] = NEVER
+
+        unasked = among(cells.where(Consensus.standing == AttributeStatus.UNASKED))
         in_pool = load_ids(session, unfinished.where(Image.state == ImageState.POOL))
+        unasked[np.isin(image_ids, in_pool)] = True
         labelled = load_ids(session, unfinished.where(is_model_labelled()))
-        return cls(unanswered, ranks, np.isin(image_ids, in_pool), np.isin(image_ids, labelled))
+        return cls(unanswered, ranks, unasked, np.isin(image_ids, labelled))
 
     def for_the_model(self, cut: int) -> NDArray[np.bool_]:
         """(M, A): the labels that the model has yet to give, if it labels up to `cut`."""
         return self.ranks < cut
 
     def cut_that_spares(self, images: int, cut: int) -> int | None:
-        """The least cut at which people get so many fewer of the pool's images than at `cut`."""
-        last = self.ranks.max(axis=1, where=self.unanswered, initial=-1)
-        spared = np.sort(last[self.in_pool & (cut <= last) & (last < NEVER)])
+        """The least cut at which there are so many fewer images to open than at `cut`."""
+        last = self.ranks.max(axis=1, where=self.unanswered & self.unasked, initial=-1)
+        spared = np.sort(last[(cut <= last) & (last < NEVER)])
         return int(spared[images - 1]) + 1 if images <= len(spared) else None

@@ -27,7 +27,6 @@ from annotator.crowd.record.audit_findings import (
     count_newly_unchecked,
     load_findings,
 )
-from annotator.crowd.record.model_labels import count_model_labelled
 from annotator.crowd.record.unchecked_labels import UncheckedCounts, count_unchecked
 from annotator.crowd.transactions import read_labels
 from annotator.project import Project
@@ -120,7 +119,7 @@ class AuditReport:
             left += f" Sent back to people: {', '.join(outcome.sent_back)}."
         if self.accepted:
             return f"{self.promise or 'The labels are being written.'} {left}"
-        if not outcome.labelled:
+        if not outcome.model_labels:
             return f"The audit is rated, and leaves the model nothing to label. {left}"
         return (
             f"The audit is rated. The labels that the model was sure enough of are wrong on "
@@ -161,7 +160,8 @@ class AuditReport:
             notes.append(
                 f"The promise is about images, and a rare attribute can vanish within it. The "
                 f"model may miss over a third of the unrated images that show {', '.join(rare)}. "
-                "Before you accept, you can send an attribute back to people."
+                f"{'If you undo the acceptance' if self.accepted else 'Before you accept'}, you "
+                "can send an attribute back to people."
             )
         if outcome.shortfall:
             notes.append(self._short_of_budget(outcome.shortfall, outcome.final_promise.images))
@@ -231,9 +231,7 @@ def _acceptance_result(
     accepted = audit.state is AuditState.ACCEPTED
     cut = audit.cut if accepted else findings.cut
     remaining = RemainingLabels.load(session, audit, sent_back)
-    # Once all are written, what lies before the cut and is unanswered was reopened by an admin.
-    written = 0 if in_force is None else cut
-    to_come = remaining.for_the_model(cut) & ~remaining.for_the_model(written)
+    to_come = remaining.for_the_model(cut)
     for_people = remaining.unanswered & ~to_come
     by_attribute = Counter(
         dict(zip(audit.attribute_ids, to_come.sum(axis=0).tolist(), strict=True))
@@ -242,17 +240,17 @@ def _acceptance_result(
     given = given.join(Image).where(Image.state != ImageState.UNUSABLE)
     by_attribute.update(dict(session.execute(given.group_by(Consensus.attribute_id)).all()))
 
-    unfinished = int((to_come.any(axis=1) | remaining.has_model_label).sum())
+    more_images = int((to_come.any(axis=1) & ~remaining.has_model_label).sum())
     errors = errors_found(session, audit) if accepted else findings.errors_before(cut)
-    expected = in_force
-    if expected is None or unfinished:
-        expected = promise_for(session, audit, count_model_labelled(session) + unfinished, errors)
+    expected = in_force or promise_for(session, audit, errors, more_images)
     names = {each.id: each.name for each in load_attributes(session)}
     trusted = {each: name for each, name in names.items() if each not in sent_back}
     disputed = (Image.id <= audit.last_image_id) & (Image.state == ImageState.DISPUTED)
-    unopened = int((for_people.any(axis=1) & remaining.in_pool).sum())
+    unopened = int((for_people & remaining.unasked).any(axis=1).sum())
     return AcceptanceResult(
-        final_promise=replace(expected, finished=expected.images),
+        final_promise=replace(
+            expected, finished=expected.images, model_labelled_finished=expected.model_labelled
+        ),
         model_labels=by_attribute.total(),
         rest=int(for_people.any(axis=1).sum()),
         rest_answers=int(for_people.sum()),

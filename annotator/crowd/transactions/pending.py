@@ -26,7 +26,11 @@ from db.vocabulary import AttributeStatus, AuditState, ImageState
 _NEXT_STALE = select(StaleImage.image_id).order_by(StaleImage.image_id)
 _COUNT_STALE = select(func.count()).select_from(StaleImage)
 _ANY_STALE = select(exists().select_from(StaleImage))
-_IN_POOL = Image.state == ImageState.POOL
+# An image that is open or disputed for one question may have others that nobody has been asked.
+_HAS_UNASKED = Image.state.in_([ImageState.POOL, ImageState.OPEN, ImageState.DISPUTED]) & (
+    (Image.state == ImageState.POOL)
+    | exists().where(Consensus.image_id == Image.id, Consensus.standing == AttributeStatus.UNASKED)
+)
 
 
 def apply(project: Project, progress: Progress = no_progress) -> None:
@@ -139,12 +143,9 @@ def _open_audited(project: Project, progress: Progress) -> None:
         if audit is None or rounds.is_over_budget(session):
             return
         accepted, left = audit.state is AuditState.ACCEPTED, rounds.budget_left(session, settings)
-    _open(project, _IN_POOL & audits.is_sampled(), rounds.FOR_AUDIT, progress)
+    _open(project, _HAS_UNASKED & audits.is_sampled(), rounds.FOR_AUDIT, progress)
     if accepted:
-        # An image that is still open for one question may have others that nobody has been asked.
-        unasked = select(Consensus.image_id).where(Consensus.standing == AttributeStatus.UNASKED)
-        is_usable = Image.state != ImageState.UNUSABLE
-        is_rest = (_IN_POOL | Image.id.in_(unasked) & is_usable) & audits.is_covered_by_acceptance()
+        is_rest = _HAS_UNASKED & audits.is_covered_by_acceptance()
         most = None if left is None else left // settings.raters
         _open(project, is_rest, rounds.AFTER_AUDIT, progress, most)
 

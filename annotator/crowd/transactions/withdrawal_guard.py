@@ -24,7 +24,7 @@ class WouldWithdrawError(FivefoldError):
         super().__init__(
             f"This would withdraw the model's labels from {counted(labelled, 'image')}, because "
             "the audit would no longer back them. You could then accept the audit again, perhaps "
-            "for fewer images or after more ratings. Nothing has been changed."
+            "for fewer labels or after more ratings. Nothing has been changed."
         )
 
 
@@ -58,7 +58,7 @@ def refuse_withdrawal(
         sample = set(session.scalars(select(Image.id).where(audits.is_sampled())))
         if not (sampled := sorted(sample.intersection(image_ids))):
             return
-        labelled = count_model_labelled(session)
+        labelled = count_model_labelled(session, unfinished_too=True)
     with project.write() as session:
         was_in_force = audits.is_in_force(session)
         change(session, sampled)

@@ -26,6 +26,7 @@ from tests.support.audits import (
     FOGGY,
     SUNNY,
     WRONG_FROM,
+    answer_queue,
     live,
     model_labelled,
     open_ids,
@@ -47,18 +48,18 @@ def cut_short(after):
     return progress
 
 
-def test_accepting_labels_the_most_confident_images_and_opens_all_the_others(rated):
+def test_accepting_gives_the_surest_labels_and_opens_the_images_of_all_the_others(rated):
     foreseen, drawn = report(rated).outcome, sample(rated)
     acceptance.accept(rated, crowd.admin_of(rated))
 
-    labelled, test = model_labelled(rated), crowd.images(rated, Image.split == Split.TEST)
+    labelled, test = model_labelled(rated, SUNNY), crowd.images(rated, Image.split == Split.TEST)
     others = set(range(1, 501)) - set(drawn)
-    assert set(labelled) == {image_id for image_id in others if image_id <= labelled[-1]} - {
-        i.id for i in test
-    }
+    candidates = others - {image.id for image in test}
+    assert set(labelled) == {image_id for image_id in candidates if image_id <= labelled[-1]}
+    assert set(model_labelled(rated, FOGGY)) == candidates
     assert open_ids(rated) == others - set(labelled)
-    assert (len(labelled), len(open_ids(rated))) == (foreseen.labelled, foreseen.rest)
-    assert 0 < sum(image_id >= WRONG_FROM for image_id in labelled) <= foreseen.bound <= 50
+    assert (len(candidates), len(open_ids(rated))) == (foreseen.labelled, foreseen.rest)
+    assert sum(image_id >= WRONG_FROM for image_id in labelled) <= foreseen.bound <= 50
     assert report(rated).outcome == foreseen
     cell = crowd.consensus(rated, labelled[0])["sunny"]
     assert (cell.source, cell.raters, cell.variance) == (Source.MODEL, 0, None)
@@ -70,8 +71,15 @@ def test_the_promise_says_what_holds_before_and_after_the_rest_is_rated(rated):
     assert promised(rated) is None
     acceptance.accept(rated)
     early, rest = promised(rated), open_ids(rated)
-    assert f"Only {500 - len(rest)} are finished so far" in early.sentence
-    audits.rate_all(rated, rest)
+    labelled, finished = set(model_labelled(rated)), 500 - len(rest)
+    assert labelled & rest
+    assert early.sentence.startswith(f"The model labelled {len(labelled)} images, in whole or")
+    assert early.sentence.endswith(
+        f"Only {finished} of the 500 are finished so far, {len(labelled - rest)} of them with a "
+        "label of the model's. Among the finished ones, the bound is "
+        f"{-(-1000 * early.bound // finished) / 10}%."
+    )
+    answer_queue(rated)
     kept = promised(rated)
     assert json.loads(json.dumps(asdict(kept))) == {
         "max_error": 0.1,
@@ -79,7 +87,8 @@ def test_the_promise_says_what_holds_before_and_after_the_rest_is_rated(rated):
         "images": 500,
         "finished": 500,
         "partly_unchecked": 0,
-        "model_labelled": len(model_labelled(rated)),
+        "model_labelled": len(labelled),
+        "model_labelled_finished": len(labelled),
         "audited": len(sample(rated)),
         "audit_errors": report(rated).outcome.errors,
         "bound": early.bound,
@@ -136,7 +145,9 @@ def test_half_an_acceptance_never_passes_for_a_whole_one_and_the_worker_complete
 
 def test_peoples_labels_replace_the_models_and_outlast_them(accepted):
     admin = crowd.admin_of(accepted)
-    odd = [each for each in model_labelled(accepted) if each % 2]  # which the model calls sunny
+    odd = [
+        each for each in model_labelled(accepted, SUNNY) if each % 2
+    ]  # which the model calls sunny
     rated, started, imported, decided, reopened = odd[:5]
     crowd.rate(accepted, rated, sunny=[0, 0])
     crowd.rate(accepted, started, sunny=[0])
@@ -223,7 +234,7 @@ def test_excluding_a_rater_of_the_audit_withdraws_the_labels_until_it_is_rated_a
 
 
 def test_an_error_that_comes_to_light_later_takes_back_the_acceptance(accepted):
-    labelled, (agreed, overturned, *_) = model_labelled(accepted), sample(accepted)
+    labelled, (agreed, overturned, *_) = model_labelled(accepted, SUNNY), sample(accepted)
     audits.rate_all(accepted, [agreed], raters=[2])
     assert promised(accepted)
 
@@ -234,7 +245,7 @@ def test_an_error_that_comes_to_light_later_takes_back_the_acceptance(accepted):
     assert (model_labelled(accepted), promised(accepted)) == ([], None)
     assert "can be accepted again" in report(accepted).warnings[0]
     acceptance.accept(accepted)
-    assert set(model_labelled(accepted)) <= set(labelled)
+    assert set(model_labelled(accepted, SUNNY)) <= set(labelled)
     assert promised(accepted).bound <= 50
 
 
@@ -246,13 +257,13 @@ def test_disputes_settled_in_the_models_favour_let_it_label_more(opened):
         crowd.rate(opened, image_id, sunny=[1, 0.2])
     assert "while in dispute: 10 images" in report(opened).warnings[0]
     acceptance.accept(opened)
-    before = promised(opened)
+    before, had = promised(opened), len(model_labelled(opened, SUNNY))
 
     decisions.decide_by_the_mean(opened, crowd.admin_of(opened), disputed)
     gain = report(opened).outcome.gain
     assert promised(opened).bound == before.bound
     acceptance.accept(opened)
-    assert promised(opened).model_labelled == before.model_labelled + gain > before.model_labelled
+    assert len(model_labelled(opened, SUNNY)) == had + gain > had
 
 
 def test_a_budget_too_small_for_the_rest_says_what_it_buys_and_opens_nothing(rated):
@@ -306,10 +317,10 @@ def test_later_imports_take_no_label_from_the_model_to_fill_the_test_sample(trai
     assert len(crowd.images(trained, Image.split == Split.TEST)) > 10
 
 
-def test_a_useless_model_labels_next_to_nothing(trained):
+def test_a_model_that_is_useless_for_an_attribute_labels_next_to_none_of_it(trained):
     audits.add_model(trained, sunny=lambda image_id: 0.001 if audits.truth(image_id) else 0.999)
     open_audit(trained, audits.MAX_ERROR)
     audits.rate_all(trained, sample(trained))
     acceptance.accept(trained)
-    assert len(model_labelled(trained)) <= 50
+    assert len(model_labelled(trained, SUNNY)) <= 50
     assert crowd.images(trained, Image.state == ImageState.POOL) == []

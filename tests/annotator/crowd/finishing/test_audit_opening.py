@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from sqlalchemy import select
 
@@ -27,7 +29,7 @@ def retrain(project, **model):
         rounds.open_round(session)
 
 
-def test_an_audit_freezes_the_unrated_images_outside_the_test_sample_by_confidence(trained):
+def test_an_audit_freezes_the_unrated_images_outside_the_test_sample(trained):
     usable = [image.id for image in crowd.images(trained, Image.split != Split.TEST)]
     finished, started, unusable, *unrated = sorted(usable)
     audits.rate_all(trained, [finished])
@@ -39,9 +41,10 @@ def test_an_audit_freezes_the_unrated_images_outside_the_test_sample_by_confiden
     open_audit(trained, MAX_ERROR)
 
     audit = live(trained)
-    assert candidates(trained) == unrated
+    assert sorted(candidates(trained)) == unrated
     assert (audit.max_error, audit.images, audit.candidates) == (0.1, 499, 487)
-    assert audit.sample == len(sample(trained)) >= 200
+    assert audit.ranks == 2 * 487
+    assert audit.sample == len(sample(trained)) >= 20  # fewer could not rule out a tenth
     assert open_ids(trained) == {started, *sample(trained)}  # the round's picks would be wasted
     assert audits.model_labelled(trained) == []
 
@@ -70,12 +73,12 @@ def test_a_retrain_changes_neither_the_sample_nor_the_labels(opened):
 
     audits.rate_all(opened, drawn)
     acceptance.accept(opened)
-    labelled, rest = audits.model_labelled(opened), open_ids(opened)
+    labelled, rest = audits.model_labelled(opened, SUNNY), open_ids(opened)
     assert len(labelled) > 150
     for image_id in labelled[:20]:
         assert crowd.consensus(opened, image_id)["sunny"].label == (audits.guess(image_id) >= 0.5)
     retrain(opened)
-    assert (audits.model_labelled(opened), open_ids(opened)) == (labelled, rest)
+    assert (audits.model_labelled(opened, SUNNY), open_ids(opened)) == (labelled, rest)
 
 
 def test_another_audit_needs_a_new_model_and_gets_half_the_remaining_risk(rated):
@@ -158,8 +161,8 @@ def test_an_audit_that_cannot_be_held_is_refused_with_the_reason(project, traine
     for max_error in (0, -0.1, 5, float("nan")):
         assert "For 5%, give 0.05" in refusal(trained, max_error)
     assert "Only an admin" in refusal(trained, by=crowd.team(trained, 1)[0])
-    configure.change_settings(trained, budget=399)
-    assert "needs 200 images rated, and the budget has room for 199" in refusal(trained)
+    configure.change_settings(trained, budget=21)
+    assert re.search(r"needs \d+ images rated, and the budget has room for 10\.", refusal(trained))
     audits.add_model(trained, attribute_ids=[SUNNY])
     assert 'has not learnt "foggy"' in refusal(trained)
     audits.add_model(trained, image_ids=[9999])

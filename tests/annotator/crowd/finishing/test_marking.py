@@ -46,15 +46,17 @@ def test_the_models_labels_are_neither_learned_from_nor_count_as_seen(rated, acc
 
 def test_the_status_counts_the_models_labels_apart(accepted, capsys):
     labelled, audited = len(model_labelled(accepted)), len(sample(accepted))
+    finished = len(model_labelled(accepted, SUNNY))
     project_commands.status(accepted.folder)
-    assert f"{audited} by people, {labelled} labelled by the model" in capsys.readouterr().out
+    assert f"{audited} by people, {finished} labelled by the model" in capsys.readouterr().out
     project_commands.status(accepted.folder, as_json=True)
     printed = json.loads(capsys.readouterr().out)
-    assert printed["counts"]["model_labelled"] == labelled
+    assert printed["counts"]["model_labelled"] == finished < labelled
     assert printed["audit"]["promise"]["model_labelled"] == labelled
     assert [(a["settled"], a["model_labels"]) for a in printed["attributes"]] == [
-        (audited, labelled)
-    ] * 2
+        (audited, finished),
+        (audited, labelled),
+    ]
 
 
 def test_the_gallery_finds_and_marks_them(accepted):
@@ -73,9 +75,11 @@ def test_an_images_history_shows_the_models_guess_only_once_it_is_accepted(rated
         return [e.text for e in timeline.view(rated, admin, image_id).entries if e.who is None]
 
     acceptance.accept(rated)
-    labelled = next(each for each in model_labelled(rated) if each % 2)
+    labelled = next(each for each in model_labelled(rated, SUNNY) if each % 2)
     assert history(drawn) == ["Drawn at random for an audit of the model."]
-    assert history(max(open_ids(rated))) == []
+    (partly,) = history(max(open_ids(rated) & set(model_labelled(rated))))
+    assert partly.endswith("where people give none: foggy no (0.100).")
+    assert history(max(open_ids(rated) - set(model_labelled(rated)))) == []
     sunny, _ = timeline.view(rated, admin, labelled).attributes
     assert (sunny.by_model, sunny.can_reopen, sunny.suggested_strength) == (True, True, None)
     acceptance.undo(rated)
@@ -92,7 +96,7 @@ def test_the_overview_leads_through_an_audit(opened, rated, accepted):
     assert next_step(opened) == ("Rate", f"The audit has {len(sample(opened))} images to go.")
     assert next_step(rated)[0] == "Finish"
     assert next_step(accepted) == ("Rate", f"People have {len(open_ids(accepted))} images to go.")
-    audits.rate_all(accepted, open_ids(accepted))
+    audits.answer_queue(accepted)
     assert f"The model labelled {len(model_labelled(accepted))}" in next_step(accepted)[1]
 
 

@@ -75,7 +75,7 @@ def test_an_image_with_one_imported_label_is_covered_for_its_others_and_the_prom
 def test_imports_allow_the_model_no_more_errors(trained):
     import_labels(trained, crowd.add_rows(trained, 2500))
     finish(trained, sunny=lambda image_id: not as_the_model(image_id))
-    assert len(model_labelled(trained)) <= 50
+    assert len(model_labelled(trained, SUNNY)) <= 50
 
 
 def test_nor_do_imports_that_come_after_the_audit_was_opened(opened):
@@ -148,14 +148,15 @@ def test_nor_do_ratings_that_were_never_given_blind(opened):
 
 def test_the_table_of_misses_counts_the_same_images_in_each_column(rated):
     outcome, drawn = report(rated).outcome, sample(rated)
-    sure_of = drawn[: outcome.sure_of]
-    assert 0 < len(sure_of) < len(drawn)
-    assert sum(image_id >= audits.WRONG_FROM for image_id in sure_of) == outcome.errors
+    wrong = [image_id for image_id in drawn if image_id >= audits.WRONG_FROM]
+    sure_of = drawn[: drawn.index(wrong[outcome.errors])]  # of sunny; of foggy it is sure on all
+    assert 0 < len(sure_of) < len(drawn) == outcome.sure_of
+    assert outcome.misses[0].missed + outcome.misses[0].false_alarms == outcome.errors
     assert outcome.misses[0].positives == sum(map(audits.truth, sure_of))
 
 
 def test_an_audit_that_would_leave_the_model_nothing_to_label_is_refused(project):
-    crowd.add_rows(project, 30)
+    crowd.add_rows(project, 15)
     audits.add_model(project)
     with pytest.raises(FivefoldError, match="would leave the model nothing to label"):
         open_audit(project)

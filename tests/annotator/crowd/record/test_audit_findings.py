@@ -52,7 +52,7 @@ def test_anything_short_of_the_crowds_word_for_the_models_labels_is_an_error(ope
         opened, admin, wrong["gold"], ReferenceUse.GOLD, {SUNNY: 1, FOGGY: 0}
     )
 
-    is_error = {each.image_id: each.is_error for each in findings(opened).sample}
+    is_error = {each.image_id: each.error_rank is not None for each in findings(opened).sample}
     assert [case for case, each in (right | wrong).items() if is_error[each]] == list(wrong)
     assert findings(opened).unrated == live(opened).sample - 11
 
@@ -73,22 +73,18 @@ def test_a_stuck_image_holds_up_the_result_until_the_admin_deals_with_it(opened)
 
 
 def test_a_rare_attribute_that_would_vanish_is_shown_before_the_admin_accepts(opened):
-    drawn = sample(opened)
-    for image_id in drawn[:3]:
+    drawn, fog = sample(opened), findings(opened).design.tolerated
+    for image_id in drawn[:fog]:
         crowd.rate(opened, image_id, sunny=[audits.truth(image_id)] * 2, foggy=[1, 1])
-    audits.rate_all(opened, drawn[3:])
+    audits.rate_all(opened, drawn[fog:])
     current, audit = report(opened), live(opened)
     sunny, foggy = current.outcome.misses
 
-    assert (foggy.attribute, foggy.positives, foggy.missed, foggy.false_alarms) == (
-        "foggy",
-        3,
-        3,
-        0,
-    )
-    assert foggy.limit == unseen_error_bound(3, audit.sample, audit.candidates, 0.05) > 3
-    assert sunny.positives == sum(map(audits.truth, drawn[: current.outcome.sure_of]))
-    assert sunny.missed + sunny.false_alarms + 3 == current.outcome.errors
+    assert (foggy.attribute, foggy.false_alarms) == ("foggy", 0)
+    assert foggy.positives == foggy.missed == current.outcome.errors == fog
+    assert foggy.limit == unseen_error_bound(fog, audit.sample, audit.candidates, 0.05) > fog
+    assert sunny.positives == sum(audits.truth(each) for each in drawn if each < WRONG_FROM)
+    assert sunny.missed + sunny.false_alarms == 0
     assert [warning for warning in current.warnings if '"foggy"' in warning]
     assert not [warning for warning in current.warnings if '"sunny"' in warning]
 
@@ -96,9 +92,9 @@ def test_a_rare_attribute_that_would_vanish_is_shown_before_the_admin_accepts(op
 def test_removing_images_of_the_sample_neither_hides_an_error_nor_adds_one(accepted):
     drawn, before = sample(accepted), findings(accepted)
     wrong = [image_id for image_id in drawn if image_id >= WRONG_FROM]
-    remove(accepted, [*drawn[:50], *wrong[:10], *audits.model_labelled(accepted)[:5]])
+    remove(accepted, [*drawn[:10], *wrong[:3], *audits.model_labelled(accepted)[:5]])
     after = findings(accepted)
-    assert [each.is_error for each in after.sample] == [each.is_error for each in before.sample]
+    assert [it.error_rank for it in after.sample] == [it.error_rank for it in before.sample]
     assert report(accepted).accepted
     acceptance.undo(accepted)
     assert audits.model_labelled(accepted) == []
@@ -109,7 +105,8 @@ def test_an_image_removed_before_it_is_rated_is_an_error(opened):
     remove(opened, [first])
     audits.rate_all(opened, others)
     assert findings(opened).unrated == 0
-    assert findings(opened).sample[0].is_error
+    (removed,) = (each for each in findings(opened).sample if each.image_id is None)
+    assert removed.error_rank == removed.labels[FOGGY].rank < removed.labels[SUNNY].rank
 
 
 def test_an_import_after_the_last_images_were_removed_is_outside_the_audit(trained, tmp_path):

@@ -45,7 +45,8 @@ def test_a_ruling_that_would_withdraw_them_changes_nothing_until_it_is_confirmed
 def test_a_ruling_that_adds_no_error_asks_nothing(accepted):
     admin, drawn = crowd.admin_of(accepted), sample(accepted)
     assert decisions.decide(accepted, admin, drawn[0], {FOGGY: False}) == 1
-    assert decisions.set_aside(accepted, admin, [drawn[-1], model_labelled(accepted)[0]]) == 2
+    assert decisions.decide(accepted, admin, drawn[-1], {SUNNY: True}) == 1  # beyond the cut
+    assert decisions.set_aside(accepted, admin, model_labelled(accepted)[:1]) == 1
     assert promised(accepted)
 
 
