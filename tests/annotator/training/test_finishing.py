@@ -1,0 +1,175 @@
+"""Finishing automatically, with real retrains, from a project that has only images."""
+
+import shutil
+
+import numpy as np
+import pytest
+from PIL import Image as Picture
+from sqlalchemy import select
+
+from annotator.api import Fivefold
+from annotator.base.errors import FivefoldError
+from annotator.cli.finish import finish
+from annotator.crowd.admin import auto_finish, configure
+from annotator.crowd.admin.auto_finish import Due
+from annotator.crowd.desk import dealing, ratings
+from annotator.crowd.finishing.report import report
+from annotator.crowd.queue import holdout
+from annotator.features import features_job
+from annotator.intake.images import add_images
+from annotator.jobs import ledger
+from annotator.project import Project
+from annotator.project.settings import Settings
+from annotator.training.finishing import take_next_step
+from annotator.worker import loop
+from db.tables import Image, ImageName, Rating, Strength
+from db.vocabulary import ImageState, JobKind, Split
+from learning.finishing.auto import whole_images
+from tests.support import audits, crowd
+
+IMAGES, TOP, BOTTOM = 400, 1, 2
+_RNG = np.random.default_rng(0)
+BRIGHTNESS = _RNG.uniform(0, 1, (IMAGES, 2))
+LABELS = BRIGHTNESS + _RNG.normal(0, 0.08, (IMAGES, 2)) > 0.5  # so some are beyond any model
+
+
+@pytest.fixture(scope="module")
+def template(tmp_path_factory):
+    """Each picture has a top and a bottom half, either of which may be bright."""
+    photos, folder = tmp_path_factory.mktemp("photos"), tmp_path_factory.mktemp("template") / "it"
+    for number, halves in enumerate(BRIGHTNESS):
+        pattern = np.random.default_rng(number).uniform(-20, 20, (8, 8))
+        pixels = (20 + 215 * halves.repeat(4)[:, None] + pattern).astype(np.uint8)
+        Picture.fromarray(pixels).resize((32, 32), Picture.NEAREST).save(photos / f"{number}.png")
+    settings = Settings(backbone="halves", raters=1, device="cpu", project_id="seeded")
+    with Project.create(folder, ["bright top", "bright bottom"], settings) as project:
+        add_images(project, [photos])
+        features_job.take_over(project)
+    return folder
+
+
+@pytest.fixture
+def fresh(template, tmp_path):
+    with Project.open(shutil.copytree(template, tmp_path / "fresh")) as project:
+        yield project
+
+
+def labels_by_id(project):
+    with project.read() as session:
+        names = session.execute(select(ImageName.image_id, ImageName.file))
+        return {image_id: LABELS[int(file.removesuffix(".png"))] for image_id, file in names}
+
+
+def rate_the_queue(project):
+    truth, (rater,) = labels_by_id(project), crowd.team(project, 1)
+    return crowd.answer_hand(project, rater, lambda image, each: int(truth[image][each - 1]))
+
+
+def count_answers(project):
+    with project.read() as session:
+        pairs = select(Rating.image_id, Strength.attribute_id).join(Strength).distinct()
+        return len(session.execute(pairs).all())
+
+
+def in_the_test_sample(project):
+    return crowd.images(project, Image.split == Split.TEST)
+
+
+def test_the_command_leads_to_an_audit_that_can_be_accepted_and_never_accepts_it(fresh, capsys):
+    def run():
+        finish(fresh.folder, auto=True)
+        return capsys.readouterr().out
+
+    assert "Round 1 is open" in run()
+    assert f"The round has {whole_images(IMAGES, 2)} images to go" in run()  # and nothing changes
+    assert {tuple(asked) for _, asked in rate_the_queue(fresh)} == {(TOP, BOTTOM)}
+    tested, asked = {it.id for it in in_the_test_sample(fresh) if it.ratings_given}, []
+    held_out = {it.id for it in crowd.images(fresh, Image.split != Split.TRAIN)}
+    while "The audit is open" not in run():
+        this_round = rate_the_queue(fresh)
+        assert this_round == sorted(this_round, key=lambda it: (len(it[1]), it[1])) != []
+        asked += this_round
+    assert min(len(attribute_ids) for _, attribute_ids in asked) == 1
+    assert not held_out & {image_id for image_id, _ in asked}
+    holdout.bring_up_to_date(fresh)
+    assert {it.id for it in in_the_test_sample(fresh)} == tested != set()
+
+    rate_the_queue(fresh)
+    assert "can be accepted" in run()
+    assert "can be accepted" in run()
+    assert (report(fresh).accepted, audits.open_ids(fresh)) == (False, set())
+
+    notebook = Fivefold(fresh)
+    assert "95% confidence" in notebook.accept()
+    rate_the_queue(fresh)
+    assert "Every image that the audit covers is finished" in notebook.finish_auto()
+    dataset = notebook.dataset()
+    numbers = dataset["file"].str.removesuffix(".png").astype(int)
+    wrong = (dataset[notebook.attributes].to_numpy(bool) != LABELS[numbers]).any(axis=1)
+    assert len(dataset) == IMAGES
+    assert wrong.sum() <= report(fresh).outcome.bound <= 0.05 * IMAGES
+    progress = auto_finish.progress_of(fresh)
+    assert progress.answers == (count_answers(fresh), 2 * IMAGES)
+    assert progress.answers.given < 0.6 * progress.answers.in_all
+    assert [each.audit_next for each in progress.estimates].index(True) + 1 == len(
+        progress.estimates
+    )
+
+
+def test_the_worker_goes_on_by_itself_while_a_rater_draws_ahead(fresh):
+    truth, (rater,) = labels_by_id(fresh), crowd.team(fresh, 1)
+    auto_finish.start(fresh, 0.1, whole_test=True)
+    whole = 0
+    while not audits.live(fresh):
+        loop.do_chores(fresh)
+        assert loop.run_next(fresh) or audits.live(fresh)
+        while not audits.live(fresh) and (images := dealing.deal(fresh, rater).images):
+            given = {it: int(truth[images[0].id][it - 1]) for it in images[0].attribute_ids}
+            ratings.rate(fresh, rater, images[0].id, given)
+            whole += crowd.image(fresh, images[0].id).asked is None
+    assert whole == whole_images(IMAGES, 2)
+    assert (audits.live(fresh).max_error, fresh.settings().auto_finish) == (0.1, None)
+    assert len(in_the_test_sample(fresh)) == 0.15 * IMAGES
+    rate_the_queue(fresh)
+    loop.do_chores(fresh)
+    assert (ledger.active(fresh), report(fresh).accepted) == ([], False)
+
+
+def test_a_used_up_budget_gets_one_retrain_and_a_raised_one_another(fresh):
+    def retrains_after_the_chores():
+        for _ in range(2):
+            loop.do_chores(fresh)
+            loop.run_next(fresh)
+        return len(ledger.recent(fresh, JobKind.RETRAIN, 9))
+
+    configure.change_settings(fresh, budget=whole_images(IMAGES, 2))
+    take_next_step(fresh)
+    rate_the_queue(fresh)
+    assert (retrains_after_the_chores(), audits.open_ids(fresh)) == (2, set())
+    assert "budget is used up" in ledger.latest(fresh, JobKind.RETRAIN).outcome
+    configure.change_settings(fresh, budget=None)
+    assert retrains_after_the_chores() == 3
+    assert audits.open_ids(fresh)
+
+
+def test_a_stuck_image_holds_up_no_round_and_stopping_brings_back_ordinary_ones(fresh):
+    take_next_step(fresh)
+    (rater,) = crowd.team(fresh, 1)
+    skipped = dealing.deal(fresh, rater).images[0].id
+    ratings.skip(fresh, rater, skipped)
+    rate_the_queue(fresh)
+    assert crowd.image(fresh, skipped).state is ImageState.OPEN
+    assert auto_finish.progress_of(fresh).due is Due.RETRAIN
+    finish(fresh.folder, stop=True)
+    assert auto_finish.progress_of(fresh).due is None
+    assert dealing.deal(fresh, rater).images[0].attribute_ids == [TOP, BOTTOM]
+
+
+def test_what_cannot_be_finished_is_refused_before_anything_changes(fresh, project):
+    with pytest.raises(FivefoldError, match=r"For 5%, give 0\.05"):
+        take_next_step(fresh, 5)
+    with pytest.raises(FivefoldError, match="no images yet"):
+        take_next_step(project)
+    with pytest.raises(FivefoldError, match="goes with --auto"):
+        finish(fresh.folder, whole_test=True)
+    assert fresh.settings().auto_finish is project.settings().auto_finish is None
