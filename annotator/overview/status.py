@@ -93,7 +93,7 @@ class Status:
     attributes: list[AttributeSummary]
     model: ModelStatus | None
     audit: AuditStatus | None
-    stuck: dict[str, str]  # why, by file, for the first `stuck.LISTED`
+    stuck: dict[str, str]  # why, by file, for the first `stuck.MAX_LISTED`
     notices: list[str]
     auto_finish: AutoFinishStatus | None  # while finishing is automatic
 

@@ -42,7 +42,7 @@ def test_a_retrain_that_opens_nothing_does_not_end_the_round(project):
 
 def test_stuck_images_beyond_the_list_do_not_pass_for_work_that_can_be_done(project, monkeypatch):
     for module in (stuck, steps_module):
-        monkeypatch.setattr(module, "LISTED", 2)
+        monkeypatch.setattr(module, "MAX_LISTED", 2)
     add_rows(project, 3)
     with project.write() as session:
         rounds.open_round(session)

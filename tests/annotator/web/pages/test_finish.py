@@ -1,16 +1,20 @@
 import pytest
 from playwright.sync_api import expect
 
-from annotator.crowd.admin import decisions
+from annotator.base.errors import FivefoldError
+from annotator.crowd.admin import auto_finish, configure, decisions
 from annotator.crowd.finishing import acceptance
 from annotator.crowd.finishing.audit_opening import open_audit
+from annotator.crowd.finishing.report import report
 from annotator.crowd.people import accounts
 from annotator.jobs import ledger
 from annotator.project import Project
 from annotator.project.settings import Settings
 from db.vocabulary import JobKind
 from tests.support import audits, crowd
-from tests.support.browser import PHONE, at_rest, go_to, press
+from tests.support.browser import PHONE, at_rest, go_to, press, tap
+from tests.support.finishing import add_estimating_model
+from tests.support.server import WITHOUT_WORKER, Server, eventually
 
 
 @pytest.fixture
@@ -33,7 +37,7 @@ def test_an_admin_opens_an_audit_accepts_it_sees_the_labels_and_undoes_it(projec
     page.get_by_text("1%", exact=True).click()
     expect(page.get_by_text("would leave the model nothing to label")).to_be_visible()
     expect(page.get_by_text("It leaves out 300 whose labels are all unchecked")).to_be_visible()
-    expect(page.get_by_role("button", name="Open an audit of")).to_be_disabled()
+    expect(page.get_by_role("button", name="Open an audit now")).to_be_disabled()
     admin = accounts.invite(project, "another admin", admin=True).user
     decisions.reopen(project, admin, range(201, 491), [1, 2])
     page.get_by_text("10%", exact=True).click()
@@ -41,9 +45,9 @@ def test_an_admin_opens_an_audit_accepts_it_sees_the_labels_and_undoes_it(projec
     other_tab = page.context.new_page()
     other_tab.goto(f"{server.url}/finish")
     expect(other_tab.get_by_text("Finishing now takes about")).to_be_visible()
-    press(page, "Open an audit of")
+    press(page, "Open an audit now")
     expect(page.get_by_text("The audit is open, for at most 10% of 490 images")).to_be_visible()
-    press(other_tab, "Open an audit of")
+    press(other_tab, "Open an audit now")
     expect(other_tab.get_by_text("The audit is open, for at most 10%")).to_be_visible()
     other_tab.close()
 
@@ -97,3 +101,66 @@ def test_the_dataset_is_not_called_finished_while_a_later_image_is_not(project, 
     page.reload()
     expect(finished).to_be_visible()
     expect(page.get_by_text("added after the audit opened")).to_be_hidden()
+
+
+def test_an_admin_starts_follows_and_stops_an_automatic_finish(project, visit):
+    with Server(project.folder, WITHOUT_WORKER) as server:
+        page = visit(server.link("admin", admin=True), viewport=PHONE, has_touch=True)
+        page.goto(f"{server.url}/finish")
+        page.get_by_text("10%", exact=True).tap()
+        page.get_by_text("Have the whole test sample rated").tap()
+        tap(page, "Finish automatically")
+        expect(page.get_by_role("heading", name="at most 10% of images wrong")).to_be_visible()
+        expect(page.get_by_text("No worker is running")).to_be_visible()
+        assert project.settings().whole_test
+
+        (job,) = ledger.active(project)
+        with pytest.raises(FivefoldError), ledger.running(project, job.kind, queued=job) as run:
+            fail_once_shown(page, run)
+        expect(page.get_by_text("The weights are missing.")).to_be_visible()
+        tap(page, "Try the retrain again")
+        eventually(lambda: ledger.active(project))
+
+        add_estimating_model(project, expected=321)
+        expect(page.get_by_test_id("stMetric").nth(1)).to_contain_text("321")
+        expect(page.get_by_test_id("stVegaLiteChart")).to_contain_text("Rating everything")
+        tap(page, "Stop finishing automatically")
+        expect(page.get_by_text("Stopped. Every answer is kept")).to_be_visible()
+        assert project.settings().auto_finish is None
+
+        tap(page, "Finish automatically")
+        expect(page.get_by_text("No worker is running")).to_be_visible()
+        add_estimating_model(project, expected=321, audit_next=True)
+        configure.change_settings(project, budget=10)
+        with pytest.raises(FivefoldError):
+            auto_finish.open_audit(project)  # as the worker does
+        expect(page.get_by_text("its audit was not opened. The audit needs")).to_be_visible()
+
+
+def fail_once_shown(page, run):
+    run.progress("Training", 3, 8)
+    expect(page.get_by_text("Training: 3 of 8")).to_be_visible()
+    raise FivefoldError("The weights are missing.")
+
+
+def test_an_admin_sees_what_sending_an_attribute_back_costs_and_then_accepts(
+    project, server, visit
+):
+    open_audit(project, 0.1)
+    audits.rate_all(project, audits.sample(project))
+    more = (
+        report(project, [audits.FOGGY]).outcome.rest_answers - report(project).outcome.rest_answers
+    )
+    page = visit(server.link("admin", admin=True))
+    page.goto(f"{server.url}/finish")
+    page.get_by_role("combobox").click()
+    page.get_by_role("option", name="![](/leak)").click()
+    expect(page.get_by_text(f"Sending back costs people {more:,} more answers")).to_be_visible()
+    page.keyboard.press("Escape")
+    press(page, "Accept")
+    expect(page.get_by_role("button", name="Undo")).to_be_visible()
+    expect(page.get_by_text("Sent back to people: ![](/leak).")).to_be_visible()
+    assert audits.live(project).sent_back == [audits.FOGGY]
+    audits.rate_all(project, audits.open_ids(project))
+    expect(page.get_by_role("heading", name="The dataset is finished")).to_be_visible()
+    expect(page.get_by_test_id("stVegaLiteChart")).to_be_visible()
