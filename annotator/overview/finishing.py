@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from annotator.base.errors import FivefoldError
@@ -116,8 +115,6 @@ def _next_step(project: Project, progress: FinishProgress, retrain: Job | None) 
             return "Every image is rated, so nothing is left for the model to label.", False
         over_budget = rounds.is_over_budget(session)
         only_stuck = not has_any(session, ImageState.POOL) and progress.due is Due.RETRAIN
-        jobs = select(Job.id).filter_by(kind=JobKind.FEATURES).where(Job.state.in_(ledger.ACTIVE))
-        awaits_features = session.scalar(jobs) is not None
     if not project.is_held(Lock.WORKER):
         return NO_WORKER, True
     if state is not JobState.QUEUED:
@@ -129,6 +126,4 @@ def _next_step(project: Project, progress: FinishProgress, retrain: Job | None) 
             return BUDGET_USED_UP, True
         if only_stuck:
             return "All that is left is stuck. Find more raters, or settle it yourself.", True
-        if awaits_features:
-            return "The next round opens once the images have their features.", False
     return "The model learns next, and then opens a round or the audit.", False

@@ -39,7 +39,7 @@ def _chart(bars: list[tuple[str, int, int]], in_all: int) -> Chart:
         .mark_bar()
         .encode(
             alt.X("step:O", title="Retrain before each round", sort=None)
-            .scale(paddingInner=0.25, paddingOuter=max(0.2, (6 - len(bars)) / 2))
+            .scale(paddingInner=0.25, paddingOuter=1 if len(bars) < 4 else 0.2)
             .axis(labelAngle=0, labelOverlap="greedy"),
             alt.Y("answers:Q", title="Answers").axis(tickCount=4, format=",d"),
             alt.Color("part:N")

@@ -8,6 +8,7 @@ from annotator.base.text import counted
 from annotator.crowd.finishing import audit_opening
 from annotator.overview import finishing
 from annotator.project import Project, catalogue
+from annotator.project.trained_models import latest_model
 from annotator.quality.finishing_cost import FinishingEstimate, estimate
 from annotator.web import widgets
 from annotator.web.pages.finish.parts import run_with_progress
@@ -48,12 +49,14 @@ def show(project: Project, admin: User) -> None:
             st.rerun()
 
     st.header("What it would cost")
+    with project.read() as session:
+        if latest_model(session) is None:
+            st.caption("There is no estimate yet. Finishing automatically trains a model for one.")
+            return
     try:
         ahead = estimate(project, max_error, whole_test=whole_test)
     except FivefoldError as error:
-        st.caption("No estimate yet. Finishing automatically trains the model that gives one.")
-        with st.expander("Why no audit can be opened now"):
-            st.text(str(error))
+        widgets.notice("info", str(error))
         return
     _show_ways(ahead)
     st.write(f"{ahead.summary} {ahead.scope}")
