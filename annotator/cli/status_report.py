@@ -11,10 +11,13 @@ def print_status(status: Status) -> None:
     counts = status.counts
     out.print(f"Images    {counts.images:,}: {_format_counts(counts.states)}")
     if counts.model_labelled:
+        mixed = f"{counts.mixed:,} by people and the model, " if counts.mixed else ""
         out.print(
-            f"Finished  {counts.finished_by_people:,} by people, "
-            f"{counts.model_labelled:,} labelled by the model"
+            f"Finished  {counts.finished_by_people:,} by people, {mixed}"
+            f"{counts.model_labelled - counts.mixed:,} labelled by the model"
         )
+    if counts.partly_rated:
+        out.print(f"Pool      {counts.partly_rated:,} rated for some attributes")
     out.print(f"Split     {_format_counts(counts.splits)}")
     out.print(f"Disputes  {_format_counts(counts.disputes)}")
     budget = "" if counts.budget is None else f", of a budget of {counts.budget:,}"

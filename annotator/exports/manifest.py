@@ -9,6 +9,7 @@ from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
 
+from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
 
 from annotator.exports.bundle import sha256_of
@@ -16,6 +17,8 @@ from annotator.exports.provenance import load_provenance
 from annotator.exports.table import ExportReport
 from annotator.project.attributes import load_attributes
 from annotator.project.settings import load_settings
+from db.tables import Image
+from db.vocabulary import ImageState, Split
 
 SUFFIX = ".manifest.json"
 
@@ -23,6 +26,7 @@ SUFFIX = ".manifest.json"
 # consent are not: they were written for the raters, and often say whom to ask.
 _PUBLIC_SETTINGS = {
     *("raters", "variance_threshold", "variance_alone", "accept_undiscussed", "gold_every"),
+    "stop_when_decided",
     *("round_size", "rounds_ahead", "budget", "hold_out_share", "hold_out_limit"),
     *("backbone", "method", "fine_tune", "selector", "seed"),
     *("title", "creator", "licence", "url", "demo"),
@@ -65,8 +69,16 @@ def contents(
             "attributes": [attribute.name for attribute in attributes if attribute.retired],
         },
         "settings": settings.model_dump(include=_PUBLIC_SETTINGS)
-        | {"own_weights": settings.weights is not None},
+        | {"own_weights": settings.weights is not None}
+        | ({"whole_test": True} if settings.whole_test and _test_is_rated(session) else {}),
     }
+
+
+def _test_is_rated(session: Session) -> bool:
+    """Whether there is a test sample, and no image of it is still to be finished."""
+    tests = exists().where(Image.split == Split.TEST)
+    waiting = tests.where(Image.state.not_in([ImageState.FINISHED, ImageState.UNUSABLE]))
+    return session.scalars(select(tests & ~waiting)).one()
 
 
 def as_bytes(manifest: Mapping[str, object]) -> bytes:

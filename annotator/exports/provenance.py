@@ -6,14 +6,15 @@ The fields of these classes are the keys under `provenance` in the manifest.
 import json
 from dataclasses import dataclass
 
-from sqlalchemy import distinct, func, select
+from sqlalchemy import distinct, exists, func, select
 from sqlalchemy.orm import Session
 
 from annotator.crowd.finishing import promises
-from annotator.crowd.record import audits
+from annotator.crowd.record import audits, visits
 from annotator.crowd.record.unchecked_labels import UncheckedCounts, count_unchecked
 from annotator.exports.formats.dataset import is_included
 from annotator.exports.table import ExportReport
+from annotator.project.settings import load_settings
 from db.tables import Consensus, Event, FeatureSet, Image, Rating, TrainedModel, User
 from db.vocabulary import EventKind, Source, Stage
 
@@ -21,7 +22,7 @@ _UNKNOWN_REASON = "unknown"
 
 _SETTINGS_THAT_AFFECT_RATINGS = (
     *("raters", "variance_threshold", "variance_alone", "accept_undiscussed", "gold_every"),
-    *("selector", "method", "backbone"),
+    *("stop_when_decided", "selector", "method", "backbone"),
 )
 
 
@@ -41,9 +42,13 @@ class RatingProcess:
     It covers the whole project, unfinished and unusable images included.
     """
 
-    chosen: dict[str, int]  # rated images, by the reason for which they entered the queue
-    fewest_raters: int | None  # behind any label that is a mean of a full set of ratings
+    chosen: dict[str, int]  # rated images, by the reason for which they last entered the queue
+    by_attribute: int  # rated images that were asked for chosen attributes, and not as a whole
+    fewest_raters: int | None  # behind any label that the raters settled
     most_raters: int | None
+    stopped_early: (
+        int  # labels of the crowd's that took fewer raters, as no other could change them
+    )
     disputed: int  # images, under the rule of the time
     discussed: int  # images with a rating that was confirmed or revised after seeing the others
     changes: list[SettingChange]  # since the first rating at the desk, oldest first
@@ -65,7 +70,7 @@ class Provenance:
 
     raters: int  # whose ratings count
     simulated_raters: int  # of those
-    ratings: int  # one for each of those raters and each image that they rated
+    ratings: int  # one for each visit of those raters to an image
     imported_ratings: int  # of those
     excluded_raters: list[str]  # pseudonyms
     gathering: RatingProcess
@@ -76,11 +81,10 @@ class Provenance:
 
 
 def load_provenance(session: Session, report: ExportReport, people_only: bool) -> Provenance:
-    images = func.count(distinct(Rating.image_id))
+    imported = func.count().filter(Rating.imported, visits.is_visit(apart=True))
     work = session.execute(
-        select(
-            User.simulated, images.label("images"), images.filter(Rating.imported).label("imported")
-        )
+        select(User.simulated, func.count().filter(visits.is_visit()).label("ratings"))
+        .add_columns(imported.label("imported"))
         .join(Rating)
         .where(~User.excluded)
         .group_by(User.id)
@@ -90,7 +94,7 @@ def load_provenance(session: Session, report: ExportReport, people_only: bool) -
     return Provenance(
         len(work),
         sum(rater.simulated for rater in work),
-        sum(rater.images for rater in work),
+        sum(rater.ratings for rater in work),
         sum(rater.imported for rater in work),
         list(session.scalars(excluded)),
         _rating_process(session),
@@ -111,14 +115,21 @@ def _audited_model(session: Session) -> AuditedModel | None:
 
 
 def _rating_process(session: Session) -> RatingProcess:
-    rated = select(Image.reason, func.count()).where(Image.raters > 0).group_by(Image.reason)
+    is_rated = exists().where(
+        Rating.image_id == Image.id, Rating.user_id == User.id, ~User.excluded
+    )
+    rated = select(Image.reason, func.count()).where(is_rated).group_by(Image.reason)
+    by_attribute = select(func.count(Image.id)).where(Image.asked.is_not(None), is_rated)
+    early = (Consensus.source == Source.CROWD) & (Consensus.raters < load_settings(session).raters)
     by_the_crowd = Consensus.source.in_([Source.CROWD, Source.DISCUSSION, Source.UNDISCUSSED])
     raters = select(func.min(Consensus.raters), func.max(Consensus.raters)).where(by_the_crowd)
     disputes = Event.kind.in_([EventKind.EXTRA_RATERS_ASKED, EventKind.DISCUSSION_OPENED])
     revised = select(func.count(distinct(Rating.image_id))).join(User)
     return RatingProcess(
         dict(sorted((why or _UNKNOWN_REASON, images) for why, images in session.execute(rated))),
+        session.scalars(by_attribute).one(),
         *session.execute(raters).one(),
+        session.scalars(select(func.count()).where(early)).one(),
         session.scalars(select(func.count(distinct(Event.image_id))).where(disputes)).one(),
         session.scalars(revised.where(Rating.stage == Stage.REVISED, ~User.excluded)).one(),
         _setting_changes(session),

@@ -5,28 +5,26 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from sqlalchemy import case, select
+from sqlalchemy import case, exists, select
 
-from annotator.crowd.record.model_labels import is_model_labelled
 from annotator.crowd.transactions import read_labels
 from annotator.insights.showing import is_showable, load_showable, percent
 from annotator.insights.stored import MapLayout
 from annotator.project import Project
 from annotator.project.trained_models import Predictions
 from db.batches import batches
-from db.tables import Image, TrainedModel
-from db.vocabulary import ImageState
+from db.tables import Consensus, Image, TrainedModel
+from db.vocabulary import ImageState, Source
 from learning.insights.layout import place
 
 FROM_ROUNDS = 1000  # the latest images of rounds that are placed on the map
 SHOWN = 24
 UNRATED, RATED, CHOSEN = KINDS = ("Unrated", "Rated", "Chosen")
 
-_KIND = case(
-    (Image.state == ImageState.OPEN, CHOSEN),
-    ((Image.state == ImageState.POOL) | is_model_labelled(), UNRATED),
-    else_=RATED,
+_HAS_AN_ANSWER = exists().where(
+    Consensus.image_id == Image.id, (Consensus.raters > 0) | (Consensus.source != Source.MODEL)
 )
+_KIND = case((Image.state == ImageState.OPEN, CHOSEN), (_HAS_AN_ANSWER, RATED), else_=UNRATED)
 
 
 @dataclass(frozen=True)

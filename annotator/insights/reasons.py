@@ -5,15 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import exists, func, select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from annotator.crowd.admin.timeline_entries import joined
 from annotator.insights.showing import is_showable, percent
 from annotator.project import Project
 from annotator.project.attributes import load_attributes
 from annotator.project.catalogue import first_file_name
 from annotator.project.trained_models import DamagedModelError, Predictions
-from db.tables import Image, Rating, Round, TrainedModel
+from db.tables import Image, Rating, Round, Strength, TrainedModel
 from db.vocabulary import ImageState
 from learning.selectors.criteria import doubt, scarcity
 
@@ -74,31 +75,56 @@ def chosen(project: Project, number: int, page: int = 1) -> list[ChosenImage]:
         rows = session.execute(
             listing.order_by(Image.position).offset((page - 1) * PAGE).limit(PAGE)
         ).all()
-        whys = _explain_picks(project, session, number, [image.id for image, _ in rows])
+        whys = _explain_picks(project, session, number, [image for image, _ in rows])
     return [ChosenImage(image, file, whys.get(image.id, "")) for image, file in rows]
 
 
 def _explain_picks(
-    project: Project, session: Session, number: int, image_ids: Sequence[int]
+    project: Project, session: Session, number: int, images: Sequence[Image]
 ) -> Mapping[int, str]:
-    """Explain the selector's picks among these images, by id.
+    """Explain the selector's picks among these images, and name what each asks, by id.
 
     It asks the model that chose the round, since a later one has learnt these very images.
     """
+    name_of = {each.id: each.name for each in load_attributes(session, retired_too=True)}
+    asked = {image.id: image.asked for image in images if image.asked}
+    whys = {key: _asked_for([name_of[it] for it in ids]) for key, ids in asked.items()}
     model = session.scalar(select(TrainedModel).join(Round).where(Round.number == number))
-    if model is None:
-        return {}
-    # A retrain that can open nothing takes over the last round, which it did not choose.
-    chosen_earlier = exists().where(Rating.image_id == Image.id, Rating.at < model.at)
-    picks = select(Image.id).where(Image.id.in_(image_ids), Image.reason == "addl", is_showable())
-    if not (picked := session.scalars(picks.where(~chosen_earlier)).all()):
-        return {}
+    if model is None or not (picked := _picked_by(session, model, images)):
+        return whys
     try:
         predictions = Predictions.load(project, model)
     except DamagedModelError:  # an old model's folder may have been cleared away
-        return {}
-    name_of = {each.id: each.name for each in load_attributes(session, retired_too=True)}
-    names = [name_of[each] for each in predictions.attribute_ids.tolist()]
+        return whys
+    attribute_ids = predictions.attribute_ids.tolist()
     rows = np.flatnonzero(np.isin(predictions.image_ids, picked))
-    whys = explain(predictions.probabilities, rows, names)
-    return dict(zip(predictions.image_ids[rows].tolist(), whys, strict=True))
+    doubts = explain(predictions.probabilities, rows, [name_of[it] for it in attribute_ids])
+    for row, key, why in zip(rows, predictions.image_ids[rows].tolist(), doubts, strict=True):
+        chances = dict(zip(attribute_ids, predictions.probabilities[row], strict=True))
+        if key not in asked:
+            whys[key] = why
+        elif chances.keys() >= set(asked[key]):
+            whys[key] = _asked_for([f"{name_of[it]} ({percent(chances[it])})" for it in asked[key]])
+    return whys
+
+
+def _picked_by(session: Session, model: TrainedModel, images: Sequence[Image]) -> list[int]:
+    """The ids of the images that this model chose, and on which its opinion may be shown."""
+    asked = {image.id: image.asked for image in images if image.reason in ("addl", "doubt")}
+    # A retrain that can open nothing takes over the last round, which it did not choose.
+    earlier = select(Rating.image_id, Strength.attribute_id).join(Strength).distinct()
+    learnt = {
+        key
+        for key, attribute_id in session.execute(
+            earlier.where(Rating.image_id.in_(asked), Rating.at < model.at)
+        )
+        if attribute_id in (asked[key] or [attribute_id])
+    }
+    showable = select(Image.id).where(Image.id.in_(asked.keys() - learnt), is_showable())
+    return list(session.scalars(showable))
+
+
+def _asked_for(names: Sequence[str]) -> str:
+    if len(names) > MOST_NAMED + 1:
+        names = [*names[:MOST_NAMED], f"{len(names) - MOST_NAMED} more"]
+    return f"Asked for {joined(names)}"

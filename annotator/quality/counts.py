@@ -3,16 +3,22 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from sqlalchemy import distinct, func, select
+from sqlalchemy import distinct, exists, func, select
 from sqlalchemy.orm import Session
 
 from annotator.crowd.desk import stuck
 from annotator.crowd.people import studies
 from annotator.crowd.queue import holdout, rounds
-from annotator.crowd.record.model_labels import count_model_labelled
+from annotator.crowd.record.model_labels import count_model_labelled, is_model_labelled
 from annotator.project.settings import load_settings
 from db.tables import Consensus, Image, User
-from db.vocabulary import DISPUTED, ImageState, Role, Split
+from db.vocabulary import DISPUTED, AttributeStatus, ImageState, Role, Source, Split
+
+_BETWEEN_QUESTIONS = select(func.count(Image.id)).where(
+    Image.id.in_(select(Consensus.image_id).where(Consensus.standing == AttributeStatus.UNASKED)),
+    Image.state == ImageState.POOL,
+    Image.ratings_given > 0,
+)
 
 
 @dataclass(frozen=True)
@@ -21,7 +27,9 @@ class Counts:
 
     images: int
     states: dict[str, int]
-    model_labelled: int  # of the finished images
+    model_labelled: int  # of the finished images: with at least one label of the model's
+    mixed: int  # of those: with a label of people's too
+    partly_rated: int  # of the pool: rated for some attributes, and not yet asked for others
     splits: dict[str, int]
     disputes: dict[str, int]  # images at each step
     ratings: int
@@ -65,10 +73,13 @@ def load_counts(session: Session) -> Counts:
     admins = select(User.id).where(User.role == Role.ADMIN, User.link_hash.is_not(None))
     unfinished = select(func.count()).where(rounds.is_unfinished(current))
     free_places = studies.places_left(session)
+    model_labelled = count_model_labelled(session)
     return Counts(
         images=states.total(),
         states={state.value: states[state] for state in ImageState},
-        model_labelled=count_model_labelled(session),
+        model_labelled=model_labelled,
+        mixed=model_labelled and count_mixed(session),
+        partly_rated=session.scalars(_BETWEEN_QUESTIONS).one(),
         splits={split.value: splits[split] for split in Split}
         | ({"not_drawn_yet": undrawn} if undrawn else {}),
         disputes={step.value: at_step.get(step, 0) for step in DISPUTED},
@@ -83,6 +94,13 @@ def load_counts(session: Session) -> Counts:
         round_unfinished=session.scalars(unfinished).one(),
         awaits_retrain=states[ImageState.POOL] > 0 and rounds.awaits_retrain(session),
     )
+
+
+def count_mixed(session: Session) -> int:
+    """Count the finished images that have labels of the model's and of people's."""
+    by_people = exists().where(Consensus.image_id == Image.id, Consensus.source != Source.MODEL)
+    finished = select(func.count(Image.id)).where(Image.state == ImageState.FINISHED)
+    return session.scalars(finished.where(is_model_labelled(), by_people)).one()
 
 
 def ratings_given(session: Session) -> int:

@@ -13,6 +13,7 @@ from annotator.crowd.record.consensus import (
     exact_variance,
     is_in_doubt,
     vote_terms,
+    votes_to_decide,
 )
 from annotator.project.settings import limits_of
 from annotator.quality.strengths import CELL, blind
@@ -55,12 +56,18 @@ class DisputePreview:
         return np.round(np.arange(np.ceil(top / STEP) + 1) * STEP, 4)
 
 
-def preview_disputes(strengths: pd.DataFrame, raters: int) -> DisputePreview:
-    """Compute the blind ratings' variances, for the attributes that have `raters` of them."""
+def preview_disputes(
+    strengths: pd.DataFrame, raters: int, stop_when_decided: bool = False
+) -> DisputePreview:
+    """Compute the blind ratings' variances, for the attributes that have all that they need."""
     counting = blind(strengths)
     terms = vote_terms(counting["millionths"])._asdict()
     cells = counting[CELL].assign(**terms).groupby(CELL).sum()
-    cells = cells[(cells["n"] >= raters) & (raters > 1)]  # one person alone is never disputed
+    enough = cells["n"] >= raters
+    if stop_when_decided:
+        votes = counting.groupby(CELL)["millionths"].agg(list)
+        enough |= votes.map(lambda given: votes_to_decide(given, raters)) == 0
+    cells = cells[enough & (cells["n"] > 1) & (raters > 1)]  # one person alone is never disputed
 
     # Python's integers, as the products outgrow 64 bits at a few hundred raters.
     sums = VoteSums(*(cells[name].to_numpy(object) for name in terms))

@@ -7,10 +7,9 @@ from numpy.typing import NDArray
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from annotator.project.attributes import load_attribute_ids
 from annotator.project.settings import load_settings
 from db.arrays import load_ids
-from db.tables import Image, Rating
+from db.tables import Image, Rating, Strength
 from db.vocabulary import ImageState
 
 MAX_STRENGTHS = 50_000
@@ -49,6 +48,5 @@ def rated_ids(session: Session) -> NDArray[np.int64]:
 
 
 def _sample_size(session: Session, images: int) -> int:
-    ratings = session.scalars(select(func.count()).select_from(Rating)).one()
-    strengths = max(1, ratings * len(load_attribute_ids(session)))
+    strengths = max(1, session.scalars(select(func.count()).select_from(Strength)).one())
     return min(MAX_IMAGES, -(-images * MAX_STRENGTHS // strengths))

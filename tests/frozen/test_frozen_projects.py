@@ -1,5 +1,6 @@
 """Projects that earlier versions wrote. If one fails, mend the code and not the project."""
 
+import csv
 import json
 import shutil
 from datetime import datetime
@@ -48,6 +49,11 @@ def project(frozen, about, tmp_path, monkeypatch):
         yield opened
 
 
+def _rows(path):
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.reader(file))
+
+
 def test_the_current_format_is_frozen():
     names = [folder.name for folder in FROZEN]
     assert freeze.current_revision() in names, "Run `python -m tests.frozen.freeze`."
@@ -60,7 +66,8 @@ def test_it_is_whole_and_exports_what_it_did(project, frozen, about, tmp_path):
             assert (name, session.scalar(count)) == (name, rows)
     for table in sorted(frozen.glob("*.csv")):
         exporter.export(project, exporter.Format(table.stem), tmp_path / table.name)
-        assert (tmp_path / table.name).read_text("utf-8") == table.read_text("utf-8")
+        then, now = (_rows(path) for path in (table, tmp_path / table.name))
+        assert [row[: len(then[0])] for row in now] == then  # new columns come after those
     link_check.relink(project, Path(freeze.MADE_IN), tmp_path)
     for image in crowd.images(project):
         assert image_files.read_original(project, image.sha256, image.suffix)

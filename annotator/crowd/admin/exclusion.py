@@ -23,11 +23,11 @@ from annotator.project import Project
 from annotator.project.attributes import load_attribute_ids
 from db.batches import batches
 from db.parameters import IMAGES
-from db.tables import Consensus, Event, Image, Rating, User
-from db.vocabulary import EventKind, ImageState
+from db.tables import Consensus, Event, Image, Rating, Strength, User
+from db.vocabulary import AttributeStatus, EventKind, ImageState
 
 _CELLS = (
-    select(Image.id, Image.state, Consensus.attribute_id, Consensus.label)
+    select(Image.id, Image.state, Consensus.attribute_id, Consensus.standing, Consensus.label)
     .join(Consensus)
     .where(Image.id.in_(IMAGES))
 )
@@ -105,9 +105,17 @@ def set_excluded(
 
 
 def reopened_notice(session: Session) -> str | None:
-    """A notice for the admin, if open images have ratings by an excluded rater."""
+    """A notice for the admin, if open images ask for what an excluded rater had rated."""
     excluded = select(User.id).where(User.excluded)
-    left_out = Image.id.in_(select(Rating.image_id).where(Rating.user_id.in_(excluded)))
+    cell = (Consensus.image_id == Rating.image_id) & (
+        Consensus.attribute_id == Strength.attribute_id
+    )
+    left_out = Image.id.in_(
+        select(Rating.image_id)
+        .join(Strength)
+        .join(Consensus, cell)
+        .where(Rating.user_id.in_(excluded), Consensus.standing == AttributeStatus.RATING)
+    )
     count = session.scalar(select(func.count()).where(Image.state == ImageState.OPEN, left_out))
     if not count:
         return None
@@ -127,9 +135,10 @@ def _load_states_and_labels(
     for batch in batches(enumerate(image_ids)):
         rows = {image_id: row for row, image_id in batch}
         cells = session.connection().execute(_CELLS, {"images": list(rows)})
-        for image_id, image_state, attribute_id, label in cells:
+        for image_id, image_state, attribute_id, status, label in cells:
             finished[rows[image_id]] = image_state is ImageState.FINISHED
-            short[rows[image_id]] = image_state in (ImageState.POOL, ImageState.OPEN)
+            if status is AttributeStatus.RATING:
+                short[rows[image_id]] = image_state in (ImageState.POOL, ImageState.OPEN)
             if label is not None and attribute_id in columns:
                 labels[rows[image_id], columns[attribute_id]] = 1 if label else -1
     return finished, short, labels

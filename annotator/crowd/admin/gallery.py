@@ -65,6 +65,9 @@ class Tile:
     labels: list[str]  # the attributes that are settled as 1
     other: bool  # every attribute is settled as 0
     by_model: bool  # at least one of its labels is the model's
+    by_people: bool  # at least one is not
+    settled: int  # attributes
+    attributes: int
 
 
 @dataclass(frozen=True)
@@ -157,14 +160,14 @@ def _is_named(search: Search) -> ColumnElement[bool]:
 
 def _tiles(session: Session, image_ids: list[int], search: Search) -> list[Tile]:
     labels: defaultdict[int, dict[str, bool | None]] = defaultdict(dict)
-    by_model = set()
+    by_model, by_people = set[int](), set[int]()
     cells = select(Consensus.image_id, Attribute.name, Consensus.label, Consensus.source)
     for image_id, name, label, source in session.execute(
         cells.join(Attribute).where(Consensus.image_id.in_(image_ids)).order_by(Attribute.id)
     ):
         labels[image_id][name] = label
-        if source is Source.MODEL:
-            by_model.add(image_id)
+        if source:
+            (by_model if source is Source.MODEL else by_people).add(image_id)
     all_no = [False] * len(load_attribute_ids(session))
 
     # Of an image's several names, show one that the admin was looking for.
@@ -185,6 +188,9 @@ def _tiles(session: Session, image_ids: list[int], search: Search) -> list[Tile]
             labels=[name for name, label in labels[image.id].items() if label],
             other=image.state is ImageState.FINISHED and [*labels[image.id].values()] == all_no,
             by_model=image.id in by_model,
+            by_people=image.id in by_people,
+            settled=sum(label is not None for label in labels[image.id].values()),
+            attributes=len(labels[image.id]),
         )
         for image, file, use in session.execute(query)
     ]

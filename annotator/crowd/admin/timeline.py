@@ -120,13 +120,14 @@ def _load_timeline(session: Session, image_id: int, history: History) -> Timelin
     files = select(ImageName.file).filter_by(image_id=image_id).order_by(ImageName.file)
     attributes = _attribute_states(session, image_id, history)
     ratings = _load_ratings(session, image_id)
+    raters = _latest_of_each(ratings)
     return Timeline(
         image,
         list(session.scalars(files)),
         session.get(ReferenceImage, image_id),
         attributes,
-        _latest_of_each(ratings),
-        _why_open_again(session, image, attributes, history),
+        raters,
+        _why_open_again(session, image, attributes, raters),
         narrate(session, image, ratings),
     )
 
@@ -149,15 +150,22 @@ def _attribute_states(session: Session, image_id: int, history: History) -> list
 
 
 def _why_open_again(
-    session: Session, image: Image, attributes: Sequence[AttributeState], history: History
+    session: Session,
+    image: Image,
+    attributes: Sequence[AttributeState],
+    raters: Sequence[RaterStrengths],
 ) -> str | None:
     """A sentence, if an attribute would have its raters but for those who are excluded."""
-    wanted, missed = load_settings(session).raters, set()
+    settings, missed = load_settings(session), set()
+    wanted = settings.raters
     for each in attributes:
-        attribute = history.attributes[each.attribute.id]
+        key = each.attribute.id
+        given = {it.rater: both[key] for it in raters if key in (both := it.revised | it.blind)}
+        votes = [consensus.to_millionths(strength) for strength in given.values()]
+        decided = settings.stop_when_decided and not consensus.votes_to_decide(votes, wanted)
         waits = each.consensus and each.consensus.standing is AttributeStatus.RATING
-        if waits and len(attribute.rated_by) >= wanted:
-            missed |= attribute.rated_by - attribute.current.keys()
+        if waits and (decided or len(votes) >= wanted):
+            missed |= {rater.id for rater in given if rater.excluded}
     if not missed or image.state is ImageState.UNUSABLE:
         return None
     people = session.scalars(select(User.name).where(User.id.in_(missed)).order_by(User.id))

@@ -54,9 +54,12 @@ class StuckImage:
     def why(self) -> str:
         skipped = f", skipped by {self.skips}" if self.skips else ""
         left = f"only {self.could_rate} can" if self.could_rate else "nobody is left to"
-        needed = counted(self.image.ratings_needed, "more rating")
+        optional = self.image.ratings_optional
+        needed = counted(self.image.ratings_needed - optional, "more rating")
+        needed = f"at least {needed}" if optional else needed
+        rated = "Rated by" if self.image.asked is None else "What it asks now was rated by"
         away = f" Away for over {AWAY_AFTER.days} days: {counted(self.away, 'rater')}."
-        why = f"Rated by {self.image.raters}{skipped}. It needs {needed}, and {left} rate it."
+        why = f"{rated} {self.image.raters}{skipped}. It needs {needed}, and {left} rate it."
         return why + away if self.away else why
 
 

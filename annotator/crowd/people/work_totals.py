@@ -1,15 +1,16 @@
-"""Each person's totals at the desk: images rated, images skipped, and time spent.
+"""Each person's totals at the desk: ratings and strengths given, images skipped, and time spent.
 
 People are paid by these, so the totals outlive the removal of an image.
 """
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 from sqlalchemy import BigInteger, ColumnElement, case, cast, func, select, true
 from sqlalchemy.orm import Session
 
+from annotator.crowd.record import visits
 from annotator.crowd.record.eligibility import is_active_skip_or_report
 from db.tables import Event, Rating, RemovedWork
 from db.vocabulary import Stage
@@ -24,9 +25,10 @@ WorkerId = tuple[int, int | None]  # a user's id and, for a paid rater, their pa
 class WorkTotals:
     """One person's totals, in one participation if they are paid."""
 
-    rated: int = 0  # images
+    rated: int = 0  # visits: an image counts again when it asks them for other attributes
     passed: int = 0  # images that were skipped or reported, unless that was undone
     milliseconds: int = 0  # whole, so that a sum is the same in any order
+    strengths: int | None = 0  # changes aside. Unknown once an image that they rated is removed
 
 
 def count_work(session: Session, user_id: int | None = None) -> defaultdict[WorkerId, WorkTotals]:
@@ -41,6 +43,8 @@ def count_work(session: Session, user_id: int | None = None) -> defaultdict[Work
         work.rated += removed.rated
         work.passed += removed.passed
         work.milliseconds += removed.milliseconds
+        if removed.rated:
+            work.strengths = None
     return totals
 
 
@@ -48,7 +52,13 @@ def keep_work_on(session: Session, image_ids: Collection[int]) -> None:
     """Store each person's totals for these images, before their ratings and events are deleted."""
     totals = _on_record(session, Rating.image_id.in_(image_ids), Event.image_id.in_(image_ids))
     session.add_all(
-        RemovedWork(user_id=user_id, participation_id=participation_id, **asdict(work))
+        RemovedWork(
+            user_id=user_id,
+            participation_id=participation_id,
+            rated=work.rated,
+            passed=work.passed,
+            milliseconds=work.milliseconds,
+        )
         for (user_id, participation_id), work in totals.items()
     )
 
@@ -67,16 +77,23 @@ def _on_record(
 
 
 def _rated(session: Session, ratings: ColumnElement[bool]) -> Iterator[tuple[WorkerId, WorkTotals]]:
-    seconds = func.coalesce(func.sum(Rating.seconds), 0)
-    capped = case((seconds > MAX_SECONDS, MAX_SECONDS), else_=seconds)
-    images = (
-        select(Rating.user_id, Rating.participation_id)
-        .add_columns(cast(func.round(capped * 1000), BigInteger).label("milliseconds"))
+    given = (
+        select(Rating.user_id, Rating.participation_id, Rating.seconds)
+        .add_columns(visits.visit_id(apart=True).label("visit"))
+        .add_columns(visits.new_strengths(apart=True).label("strengths"))
         .where(ratings, Rating.stage == Stage.BLIND, ~Rating.imported)
-        .group_by(Rating.user_id, Rating.image_id, Rating.participation_id)
         .subquery()
     )
-    who = images.c.user_id, images.c.participation_id
-    sums = select(*who, func.count(), func.sum(images.c.milliseconds)).group_by(*who)
-    for user_id, participation_id, count, milliseconds in session.execute(sums):
-        yield (user_id, participation_id), WorkTotals(rated=count, milliseconds=int(milliseconds))
+    seconds = func.coalesce(func.sum(given.c.seconds), 0)
+    capped = case((seconds > MAX_SECONDS, MAX_SECONDS), else_=seconds)
+    each = (
+        select(given.c.user_id, given.c.participation_id)
+        .add_columns(cast(func.round(capped * 1000), BigInteger).label("milliseconds"))
+        .add_columns(func.sum(given.c.strengths).label("strengths"))
+        .group_by(given.c.user_id, given.c.participation_id, given.c.visit)
+        .subquery()
+    )
+    who = each.c.user_id, each.c.participation_id
+    sums = select(*who, func.count(), func.sum(each.c.milliseconds), func.sum(each.c.strengths))
+    for user, participation, count, spent, strengths in session.execute(sums.group_by(*who)):
+        yield (user, participation), WorkTotals(count, 0, int(spent), int(strengths))

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import groupby
 from operator import itemgetter
 
@@ -12,8 +13,10 @@ from annotator.base.text import counted
 from annotator.crowd.queue import holdout
 from annotator.crowd.record import consensus
 from annotator.crowd.record.model_labels import count_model_labelled, is_model_labelled
+from annotator.exports.column_names import source_column
 from annotator.exports.table import ROWS_AT_ONCE, Column, ColumnType, ExportReport, ExportTable, Row
 from annotator.project.attributes import load_attributes
+from annotator.quality.counts import count_mixed
 from db.tables import Consensus, Image, ImageName, ReferenceStrength
 from db.vocabulary import ImageState, Source
 
@@ -37,6 +40,7 @@ PER_IMAGE = [
     Column("split", ColumnType.TEXT, "train, test or reserve."),
     Column("group", ColumnType.TEXT, "The group that was given, such as a camera or a day."),
 ]
+SOURCE = Column("_source", ColumnType.TEXT, "Where that attribute's label came from.")
 
 _SOURCE_RANK = {source: rank for rank, source in enumerate(Source)}  # the most trusted first
 _FINISHED = Image.state == ImageState.FINISHED
@@ -66,8 +70,11 @@ def load_table(session: Session, people_only: bool) -> ExportTable:
         for attribute in attributes
         for column in PER_ATTRIBUTE
     ]
+    names = [attribute.name for attribute in attributes]
+    sources = [replace(SOURCE, name=source_column(name, names)) for name in names]
     rows = _rows(session, [attribute.id for attribute in attributes], people_only)
-    return ExportTable([FILE, *per_attribute, *PER_IMAGE], rows, _report(session, people_only))
+    columns = [FILE, *per_attribute, *PER_IMAGE, *sources]
+    return ExportTable(columns, rows, _report(session, people_only))
 
 
 def _rows(session: Session, attribute_ids: list[int], people_only: bool) -> Iterator[Row]:
@@ -89,6 +96,7 @@ def _rows(session: Session, attribute_ids: list[int], people_only: bool) -> Iter
         known = dict(
             zip(ids, zip(map(int, labels), strengths, variances, strict=True), strict=True)
         )
+        source_of = {a: source.value for a, source in zip(ids, sources, strict=True)}
         # An image that was finished before an attribute was added has nothing for it.
         other = 0 if any(labels) else 1 if len(known) == len(attribute_ids) else None
         yield [
@@ -99,6 +107,7 @@ def _rows(session: Session, attribute_ids: list[int], people_only: bool) -> Iter
             max(sources, key=_SOURCE_RANK.__getitem__).value,
             split and split.value,
             group,
+            *map(source_of.get, attribute_ids),
         ]
 
 
@@ -117,8 +126,12 @@ def _report(session: Session, people_only: bool) -> ExportReport:
     if people_only:
         counts["images"] -= by_model
         counts["model_labelled"], left_out["model_labelled"] = 0, by_model
-    *most, last = (f"{count:,} {why.replace('_', '-')}" for why, count in left_out.items())
-    of_them = f", {by_model:,} of them model-labelled" if counts["model_labelled"] else ""
+    modelled = "model-labelled"
+    if by_model and count_mixed(session):
+        modelled = "wholly or partly model-labelled"
+    words = {"model_labelled": modelled}
+    *most, last = (f"{count:,} {words.get(why, why)}" for why, count in left_out.items())
+    of_them = f", {by_model:,} of them {modelled}" if counts["model_labelled"] else ""
     summary = (
         f"The dataset has {counted(rows, 'row')}, for "
         f"{counted(counts['images'], 'finished image')}{of_them}. "

@@ -17,7 +17,7 @@ _COLUMNS = [
     *(Column(name, ColumnType.TEXT) for name in ("name", "rater", "prolific_id")),
     *(Column(name, ColumnType.INTEGER) for name in ("study", "images", "skipped")),
     Column("minutes", ColumnType.NUMBER, format_spec=".1f"),
-    *(Column(name, ColumnType.INTEGER) for name in ("completed", "excluded")),
+    *(Column(name, ColumnType.INTEGER) for name in ("completed", "excluded", "strengths")),
 ]
 
 
@@ -40,4 +40,5 @@ def _rows(session: Session) -> Iterator[Row]:
             *(work.rated, work.passed, work.milliseconds / 60_000),
             int(participation.completed_at is not None) if participation else None,
             int(user.excluded),
+            work.strengths,
         ]

@@ -1,6 +1,8 @@
 """The `queue` export: the images that are open for rating, in the order of the queue."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from operator import itemgetter
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
@@ -9,8 +11,10 @@ from annotator.base.text import counted
 from annotator.crowd.record.eligibility import wants_ratings
 from annotator.exports.table import ROWS_AT_ONCE, Column, ColumnType, ExportReport, ExportTable, Row
 from annotator.project import Project
+from annotator.project.attributes import load_attributes
 from annotator.project.catalogue import first_file_name
-from db.tables import Image
+from db.tables import Consensus, Image
+from db.vocabulary import WANTS_RATINGS
 
 ANY_ROW = select(Image.id).where(wants_ratings())
 _COLUMNS = [
@@ -28,16 +32,22 @@ def load_table(project: Project, session: Session, people_only: bool) -> ExportT
     images, needed = session.execute(totals).one()
     summary = f"The queue has {counted(images, 'image')}, in need of {counted(needed, 'rating')}."
     report = ExportReport(images, summary, {"ratings_needed": needed})
-    return ExportTable(_COLUMNS, _rows(session), report)
+    attributes = load_attributes(session)  # none may have the name of another column
+    asked = [Column(attribute.name, ColumnType.INTEGER) for attribute in attributes]
+    rows = _rows(session, [attribute.id for attribute in attributes])
+    return ExportTable([*_COLUMNS, *asked], rows, report)
 
 
-def _rows(session: Session) -> Iterator[Row]:
+def _rows(session: Session, attribute_ids: Sequence[int]) -> Iterator[Row]:
     name = first_file_name().label("file")
     query = (
-        select(name, Image.round, Image.reason, Image.ratings_needed)
-        .where(wants_ratings())
+        select(name, Image.round, Image.reason, Image.ratings_needed, Consensus.attribute_id)
+        .join_from(Image, Consensus)
+        .where(wants_ratings(), Consensus.standing.in_(WANTS_RATINGS))
         # A dispute among imported ratings asks for extra raters without a place in a round.
         .order_by(Image.position.nulls_last(), name)
         .execution_options(yield_per=ROWS_AT_ONCE)
     )
-    yield from session.execute(query)
+    for image, cells in groupby(session.execute(query), itemgetter(0, 1, 2, 3)):
+        asked = {cell.attribute_id for cell in cells}
+        yield [*image, *(int(each in asked) for each in attribute_ids)]

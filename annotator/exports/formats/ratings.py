@@ -12,7 +12,7 @@ from annotator.crowd.record import consensus
 from annotator.exports.table import ROWS_AT_ONCE, Column, ColumnType, ExportReport, ExportTable, Row
 from annotator.project import Project
 from annotator.project.attributes import load_attributes
-from db.tables import Attribute, ImageName, Rating, Strength, User
+from db.tables import Attribute, Image, ImageName, Rating, Strength, User
 
 ANY_ROW = select(Rating.id)
 
@@ -40,6 +40,7 @@ def _rows(session: Session, attribute_ids: Sequence[int]) -> Iterator[Row]:
     query = (
         select(first_names.c.file, User.pseudonym, Rating.stage)
         .add_columns(Strength.attribute_id, Strength.millionths, Rating.at, Rating.seconds)
+        .add_columns(Rating.id)
         .select_from(Rating)
         .join(first_names, first_names.c.image_id == Rating.image_id)
         .join(User)
@@ -49,11 +50,13 @@ def _rows(session: Session, attribute_ids: Sequence[int]) -> Iterator[Row]:
         .execution_options(yield_per=ROWS_AT_ONCE)
     )
     for (file, rater, stage), answers in groupby(session.execute(query), itemgetter(0, 1, 2)):
-        *_, rated, millionths, times, seconds = zip(*answers, strict=True)
+        *_, rated, millionths, times, seconds, ids = zip(*answers, strict=True)
         latest = dict(zip(rated, millionths, strict=True))
+        standing = set(dict(zip(rated, ids, strict=True)).values())  # one for each visit
+        spent = [it for key, it in dict(zip(ids, seconds, strict=True)).items() if key in standing]
         cells = [latest[a] / consensus.FULL if a in latest else None for a in attribute_ids]
         time = times[-1] and times[-1].replace(microsecond=0)
-        yield [file, rater, *cells, stage.value, time, seconds[-1]]
+        yield [file, rater, *cells, stage.value, time, None if None in spent else sum(spent)]
 
 
 def _report(session: Session) -> ExportReport:
@@ -68,9 +71,12 @@ def _report(session: Session) -> ExportReport:
     left_out = f" Left out: {counted(excluded, 'excluded rater')}." if excluded else ""
     images, raters = (func.count(column.distinct()) for column in current.c["image_id", "user_id"])
     rows, image_count, rater_count = session.execute(select(func.count(), images, raters)).one()
+    ratings = counted(rows, "rating")
+    if session.scalar(select(exists().where(Image.asked.is_not(None), Image.ratings_given > 0))):
+        ratings = f"{counted(rows, 'row')} with the ratings"  # a row joins a rater's visits
     return ExportReport(
         rows,
-        f"{counted(rows, 'rating')} of {counted(image_count, 'image')}, "
+        f"{ratings} of {counted(image_count, 'image')}, "
         f"by {counted(rater_count, 'rater')}. Raters appear under pseudonyms.{left_out}",
         {"images": image_count, "raters": rater_count},
     )

@@ -146,7 +146,7 @@ class _LabelRowParser:
             group=group,
             raters=row.amount("raters") if self.is_dataset else None,
             split=row.cells.get("split") or None,
-            is_from_people=row.cells.get("source", "").casefold() in _PEOPLE,
+            from_people=[key for key, it in columns.items() if row.source(it.source) in _PEOPLE],
         )
 
     def finalize(self, row: LabelRow) -> LabelRow:

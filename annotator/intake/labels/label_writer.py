@@ -36,7 +36,7 @@ class LabelRow(MatchedRow):
     group: str | None = None
     raters: float | None = None  # as a dataset export gives them
     split: str | None = None
-    is_from_people: bool = False  # as its "source" column says
+    from_people: Sequence[int] = ()  # the attributes of which its source columns say so
 
     @property
     def values(self) -> dict[int | str, Imported | str]:
@@ -205,7 +205,7 @@ class LabelWriter:
         self, new: _Labels, rows: Sequence[LabelRow], model_labels: set[tuple[ImageAttribute, bool]]
     ) -> _Labels:
         """Drop the labels that repeat the model's, unless their row says that people gave them."""
-        from_people = {it for row in rows if row.is_from_people for it in row.labels}
+        from_people = {it for row in rows for it in row.from_people if it in row.labels}
         kept = {
             attribute_id: label
             for attribute_id, label in new.items()

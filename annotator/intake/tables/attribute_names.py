@@ -4,7 +4,7 @@ from pathlib import Path
 
 from annotator.base.text import fold
 from annotator.intake.tables.headers import ExpectedTable
-from annotator.intake.tables.layout import TableLayout, derived_columns, is_long
+from annotator.intake.tables.layout import TableLayout, derived_columns, is_long, source_columns
 from annotator.intake.tables.messages import table_error
 from annotator.intake.tables.parsed_table import open_table
 from annotator.intake.tables.scale import Scales
@@ -24,6 +24,9 @@ def read_attributes(path: Path) -> list[str]:
         raise table_error(path.name, "labels without a project need to be in CSV, TSV or xlsx.")
     with open_table(path, _ANY_LABELS, _UNSCALED) as table:
         others = DATASET_COLUMNS | RATINGS_COLUMNS | QUEUE_COLUMNS | derived_columns(table.headings)
+        exported = [column for column in table.headings if f"{column} strength" in table.headings]
+        if "source" in table.headings:  # anywhere else, "light source" is an attribute
+            others = others.union(source_columns(table.headings, exported).values())
         if long := is_long(table.headings):
             names, values = {}, ["label", "strength"]
         else:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from annotator.base.spreadsheet import unescape_text
 from annotator.base.text import counted, fold
+from annotator.exports.column_names import source_column
 from annotator.intake.tables.messages import quoted, quoted_list
 from annotator.intake.tables.parsed_table import ParsedTable
 from annotator.intake.tables.scale import Scale, Scales
@@ -23,6 +24,7 @@ class AttributeColumns(NamedTuple):
     value: str  # its label or its strength
     strength: str | None  # its strength, where `value` is the label
     scale: Scale
+    source: str | None = None  # who gave it
 
 
 def is_long(headings: Collection[str]) -> bool:
@@ -32,6 +34,14 @@ def is_long(headings: Collection[str]) -> bool:
 def derived_columns(attributes: Collection[str]) -> set[str]:
     """The folded headings that a dataset export has beside each attribute."""
     return {f"{fold(name)} {suffix}" for name in attributes for suffix in ("strength", "variance")}
+
+
+def source_columns(headings: Collection[str], attributes: Collection[str]) -> dict[str, str]:
+    """The columns such as "sunny source" that a table has, by their attribute's, all folded."""
+    # The table may be from a project with an attribute of that name.
+    taken = {*attributes, *(each for each in headings if f"{each} strength" in headings)}
+    named = {fold(name): fold(source_column(name, taken)) for name in attributes}
+    return {column: source for column, source in named.items() if source in headings}
 
 
 class TableLayout:
@@ -51,6 +61,14 @@ class TableLayout:
         self._unknown: Counter[str] = Counter()
         self._first_rows: dict[str, int] = {}
 
+        if table.headings.keys() >= QUEUE_COLUMNS and not self.is_long:
+            raise table.header_error(
+                "this is a queue export, which holds no labels or ratings: its 1 and 0 say which "
+                "attributes are asked. If you have put answers in their place, empty the cells "
+                'that were not asked, and delete the column "ratings_needed".'
+            )
+
+        sources = source_columns(table.headings, self._ids)
         self.columns: dict[int, AttributeColumns] = {}  # by attribute id
         for column, attribute_id in self._ids.items():
             if self.is_long:
@@ -62,12 +80,12 @@ class TableLayout:
                 beside = f"{column} strength"
                 paired = beside in table.headings and beside in others
                 self.columns[attribute_id] = AttributeColumns(
-                    column, beside if paired else None, scales.of(column)
+                    column, beside if paired else None, scales.of(column), sources.get(column)
                 )
         self.found = set() if self.is_long else set(self.columns)  # a long table adds ids by row
 
         own = ("attribute", *_VALUE_COLUMNS) if self.is_long else ()
-        self._unused = table.check_columns({*self._ids, *own, *others})
+        self._unused = table.check_columns({*self._ids, *own, *others, *sources.values()})
         both = [names[self._ids[c]] for c in self._ids if c in table.headings and c not in own]
         if self.is_long and both:
             raise table.header_error(
@@ -117,8 +135,6 @@ class TableLayout:
         return [f"Passed over, as no attribute has that name: {it}." for it in passed_over if it]
 
     def _why_no_attribute(self) -> str:
-        if self._table.headings.keys() >= QUEUE_COLUMNS:
-            return "this is a queue export, which holds no labels or ratings."
         found = f"The table has {quoted_list(self._unused)}. " if self._unused else ""
         such_as = f", such as {quoted_list(list(self._names.values()))}" if self._names else ""
         return (

@@ -60,7 +60,7 @@ class MissingValues:
     def resolve(self, row: TableRow, columns: Mapping[int, AttributeColumns]) -> TableRow:
         """The row, with such cells in `columns` set to be read as "no" or as empty."""
         read_as = {}
-        for attribute_id, (value, strength, scale) in columns.items():
+        for attribute_id, (value, strength, scale, _) in columns.items():
             kind = self._kind(row.cells[value], scale)
             if strength and row.cells[strength]:
                 if self._kind(row.cells[strength], scale) is _CellKind.MISSING:

@@ -21,6 +21,7 @@ from annotator.intake.tables.table_row import TableRow
 from annotator.project import Project
 from annotator.project.attributes import DATASET_COLUMNS, RATINGS_COLUMNS
 from annotator.project.locks import Lock
+from db.vocabulary import Source
 
 _FIRST_ROWS = 8
 
@@ -45,6 +46,7 @@ class TableImport:
         self._missing_values, self._rejected_rows = missing_values, rejected_rows
         self.first_rows: list[PreviewRow] = []
         self.model_rows = 0  # passed over as a model's predictions
+        self._model_cells = 0  # the same, in rows that have people's values too
         self._empty = self._removed = 0
 
     @contextmanager
@@ -64,9 +66,7 @@ class TableImport:
         def match_row(row: TableRow) -> R | None:
             if self._rejected_rows.is_rejected(row):
                 return None
-            if row.is_from_model:
-                self.model_rows += 1
-            elif columns := self.layout.columns_in(row):
+            if columns := self._peoples_columns(row):
                 try:
                     image_id, file = self._files.find(row.required("file"))
                 except RemovedImageError:
@@ -97,6 +97,16 @@ class TableImport:
                 self.layout.require_some_attribute()
             yield staged
 
+    def _peoples_columns(self, row: TableRow) -> Mapping[int, AttributeColumns]:
+        """The columns to read in a row. It counts those that it leaves out as a model's."""
+        every = self.layout.columns
+        models = {key for key, it in every.items() if row.source(it.source) == Source.MODEL}
+        if len(models) == len(every):
+            self.model_rows += 1
+            return {}
+        self._model_cells += sum(bool(row.cells[every[key].value]) for key in models)
+        return {key: it for key, it in self.layout.columns_in(row).items() if key not in models}
+
     def understood(self) -> list[str]:
         """How the file was read, in sentences for the preview."""
         by_scale: dict[Scale, list[str]] = {}
@@ -121,6 +131,12 @@ class TableImport:
                 f"Passed over {counted(self.model_rows, 'row')} of a model's predictions: "
                 "a model must not learn from its own guesses. Where people have checked or "
                 'corrected a row, make its "source" say "people".'
+            )
+        if self._model_cells:
+            notes.append(
+                f"Passed over {counted(self._model_cells, 'label')} of a model's, in rows that "
+                "have people's labels too. Where people have checked or corrected one, make that "
+                'attribute\'s source column say "people".'
             )
         if self._removed:
             notes.append(f"Passed over {counted(self._removed, 'row')} about removed images.")

@@ -35,9 +35,14 @@ class TableRow:
     decimal_commas: bool  # whether the table is seen to use them
     read_as: Mapping[str, str] = field(default_factory=dict)  # by column, from `MissingValues`
 
-    @property
-    def is_from_model(self) -> bool:
-        return self.cells.get("source", "").casefold() == "model"
+    def source(self, column: str | None = None) -> str:
+        """Who gave a value, in lower case: as its own `column` says, or else the row's `source`.
+
+        A row that says "people" has been checked as a whole.
+        """
+        of_row = self.cells.get("source", "").casefold()
+        own = self.cells.get(column, "").casefold() if column else ""
+        return own if own and of_row != "people" else of_row
 
     def required(self, column: str) -> str:
         if cell := self._cell(column):

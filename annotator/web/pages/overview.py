@@ -5,6 +5,7 @@ from functools import partial
 import pandas as pd
 import streamlit as st
 
+from annotator.base.text import counted
 from annotator.overview import status
 from annotator.overview.next_steps import Step, next_steps
 from annotator.project import Project
@@ -73,7 +74,7 @@ def _progress(project: Project, current: status.Status) -> None:
         if current.audit.unchecked.labels:
             st.write(current.audit.unchecked.sentence)
     st.write(forecast(project).summary)
-    if any(attribute.settled for attribute in current.attributes):
+    if any(attribute.settled or attribute.model_labels for attribute in current.attributes):
         _attributes(current)
 
 
@@ -106,5 +107,16 @@ def _shares(counts: Counts) -> None:
         "unusable": counts.states[ImageState.UNUSABLE],
     }
     if counts.model_labelled:
-        parts["labelled by the model"] = counts.model_labelled
+        partly = "wholly or partly " if counts.mixed else ""
+        parts[f"labelled {partly}by the model"] = counts.model_labelled
     widgets.stacked_bar(parts)
+    if counts.mixed:
+        st.caption(
+            f"People gave some of the labels of {counts.mixed:,} of those "
+            f"{counted(counts.model_labelled, 'image')}. The table below counts labels."
+        )
+    if counts.partly_rated:
+        st.caption(
+            f"In the pool, {counted(counts.partly_rated, 'image has', 'images have')} been rated "
+            "for some attributes."
+        )

@@ -92,6 +92,11 @@ def _consensus(project: Project, form: StoredForm) -> None:
         "accept_undiscussed",
         "Accept the mean without discussion (for paid crowds, who do not come back)",
     )
+    form.checkbox(
+        "stop_when_decided",
+        "Ask no more raters once they could not change the label (fewer ratings, but rougher "
+        "strengths)",
+    )
 
 
 def _rounds(_project: Project, form: StoredForm) -> None:

@@ -67,3 +67,16 @@ def test_a_long_round_comes_in_pages(project):
         session.execute(update(Image).values(round=1, position=100 - Image.id, reason="rest"))
     assert reasons.round_sizes(project)[1].pages == 2
     assert [each.image.id for each in reasons.chosen(project, 1, 2)] == list(range(10, 0, -1))
+
+
+def test_a_round_of_attributes_names_what_it_asks_even_of_an_image_that_was_rated(project):
+    crowd.add_rows(project, 2)
+    configure.change_settings(project, raters=1, hold_out_share=0)
+    crowd.ask(project, [1], "foggy")
+    crowd.answer_hand(project, *crowd.team(project, 1))
+    assert whys(project, 1) == {("doubt", "Asked for foggy")}
+    audits.add_model(project, sunny=lambda _: 0.4)
+    with project.write() as session:
+        picks = [rounds.ImageToOpen(key, "doubt", [audits.SUNNY]) for key in (1, 2)]
+        number, _ = rounds.open_questions(session, picks, [], scores.latest(project).id)
+    assert whys(project, number) == {("doubt", "Asked for sunny (40%)")}

@@ -8,6 +8,7 @@ import yaml
 
 from annotator.base.text import counted
 from annotator.exports.bundle import CHECKSUMS
+from annotator.exports.column_names import source_column
 from annotator.exports.formats import dataset
 from annotator.exports.formats.huggingface import protocol
 from annotator.exports.formats.huggingface.facts import DatasetFacts
@@ -92,6 +93,12 @@ def _attributes(facts: DatasetFacts) -> Iterator[str]:
         "ratings or more, finished or not. It is empty where it cannot be computed. Blind alpha "
         "is from before any discussion; final alpha takes revised ratings instead."
     )
+    process = facts.provenance.gathering
+    if process.by_attribute or process.stopped_early:
+        yield (
+            "Doubtful cases got more of the ratings than clear ones did (see the protocol), so "
+            "these alphas may be lower than if everything had been rated alike."
+        )
 
 
 def _sources(facts: DatasetFacts) -> Iterator[str]:
@@ -103,6 +110,11 @@ def _sources(facts: DatasetFacts) -> Iterator[str]:
             for source, meaning in _SOURCES.items()
             if (count := facts.labels[source])
         ),
+    )
+    sources = [source for source in Source if facts.labels[source]]
+    yield _table(
+        ["Labels of", *(f"`{source}`" for source in sources)],
+        ([_escape(a.name), *(f"{a.sources[it]:,}" for it in sources)] for a in facts.attributes),
     )
     images, by_model = facts.report.counts["images"], facts.report.counts["model_labelled"]
     if not by_model:
@@ -133,9 +145,13 @@ def _columns(facts: DatasetFacts) -> Iterator[str]:
             [f"`{dataset.FILE.name}`", dataset.FILE.description],
             *([f"`<attribute>{c.name}`", c.description] for c in dataset.PER_ATTRIBUTE),
             *([f"`{c.name}`", c.description] for c in dataset.PER_IMAGE),
+            [f"`<attribute>{dataset.SOURCE.name}`", dataset.SOURCE.description],
         ],
     )
-    for name in (attribute.name for attribute in facts.attributes):
+    names = [attribute.name for attribute in facts.attributes]
+    for name in names:
+        if (column := source_column(name, names)) != name + dataset.SOURCE.name:
+            yield f"The source of {_escape(name)} is in {_escape(column)}: the usual name is taken."
         if column_name(name) != name:
             yield f"`datasets` needs the name `{name}`, so that label is in `{column_name(name)}`."
     yield (

@@ -38,6 +38,7 @@ class AttributeFacts:
     description: str
     labelled: int  # images
     positive: int
+    sources: Counter[Source]  # of its labels
     blind_alpha: float | None
     final_alpha: float | None  # with revised ratings in place of blind ones
 
@@ -49,8 +50,11 @@ class DatasetFacts:
     provenance: Provenance
     attributes: list[AttributeFacts]
     rows: dict[Split, int]
-    labels: Counter[Source]
     last_changed: date
+
+    @property
+    def labels(self) -> Counter[Source]:
+        return sum((attribute.sources for attribute in self.attributes), Counter[Source]())
 
     @property
     def title(self) -> str:
@@ -67,8 +71,6 @@ class DatasetFacts:
 def load_facts(session: Session, report: ExportReport, people_only: bool) -> DatasetFacts:
     included = dataset.is_included(people_only)
     rows = select(Image.split, func.count()).join(ImageName).where(included).group_by(Image.split)
-    labels = select(Consensus.source, func.count()).join(Image).where(included)
-    by_source = session.execute(labels.group_by(Consensus.source))
     totals = load_attribute_totals(session)
     return DatasetFacts(
         load_settings(session),
@@ -79,7 +81,6 @@ def load_facts(session: Session, report: ExportReport, people_only: bool) -> Dat
             for each in load_attributes(session)
         ],
         dict(session.execute(rows).all()),
-        Counter({source: count for source, count in by_source if source}),
         _last_changed(session),
     )
 
@@ -95,13 +96,16 @@ def _last_changed(session: Session) -> date:
 def _attribute_facts(
     session: Session, attribute: Attribute, included: ColumnElement[bool], alpha: float | None
 ) -> AttributeFacts:
-    labelled, positive = session.execute(
-        select(func.count(Consensus.label), func.count().filter(Consensus.label.is_(True)))
+    tally = session.execute(
+        select(Consensus.source, func.count(), func.count().filter(Consensus.label.is_(True)))
         .join(Image)
         .where(included, Consensus.attribute_id == attribute.id)
-    ).one()
+        .group_by(Consensus.source)
+    ).all()
+    sources = Counter({source: labels for source, labels, _ in tally if source})
+    counts = sources.total(), sum(positive for *_, positive in tally)
     alphas = _blind_alpha(session, attribute.id), alpha
-    return AttributeFacts(attribute.name, attribute.description, labelled, positive, *alphas)
+    return AttributeFacts(attribute.name, attribute.description, *counts, sources, *alphas)
 
 
 def _blind_alpha(session: Session, attribute_id: int) -> float | None:

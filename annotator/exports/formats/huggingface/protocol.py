@@ -11,7 +11,7 @@ _ACTIVELY = "by active learning"
 _LEFT_BY_AN_AUDIT = "as what an audit left to people"
 _REASONS_BY_WORDING = {
     "at random": ("random", "hold-out", "reserve", "audit"),
-    _ACTIVELY: ("addl", "addl-paper", "first-round"),
+    _ACTIVELY: ("addl", "addl-paper", "first-round", "doubt"),
     _LEFT_BY_AN_AUDIT: ("rest",),
 }
 
@@ -31,7 +31,19 @@ def steps(provenance: Provenance, settings: Settings) -> Iterator[str]:
         yield "Rating in Fivefold was blind: a rater saw neither other ratings nor a model's guess."
     process = provenance.gathering
     yield _choice_of_images(process)
+    if process.by_attribute:
+        yield (
+            f"Rated attribute by attribute: {counted(process.by_attribute, 'image')}. Raters were "
+            "asked for chosen attributes of those, and could meet one again for others. Each such "
+            "visit is one rating, and the image is counted above under its last reason."
+        )
     yield _consensus_rule(process, settings)
+    if process.stopped_early:
+        yield (
+            "An attribute got no more raters once they could not have changed its label, unless it "
+            f"was in dispute. That left {counted(process.stopped_early, 'label')} with fewer than "
+            f"{settings.raters}. Their strengths are rougher, and some disputes did not arise."
+        )
     if process.disputed or process.discussed:
         yield (
             f"{counted(process.disputed, 'image')} came into dispute. "
@@ -65,11 +77,11 @@ def _consensus_rule(process: RatingProcess, settings: Settings) -> str:
     """Describe today's rule. It holds for all labels, as a change has every image judged again."""
     words = (
         f"The labels follow the project's last rule: an attribute needs "
-        f"{counted(settings.raters, 'rater')}, its strength is their mean, and the label is 1 when "
-        "that is 0.5 or more."
+        f"{'up to ' * settings.stop_when_decided}{counted(settings.raters, 'rater')}, its strength "
+        "is their mean, and the label is 1 when that is 0.5 or more."
     )
     fewest, most = process.fewest_raters, process.most_raters
-    if most is not None and most != settings.raters:
+    if most is not None and (most != settings.raters or process.stopped_early):
         words += f" Such labels in fact have {most if fewest == most else f'{fewest} to {most}'}."
     if settings.raters == 1:
         return words

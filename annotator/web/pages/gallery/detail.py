@@ -77,7 +77,7 @@ def _facts(found: Timeline) -> str:
         "Used as": found.reference and STATES[found.reference.use],
         "Split": image.split if image.drawn else "Not drawn yet",
         "Group": image.group,
-        "Round": image.round,
+        "Round" if image.asked is None else "Last round": image.round,
         "Reason": image.reason and REASONS[image.reason],
         "Pixels": f"{image.width} × {image.height}",
         "Also named": ", ".join(found.files[1:]),

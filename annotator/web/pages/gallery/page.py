@@ -81,13 +81,17 @@ def _tile(tile: gallery.Tile) -> None:
     names = ["other"] if tile.other else tile.labels
     labels = "".join(f" <i>{escape(name)}</i>" for name in names)
     use = f"<b>{STATES[tile.use]}</b>" if tile.use else ""
-    mark = '<b class="ff-model">Model</b>' if tile.by_model else ""
+    model = "Partly model" if tile.by_people else "Model"
+    mark = f'<b class="ff-model">{model}</b>' if tile.by_model else ""
+    state = STATES[image.state]
+    if 0 < tile.settled < tile.attributes:
+        state += f", {tile.settled} of {tile.attributes} settled"
     with st.container(key=f"gallery-tile-{image.id}"):
         st.html(
             f'<figure class="ff-tile ff-{image.state}">'
             f'<img src="/thumbnails/{image.sha256}" alt="" loading="lazy">{use or mark}<figcaption>'
             f'<span title="{file}"><bdi>{file}</bdi></span>'
-            f"{STATES[image.state]}{labels}</figcaption></figure>"
+            f"{state}{labels}</figcaption></figure>"
         )
         # Unlike a plain link, this one keeps the session, and so the filters and the ticks.
         st.page_link(

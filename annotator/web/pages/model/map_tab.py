@@ -36,8 +36,8 @@ def show(project: Project, model: TrainedModel) -> None:
             st.write("Click a dot to see its image and those nearby, or drag a box around some.")
     st.caption(
         f"{counted(len(table), 'image')}, with those that look alike close together. Chosen "
-        "ones are open for rating. A large pool shows as a random sample and the latest rounds. "
-        "The hold-out is left out."
+        "ones are open for rating, and rated ones have people's answer for an attribute or more. "
+        "A large pool shows as a random sample and the latest rounds. The hold-out is left out."
     )
 
 

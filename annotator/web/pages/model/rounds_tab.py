@@ -11,6 +11,9 @@ from annotator.web.pages.wording import REASONS
 _MEANINGS = {
     "addl": "ADDL picks a varied set that stands for the images which the model is unsure of, and "
     "counts a rare attribute for more. A percentage is that round's model's chance of a yes.",
+    "doubt": "People are asked only for the attributes that the model is least sure of, and a rare "
+    "one counts for more. A percentage is that round's model's chance of a yes. An image that is "
+    "asked again moves to the later round.",
     "addl-paper": "The paper's ADDL picks the images that its dictionaries explain worst and that "
     "are most typical of the pool. The model has no say.",
     "first-round": "Before any label, the attributes' names pick a few images, so that each "

@@ -22,6 +22,11 @@ def show(project: Project, names: Mapping[int, str]) -> None:
         widgets.page_button("people", "Invite raters")
     else:
         _alphas(alphas)
+        if project.settings().stop_when_decided:
+            st.caption(
+                "Rating stops once a label is decided, so close calls have more of the ratings "
+                "than clear cases. That tends to lower alpha, and to swell the middle below."
+            )
 
     if histograms := strength_histograms.histograms(strengths, names):
         st.header("The spread of strengths")

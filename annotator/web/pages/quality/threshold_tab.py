@@ -24,7 +24,7 @@ def show(project: Project) -> None:
         st.write("With one rater per image nothing is disputed. Settings can ask for more raters.")
         return
     sample, strengths = sampled_strengths(project)
-    outlook = preview_disputes(strengths, settings.raters)
+    outlook = preview_disputes(strengths, settings.raters, settings.stop_when_decided)
     if not sample.is_whole:
         st.caption(f"This tab is from {sample}.")
     if not outlook.images:
@@ -46,15 +46,21 @@ def show(project: Project) -> None:
     if rule != in_use:
         now = f"The rule in use disputes {outlook.disputed(in_use):,}."
     st.write(
-        f"**{outlook.disputed(rule):,} of {counted(outlook.images, 'fully rated image')} "
+        f"**{outlook.disputed(rule):,} of {counted(outlook.images, 'rated image')} "
         f"({outlook.share(rule):.0%})** would be disputed. {now}"
     )
     curve = outlook.curve(outlook.thresholds(at_least=rule.threshold), alone)
     st.altair_chart(charts.dispute_curve(curve, rule.threshold, outlook.share(rule)))
     st.caption(
-        "Counted on blind ratings. Applying a rule judges every image again: revised ratings and "
-        "your decisions still stand, so fewer may end up in dispute."
+        "Counted on blind ratings, of the attributes that have all their raters. Applying a rule "
+        "judges every image again: revised ratings and your decisions still stand, so fewer may "
+        "end up in dispute."
     )
+    if settings.stop_when_decided:
+        st.caption(
+            "Labels that were decided early count with the ratings that they have. One that fails "
+            "the new rule first gets its other raters."
+        )
     with st.container():  # always there, so that what follows keeps its place
         if rule != in_use and (warning := configure.audit_warning(project)):
             widgets.notice("warning", warning)
