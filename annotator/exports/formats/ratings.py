@@ -40,7 +40,6 @@ def _rows(session: Session, attribute_ids: Sequence[int]) -> Iterator[Row]:
     query = (
         select(first_names.c.file, User.pseudonym, Rating.stage)
         .add_columns(Strength.attribute_id, Strength.millionths, Rating.at, Rating.seconds)
-        .add_columns(Rating.id)
         .select_from(Rating)
         .join(first_names, first_names.c.image_id == Rating.image_id)
         .join(User)
@@ -50,13 +49,11 @@ def _rows(session: Session, attribute_ids: Sequence[int]) -> Iterator[Row]:
         .execution_options(yield_per=ROWS_AT_ONCE)
     )
     for (file, rater, stage), answers in groupby(session.execute(query), itemgetter(0, 1, 2)):
-        *_, rated, millionths, times, seconds, ids = zip(*answers, strict=True)
+        *_, rated, millionths, times, seconds = zip(*answers, strict=True)
         latest = dict(zip(rated, millionths, strict=True))
-        standing = set(dict(zip(rated, ids, strict=True)).values())  # one for each visit
-        spent = [it for key, it in dict(zip(ids, seconds, strict=True)).items() if key in standing]
         cells = [latest[a] / consensus.FULL if a in latest else None for a in attribute_ids]
         time = times[-1] and times[-1].replace(microsecond=0)
-        yield [file, rater, *cells, stage.value, time, None if None in spent else sum(spent)]
+        yield [file, rater, *cells, stage.value, time, seconds[-1]]
 
 
 def _report(session: Session) -> ExportReport:

@@ -74,10 +74,10 @@ def test_the_dataset_has_a_row_for_each_name_of_a_finished_image(project, out):
     assert export(project, Format.DATASET, out).rows == 3
     assert out.read_bytes().decode().split("\n") == [
         "file,sunny,sunny_strength,sunny_variance,foggy,foggy_strength,foggy_variance,"
-        "other,raters,source,split,group",
-        "1.jpg,1,0.5,0.035,0,0,0,0,5,crowd,train,",
-        "2.jpg,0,,,0,,,1,,imported,train,roof",
-        "a/copy.jpg,1,0.5,0.035,0,0,0,0,5,crowd,train,",
+        "other,raters,source,split,group,sunny_source,foggy_source",
+        "1.jpg,1,0.5,0.035,0,0,0,0,5,crowd,train,,crowd,crowd",
+        "2.jpg,0,,,0,,,1,,imported,train,roof,imported,imported",
+        "a/copy.jpg,1,0.5,0.035,0,0,0,0,5,crowd,train,,crowd,crowd",
         "",
     ]
 
@@ -159,6 +159,8 @@ def test_the_queue_lists_each_waiting_image_once_in_its_order(project, out):
         "round": [1, 1, 1],
         "reason": ["random"] * 3,
         "ratings_needed": [3, 5, 5],
+        "sunny": [1, 1, 1],
+        "foggy": [1, 1, 1],
     }
 
 
@@ -287,7 +289,7 @@ def test_a_failed_export_leaves_the_earlier_file_whole(project, out, monkeypatch
     earlier = files_in(out.parent)
 
     def rows_until_the_disk_is_full(session, *rest):
-        yield ["1.jpg", *[None] * 11]
+        yield ["1.jpg", *[None] * 13]
         raise OSError(28, "No space left on device")
 
     monkeypatch.setattr(dataset, "_rows", rows_until_the_disk_is_full)

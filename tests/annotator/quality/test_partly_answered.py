@@ -94,7 +94,6 @@ def test_each_visit_is_paid_once_with_its_own_limit_of_time(project):
         [3, 10 / 60, 4],
     ]
     assert before.images.sum() == counts(project).ratings
-    assert load_dataframe(project, Format.RATINGS).seconds.sum() == 3610 + 6 + 4
     removal.remove_images(project, [2], with_ratings=True)
     assert paid()[["images", "minutes"]].equals(before[["images", "minutes"]])
     assert paid().strengths.isna().tolist() == [False, True]

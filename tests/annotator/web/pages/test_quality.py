@@ -33,9 +33,9 @@ def test_the_admin_reads_the_charts_changes_the_rule_and_excludes_a_rater(projec
     expect(chart).to_contain_text(AWKWARD)
 
     open_tab(page, "Disputes", "How many images would be disputed")
-    expect(page.get_by_text("0 of 12 fully rated images")).to_be_visible()
+    expect(page.get_by_text("0 of 12 rated images")).to_be_visible()
     page.get_by_text("Dispute even a label that is not in doubt").click()
-    expect(page.get_by_text("6 of 12 fully rated images")).to_be_visible()
+    expect(page.get_by_text("6 of 12 rated images")).to_be_visible()
     assert not project.settings().variance_alone
     press(page, "Apply this rule")
     expect(page.get_by_text("every image was judged again")).to_be_visible()

@@ -256,8 +256,10 @@ def test_the_protocol_is_that_of_the_record_whatever_the_settings_say_now(projec
     manifest = json.loads(out.with_name("out.manifest.json").read_bytes())
     assert manifest["provenance"]["gathering"] == {
         "chosen": {"addl": 2, "random": 1, "unknown": 1},
+        "by_attribute": 0,
         "fewest_raters": 5,
         "most_raters": 5,
+        "stopped_early": 0,
         "disputed": 1,
         "discussed": 1,
         "changes": [
