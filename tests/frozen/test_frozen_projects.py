@@ -60,7 +60,7 @@ def test_the_current_format_is_frozen():
 
 
 def test_it_is_whole_and_exports_what_it_did(project, frozen, about, tmp_path):
-    with project.read() as session:
+    with project.read_as_stored() as session:
         for name, rows in about["rows"].items():
             count = select(func.count()).select_from(Base.metadata.tables[name])
             assert (name, session.scalar(count)) == (name, rows)
