@@ -9,8 +9,7 @@ from annotator.base.paths import expand_home
 from annotator.project.project import stored_path
 from annotator.project.settings import Settings
 from learning.features.backbones.contract import BackboneError
-from learning.features.backbones.registry import preset_of
-from learning.features.backbones.weight_files import tensor_names
+from learning.features.backbones.weight_files import check_takes_weights, tensor_names
 
 
 def with_checked_weights(
@@ -34,8 +33,10 @@ def checked_weights(
     """
     if not file:
         return None
-    if preset_of(backbone).network is None:
-        raise FivefoldError(f'The backbone "{backbone}" takes no file of weights. Leave that out.')
+    try:
+        check_takes_weights(backbone)
+    except BackboneError as error:
+        raise FivefoldError(str(error)) from error
     expanded = (project_folder or Path()) / expand_home(file)
     if not os.path.isfile(expanded):  # noqa: PTH113 (pathlib's raises for an unreadable folder)
         raise FivefoldError(f"There is no file {file} on the machine that Fivefold runs on.")
