@@ -145,7 +145,7 @@ class Fivefold:
         """Take the next step towards a finished dataset, and say what came of it. Never accepts."""
         with progress_bar() as progress:
             step = take_next_step(
-                self._project, max_error, whole_test=whole_test, progress=progress
+                self._project, max_error, whole_test=whole_test, isolated=True, progress=progress
             )
         return step or self._audit_summary()
 

@@ -18,12 +18,14 @@ def take_next_step(
     max_error: float | None = None,
     *,
     whole_test: bool = False,
+    isolated: bool = False,
     progress: Progress = no_progress,
 ) -> str | None:
     """Start finishing automatically, or go on with it, and say what came of that.
 
     Returns None once the project has an audit, whose report then says the rest. Options that are
-    left out stay as they were given at the start.
+    left out stay as they were given at the start. `isolated` is for a process that lives on, as in
+    `retrain_isolated`.
     """
     pending.apply(project, progress)
     with project.read() as session:
@@ -42,9 +44,12 @@ def take_next_step(
         return "The worker is retraining, and then opens the next round by itself."
     summary = ""
     if is_new or auto_finish.progress_of(project).due is Due.RETRAIN:
-        from annotator.training.retrain import retrain_isolated  # brings in torch
+        from annotator.training.retrain import retrain, retrain_isolated  # brings in torch
 
-        summary = retrain_isolated(project, open_round=True, progress=progress)
+        if isolated:
+            summary = retrain_isolated(project, open_round=True, progress=progress)
+        else:
+            summary = retrain(project, progress=progress).summary
     now = auto_finish.progress_of(project)
     if now.due is Due.AUDIT:
         auto_finish.open_audit(project, progress)
