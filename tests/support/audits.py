@@ -40,12 +40,17 @@ def truth(image_id):
     return (guess(image_id) >= 0.5) != (image_id >= WRONG_FROM)
 
 
-def add_model(project, sunny=guess, trained_on=100, attribute_ids=None, image_ids=None):
-    """A model's row and its predictions, with no training."""
+def add_model(project, sunny=guess, trained_on=100, attribute_ids=None, image_ids=None, every=None):
+    """A model's row and its predictions, with no training.
+
+    `every` gives its chance for an image's id and any attribute's, in place of `sunny`.
+    """
     attribute_ids = attribute_ids or [attribute.id for attribute in project.attributes()]
     image_ids = image_ids or [image.id for image in crowd.images(project)]
     probabilities = np.zeros((len(image_ids), len(attribute_ids)), np.float32)
     probabilities[:, 0] = [sunny(image_id) for image_id in image_ids]
+    if every:
+        probabilities[:] = [[every(key, each) for each in attribute_ids] for key in image_ids]
     scores = dict.fromkeys(["macro_f1", "of1", "cell_accuracy"])
     scores |= dict.fromkeys(["precision", "recall", "f1", "positives"], [0] * len(attribute_ids))
     with project.write() as session:
@@ -80,9 +85,11 @@ def questions(project):
         return {key: [row[1] for row in group] for key, group in groupby(rows, lambda row: row[0])}
 
 
-def answer_queue(project, label=lambda image_id, each: each == SUNNY and truth(image_id), raters=2):
+def answer_queue(
+    project, label=lambda image_id, each: each == SUNNY and truth(image_id), raters=2, but=()
+):
     """Like `rate_all` for the queue, but only for what it asks, so the model's labels stay."""
-    asked = questions(project)
+    asked = {key: each for key, each in questions(project).items() if key not in but}
     with project.write() as session:
         for name in (f"imported {number}" for number in range(raters)):
             user = accounts.find_user(session, name) or accounts.add_user(session, name)
