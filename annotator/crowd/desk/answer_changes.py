@@ -4,6 +4,7 @@ A change names the answer that it replaces. If another is saved, the rater gave 
 tab or on another device, and has to choose between the two.
 """
 
+from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
@@ -18,12 +19,12 @@ from db.parameters import IMAGE, RATER
 from db.tables import Event, Rating, Strength, User
 from db.vocabulary import UNDONE_SKIPS_AND_REPORTS, EventKind, Stage
 
-# By one rater to one image. Every save of an image reads all of its ratings again.
+# By one rater to one attribute of an image. Every save of an image reads all of its ratings again.
 MAX_CHANGES = 20
 TOO_MANY_CHANGES = f"An answer can be changed {MAX_CHANGES} times at most, so your last one stands."
 
 _GIVEN = (
-    select(Rating.id, Rating.imported, Rating.participation_id)
+    select(Rating.imported, Rating.participation_id)
     .add_columns(Strength.attribute_id, Strength.millionths)
     .join(Strength)
     .where(Rating.user_id == RATER, Rating.image_id == IMAGE, Rating.stage == Stage.BLIND)
@@ -58,10 +59,10 @@ class SavedAnswers:
         own = {"rater": rater.id, "image": image_id}
         self.millionths: dict[int, int] = {}  # the latest blind strengths, by attribute id
         self._given_in: dict[int, int | None] = {}  # and the participation of each
-        self._changes = set[int]()  # the ids of the ratings that replaced another
+        self._changes = Counter[int]()  # and how often each was replaced
         for row in session.connection().execute(_GIVEN, own):
             if row.attribute_id in self.millionths and not row.imported:
-                self._changes.add(row.id)
+                self._changes[row.attribute_id] += 1
             self.millionths[row.attribute_id] = row.millionths
             self._given_in[row.attribute_id] = row.participation_id
         self.skip_or_report = session.scalar(_SKIP_OR_REPORT, own)
@@ -76,11 +77,16 @@ class SavedAnswers:
             strengths or None, self.skip_or_report.text if self.skip_or_report else None
         )
 
+    def has_rated(self, attribute_ids: Collection[int]) -> bool:
+        """Whether each of these attributes has a saved strength."""
+        return self.millionths.keys() >= set(attribute_ids)
+
     def require_changeable(
         self, attribute_ids: Collection[int], participation_id: int | None
     ) -> None:
         """Raise unless the rater may replace these strengths or, given none, their skip or report.
 
+        With neither to replace, they answer another question about the image.
         `participation_id` names a paid rater's present participation.
         """
         permissions.require_consent(self._session, self._rater)
@@ -88,10 +94,13 @@ class SavedAnswers:
         given_in = {self._given_in[attribute_id] for attribute_id in attribute_ids}
         if not attribute_ids and self.skip_or_report:
             given_in = {self.skip_or_report.participation_id}
+        elif not attribute_ids:
+            given_in = {participation_id}.intersection(self._given_in.values())
         if participation_id is not None and given_in != {participation_id}:
             raise FivefoldError("You answered this image in an earlier submission, which is over.")
         own = {"rater": self._rater.id, "image": self._image_id}
-        if len(self._changes) + self._session.scalars(_UNDONE, own).one() >= MAX_CHANGES:
+        changes = max((self._changes[attribute_id] for attribute_id in attribute_ids), default=0)
+        if changes + self._session.scalars(_UNDONE, own).one() >= MAX_CHANGES:
             raise FivefoldError(TOO_MANY_CHANGES)
 
     def require_strengths_known(self, new: Mapping[int, int], replaces: DeskAnswer | None) -> None:

@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import groupby
 
-from sqlalchemy import func, select
+from sqlalchemy import distinct, func, select
 from sqlalchemy.orm import Session
 
 from annotator.base import clock
@@ -19,7 +20,7 @@ from annotator.crowd.transactions import read_labels
 from annotator.project import Project
 from annotator.project.catalogue import require_image
 from db.parameters import RATER
-from db.tables import Attribute, Consensus, Event, Image, Rating, User
+from db.tables import Attribute, Consensus, Event, Image, Rating, Strength, User
 from db.vocabulary import AttributeStatus, EventKind, ImageState, Stage
 
 MAX_COMMENT_LENGTH = 2000
@@ -69,6 +70,14 @@ class Comment:
     voice: str
     text: str
     at: datetime
+
+
+@dataclass(frozen=True)
+class _StoredComment:
+    author_id: int
+    text: str
+    at: datetime
+    about: frozenset[int]  # attribute ids, or none if it is about the whole image
 
 
 @dataclass(frozen=True)
@@ -217,17 +226,71 @@ def add_comment(session: Session, author: User, image_id: int, text: str) -> Non
         raise FivefoldError(
             f"A comment can have {MAX_COMMENT_LENGTH:,} characters, and this one has {len(text):,}."
         )
-    said = {"kind": EventKind.COMMENTED, "image_id": image_id}
-    latest = select(Event.user_id, Event.text).filter_by(**said).order_by(Event.id.desc()).limit(1)
-    if session.execute(latest).first() == (author.id, text.strip()):
+    earlier, about = _load_comments(session, image_id), _subject(session, author, image_id)
+    if any(
+        (it.author_id, it.text, it.about) == (author.id, text.strip(), about) for it in earlier[-1:]
+    ):
         return
-    theirs = select(func.count(Event.id)).filter_by(**said, user_id=author.id)
-    if session.scalars(theirs).one() >= MAX_COMMENTS:
+    if sum(each.author_id == author.id for each in earlier) >= MAX_COMMENTS:
         raise FivefoldError(
             f"You can write {MAX_COMMENTS} comments on an image at most. You can still answer "
             "without one."
         )
-    session.add(Event(**said, user_id=author.id, at=clock.now(), text=text.strip()))
+    said = {"image_id": image_id, "user_id": author.id, "at": clock.now(), "text": text.strip()}
+    session.add_all(
+        Event(kind=EventKind.COMMENTED, attribute_id=attribute_id, **said)
+        for attribute_id in ([*sorted(about)] if about else [None])
+    )
+
+
+def _subject(session: Session, author: User, image_id: int) -> frozenset[int]:
+    """The attributes that a comment may speak of: the disputed ones that its author can see.
+
+    Once those are settled, it is all that the author could have seen. An image that is rated whole
+    has the same raters for every attribute, so its comments name none.
+    """
+    history = load_history(session, image_id)
+    if history.asked is None:
+        return frozenset()
+    disputed = {
+        attribute.id for attribute, _ in _visible_disputes(session, author, image_id, history)
+    }
+    return frozenset(disputed or _open_to(author, history))
+
+
+def _load_comments(session: Session, image_id: int) -> list[_StoredComment]:
+    """An image's comments, oldest first. Each has an event for every attribute it is about."""
+    events = session.scalars(
+        select(Event).filter_by(image_id=image_id, kind=EventKind.COMMENTED).order_by(Event.id)
+    )
+    comments = []
+    for (author_id, text, at), group in groupby(events, lambda it: (it.user_id, it.text, it.at)):
+        assert author_id is not None
+        about = frozenset(event.attribute_id for event in group if event.attribute_id)
+        comments.append(_StoredComment(author_id, text or "", at, about))
+    return comments
+
+
+def _open_to(user: User, history: History) -> set[int]:
+    """The rated attributes whose ratings and comments are not hidden from this person."""
+    return {
+        attribute_id
+        for attribute_id, cell in history.attributes.items()
+        if user.id in cell.current or (permissions.is_admin(user) and cell.rated_by)
+    }
+
+
+def _visible_disputes(
+    session: Session, viewer: User, image_id: int, history: History
+) -> list[tuple[Attribute, Consensus]]:
+    disputed = session.execute(
+        select(Attribute, Consensus)
+        .join(Consensus)
+        .where(Consensus.image_id == image_id, Attribute.id.in_(_open_to(viewer, history)))
+        .where(Consensus.standing.in_(permissions.visible_steps(viewer)))
+        .order_by(Attribute.id)
+    )
+    return [(attribute, cell) for attribute, cell in disputed]
 
 
 def _history_for(session: Session, user: User, image_id: int) -> History:
@@ -248,8 +311,11 @@ def _revise(
     """Store a rater's confirmed or revised strengths, up to the limit on changes."""
     # Each time that an admin reopens it, the rater may answer afresh.
     opened_at = max((cell.discussion.opened_at for cell in cells if cell.discussion), default=None)
-    revisions = select(func.count(Rating.id)).filter_by(
-        image_id=image_id, user_id=rater.id, stage=Stage.REVISED
+    revisions = (
+        select(func.count(distinct(Rating.id)))
+        .filter_by(image_id=image_id, user_id=rater.id, stage=Stage.REVISED)
+        .join(Strength)
+        .where(Strength.attribute_id.in_(millionths))
     )
     if opened_at:
         revisions = revisions.where(Rating.at >= opened_at)
@@ -262,27 +328,20 @@ def _revise(
 
 def _load_dispute(session: Session, viewer: User, image_id: int, history: History) -> Dispute:
     image = require_image(session, image_id)
-    disputed = session.execute(
-        select(Attribute, Consensus)
-        .join(Consensus)
-        .where(Consensus.image_id == image_id)
-        .where(Consensus.standing.in_(permissions.visible_steps(viewer)))
-        .order_by(Attribute.id)
-    ).all()
     rows = [
         (attribute, consensus, history.attributes[attribute.id])
-        for attribute, consensus in disputed
-        if permissions.is_admin(viewer) or viewer.id in history.attributes[attribute.id].current
+        for attribute, consensus in _visible_disputes(session, viewer, image_id, history)
     ]
-    comment_rows = session.execute(
-        select(User.id, Event.text, Event.at)
-        .join(Event)
-        .where(Event.image_id == image_id, Event.kind == EventKind.COMMENTED)
-        .order_by(Event.id)
-    ).all()
-    voices = _display_names(
-        session, viewer, history.raters, {author for author, *_ in comment_rows}
-    )
+    # A comment that may speak of an attribute would spoil a blind rating of it.
+    shown, allowed = {attribute.id for attribute, *_ in rows}, _open_to(viewer, history)
+    said = [
+        each
+        for each in _load_comments(session, image_id)
+        if not each.about or (each.about & shown and each.about <= allowed)
+    ]
+    authors = {each.author_id for each in said}
+    raters = (authors & history.raters).union(*(cell.current for *_, cell in rows))
+    voices = _display_names(session, viewer, raters, authors)
     attributes = [
         DisputedAttribute(
             attribute,
@@ -294,7 +353,7 @@ def _load_dispute(session: Session, viewer: User, image_id: int, history: Histor
         )
         for attribute, consensus, cell in rows
     ]
-    comments = [Comment(voices[author], text or "", at) for author, text, at in comment_rows]
+    comments = [Comment(voices[each.author_id], each.text, each.at) for each in said]
     return Dispute(image, attributes, comments if rows else [])
 
 

@@ -1,10 +1,11 @@
 """A rater's first visit: the guide, their consent, and practice."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
-from sqlalchemy import select
+from sqlalchemy import exists, select
+from sqlalchemy.orm import Session
 
 from annotator.base import clock
 from annotator.base.errors import FivefoldError
@@ -14,8 +15,8 @@ from annotator.crowd.people import permissions
 from annotator.project import Project
 from annotator.project.settings import load_settings
 from db.parameters import RATER
-from db.tables import Event, User
-from db.vocabulary import EventKind, ReferenceUse
+from db.tables import Event, Image, User
+from db.vocabulary import EventKind, ImageState, ReferenceUse
 
 _WELCOMES = select(Event.text).where(Event.user_id == RATER, Event.kind == EventKind.WELCOMED)
 
@@ -71,7 +72,10 @@ def welcome(project: Project, user: User, consent_version: str | None = None) ->
 
 
 def start_practice(project: Project, user: User) -> list[ReferenceWithStrengths]:
-    """Return the practice images, and record that they can no longer be gold for this rater."""
+    """Return the practice images, and record that they can no longer be gold for this rater.
+
+    While the queue asks for single attributes, so do all of them but the first.
+    """
     with project.write() as session:
         permissions.require_consent(session, user)
         images = gold_and_examples.for_practice(session, user)
@@ -83,4 +87,18 @@ def start_practice(project: Project, user: User) -> list[ReferenceWithStrengths]
             Event(kind=EventKind.PRACTISED, at=clock.now(), image_id=image_id, user_id=user.id)
             for image_id in new
         )
-        return images
+        if not _asks_for_some(session):
+            return images
+        return [_ask_one(item, place) if place else item for place, item in enumerate(images)]
+
+
+def _asks_for_some(session: Session) -> bool:
+    """Whether raters can expect images that are asked for only some attributes."""
+    partly = exists().where(Image.state == ImageState.OPEN, Image.asked.is_not(None))
+    return bool(load_settings(session).auto_finish or session.scalar(select(partly)))
+
+
+def _ask_one(item: ReferenceWithStrengths, place: int) -> ReferenceWithStrengths:
+    """Keep the strongest attribute and the weakest by turns, so that practice teaches no habit."""
+    kept = (max if place % 2 else min)(item.strengths, key=item.strengths.__getitem__)
+    return replace(item, strengths={kept: item.strengths[kept]})

@@ -1,11 +1,11 @@
 """Saving a rater's answers: ratings, skips, and reports that an image is unusable."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import bindparam, delete, exists, insert, select, update
-from sqlalchemy.orm import Session
+from sqlalchemy import bindparam, delete, exists, func, insert, select, update
+from sqlalchemy.orm import Session, aliased
 
 from annotator.base import clock
 from annotator.base.errors import FivefoldError
@@ -38,7 +38,29 @@ _NOTE_ACTIVITY = update(User).where(User.id == RATER).values(last_rated_at=NOW)
 _EVERY_ATTRIBUTE = select(Attribute.id)
 _ADD_RATINGS = insert(Rating).returning(Rating.id, sort_by_parameter_order=True)
 _ADD_STRENGTHS = insert(Strength)
+_ALREADY_RATED = "You had already rated this image, and that rating stands."
 _NOT_YOURS = "This image was not handed to you, or has been removed from the project."
+
+_EARLIER, _EARLIER_STRENGTH = aliased(Rating), aliased(Strength)
+_IS_CHANGE = exists().where(
+    _EARLIER.user_id == Rating.user_id,
+    _EARLIER.image_id == Rating.image_id,
+    _EARLIER.id < Rating.id,
+    _EARLIER_STRENGTH.rating_id == _EARLIER.id,
+    _EARLIER_STRENGTH.attribute_id == Strength.attribute_id,
+    Strength.rating_id == Rating.id,
+)
+_RATED_SINCE = select(func.count().filter(~_IS_CHANGE), func.max(Rating.id)).where(
+    Rating.user_id == RATER, Rating.id > bindparam("after")
+)
+
+
+@dataclass(frozen=True)
+class RatedCount:
+    """A rater's ratings, without changes. An image counts each time that it asks something new."""
+
+    rated: int = 0
+    up_to: int = 0  # the id of the last rating that was looked at
 
 
 @dataclass(frozen=True)
@@ -71,6 +93,13 @@ def store(session: Session, ratings: Sequence[NewRating]) -> None:
     connection.execute(_ADD_STRENGTHS, strengths)
     if ImageState.POOL in stored_state.refresh(session, {r.image_id for r in ratings}).values():
         rounds.open_started(session)
+
+
+def count_rated(session: Session, rater: User, so_far: RatedCount) -> RatedCount:
+    """Bring a count up to date. Counting afresh would slow every deal of a busy rater."""
+    since = {"rater": rater.id, "after": so_far.up_to}
+    more, last = session.connection().execute(_RATED_SINCE, since).one()
+    return RatedCount(so_far.rated + more, last or so_far.up_to)
 
 
 def rate(
@@ -119,10 +148,12 @@ def rate_in(
         _require_blind(session, rater, image_id, millionths)
 
     participation_id, undoing = studies.participation_id(session, rater), None
+    is_change = False
     if so_far.rated or so_far.skipped_or_reported:
         saved = SavedAnswers(session, rater, image_id)
         if replaces is None and millionths.items() <= saved.millionths.items():
             return  # the same answer from another tab
+        is_change = saved.has_rated(millionths)
         rated_again = millionths.keys() & saved.millionths.keys()
         if rated_again or not so_far.leased:
             saved.require_changeable(rated_again, participation_id)
@@ -132,7 +163,8 @@ def rate_in(
             stored_state.record(session, [undoing])
 
     now = clock.now()
-    session.connection().execute(_RELEASE, own)
+    if not is_change:  # or the lease is for the image's next question
+        session.connection().execute(_RELEASE, own)
     session.connection().execute(_NOTE_ACTIVITY, {"rater": rater.id, "now": now})
     new = NewRating(
         image_id,
@@ -161,13 +193,15 @@ def skip_in(
     image_id: int,
     unusable: str | None = None,
     *,
+    asked: Collection[int] = (),
     key: str | None = None,
     replaces: DeskAnswer | None = None,
 ) -> None:
     """Save a skip or, with a reason in `unusable`, a report, within a transaction.
 
-    The rater is not dealt this image again. `key` and `replaces` are as for `rate_in`. Doing the
-    same twice changes nothing.
+    The rater is not dealt this image again, for any attribute, and their ratings of it stand.
+    `asked` has the attributes that the desk showed. `key` and `replaces` are as for `rate_in`.
+    Doing the same twice changes nothing.
     """
     reason = None if unusable is None else unusable.strip()
     if reason is not None and not 0 < len(reason) <= MAX_REASON_LENGTH:
@@ -180,14 +214,17 @@ def skip_in(
         return
 
     participation_id, undoing = studies.participation_id(session, rater), []
-    if not so_far.leased:
+    if so_far.rated or not so_far.leased:
         saved = SavedAnswers(session, rater, image_id)
-        if not saved.skip_or_report:
-            raise FivefoldError("You had already rated this image, and that rating stands.")
-        if saved.skip_or_report.text == reason:
+        # Without `asked`, only a lease tells that the image has another question for them.
+        if saved.has_rated(asked) if asked else not (so_far.leased or saved.skip_or_report):
+            raise FivefoldError(_ALREADY_RATED)
+        if saved.skip_or_report and saved.skip_or_report.text == reason:
             return
-        saved.require_changeable([], participation_id)
-        undoing.append(saved.undo_skip_or_report(replaces))
+        if not so_far.leased:
+            saved.require_changeable([], participation_id)
+        if saved.skip_or_report:
+            undoing.append(saved.undo_skip_or_report(replaces))
 
     session.connection().execute(_RELEASE, own)
     kind = EventKind.REPORTED_UNUSABLE if reason else EventKind.SKIPPED
@@ -206,6 +243,6 @@ def _require_blind(
         attribute = history.attributes[attribute_id]
         if rater.id in attribute.spread_seen_by and attribute.blind.get(rater.id) != value:
             raise FivefoldError(
-                "You have seen the other ratings of this image, so a blind rating is no longer "
+                "You have seen the other ratings for this question, so a blind rating is no longer "
                 "possible. If it is under discussion, you can revise yours there."
             )

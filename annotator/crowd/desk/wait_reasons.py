@@ -37,6 +37,10 @@ class WaitReason(StrEnum):
         "you within ten minutes."
     )
     RETRAIN = "The chosen images are rated. The project is waiting for the admin to retrain."
+    NEXT_ROUND = (
+        "You have rated all that is open. The next images appear here as soon as they have been "
+        "chosen."
+    )
     FINISHING = "Nothing is open. The project is waiting for the admin to finish the dataset."
     BUDGET = "The project's budget of ratings is used up. Only the admin can raise it."
     DISPUTES = "Every image is rated. Some are still in dispute."
@@ -65,7 +69,12 @@ def why_waiting(session: Session, rater: User, settings: Settings) -> WaitReason
         if not has_any(session, ImageState.OPEN):
             return WaitReason.FINISHING
     elif has_any(session, ImageState.POOL) and not is_too_far_ahead(session, rater, settings):
-        return WaitReason.BUDGET if rounds.is_over_budget(session) else WaitReason.RETRAIN
+        if rounds.is_over_budget(session):
+            return WaitReason.BUDGET
+        if not settings.auto_finish:
+            return WaitReason.RETRAIN
+        if not has_any(session, ImageState.OPEN):  # or the next round waits for this one
+            return WaitReason.NEXT_ROUND
     if any_open(~has_skipped_or_reported(rater.id)):
         return WaitReason.OTHER_RATERS
     if has_any(session, ImageState.OPEN):

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from sqlalchemy import bindparam, exists, select
+from sqlalchemy import ColumnElement, bindparam, distinct, exists, func, select
 from sqlalchemy.orm import Session
 
 from annotator.base.errors import FivefoldError
@@ -11,7 +11,7 @@ from annotator.crowd.record.history import History
 from annotator.project import Project
 from annotator.project.settings import load_settings
 from db.parameters import IMAGES, RATER
-from db.tables import Event, Image, Lease, ReferenceImage, User
+from db.tables import Event, Image, Lease, Rating, ReferenceImage, Strength, User
 from db.vocabulary import DISPUTED, AttributeStatus, EventKind, ImageState, ReferenceUse, Role
 
 CONSENT_NEEDED = "Please read the guide and give your consent before you go on."
@@ -69,15 +69,30 @@ def visible_image(project: Project, user: User, sha256: str) -> Image | None:
         return session.scalar(query, {"sha256": sha256, "rater": user.id})
 
 
-def answerable_images(project: Project, user: User, image_ids: Collection[int]) -> dict[int, bool]:
+def answerable_images(
+    project: Project, user: User, image_ids: Collection[int], asked: Collection[int] = ()
+) -> dict[int, bool]:
     """Map each image that the user's desk may still show to whether it awaits their answer.
 
     An image that was removed or set aside is left out, unless their own report may be the cause.
+    With `asked`, only an answer for those attributes counts.
     """
     with project.read() as session:
         require_consent(session, user)
-        rows = session.execute(_ANSWERABLE, {"images": list(image_ids), "rater": user.id})
+        query = _ANSWERABLE.add_columns(_lacks_answer(asked) if asked else _IS_LEASED)
+        rows = session.execute(query, {"images": list(image_ids), "rater": user.id})
         return dict(rows.all())
+
+
+def _lacks_answer(asked: Collection[int]) -> ColumnElement[bool]:
+    """A condition on `Image`: the rater has neither passed on it nor rated all these attributes."""
+    rated = (
+        select(func.count(distinct(Strength.attribute_id)))
+        .join(Rating)
+        .where(Rating.image_id == Image.id, Rating.user_id == RATER)
+        .where(Strength.attribute_id.in_(asked))
+    )
+    return ~has_skipped_or_reported(RATER) & (rated.scalar_subquery() < len(set(asked)))
 
 
 _HAS_AGREED = select(
@@ -95,7 +110,7 @@ _SHOWN_TO_RATER = _BY_HASH.where(
         ReferenceImage.image_id == Image.id, ReferenceImage.use == ReferenceUse.EXAMPLE
     )
 )
-_ANSWERABLE = select(Image.id, _IS_LEASED).where(
+_ANSWERABLE = select(Image.id).where(
     Image.id.in_(IMAGES),
     _WAS_HANDED,
     (Image.state != ImageState.UNUSABLE) | has_event(RATER, EventKind.REPORTED_UNUSABLE),

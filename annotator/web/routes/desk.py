@@ -12,7 +12,7 @@ from annotator.crowd.desk.answer_changes import ConflictError, DeskAnswer
 from annotator.crowd.people import permissions
 from annotator.crowd.people.permissions import ConsentNeededError
 from annotator.project import Project
-from annotator.project.attributes import load_attributes
+from annotator.project.attributes import MAX_ATTRIBUTES, load_attributes
 from annotator.project.settings import NewerProjectError
 from annotator.project.shared_writes import SharedWrites
 from annotator.web.routes.json_routes import (
@@ -45,6 +45,7 @@ class OutboxAnswer(AnswerContent):
 
     key: str = Field(min_length=8, max_length=64)
     image: Id
+    asks: tuple[Id, ...] = Field(default=(), max_length=MAX_ATTRIBUTES)  # what was skipped
     seconds: float | None = Field(default=None, ge=0, le=10**9)
     replaces: AnswerContent | None = None  # the answer that the rater means to change
 
@@ -55,10 +56,14 @@ class SaveRequest(RequestBody):
 
 class DealRequest(RequestBody):
     desk: str = Field(default="", max_length=64)  # tells a rater's tabs and devices apart
+    # As in the desk's last hand, so that only newer ratings need counting.
+    rated: int = Field(default=0, ge=0, lt=2**31)
+    counted_to: int = Field(default=0, ge=0, lt=2**31, alias="countedTo")
 
 
 class AnswerableRequest(RequestBody):
     images: tuple[Id, ...] = Field(max_length=MAX_ANSWERABLE_IMAGES)
+    asks: tuple[Id, ...] = Field(default=(), max_length=MAX_ATTRIBUTES)
 
 
 async def save(rater: User, body: SaveRequest) -> object:
@@ -71,12 +76,12 @@ async def save(rater: User, body: SaveRequest) -> object:
 
 async def deal(rater: User, body: DealRequest) -> object:
     """Reply with the rater's hand. Saves go first, since the desk holds two spare images."""
-    return await wrap_future(_writes().submit(partial(_deal_hand, rater, body.desk), can_wait=True))
+    return await wrap_future(_writes().submit(partial(_deal_hand, rater, body), can_wait=True))
 
 
 def answerable(project: Project, rater: User, body: AnswerableRequest) -> object:
     """Reply with the given images that the rater may still answer, and those not answered yet."""
-    found = permissions.answerable_images(project, rater, body.images)
+    found = permissions.answerable_images(project, rater, body.images, body.asks)
     return {
         "images": list(found),
         "unanswered": [image_id for image_id, waits in found.items() if waits],
@@ -112,10 +117,11 @@ def _save_answers(rater: User, body: SaveRequest, session: Session) -> list[dict
     return receipts
 
 
-def _deal_hand(rater: User, desk: str, session: Session) -> object:
-    hand = dealing.deal_in(session, rater, desk)
+def _deal_hand(rater: User, body: DealRequest, session: Session) -> object:
+    hand = dealing.deal_in(session, rater, body.desk)
+    count = ratings.count_rated(session, rater, ratings.RatedCount(body.rated, body.counted_to))
     attributes = [attribute_json(attribute) for attribute in load_attributes(session)]
-    counting = not hand.images or not hand.rated % RECOUNT_EVERY or disputes.are_few(session)
+    counting = not hand.images or not count.rated % RECOUNT_EVERY or disputes.are_few(session)
     discussions = {"discussions": len(disputes.inbox_in(session, rater))} if counting else {}
     study = hand.study and {
         "rated": hand.study.rated,
@@ -127,7 +133,8 @@ def _deal_hand(rater: User, desk: str, session: Session) -> object:
         "attributes": attributes,
         "images": [image_json(card) | {"asks": card.attribute_ids} for card in hand.images],
         "wait": hand.wait and {"reason": hand.wait.name.lower(), "text": hand.wait.value},
-        "rated": hand.rated,
+        "rated": count.rated,
+        "countedTo": count.up_to,
         "study": study,
         **discussions,
     }
@@ -137,7 +144,9 @@ def _save(session: Session, rater: User, answer: OutboxAnswer) -> None:
     image_id, key, earlier = answer.image, answer.key, answer.replaces
     replaces = DeskAnswer(earlier.strengths, earlier.unusable) if earlier else None
     if (strengths := answer.strengths) is None:
-        ratings.skip_in(session, rater, image_id, answer.unusable, key=key, replaces=replaces)
+        ratings.skip_in(
+            session, rater, image_id, answer.unusable, asked=answer.asks, key=key, replaces=replaces
+        )
     else:
         ratings.rate_in(
             session, rater, image_id, strengths, key=key, seconds=answer.seconds, replaces=replaces
