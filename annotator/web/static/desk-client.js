@@ -2,6 +2,7 @@
 
 import { ConsentNeeded, post } from "./api.js";
 import { DESK_ID } from "./desk-id.js";
+import { isAnswerTo } from "./outbox.js";
 
 const ANSWERS_AT_ONCE = 20; // the server's limit
 const RETRY_MS = 1500;
@@ -35,11 +36,11 @@ class SerialTask {
 }
 
 export class DeskClient {
-  #answered = new Set(); // image ids that the latest hand may still hold, though they are done
+  #answered = new Map(); // by key: answers whose questions the latest hand may still hold
   #failures = { save: null, deal: null };
   hand = null; // the latest reply to a request for images
 
-  /** `onReceipts(receipts)` and `onHand()` follow replies, and `onFailure()` failures. */
+  /** `onReceipts(refusedAnswers)` and `onHand()` follow replies, and `onFailure()` failures. */
   constructor({ outbox, sender, signal, onReceipts, onHand, onFailure }) {
     Object.assign(this, { outbox, sender, signal, onReceipts, onHand });
     const failed = (task) => (error) => {
@@ -66,26 +67,22 @@ export class DeskClient {
     return this.outbox.answers().length;
   }
 
-  /** The images of the hand that have no answer yet, from this tab or another. */
+  /** The images of the hand whose question has no answer yet, from this tab or another. */
   get upcoming() {
-    const done = new Set([...this.#answered, ...this.#unsavedImages()]);
-    return this.hand?.images.filter((image) => !done.has(image.id)) ?? [];
+    const given = [...this.#answered.values(), ...this.outbox.answers()];
+    return this.hand?.images.filter((image) => !given.some((answer) => isAnswerTo(answer, image))) ?? [];
   }
 
   /** Throws if the answer could not be put in the outbox. */
-  submit(answer) {
-    this.outbox.add(answer);
-    this.#answered.add(answer.image);
+  submit(fields) {
+    const answer = this.outbox.add(fields);
+    this.#answered.set(answer.key, answer);
     this.saving.run();
   }
 
   /** Send what is waiting, then ask for a hand. */
   sync() {
     this.saving.run();
-  }
-
-  #unsavedImages() {
-    return this.outbox.answers().map((answer) => answer.image);
   }
 
   async #save() {
@@ -95,19 +92,21 @@ export class DeskClient {
       : { receipts: [] };
     // Only a receipt empties the outbox: a proxy or a login page can answer 200 too.
     for (const receipt of receipts) this.outbox.takeReceipt(receipt);
-    for (const { image } of receipts) this.#answered.add(image);
+    const answerOf = (receipt) => answers.find(({ key }) => key === receipt.key);
+    for (const receipt of receipts) this.#answered.set(receipt.key, answerOf(receipt));
     this.#failures.save = null;
-    this.onReceipts(receipts);
+    this.onReceipts(receipts.filter(({ refusal }) => refusal).map(answerOf));
     if (this.unsaved) this.saving.run();
     if (!this.signal.aborted) this.dealing.run();
   }
 
   async #deal() {
-    const unsaved = this.#unsavedImages();
-    const knownToServer = [...this.#answered].filter((image) => !unsaved.includes(image));
+    const unsaved = this.outbox.answers().map(({ key }) => key);
+    const knownToServer = [...this.#answered.keys()].filter((key) => !unsaved.includes(key));
+    const request = { desk: DESK_ID, rated: this.hand?.rated, countedTo: this.hand?.countedTo };
     // The number of discussions is not in every reply.
-    this.hand = { ...this.hand, ...(await post("/api/desk/hand", this.sender, { desk: DESK_ID })) };
-    for (const image of knownToServer) this.#answered.delete(image);
+    this.hand = { ...this.hand, ...(await post("/api/desk/hand", this.sender, request)) };
+    for (const key of knownToServer) this.#answered.delete(key);
     this.#failures.deal = null;
     this.onHand();
   }

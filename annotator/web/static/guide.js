@@ -6,11 +6,20 @@ import { button, counted, el } from "./dom.js";
 import { formatStrength } from "./scales.js";
 import { scroller } from "./scroller.js";
 
-const HOW =
-  "Give every attribute a strength: 0 if it is not there at all, 1 if it is fully there. " +
+const STRENGTHS =
+  "Give each attribute that is asked a strength: 0 if it is not there at all, 1 if it is fully there. " +
   "From 0.5 up you are saying that the image should get that label.";
-const HOW_BY_KEYS =
-  "The quickest way is one digit per attribute (7 is 0.7, F is 1), Z for “the rest are 0”, then Enter.";
+const ONE = "one key or tap saves its strength and shows the next image. Back lets you change it.";
+const SOME =
+  "An image may ask for all attributes or only some, and may come again for others. " +
+  `The desk tells you when the question changes. When it asks for a single attribute, ${ONE}`;
+const ONE_BY_KEYS = "The quickest way is a digit: 7 is 0.7, Shift with 7 is 0.75, and F is 1.";
+const SOME_BY_KEYS = "For several attributes, type one each, Z for “the rest are 0”, then Enter.";
+
+function howToRate({ length }) {
+  const [how, byKeys] = length > 1 ? [SOME, `${ONE_BY_KEYS} ${SOME_BY_KEYS}`] : [`Just ${ONE}`, ONE_BY_KEYS];
+  return section("How to rate", el("p", STRENGTHS), el("p", how), el("p.keyboard", byKeys));
+}
 
 function section(title, ...content) {
   return el("section", el("h3", title), ...content);
@@ -97,7 +106,7 @@ export class Guide {
     const figures = examples.map((item) => example(item, attributes));
     const parts = [
       guidelines && section("Guidelines", el("p.written", guidelines)),
-      section("How to rate", el("p", HOW), el("p.keyboard", HOW_BY_KEYS)),
+      howToRate(attributes),
       described && section("Attributes", el("dl.terms", terms)),
       examples.length && section("Examples", el("div.examples", figures)),
     ];

@@ -3,6 +3,12 @@
 import { dialog } from "./dialog.js";
 import { el } from "./dom.js";
 
+/** Shift with a digit's key, unless that is how this keyboard types the digit, "+" or "?". */
+function halfStep({ shiftKey, code, key }) {
+  const digit = shiftKey && !/^[\d+?]$/.test(key) && code.match(/^Digit(\d)$/)?.[1];
+  return digit && `shift+${digit}`;
+}
+
 /** Calls `handle(key)` with a lower-case key name. It returns whether the key meant something. */
 export function listenToKeys(screen, signal, handle) {
   const onKey = (event) => {
@@ -18,7 +24,7 @@ export function listenToKeys(screen, signal, handle) {
     // The top row counts as digits on keyboards, such as French ones, that need Shift for them.
     const digit = !event.shiftKey && event.code.match(/^Digit(\d)$/)?.[1];
     const shift = event.shiftKey && event.key.startsWith("Arrow") ? "shift+" : "";
-    if (!handle(digit || shift + event.key.toLowerCase())) return;
+    if (!handle(digit || halfStep(event) || shift + event.key.toLowerCase())) return;
     event.preventDefault();
     if (target.matches("button, a")) target.blur(); // the next Enter is meant for us
   };
@@ -37,6 +43,7 @@ export function keysDialog(keys) {
 
 export const STRENGTH_KEYS = [
   [["0", "…", "9"], "A strength from 0 to 0.9, then on to the next attribute"],
+  [["Shift", "0", "…", "9"], "The same, but 0.05 more"],
   [["F", "+"], "A full strength of 1"],
   [["←", "→"], "A little less, a little more"],
   [["↑", "↓"], "Another attribute"],

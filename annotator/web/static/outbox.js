@@ -5,16 +5,28 @@ export function randomKey() {
   return [...crypto.getRandomValues(new Uint32Array(4))].map((n) => n.toString(36)).join("-");
 }
 
+function names(prefix) {
+  return Object.keys(localStorage).filter((name) => name.startsWith(prefix));
+}
+
 /** The stored entries, oldest first. Each has its own item, or two tabs would overwrite one list. */
 function entries(prefix) {
-  const names = Object.keys(localStorage).filter((name) => name.startsWith(prefix));
-  const found = names.map((name) => JSON.parse(localStorage.getItem(name))).filter(Boolean);
+  const found = names(prefix).map((name) => JSON.parse(localStorage.getItem(name))).filter(Boolean);
   return found.sort((a, b) => a.order - b.order);
 }
 
 function append(prefix, name, entry) {
   const order = (entries(prefix).at(-1)?.order ?? 0) + 1;
   localStorage.setItem(prefix + name, JSON.stringify({ order, ...entry }));
+}
+
+/** Whether an answer is to this question about this image. A skip or a report ends them all. */
+export function isAnswerTo({ image, strengths }, { id, asks }) {
+  return image === id && (!strengths || asks.some((attribute) => attribute in strengths));
+}
+
+function questionOf({ image, strengths }) {
+  return [image, ...Object.keys(strengths ?? {})].join(":");
 }
 
 export class Outbox {
@@ -32,15 +44,19 @@ export class Outbox {
     return entries(this.#waiting).map((entry) => entry.answer);
   }
 
-  add(answer) {
-    const key = randomKey();
-    append(this.#waiting, key, { answer: { ...answer, key } });
+  /** Returns the answer with its key. */
+  add(fields) {
+    const answer = { ...fields, key: randomKey() };
+    append(this.#waiting, answer.key, { answer });
+    return answer;
   }
 
-  /** A refused answer is kept, the latest for each image, until the rater has dealt with it. */
-  takeReceipt({ key, image, refusal, conflict }) {
+  /** A refused answer is kept, the latest for each question, until the rater has dealt with it. */
+  takeReceipt({ key, refusal, conflict }) {
     const entry = JSON.parse(localStorage.getItem(this.#waiting + key)); // another tab may be first
-    if (entry && refusal) append(this.#refused, image, { answer: entry.answer, refusal, conflict });
+    if (entry && refusal) {
+      append(this.#refused, questionOf(entry.answer), { answer: entry.answer, refusal, conflict });
+    }
     localStorage.removeItem(this.#waiting + key);
   }
 
@@ -49,7 +65,9 @@ export class Outbox {
     return entries(this.#refused);
   }
 
-  dismissRefusal(imageId) {
-    localStorage.removeItem(this.#refused + imageId);
+  dismissRefusal({ key }) {
+    for (const name of names(this.#refused)) {
+      if (JSON.parse(localStorage.getItem(name))?.answer.key === key) localStorage.removeItem(name);
+    }
   }
 }

@@ -1,7 +1,9 @@
 // Practice on gold images: rate one, then see the admin's strengths beside your own. Nothing is saved.
 
 import { button, el } from "./dom.js";
-import { formatStrength, legend, Scales } from "./scales.js";
+import { Pace } from "./pace.js";
+import { Question } from "./question.js";
+import { formatStrength, legend } from "./scales.js";
 import { scroller } from "./scroller.js";
 import { Viewer } from "./viewer.js";
 
@@ -22,12 +24,15 @@ export class Practice {
     Object.assign(this, { images, attributes, onEnd });
     this.viewer = new Viewer(signal);
     this.heading = el("p.heading", { role: "status" });
+    this.pace = new Pace(() => {});
+    this.asked = el("div.asked");
     this.slot = el("div.slot");
     this.note = el("p.written");
     this.zero = button("Rest to 0", "Z", () => this.press("z"));
-    this.next = button("", "Enter", () => this.press("enter"), "primary");
+    this.next = button("", "Enter", () => this.#step(), "primary");
     const actions = el("div.actions", button("End practice", "Esc", onEnd), this.zero, this.next);
-    const panel = el("div.panel", this.heading, legend(), scroller(el("div"), this.slot), this.note, actions);
+    const scales = scroller(el("div"), this.slot);
+    const panel = el("div.panel", this.heading, this.asked, legend(), scales, this.note, actions);
     this.element = el("div.work.practice", this.viewer.element, panel);
     this.viewer.prefetch(images);
     this.#show();
@@ -36,20 +41,34 @@ export class Practice {
   /** Handle a key, and return whether it meant something here. */
   press(key) {
     if (this.viewer.zoom.press(key)) return true;
+    if (this.pace.isSpareEnter(key)) return true;
     if (key === "escape") this.onEnd();
-    else if (key === "enter") this.#revealed ? this.#goOn() : this.#reveal();
+    else if (key === "enter") this.#step();
     else if (this.#revealed) return false;
-    else if (key === "z") this.scales.zeroTheRest();
-    else return this.scales.press(key);
+    else return this.question.press(key);
     return true;
+  }
+
+  #step() {
+    if (this.#revealed) this.#goOn();
+    else this.#reveal();
   }
 
   #show() {
     const image = this.images[this.#place];
     const asked = this.attributes.filter(({ id }) => id in image.strengths);
     this.verdicts = Object.fromEntries(asked.map(({ id }) => [id, el("p.verdict")]));
-    this.scales = new Scales(asked, () => {}, ({ id }) => this.verdicts[id]);
-    this.slot.replaceChildren(this.scales.element);
+    this.question = new Question(asked, {
+      whole: asked.length === this.attributes.length,
+      mayAnswer: () => !this.#revealed,
+      onAnswer: () => {
+        this.pace.moveOn(true);
+        this.#reveal();
+      },
+      decorate: ({ id }) => this.verdicts[id],
+    });
+    this.scales = this.question.scales;
+    this.question.mount(this.element, this.asked, this.slot);
     this.scales.reset();
     this.viewer.show(image);
     this.#setRevealed(false);
@@ -75,8 +94,10 @@ export class Practice {
   #setRevealed(revealed) {
     const last = this.#place === this.images.length - 1;
     this.#revealed = this.zero.disabled = revealed;
-    this.scales.element.classList.toggle("locked", revealed);
-    this.heading.textContent = `Practice ${this.#place + 1} of ${this.images.length}. It is not saved.`;
+    this.zero.hidden = this.question.single;
+    this.slot.classList.toggle("locked", revealed);
+    const oneKey = this.question.single ? " At the desk, one key or tap saves and moves on." : "";
+    this.heading.textContent = `Practice ${this.#place + 1} of ${this.images.length}. It is not saved.${oneKey}`;
     this.note.textContent = revealed ? this.images[this.#place].note : "";
     this.next.firstChild.textContent = !revealed ? "Check" : last ? "Start rating" : "Next";
   }

@@ -6,9 +6,11 @@ import { button, el } from "./dom.js";
 import { Guide } from "./guide.js";
 import { keysDialog, listenToKeys, STRENGTH_KEYS } from "./keys.js";
 import { Outbox } from "./outbox.js";
+import { Pace } from "./pace.js";
 import { Practice } from "./practice.js";
+import { Question } from "./question.js";
 import { Refusals } from "./refusals.js";
-import { legend, Scales } from "./scales.js";
+import { formatStrength, legend, typedStrength } from "./scales.js";
 import { scroller } from "./scroller.js";
 import { Status } from "./status.js";
 import { RecentAnswers } from "./recent-answers.js";
@@ -21,9 +23,9 @@ const STUDY_ENDS = ["study_complete", "study_no_work", "study_skipped"];
 const STOPS = ["consent", "excluded", ...STUDY_ENDS];
 const KEYS = [
   ...STRENGTH_KEYS,
-  [["Z"], "Zero for every attribute that has no strength yet"],
+  [["Z"], "Of several attributes, zero for each that has no strength yet"],
   [["Backspace"], "Clear the strength that you gave last"],
-  [["Enter"], "Save, and show the next image"],
+  [["Enter"], "Save, and show the next image. With one attribute, a digit or F saves at once"],
   [["B"], "Back to the previous image, to change your answer or undo a skip"],
   [["S"], "Skip this image"],
   [["U"], "Report it as unusable"],
@@ -31,11 +33,17 @@ const KEYS = [
   [["G"], "The guide, with descriptions and examples"],
 ];
 
+/** Whether the two are one image, asked for an attribute in common. */
+function isSameQuestion(one, other) {
+  return one.id === other.id && one.asks.some((id) => other.asks.includes(id));
+}
+
 export default class RatingDesk {
   #waitingFor = null; // the reason in the latest hand; undefined if that had images
-  #image = null;
+  #image = null; // with the attributes that it `asks`
   #shownAt = null; // null until the image is on the screen
-  #questions = null; // the attributes on the scales, as JSON
+  #question = null;
+  #wording = null; // of the question's attributes, as JSON
   #practice = null;
   #stepsToGoBack = 0; // presses of Back that wait for the server's reply
 
@@ -43,17 +51,18 @@ export default class RatingDesk {
     Object.assign(this, { sender, signal });
     this.recent = new RecentAnswers(project, sender);
     this.viewer = new Viewer(signal);
+    this.pace = new Pace(() => this.#renderButtons());
     this.outbox = new Outbox(project, sender);
     this.client = new DeskClient({
       outbox: this.outbox,
       sender,
       signal,
-      onReceipts: (receipts) => this.#takeReceipts(receipts),
+      onReceipts: (refused) => this.#takeReceipts(refused),
       onHand: () => this.#takeHand(),
       onFailure: () => this.#render(),
     });
     this.#build(name);
-    listenToKeys(this.element, signal, (key) => this.#press(key));
+    listenToKeys(this.element, signal, (key) => this.pace.isSpareEnter(key) || this.#press(key));
     // Asking while there is an image would renew its lease for someone who has walked away.
     // Someone who was told to leave a study must not be dealt unpaid work afterwards.
     const resting = () => this.#image || document.hidden || STUDY_ENDS.includes(this.#waitingFor);
@@ -78,7 +87,11 @@ export default class RatingDesk {
     this.slot = el("div.slot");
     const actions = el("div.rows", el("div.actions", back, skip, unusable), el("div.actions", zero, save));
     this.heading = el("p.heading", { role: "status" });
-    const panel = el("div.panel", this.heading, legend(), scroller(el("div"), this.slot), actions);
+    this.asked = el("div.asked");
+    this.hint = el("p.hint");
+    const scales = scroller(el("div"), this.slot);
+    const panel = el("div.panel", this.heading, this.asked, legend(), scales, this.hint, actions);
+    this.viewer.element.append(this.pace.cover);
     this.work = el("div.work", this.viewer.element, panel);
     this.refusals = new Refusals({
       outbox: this.outbox,
@@ -103,11 +116,13 @@ export default class RatingDesk {
     this.element = el("div.screen.rating", this.work, wait, notes, footer, dialogs);
   }
 
-  #takeReceipts(receipts) {
+  #takeReceipts(refused) {
     // A refused answer was not saved, so Back must not show it.
-    const refused = receipts.filter(({ refusal }) => refusal).map(({ image }) => image);
-    const shown = this.recent.revisited?.image.id;
-    if (refused.length) this.recent.forget(({ id }) => refused.includes(id) && id !== shown);
+    const shown = this.recent.revisited?.image;
+    for (const { image: id, strengths, asks } of refused) {
+      const question = { id, asks: asks ?? Object.keys(strengths ?? {}).map(Number) };
+      this.recent.forget((image) => image !== shown && isSameQuestion(image, question));
+    }
     this.#render();
   }
 
@@ -118,7 +133,7 @@ export default class RatingDesk {
     this.#waitingFor = reason;
     if (!this.recent.stepsBack) {
       if (!this.#image || STOPS.includes(reason)) this.#show();
-      else if (!this.client.hand.images.some(({ id }) => id === this.#image.id)) this.#checkImage();
+      else if (!this.client.hand.images.some((it) => isSameQuestion(it, this.#image))) this.#checkImage();
     }
     this.viewer.prefetch(this.client.upcoming);
     this.#render();
@@ -128,7 +143,7 @@ export default class RatingDesk {
   async #checkImage() {
     const image = this.#image;
     if (this.#shownAt === null) return this.#show(); // its file may be lost
-    const reply = await this.#answerable([image.id]).catch(() => null);
+    const reply = await this.#answerable([image.id], image.asks).catch(() => null);
     if (!reply || reply.unanswered.length || this.#image !== image || this.recent.stepsBack) return;
     this.message.textContent = reply.images.length
       ? "You had answered that image in another tab or on another device."
@@ -136,8 +151,8 @@ export default class RatingDesk {
     this.#show();
   }
 
-  #answerable(images) {
-    return post("/api/desk/answerable", this.sender, { images }, CHECK_MS);
+  #answerable(images, asks) {
+    return post("/api/desk/answerable", this.sender, { images, asks }, CHECK_MS);
   }
 
   /** Show an earlier answer, or else the next image of the hand. */
@@ -145,20 +160,39 @@ export default class RatingDesk {
     const image = (this.#image = earlier?.image ?? this.client.upcoming[0] ?? null);
     this.#shownAt = null;
     if (!image) return this.#render();
-    const attributes = this.#attributesOf(image);
-    if (JSON.stringify(attributes) !== this.#questions) {
-      this.#questions = JSON.stringify(attributes);
-      this.scales = new Scales(attributes, () => this.#renderButtons());
-      this.slot.replaceChildren(this.scales.element);
-      this.element.style.setProperty("--letters", Math.max(...attributes.map(({ name }) => name.length)));
-    }
+    this.#ask(this.#attributesOf(image));
     this.scales.reset(earlier?.strengths, earlier?.order);
+    const waitIfOneKey = () => this.#question.single && this.pace.waitForALook();
+    waitIfOneKey(); // a skip needs no loaded image
     const onShown = () => {
       this.#shownAt = performance.now();
+      waitIfOneKey();
       this.#renderButtons();
     };
     this.viewer.show(image, onShown, () => this.#image === image && this.client.sync());
     this.#render();
+  }
+
+  #ask(attributes) {
+    if (JSON.stringify(attributes) === this.#wording) return;
+    this.#wording = JSON.stringify(attributes);
+    const before = this.#question;
+    this.#question = new Question(attributes, {
+      whole: attributes.length === this.client.hand.attributes.length,
+      onChange: () => this.#renderButtons(),
+      mayAnswer: () => this.#shown && this.pace.admits(),
+      onAnswer: () => this.#save({ byOneKey: true }),
+    });
+    this.#question.mount(this.work, this.asked, this.slot);
+    if (before && String(before.ids) !== String(this.#question.ids)) this.pace.announce(this.#question);
+  }
+
+  get scales() {
+    return this.#question.scales;
+  }
+
+  get #shown() {
+    return this.#shownAt !== null && !this.#stepsToGoBack;
   }
 
   #attributesOf(image) {
@@ -176,23 +210,37 @@ export default class RatingDesk {
     else if (this.#practice) return this.#practice.press(key);
     else if (key === "b") this.#goBack();
     else if (this.#stepsToGoBack) return false;
+    else if (this.#shown && this.viewer.zoom.press(key)) return true;
+    else if (!this.pace.ready) return this.#turnDown(key);
     else if (key === "s") this.#pass();
     else if (key === "u") this.#canPass && this.reasons.showModal();
     else if (key === "enter" && this.#leavesPass) this.#goOn(this.recent.revisited);
     else if (this.#shownAt === null) return false;
     else if (key === "enter") this.#save();
-    else if (key === "z") this.scales.zeroTheRest();
-    else return this.viewer.zoom.press(key) || this.scales.press(key);
+    else return this.#question.press(key);
     return true;
   }
 
-  #save() {
-    if (!this.scales.complete) return this.scales.pointOutMissing();
+  /** A key that came before there was time to look. Returns whether it was meant as an answer. */
+  #turnDown(key) {
+    const answers = typedStrength(key) !== undefined || ["s", "u"].includes(key);
+    return answers && !this.pace.admits();
+  }
+
+  #save({ byOneKey = false } = {}) {
+    if (!this.#shown) return;
+    if (!this.scales.complete) return this.#question.single || this.scales.pointOutMissing();
     const { image, strengths, order } = this.#draft;
     const seconds = Math.round(performance.now() - this.#shownAt) / 1000;
+    if (this.#isUnchanged || this.#answer({ strengths, seconds })) {
+      this.#goOn({ image, strengths, order }, byOneKey);
+    }
+  }
+
+  /** Whether the scales hold the earlier answer that Back has led to. */
+  get #isUnchanged() {
     const earlier = this.recent.revisited?.strengths;
-    const unchanged = Object.entries(strengths).every(([id, value]) => earlier?.[id] === value);
-    if (unchanged || this.#answer({ strengths, seconds })) this.#goOn({ image, strengths, order });
+    return Object.entries(this.scales.strengths()).every(([id, value]) => earlier?.[id] === value);
   }
 
   get #draft() {
@@ -213,10 +261,11 @@ export default class RatingDesk {
   #pass(unusable) {
     if (!this.#canPass) return;
     const unchanged = this.recent.stepsBack && this.recent.revisited.unusable === unusable;
-    if (unchanged || this.#answer({ unusable })) this.#goOn({ image: this.#image, unusable });
+    if (unchanged || this.#answer({ unusable, asks: this.#image.asks })) this.#goOn({ image: this.#image, unusable });
   }
 
-  #goOn(entry) {
+  #goOn(entry, byOneKey = false) {
+    this.pace.moveOn(byOneKey);
     this.recent.forward(entry);
     this.#show(this.recent.take());
   }
@@ -244,6 +293,7 @@ export default class RatingDesk {
   async #goBack() {
     if (!this.recent.previous || !this.client.hand || this.client.needsConsent) return;
     if (this.#stepsToGoBack++) return;
+    this.pace.moveOn();
     this.#renderButtons();
     const reply = await this.#answerable(this.recent.imageIds).catch((error) => error);
     const steps = this.#stepsToGoBack;
@@ -294,13 +344,31 @@ export default class RatingDesk {
   }
 
   #renderButtons() {
+    if (!this.#question) return;
     const { back, skip, unusable, zero, save } = this.buttons;
-    const shown = this.#shownAt !== null && !this.#stepsToGoBack;
+    const [shown, { single }] = [this.#shown, this.#question];
     back.disabled = !this.recent.previous;
     skip.disabled = unusable.disabled = !this.#canPass;
     zero.disabled = !shown || this.scales.complete;
-    save.firstChild.textContent = this.#leavesPass ? "Go on" : "Save";
+    zero.hidden = single;
+    const kept = single && this.recent.stepsBack > 0 && this.#isUnchanged;
+    save.firstChild.textContent = this.#leavesPass || kept ? "Go on" : "Save";
+    save.classList.toggle("spare", single && !this.#leavesPass && !this.scales.complete);
     save.classList.toggle("early", !this.#leavesPass && (!shown || !this.scales.complete));
-    this.slot.classList.toggle("locked", !shown);
+    this.slot.classList.toggle("locked", !shown || !this.pace.ready);
+    this.asked.classList.toggle("changed", this.pace.changed);
+    this.hint.textContent = this.#hint;
+    this.hint.classList.toggle("off", this.pace.tooSoon);
+  }
+
+  /** One key leaves nothing on the screen, so this says what it did. */
+  get #hint() {
+    if (this.pace.tooSoon) return "That came too soon to count for this image.";
+    if (!this.#question.single) return "";
+    if (this.recent.revisited?.strengths) return "Another strength replaces your answer.";
+    const { image, strengths } = this.recent.previous ?? {};
+    const same = strengths && String(image.asks) === String(this.#question.ids);
+    if (!same) return "One key or tap saves. Back lets you change it.";
+    return `You gave the last image ${formatStrength(strengths[image.asks[0]])}.`;
   }
 }

@@ -2,8 +2,9 @@
 
 const LENGTH = 50;
 
-// An entry has its `image`, and then `strengths` with the `order` in which they were given, or
-// `unusable` with the reason, or neither for a skip.
+// An entry has its `image` with what that `asks`, and then `strengths` with the `order` in which
+// they were given, or `unusable` with the reason, or neither for a skip. An image has one entry for
+// each time that it came with another question.
 export class RecentAnswers {
   stepsBack = 0;
   draft = null; // the entry that going back interrupted

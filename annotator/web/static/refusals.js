@@ -35,7 +35,7 @@ export class Refusals {
   }
 
   #dismiss({ answer }) {
-    this.outbox.dismissRefusal(answer.image);
+    this.outbox.dismissRefusal(answer);
     this.onChange();
   }
 

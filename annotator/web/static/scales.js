@@ -7,6 +7,12 @@ const DRAG_PIXELS = 10; // that a finger must move sideways before it drags
 
 export const formatStrength = (value) => String(Number(value.toFixed(2)));
 
+/** The strength that a key stands for, if any. */
+export function typedStrength(key) {
+  const [, shift, digit] = key.match(/^(shift\+)?(\d)$/) ?? [];
+  return digit ? (2 * digit + (shift ? 1 : 0)) / STEPS : { f: 1, "+": 1, end: 1, home: 0 }[key];
+}
+
 export function legend() {
   const ends = [["0", "not at all"], ["0.5", "just counts"], ["1", "fully"]];
   return el("div.legend", ends.map(([at, words]) => el("span", el("b", at), ` ${words}`)));
@@ -26,9 +32,12 @@ class Scale {
   #dragging = false;
   #before = null; // the value when the pointer came down
 
-  /** `onSelect()` asks for the cursor, and `onSet()` follows a value that a pointer has set. */
-  constructor(attribute, { onSelect, onSet }, extra) {
-    Object.assign(this, { attribute, onSet });
+  /**
+   * `onSelect()` asks for the cursor, `onSet()` follows a value that a pointer has set, and
+   * `onRelease()` the end of that tap, click or drag.
+   */
+  constructor(attribute, { onSelect, onSet, onRelease }, extra) {
+    Object.assign(this, { attribute, onSet, onRelease });
     const clear = () => {
       this.set(null);
       onSet();
@@ -46,15 +55,21 @@ class Scale {
         onfocus: onSelect,
         onpointerdown: (event) => this.#down(event),
         onpointermove: (event) => this.#move(event),
-        onpointerup: () => (this.#dragging = false),
+        onpointerup: () => this.#dragging && this.#release(),
         onpointercancel: () => this.#cancel(),
         // The browser knows a tap from a touch that merely stops a scroll.
-        onclick: (event) => this.#finger && this.#follow(event),
+        onclick: (event) => this.#finger && this.#tap(event),
       },
       (this.rail = el("div.rail", el("div.fill"), el("div.thumb"))),
     );
     this.element = el("div.scale", caption(attribute, onSelect), this.readout, extra, this.track);
     this.set(null);
+  }
+
+  /** Forget a drag that is under way, as it was meant for another image. */
+  letGo() {
+    this.#finger = null;
+    this.#dragging = false;
   }
 
   set(value) {
@@ -92,6 +107,16 @@ class Scale {
     if (this.#dragging) this.#follow(event);
   }
 
+  #tap(event) {
+    this.#follow(event);
+    this.#release();
+  }
+
+  #release() {
+    this.#dragging = false;
+    this.onRelease();
+  }
+
   /** The browser has taken the touch for a scroll or a pinch. */
   #cancel() {
     if (this.#dragging) {
@@ -113,6 +138,7 @@ class Scale {
 export class Scales {
   // The ids of the attributes that have been given a strength, in groups of one key or touch each.
   order = [];
+  onRelease = () => {}; // follows a tap, a click or a drag that has set a scale
 
   /** `decorate(attribute)` may give an element to show above that attribute's track. */
   constructor(attributes, onChange, decorate = () => null) {
@@ -123,7 +149,7 @@ export class Scales {
         this.#noteGiven([this.scales[place]]);
         onSelect();
       };
-      return new Scale(attribute, { onSelect, onSet }, decorate(attribute));
+      return new Scale(attribute, { onSelect, onSet, onRelease: () => this.onRelease() }, decorate(attribute));
     });
     this.element = el("div.scales", this.scales.map((scale) => scale.element));
     this.cursor = 0;
@@ -131,7 +157,10 @@ export class Scales {
 
   /** Start over, empty or with strengths by attribute id and the `order` that they came in. */
   reset(strengths = {}, order = []) {
-    for (const scale of this.scales) scale.set(strengths[scale.attribute.id] ?? null);
+    for (const scale of this.scales) {
+      scale.letGo();
+      scale.set(strengths[scale.attribute.id] ?? null);
+    }
     this.order = order;
     this.#moveTo(0);
   }
@@ -163,7 +192,7 @@ export class Scales {
     // After the last attribute the cursor rests beyond it, so that one digit too many is harmless.
     const scale = this.scales[this.cursor];
     const last = this.scales.length - 1;
-    const typed = /^\d$/.test(key) ? Number(key) / 10 : { f: 1, "+": 1, end: 1, home: 0 }[key];
+    const typed = typedStrength(key);
     const nudge = { arrowleft: -1, arrowright: 1 }[key];
     if (typed !== undefined) {
       scale?.set(typed);
