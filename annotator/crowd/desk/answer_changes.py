@@ -94,8 +94,8 @@ class SavedAnswers:
         given_in = {self._given_in[attribute_id] for attribute_id in attribute_ids}
         if not attribute_ids and self.skip_or_report:
             given_in = {self.skip_or_report.participation_id}
-        elif not attribute_ids:
-            given_in = {participation_id}.intersection(self._given_in.values())
+        if participation_id is not None and not given_in:  # it would count towards their quota
+            raise FivefoldError("This question about the image is no longer yours to answer.")
         if participation_id is not None and given_in != {participation_id}:
             raise FivefoldError("You answered this image in an earlier submission, which is over.")
         own = {"rater": self._rater.id, "image": self._image_id}

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from sqlalchemy import bindparam, delete, exists, func, insert, select, update
-from sqlalchemy.orm import Session, aliased
+from sqlalchemy.orm import Session
 
 from annotator.base import clock
 from annotator.base.errors import FivefoldError
 from annotator.crowd.desk.answer_changes import DeskAnswer, SavedAnswers
 from annotator.crowd.people import studies
 from annotator.crowd.queue import rounds
-from annotator.crowd.record import consensus, stored_state
+from annotator.crowd.record import consensus, stored_state, visits
 from annotator.crowd.record.eligibility import has_event, has_rated, has_skipped_or_reported
 from annotator.crowd.record.history import load_history
 from annotator.project import Project
@@ -41,23 +41,14 @@ _ADD_STRENGTHS = insert(Strength)
 _ALREADY_RATED = "You had already rated this image, and that rating stands."
 _NOT_YOURS = "This image was not handed to you, or has been removed from the project."
 
-_EARLIER, _EARLIER_STRENGTH = aliased(Rating), aliased(Strength)
-_IS_CHANGE = exists().where(
-    _EARLIER.user_id == Rating.user_id,
-    _EARLIER.image_id == Rating.image_id,
-    _EARLIER.id < Rating.id,
-    _EARLIER_STRENGTH.rating_id == _EARLIER.id,
-    _EARLIER_STRENGTH.attribute_id == Strength.attribute_id,
-    Strength.rating_id == Rating.id,
-)
-_RATED_SINCE = select(func.count().filter(~_IS_CHANGE), func.max(Rating.id)).where(
+_RATED_SINCE = select(func.count().filter(visits.is_visit()), func.max(Rating.id)).where(
     Rating.user_id == RATER, Rating.id > bindparam("after")
 )
 
 
 @dataclass(frozen=True)
 class RatedCount:
-    """A rater's ratings, without changes. An image counts each time that it asks something new."""
+    """A rater's visits: an image counts each time that it asks them something new."""
 
     rated: int = 0
     up_to: int = 0  # the id of the last rating that was looked at

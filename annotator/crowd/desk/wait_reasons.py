@@ -38,7 +38,7 @@ class WaitReason(StrEnum):
     )
     RETRAIN = "The chosen images are rated. The project is waiting for the admin to retrain."
     NEXT_ROUND = (
-        "You have rated all that is open. The next images appear here as soon as they have been "
+        "Nothing is open for you just now. The next images appear here as soon as they have been "
         "chosen."
     )
     FINISHING = "Nothing is open. The project is waiting for the admin to finish the dataset."
@@ -73,7 +73,7 @@ def why_waiting(session: Session, rater: User, settings: Settings) -> WaitReason
             return WaitReason.BUDGET
         if not settings.auto_finish:
             return WaitReason.RETRAIN
-        if not has_any(session, ImageState.OPEN):  # or the next round waits for this one
+        if not any_open(~has_skipped_or_reported(rater.id)):
             return WaitReason.NEXT_ROUND
     if any_open(~has_skipped_or_reported(rater.id)):
         return WaitReason.OTHER_RATERS

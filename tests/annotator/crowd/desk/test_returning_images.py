@@ -1,5 +1,7 @@
 """An image that comes to a rater again, with another question."""
 
+from urllib.parse import urlsplit
+
 import pytest
 
 from annotator.base.errors import FivefoldError
@@ -8,7 +10,7 @@ from annotator.crowd.desk import answer_changes, dealing, disputes, onboarding, 
 from annotator.crowd.desk.answer_changes import ConflictError, DeskAnswer
 from annotator.crowd.desk.gold_and_examples import set_reference
 from annotator.crowd.desk.wait_reasons import WaitReason
-from annotator.crowd.people import permissions
+from annotator.crowd.people import accounts, permissions, studies
 from db.vocabulary import ReferenceUse
 from tests.support import crowd, record
 from tests.support.audits import FOGGY, SUNNY
@@ -81,6 +83,24 @@ def test_a_question_can_be_skipped_after_a_late_answer_to_another_has_ended_the_
     send(project, rater, {wet: 1})
     skip(project, rater, SUNNY)
     assert saved(project, rater) == ({FOGGY: 0.2, wet: 1}, True)
+
+
+def test_a_paid_rater_answers_each_question_that_is_dealt_and_no_other(project):
+    configure.change_settings(project, raters=1, hold_out_share=0)
+    crowd.add_rows(project, 1)
+    link = studies.create(project, crowd.admin_of(project), 1, 5, "C0DE")
+    cookie = studies.enter(project, urlsplit(link).path.split("/")[-1], "a" * 24, "5" * 24, None)
+    paid = accounts.signed_in(project, cookie)
+    crowd.ask(project, [1], "foggy")
+    assert hand(project, paid) == [(1, [FOGGY])]
+    send(project, paid, {FOGGY: 0})
+    with pytest.raises(FivefoldError, match="no longer yours"):
+        send(project, paid, {SUNNY: 0})
+    crowd.ask(project, [1], "sunny")
+    assert hand(project, paid) == [(1, [SUNNY])]
+    send(project, paid, {FOGGY: 1}, DeskAnswer({FOGGY: 0}))
+    send(project, paid, {SUNNY: 1})
+    assert dealing.deal(project, paid).study.rated == 2
 
 
 def test_each_question_has_its_own_limit_on_changes(project, rater):
