@@ -42,7 +42,9 @@ def show(project: Project, _admin: User) -> None:
         "To pin an export in a paper, download it and then its manifest, "
         "which has the settings, the counts and the checksum of your last download."
     )
-    people_only = st.checkbox("People only: leave out the images that the model labelled")
+    people_only = st.checkbox(
+        "People only: leave out the images that have any label of the model's"
+    )
     has_rows = _dataset(project, people_only)
     with st.container(border=True):
         _with_images(project, people_only, has_rows)

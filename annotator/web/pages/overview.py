@@ -74,6 +74,8 @@ def _progress(project: Project, current: status.Status) -> None:
         if current.audit.unchecked.labels:
             st.write(current.audit.unchecked.sentence)
     st.write(forecast(project).summary)
+    if project.settings().auto_finish:
+        st.caption("That is if people rate everything. Finish has the estimate with the model.")
     if any(attribute.settled or attribute.model_labels for attribute in current.attributes):
         _attributes(current)
 

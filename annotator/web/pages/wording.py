@@ -34,7 +34,7 @@ SOURCES = {
 REASONS = {
     "addl": "Chosen by ADDL",
     "addl-paper": "Chosen by the paper's ADDL",
-    "doubt": "Chosen for the model's doubt",
+    "doubt": "Chosen as doubtful",
     "random": "Chosen at random",
     "hold-out": "For the hold-out",
     "reserve": "From the reserve",

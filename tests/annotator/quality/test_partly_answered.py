@@ -5,7 +5,8 @@ import pytest
 
 from annotator.crowd.admin import configure, exclusion, gallery, timeline
 from annotator.crowd.desk import dealing, ratings, stuck
-from annotator.crowd.people import work_totals
+from annotator.crowd.desk.gold_and_examples import set_reference
+from annotator.crowd.people import accounts, studies, work_totals
 from annotator.crowd.record.consensus import VarianceRule
 from annotator.crowd.transactions import read_labels
 from annotator.exports.dataframes import load_dataframe
@@ -17,6 +18,7 @@ from annotator.quality.dispute_preview import preview_disputes
 from annotator.quality.forecast import forecast
 from annotator.quality.strengths import load_strengths
 from annotator.upkeep import removal
+from db.vocabulary import ReferenceUse
 from tests.support import crowd, tables
 from tests.support.audits import FOGGY, SUNNY
 
@@ -97,6 +99,30 @@ def test_each_visit_is_paid_once_with_its_own_limit_of_time(project):
     removal.remove_images(project, [2], with_ratings=True)
     assert paid()[["images", "minutes"]].equals(before[["images", "minutes"]])
     assert paid().strengths.isna().tolist() == [False, True]
+
+
+def test_a_second_question_about_an_image_counts_towards_a_paid_quota(project):
+    start(project, 2, raters=1)
+    link = studies.create(project, crowd.admin_of(project), 1, 3, "CODE")
+    cookie = studies.enter(project, link.split("?")[0].split("/")[-1], "a" * 24, "b" * 24, None)
+    paid, given = accounts.signed_in(project, cookie), []
+    configure.change_settings(project, auto_finish=0.05)
+    for name in ("foggy", "sunny"):
+        crowd.ask(project, [1, 2], name)
+        given += crowd.answer_hand(project, paid)
+    with project.read() as session:
+        progress = studies.quota_progress(session, paid)
+    assert (len(given), progress.rated, progress.completion_code) == (3, 3, "CODE")
+
+
+def test_gold_error_is_of_the_attributes_that_were_asked(project):
+    (rater,) = start(project, 8, raters=1, gold_every=2)
+    set_reference(project, crowd.admin_of(project), 8, ReferenceUse.GOLD, {SUNNY: 0, FOGGY: 0.75})
+    crowd.ask(project, range(1, 8), "foggy")
+    answer(project, [rater])
+    with read_labels(project) as session:
+        figures = rater_reports.load_figures(session, [range(1, 9)])[rater.id]
+    assert (figures.gold_images, figures.gold_error) == (1, 0.25)
 
 
 def test_quality_figures_follow_the_strengths_that_were_given(project):

@@ -96,8 +96,8 @@ def _attributes(facts: DatasetFacts) -> Iterator[str]:
     process = facts.provenance.gathering
     if process.by_attribute or process.stopped_early:
         yield (
-            "Doubtful cases got more of the ratings than clear ones did (see the protocol), so "
-            "these alphas may be lower than if everything had been rated alike."
+            "Not every attribute of every image was rated alike (see the protocol), so these "
+            "alphas can differ from those of rating everything in full."
         )
 
 

@@ -25,7 +25,7 @@ def show(project: Project, names: Mapping[int, str]) -> None:
         if project.settings().stop_when_decided:
             st.caption(
                 "Rating stops once a label is decided, so close calls have more of the ratings "
-                "than clear cases. That tends to lower alpha, and to swell the middle below."
+                "than clear cases. They weigh more here, which can move alpha either way."
             )
 
     if histograms := strength_histograms.histograms(strengths, names):
