@@ -105,14 +105,15 @@ def test_a_second_question_about_an_image_counts_towards_a_paid_quota(project):
     start(project, 2, raters=1)
     link = studies.create(project, crowd.admin_of(project), 1, 3, "CODE")
     cookie = studies.enter(project, link.split("?")[0].split("/")[-1], "a" * 24, "b" * 24, None)
-    paid, given = accounts.signed_in(project, cookie), []
-    configure.change_settings(project, auto_finish=0.05)
-    for name in ("foggy", "sunny"):
-        crowd.ask(project, [1, 2], name)
-        given += crowd.answer_hand(project, paid)
+    paid = accounts.signed_in(project, cookie)
+    crowd.ask(project, [1, 2], "foggy")
+    for image in dealing.deal(project, paid, draw_ahead=False).images:
+        ratings.rate(project, paid, image.id, {FOGGY: 1})
+    crowd.ask(project, [1, 2], "sunny")
+    assert crowd.answer_hand(project, paid) == [(1, [SUNNY])]
     with project.read() as session:
         progress = studies.quota_progress(session, paid)
-    assert (len(given), progress.rated, progress.completion_code) == (3, 3, "CODE")
+    assert (progress.rated, progress.completion_code) == (3, "CODE")
 
 
 def test_gold_error_is_of_the_attributes_that_were_asked(project):

@@ -36,7 +36,7 @@ def test_an_admin_downloads_each_export_with_the_manifest_of_that_very_download(
         other.get(server.link("another admin", admin=True))
         assert "Download dataset.csv first" in other.get("/exports/dataset.csv.manifest.json").text
         assert other.get("/exports/huggingface.zip").status_code == 409
-        assert other.get("/exports/dataset.csv?people_only=1").text.count("crowd") == 2
+        assert other.get("/exports/dataset.csv?people_only=1").text.count("crowd,train") == 2
         assert other.get("/exports/dataset.csv.manifest.json").json()["people_only"] is True
     manifest = json.loads(download(page, "dataset.csv", "Manifest").read_bytes())
     assert manifest["sha256"] == checksum(table)
