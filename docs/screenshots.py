@@ -3,25 +3,26 @@
 import io
 import sys
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import PIL.Image
-from playwright.sync_api import Page, expect, sync_playwright
+from playwright.sync_api import Browser, Page, expect, sync_playwright
 from sqlalchemy import select
 
 sys.path.insert(0, str(Path(__file__).parents[1]))  # tests/ is not installed
 
-from annotator.crowd.admin import configure
+from annotator.crowd.admin import auto_finish, configure
 from annotator.crowd.desk.dealing import DealtImage
 from annotator.crowd.people import accounts
-from annotator.intake.images import add_images
 from annotator.overview import status
 from annotator.project import Project
 from annotator.project.catalogue import file_names_by_id, first_file_name
 from annotator.simulation import demo
 from annotator.simulation.raters import SimulatedRater
-from annotator.simulation.scenes import render
 from annotator.training.retrain import retrain
 from db.tables import Image
 from db.vocabulary import ImageState
@@ -31,6 +32,7 @@ from tests.support.browser import (
     all_saved,
     at_rest,
     launch,
+    press,
     rate,
     shown_image,
     start,
@@ -38,7 +40,6 @@ from tests.support.browser import (
 from tests.support.server import FIVEFOLD, Server, eventually
 
 OUT = Path(__file__).with_suffix("")
-SCENES = 700  # the demo's own are too few for an audit to leave the model any
 ROUNDS = 3
 ROUND_SIZE = 50
 ADMIN_WINDOW = {"width": 1100, "height": 790}
@@ -49,23 +50,33 @@ PAGES = {
     "gallery": ("gallery", ".ff-tile"),
     "quality": ("quality", "[data-testid=stVegaLiteChart] svg"),
     "model": ("model", "figure img"),
-    "finish": ("finish", "[data-testid=stTable]"),
 }
 
 
 def main() -> None:
     OUT.mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
+    with sync_playwright() as playwright:
+        browser = launch(playwright)
+        with new_demo(browser) as (page, url, project):
+            show_the_desk(page, url, project)
+            rate_rounds(project)
+            show_the_admins_pages(page, url)
+        with new_demo(browser) as (page, url, project):
+            show_a_finish(page, url, project)
+
+
+@contextmanager
+def new_demo(browser: Browser) -> Iterator[tuple[Page, str, Project]]:
+    """Serve a demo, and yield its admin's page, its address and its project."""
+    with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch, "demo")
         demo.prepare(folder).database.close()
         command = [*FIVEFOLD, "demo", "--project", folder, "--port"]
         with Server(folder, command) as server, Project.open(folder) as project:
-            page = launch(playwright).new_page(viewport=LAPTOP)
+            page = browser.new_page(viewport=LAPTOP)
             page.goto(server.printed_link())
-            show_the_desk(page, server.url, project)
-            add_scenes(project, Path(scratch, "scenes"))
-            rate_rounds(project)
-            show_the_admins_pages(page, server.url)
+            yield page, server.url, project
+            page.close()
 
 
 def show_the_desk(page: Page, url: str, project: Project) -> None:
@@ -94,6 +105,29 @@ def show_the_admins_pages(page: Page, url: str) -> None:
         save(page, name)
 
 
+def show_a_finish(page: Page, url: str, project: Project) -> None:
+    """An automatic finish, with its third round left open."""
+    page.set_viewport_size(ADMIN_WINDOW | {"height": 900})
+    page.goto(f"{url}/finish")
+    press(page, "Finish automatically")
+    rater = simulated_admin(project)
+
+    def has_retrained(times: int) -> bool:
+        return len(auto_finish.progress_of(project).estimates) >= times
+
+    def is_rated() -> bool:
+        rater.discuss()
+        return not rater.rate_open_images() and not auto_finish.progress_of(project).images_open
+
+    for number in range(1, ROUNDS + 1):
+        eventually(partial(has_retrained, number), 300)
+        if number < ROUNDS:
+            eventually(is_rated)
+    page.reload()
+    expect(page.get_by_text("to go in this round")).to_be_visible()
+    save(page, "finish")
+
+
 def true_keys(project: Project, sha256: str) -> str:
     with project.read() as session:
         _, file = session.execute(
@@ -102,23 +136,20 @@ def true_keys(project: Project, sha256: str) -> str:
     return "".join("0123456789f"[round(10 * strength)] for strength in demo.weather_of(file))
 
 
-def add_scenes(project: Project, folder: Path) -> None:
-    folder.mkdir()
-    for number in range(demo.SCENES, SCENES):
-        file = folder / f"scene-{number:03}.jpg"
-        render(demo.weather_of(file.name), number).save(file, quality=90)
-    add_images(project, [folder])
-
-
-def rate_rounds(project: Project) -> None:
-    """The admin is simulated too, as the fifth rater. The round after these is left open."""
+def simulated_admin(project: Project) -> SimulatedRater:
+    """The admin is simulated too, as the fifth rater."""
 
     def perceive(image: DealtImage) -> list[float]:
         weather = demo.weather_of(file_names_by_id(project, [image.id])[image.id])
         return np.random.default_rng(image.id).normal(weather, demo.NOISE).tolist()
 
     admin = next(user for user in accounts.admins(project) if not user.simulated)
-    rater = SimulatedRater(project, admin, perceive)
+    return SimulatedRater(project, admin, perceive)
+
+
+def rate_rounds(project: Project) -> None:
+    """The round after these is left open."""
+    rater = simulated_admin(project)
 
     def is_rated() -> bool:
         rater.rate_open_images()

@@ -18,7 +18,7 @@ def show(progress: FinishProgress, expected: int | None) -> None:
         st.metric("Answers given", f"{given:,}", width="content")
         in_the_end = None if expected is None else f"{expected:,}"
         st.metric("Expected in the end", in_the_end, width="content")
-        st.metric("Without the model", f"{in_all:,}", width="content")
+        st.metric("Rating everything", f"{in_all:,}", width="content")
     bars = [(str(n), it.given, it.expected) for n, it in enumerate(progress.estimates, 1)]
     st.altair_chart(_chart([*bars, ("Now", given, expected or given)], in_all), width="stretch")
     st.caption(
@@ -34,12 +34,13 @@ def _chart(bars: list[tuple[str, int, int]], in_all: int) -> Chart:
         for name, given, expected in bars
         for order, (part, answers) in enumerate([(GIVEN, given), (TO_COME, expected - given)])
     )
+    names = [name for name, _, _ in bars]
     stacks = (
         alt.Chart(table)
         .mark_bar()
         .encode(
-            alt.X("step:O", title="Retrain before each round", sort=None)
-            .scale(paddingInner=0.25, paddingOuter=1 if len(bars) < 4 else 0.2)
+            alt.X("step:O", title="Retrain before each round")
+            .scale(domain=names, paddingInner=0.25, paddingOuter=1 if len(bars) < 4 else 0.2)
             .axis(labelAngle=0, labelOverlap="greedy"),
             alt.Y("answers:Q", title="Answers").axis(tickCount=4, format=",d"),
             alt.Color("part:N")
@@ -57,4 +58,4 @@ def _chart(bars: list[tuple[str, int, int]], in_all: int) -> Chart:
     words = everything.mark_text(
         text="Rating everything", color=_GREY, align="left", x=4, dy=10, tooltip=None
     )
-    return alt.layer(stacks, line, words, height=300)
+    return alt.layer(stacks, line, words, height=320)

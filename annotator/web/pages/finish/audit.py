@@ -43,8 +43,6 @@ def _show_audit(project: Project, admin: User, fresh: list[AuditReport]) -> None
     st.header("People's answers")
     progress = auto_finish.progress_of(project)
     answers_chart.show(progress, finishing.expected_with_audit(progress, current))
-    if current.outcome and current.outcome.labelled and current.outcome.bound is not None:
-        _show_misses(current.outcome)
 
 
 def _show_open_audit(current: AuditReport) -> None:
@@ -112,6 +110,8 @@ def _show_result(current: AuditReport, outcome: AcceptanceResult, unfinished_lat
         st.write(current.unchecked.sentence)
     for warning in current.warnings:
         widgets.notice("warning", warning)
+    if outcome.labelled and outcome.bound is not None:
+        _show_misses(outcome)
 
 
 def _show_actions(

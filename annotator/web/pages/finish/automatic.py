@@ -25,8 +25,13 @@ def _show_progress(project: Project) -> None:
     if (now := finishing.auto_finish_status(project, progress)) is None:
         st.rerun()
     st.header(f"Finishing automatically, for at most {percent(now.max_error)} of images wrong")
+    widgets.notice("warning" if now.needs_admin else "info", now.next_step)
+    with st.container(horizontal=True):
+        widgets.page_button("rate", "Rate")
+        if st.button("Stop finishing automatically"):
+            auto_finish.stop(project)
+            widgets.finish_action("Stopped. Every answer is kept, and what is open stays open.")
     with st.container():  # always there, so that the chart keeps its place
-        widgets.notice("warning" if now.needs_admin else "info", now.next_step)
         _show_jobs(project, now)
         if stuck_ids := stuck.stuck_ids(project):
             widgets.notice(
@@ -35,11 +40,6 @@ def _show_progress(project: Project) -> None:
                 "The rounds do not wait for those. The overview lists them.",
             )
     answers_chart.show(progress, now.answers_expected)
-    with st.container(horizontal=True):
-        widgets.page_button("rate", "Rate")
-        if st.button("Stop finishing automatically"):
-            auto_finish.stop(project)
-            widgets.finish_action("Stopped. Every answer is kept, and what is open stays open.")
 
 
 def _show_jobs(project: Project, now: finishing.AutoFinishStatus) -> None:
