@@ -78,7 +78,7 @@ def next_steps(status: Status) -> list[Step]:
 
     detail = f"The dataset holds {counted(finished, 'finished image')} so far."
     if counts.model_labelled:
-        detail += f" The model labelled {counts.model_labelled:,} of them."
+        detail += f" The model labelled {counts.model_labelled:,} of them, in whole or in part."
     steps.append(Step("Download the CSV", detail, False, "export", "Export"))
     return steps
 

@@ -9,11 +9,14 @@ from typing import NamedTuple
 from annotator.base.text import counted
 from annotator.crowd.finishing.answers import count_answers
 from annotator.crowd.finishing.audit_opening import load_candidates
+from annotator.crowd.finishing.candidates import Candidates
 from annotator.crowd.finishing.promises import share_at_most
 from annotator.crowd.queue import rounds
 from annotator.crowd.transactions import read_complete_labels
 from annotator.project import Project
 from annotator.project.settings import load_settings
+from annotator.quality.pace import Pace, load_pace
+from learning.finishing.pairs import AuditPlan
 
 MIN_SAVING = 0.02  # the share of the answers to go that more rounds must save to be advised
 
@@ -35,6 +38,7 @@ class FinishingEstimate:
     automatic: int  # with rounds of doubtful attributes first
     given: int  # so far
     all_answers: int  # that rating everything takes
+    hours: list[float] | None  # for each of the `ways`, if people's pace is known
     # Of an audit that is opened now.
     audit: int  # images
     model_labelled: int  # images with a label of the model's
@@ -48,11 +52,9 @@ class FinishingEstimate:
 
     @property
     def ways(self) -> list[Way]:
-        return [
-            Way("Automatically", self.automatic, None),
-            Way("With an audit now", self.audit_now, None),
-            Way("Without the model", self.without_the_model, None),
-        ]
+        names = "Automatically", "With an audit now", "Without the model"
+        answers = self.automatic, self.audit_now, self.without_the_model
+        return list(map(Way, names, answers, self.hours or [None] * len(names)))
 
     def share(self, answers_to_go: int) -> float:
         """The share of all answers that people will have given, after so many more."""
@@ -116,22 +118,54 @@ def estimate(project: Project, max_error: float, *, whole_test: bool = False) ->
         _, later = load_candidates(project, session, test_sample_too=not whole_test)
         answers, raters = count_answers(session), load_settings(session).raters
         budget_left = rounds.budget_left(session, load_settings(session))
-    planned, attributes = now.plan(max_error), len(now.attribute_ids)
+        pace = load_pace(session)
+    planned, step = now.plan(max_error), later.next_step(max_error)
     labelled = round(planned.model_images)
-    visits = planned.design.sample + planned.rest_images + now.other_answers / attributes
+    singly = step.expected_answers - step.audit.audit_answers
+    automatic = [_outside(later), _sample(step.audit), _Work(singly, singly)]
+    audit_now = [_outside(now), _sample(planned), _Work(planned.rest_images, planned.rest_answers)]
+    everything = [_outside(now), _Work(len(now.image_ids), int(now.unanswered.sum()))]
+    ways = automatic, audit_now, everything
     return FinishingEstimate(
-        without_the_model=now.other_answers + int(now.unanswered.sum()),
-        audit_now=now.other_answers + round(planned.audit_answers + planned.rest_answers),
-        automatic=later.other_answers + round(later.next_step(max_error).expected_answers),
+        without_the_model=_answers(everything),
+        audit_now=_answers(audit_now),
+        automatic=_answers(automatic),
         given=answers.given,
         all_answers=answers.in_all,
+        hours=[raters * _hours(work, pace) for work in ways] if pace else None,
         audit=planned.design.sample,
         model_labelled=labelled,
         wrong=min(labelled, planned.design.allowed),
-        ratings=round(visits * raters),
+        ratings=round(raters * sum(each.images for each in audit_now)),
         refusal=now.refusal(planned),
         unpredicted=now.unpredicted,
         budget_left=budget_left,
         images=now.images,
         unchecked=now.unchecked,
     )
+
+
+class _Work(NamedTuple):
+    """Answers that are asked on so many images. An image counts each time that it is shown."""
+
+    images: float
+    answers: float
+
+
+def _sample(planned: AuditPlan) -> _Work:
+    return _Work(planned.design.sample, planned.audit_answers)
+
+
+def _outside(candidates: Candidates) -> _Work:
+    """The work on images that are no candidates, which are mostly asked whole."""
+    return _Work(candidates.other_answers / len(candidates.attribute_ids), candidates.other_answers)
+
+
+def _answers(work: list[_Work]) -> int:
+    return round(sum(each.answers for each in work))
+
+
+def _hours(work: list[_Work], pace: Pace) -> float:
+    """How long one rater takes for all of it."""
+    parts = (each for each in work if each.images)
+    return sum(it.images * pace.seconds(round(it.answers / it.images)) for it in parts) / 3600

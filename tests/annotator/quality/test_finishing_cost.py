@@ -1,4 +1,5 @@
 import pytest
+from sqlalchemy import update
 
 from annotator.base.errors import FivefoldError
 from annotator.cli.finish import finish
@@ -6,6 +7,7 @@ from annotator.crowd.admin import configure
 from annotator.crowd.finishing.report import report
 from annotator.crowd.queue import holdout
 from annotator.quality.finishing_cost import estimate
+from db.tables import Rating
 from tests.support import audits, crowd
 
 
@@ -54,3 +56,15 @@ def test_the_estimate_warns_of_unseen_images_and_of_a_small_budget(pool):
     unseen, budget = estimate(pool, 0.05).warnings
     assert "has not seen 7 unrated images" in unseen
     assert "1,200 ratings left" in budget
+
+
+def test_the_ways_come_in_hours_once_people_have_a_pace(pool):
+    audits.add_model(pool, doubting(0.001))
+    assert [way.hours for way in estimate(pool, 0.05).ways] == [None] * 3
+    crowd.rate(pool, 1, sunny=[1] * 5)
+    with pool.write() as session:
+        session.execute(update(Rating).values(seconds=3.6, imported=False))
+    automatic, audit_now, everything = estimate(pool, 0.05).ways
+    assert everything.hours == pytest.approx(999 * 5 * 3.6 / 3600)
+    assert audit_now.hours == pytest.approx(audit_now.answers / 2 * 5 * 3.6 / 3600, rel=0.05)
+    assert automatic.hours > automatic.answers / 2 * 5 * 3.6 / 3600  # rounds ask one at a time

@@ -34,10 +34,12 @@ def test_an_admin_opens_an_audit_accepts_it_sees_the_labels_and_undoes_it(projec
     page.goto(f"{server.url}/finish")
     expect(page.get_by_text("Finishing now takes about")).to_be_visible()
     audits.import_labels(project, range(201, 501))
+    configure.change_settings(project, budget=10)
     page.get_by_text("1%", exact=True).click()
-    expect(page.get_by_text("would leave the model nothing to label")).to_be_visible()
+    expect(page.get_by_text("the budget has room for 5")).to_be_visible()
     expect(page.get_by_text("It leaves out 300 whose labels are all unchecked")).to_be_visible()
     expect(page.get_by_role("button", name="Open an audit now")).to_be_disabled()
+    configure.change_settings(project, budget=None)
     admin = accounts.invite(project, "another admin", admin=True).user
     decisions.reopen(project, admin, range(201, 491), [1, 2])
     page.get_by_text("10%", exact=True).click()
