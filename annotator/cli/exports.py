@@ -22,7 +22,8 @@ def export(
     project: Folder = DEFAULT_FOLDER,
     format: Annotated[Format, Option(help="What to write.")] = Format.DATASET,
     people_only: Annotated[
-        bool, Option("--people-only", help="Leave out the images that the model labelled.")
+        bool,
+        Option("--people-only", help="Leave out the images that have any label of the model's."),
     ] = False,
     title: CardField = None,
     creator: CardField = None,

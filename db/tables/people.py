@@ -70,6 +70,7 @@ class RemovedWork(Base):
     rated: Mapped[int]
     passed: Mapped[int]  # skipped or reported
     milliseconds: Mapped[int] = mapped_column(BigInteger)
+    strengths: Mapped[int | None]  # None if the images were removed before schema 0005
 
 
 class Login(Base):

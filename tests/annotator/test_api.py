@@ -89,10 +89,10 @@ def test_the_dataset_has_the_rows_of_the_csv_with_its_text_unescaped(made, tmp_p
     project.export(tmp_path / "a.csv")
     dataset, written = project.dataset(), pd.read_csv(tmp_path / "a.csv")
     assert dataset.to_numpy().tolist() == [
-        [" =1.jpg", 0, 0.375, 0.03125, 0, 0, 0, 1, 2, "crowd", "train", "007"]
+        [" =1.jpg", 0, 0.375, 0.03125, 0, 0, 0, 1, 2, "crowd", "train", "007", "crowd", "crowd"]
     ]
     assert dataset.columns[1] == "'=sunny"
-    assert written.iloc[0, 1:-1].tolist() == dataset.iloc[0, 1:-1].tolist()
+    assert written.iloc[0, 1:-3].tolist() == dataset.iloc[0, 1:-3].tolist()
 
 
 def test_a_columns_type_does_not_depend_on_what_it_holds(made):

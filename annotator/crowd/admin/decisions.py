@@ -139,13 +139,13 @@ def reopen(
 
 
 def settle(project: Project, admin: User, image_ids: Collection[int]) -> int:
-    """Take the mean of the ratings that these images have; returns how many that finished."""
+    """Take the mean of the ratings that these images have; returns how many left the queue."""
 
     def rule_on(session: Session, batch: list[int]) -> int:
         cells = _cells_at(session, batch, [AttributeStatus.RATING], Consensus.raters > 0)
         rulings = [_Ruling(image_id, attribute_id) for image_id, attribute_id in cells]
         states = _record(session, admin, EventKind.SETTLED_EARLY, rulings)
-        return list(states.values()).count(ImageState.FINISHED)
+        return sum(state in (ImageState.FINISHED, ImageState.POOL) for state in states.values())
 
     return _rule(project, admin, image_ids, rule_on)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Any
 
-from sqlalchemy import Row, Select, bindparam, delete, distinct, func, insert, select, update
+from sqlalchemy import Row, Select, bindparam, delete, func, insert, select, update
 from sqlalchemy.orm import Session
 
 from annotator.base import clock
@@ -25,7 +25,7 @@ from annotator.project import Project
 from annotator.project.attributes import load_attribute_ids
 from annotator.project.settings import load_settings
 from db.parameters import IMAGES, NOW, RATER
-from db.tables import Consensus, Image, Lease, Rating, ReferenceImage, User
+from db.tables import Consensus, Image, Lease, ReferenceImage, User
 from db.vocabulary import WANTS_RATINGS, AttributeStatus, ImageState, ReferenceUse, Source
 
 HAND_SIZE = 3
@@ -50,7 +50,6 @@ class DeskHand:
 
     images: list[DealtImage]  # the first is to be rated, the others prefetched
     wait: WaitReason | None  # set when there are none
-    rated: int  # images that the rater has rated so far
     study: studies.QuotaProgress | None = None  # for a paid rater
 
 
@@ -87,7 +86,6 @@ _OWN_LEASES = (Lease.user_id == RATER, Lease.image_id.in_(IMAGES))
 _SET_EXPIRY = update(Lease).where(*_OWN_LEASES).values(expires_at=bindparam("until"))
 _DELETE_LEASES = delete(Lease).where(*_OWN_LEASES)
 _ADD_LEASE = insert(Lease)
-_RATED = select(func.count(distinct(Rating.image_id))).where(Rating.user_id == RATER)
 
 
 def deal(project: Project, rater: User, desk: str = "", *, draw_ahead: bool = True) -> DeskHand:
@@ -137,7 +135,7 @@ class _Dealer:
             wait = WaitReason.STUDY_COMPLETE if share.completion_code else no_code
         elif not images:
             wait = wait or wait_reasons.why_waiting(session, rater, self.settings)
-        return DeskHand(images, wait, self.connection.scalars(_RATED, self.parameters).one(), share)
+        return DeskHand(images, wait, share)
 
     def _fill(self, allowed: int) -> list[DealtImage]:
         """Renew and top up this desk's hand. All the rater's desks may hold `allowed` images."""

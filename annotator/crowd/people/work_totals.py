@@ -5,7 +5,7 @@ People are paid by these, so the totals outlive the removal of an image.
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from sqlalchemy import BigInteger, ColumnElement, case, cast, func, select, true
 from sqlalchemy.orm import Session
@@ -28,7 +28,7 @@ class WorkTotals:
     rated: int = 0  # visits: an image counts again when it asks them for other attributes
     passed: int = 0  # images that were skipped or reported, unless that was undone
     milliseconds: int = 0  # whole, so that a sum is the same in any order
-    strengths: int | None = 0  # changes aside. Unknown once an image that they rated is removed
+    strengths: int | None = 0  # changes aside. None if a removal did not keep their number
 
 
 def count_work(session: Session, user_id: int | None = None) -> defaultdict[WorkerId, WorkTotals]:
@@ -43,8 +43,10 @@ def count_work(session: Session, user_id: int | None = None) -> defaultdict[Work
         work.rated += removed.rated
         work.passed += removed.passed
         work.milliseconds += removed.milliseconds
-        if removed.rated:
-            work.strengths = None
+        if work.strengths is not None:
+            work.strengths = (
+                None if removed.strengths is None else work.strengths + removed.strengths
+            )
     return totals
 
 
@@ -52,13 +54,7 @@ def keep_work_on(session: Session, image_ids: Collection[int]) -> None:
     """Store each person's totals for these images, before their ratings and events are deleted."""
     totals = _on_record(session, Rating.image_id.in_(image_ids), Event.image_id.in_(image_ids))
     session.add_all(
-        RemovedWork(
-            user_id=user_id,
-            participation_id=participation_id,
-            rated=work.rated,
-            passed=work.passed,
-            milliseconds=work.milliseconds,
-        )
+        RemovedWork(user_id=user_id, participation_id=participation_id, **asdict(work))
         for (user_id, participation_id), work in totals.items()
     )
 

@@ -11,6 +11,7 @@ def upgrade() -> None:
     for table in ("images", "picks", "leases"):
         op.add_column(table, sa.Column("asked", sa.JSON(), nullable=True))
     op.add_column("images", _count("ratings_optional"))
+    op.add_column("removed_work", sa.Column("strengths", sa.Integer(), nullable=True))
 
     op.add_column("audit_images", sa.Column("pair_ranks", sa.LargeBinary(), nullable=True))
     op.add_column("audit_images", _count("cut"))

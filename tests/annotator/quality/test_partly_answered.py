@@ -97,8 +97,8 @@ def test_each_visit_is_paid_once_with_its_own_limit_of_time(project):
     ]
     assert before.images.sum() == counts(project).ratings
     removal.remove_images(project, [2], with_ratings=True)
-    assert paid()[["images", "minutes"]].equals(before[["images", "minutes"]])
-    assert paid().strengths.isna().tolist() == [False, True]
+    kept = ["images", "minutes", "strengths"]
+    assert paid()[kept].equals(before[kept])
 
 
 def test_a_second_question_about_an_image_counts_towards_a_paid_quota(project):

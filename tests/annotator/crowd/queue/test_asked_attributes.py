@@ -113,6 +113,13 @@ def test_gold_asks_the_question_of_its_run_however_often_the_desk_asks(project, 
     assert sorted(dealt) == [(number, [FOGGY]) for number in range(1, 9)]
 
 
+def test_settling_a_stuck_question_counts_though_the_image_is_not_finished(project, people):
+    crowd.ask(project, [1], "foggy")
+    crowd.answer_hand(project, people[0])
+    assert decisions.settle(project, crowd.admin_of(project), [1]) == 1
+    assert (crowd.image(project, 1).state, open_ids(project)) == (ImageState.POOL, set())
+
+
 def test_an_excluded_raters_question_is_asked_again_and_no_other(project, people):
     crowd.ask(project, [1], "foggy")
     answer(project, people)
