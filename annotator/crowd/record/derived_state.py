@@ -111,7 +111,8 @@ def _resolve_attributes(
         if result.status is AttributeStatus.RATING:
             if attribute.waived:
                 continue
-            if history.asked is not None and not (result.raters or attribute_id in history.asked):
+            is_asked = history.asked is None or attribute_id in history.asked
+            if not (is_asked or result.raters or attribute.reopened):
                 result = replace(result, status=AttributeStatus.UNASKED)
         wanted[attribute_id] = result
     return wanted or every

@@ -11,7 +11,8 @@ import pytest
 from sqlalchemy import func, select
 
 from annotator.base.errors import FivefoldError
-from annotator.crowd.record.audits import half_written_audit
+from annotator.crowd.finishing.report import report
+from annotator.crowd.record.audits import half_written_audit, live_audit
 from annotator.crowd.record.eligibility import is_active_skip_or_report
 from annotator.crowd.transactions import pending, read_complete_labels
 from annotator.exports.formats import dataset
@@ -24,12 +25,13 @@ from db.tables import (
     Image,
     ImportedLabel,
     Rating,
+    ReferenceImage,
     StaleImage,
     Strength,
     User,
 )
-from db.vocabulary import DISPUTED
-from tests.support import oracle, record
+from db.vocabulary import DISPUTED, AttributeStatus, ImageState, Source
+from tests.support import audits, crowd, oracle, record
 
 RECORD = (Rating, Strength, ImportedLabel, Event, AuditStep)
 
@@ -42,6 +44,7 @@ class Cell:
     revised: dict = field(default_factory=dict)
     decision: bool | None = None
     settled_early: bool = False
+    reopened: bool = False
 
 
 class Diary:
@@ -78,7 +81,7 @@ def budget_kept(write):
 
 
 def check(project, diary):
-    """Returns the pairs of status and source that the project has now."""
+    """Returns the statuses, sources and cases that the project has now."""
     with project.read_as_stored() as session:
         rows = session.connection().execute
         images = {row.id: row for row in rows(select(Image.id, Image.state, Image.split))}
@@ -88,7 +91,7 @@ def check(project, diary):
         half_done = bool(waiting or half_written_audit(session))
         waiting |= by_model if half_written_audit(session) else set()
 
-        on_record = {(table, *row) for table in RECORD for row in rows(select(table.__table__))}
+        on_record = {(table, repr(row)) for table in RECORD for row in rows(select(table.__table__))}
         assert diary.rows <= on_record
         diary.rows = on_record
 
@@ -96,6 +99,10 @@ def check(project, diary):
         assert sorted(rows(passes)) == sorted(diary.passed)
 
         assert not any(images[image_id].split == "test" for image_id in by_model)
+        if not half_done:
+            audit = live_audit(session)
+            trusted = {*audit.attribute_ids} - {*audit.sent_back} if audit and audit.cut else set()
+            assert {each for (_, each), cell in cells.items() if cell.source == "model"} <= trusted
 
         settings, attribute_ids = load_settings(session), load_attribute_ids(session)
         for cell_id in ((i, a) for i in images.keys() - waiting for a in attribute_ids):
@@ -108,7 +115,55 @@ def check(project, diary):
     if half_done:
         _check_export_is_refused(project)
     record.assert_state_follows(project, spared=waiting)
-    return {(cell.standing, cell.source) for cell in cells.values()}
+    reached = {it for cell in cells.values() for it in (cell.standing, cell.source)}
+    if any(cell.source == "crowd" and cell.raters < settings.raters for cell in cells.values()):
+        reached.add("decided early")
+    return reached
+
+
+def check_questions(project, hand):
+    """A hand asks nothing that is unasked or the model's. Returns the cases that it meets."""
+    with project.read_as_stored() as session:
+        gold = set(session.scalars(select(ReferenceImage.image_id)))
+        closed = (Consensus.standing == AttributeStatus.UNASKED) | (
+            Consensus.source == Source.MODEL
+        )
+        cells = select(Consensus.image_id, Consensus.attribute_id).where(closed)
+        not_to_ask, every = set(map(tuple, session.execute(cells))), load_attribute_ids(session)
+    for card in hand:
+        assert card.id in gold or not {(card.id, each) for each in card.attribute_ids} & not_to_ask
+    in_part = {card.id for card in hand if len(card.attribute_ids) < len(every)}
+    return {"gold asked in part"} if in_part & gold else set()
+
+
+def check_acceptance(project, foreseen):
+    """The model gives the labels that the report foresaw. Returns the cases that it meets."""
+    usable = select(Consensus).join(Image).where(Image.state != ImageState.UNUSABLE)
+    with project.read_as_stored() as session:
+        given = session.scalars(usable.where(Consensus.source == Source.MODEL)).all()
+    before, labelled = foreseen.outcome, {cell.image_id for cell in given}
+    assert len(given) == before.model_labels + before.gain
+    assert audits.promised(project).model_labelled == len(labelled)
+    if not before.gain:
+        after = report(project).outcome
+        assert (len(labelled), after.bound) == (before.labelled, before.bound)
+        assert (after.rest, after.rest_answers) == (before.rest, before.rest_answers)
+    cases = {"labelled in part": labelled & audits.open_ids(project), "sent back": before.sent_back}
+    return {case for case, met in cases.items() if met and given}
+
+
+def check_rest(project):
+    """Once an audit is accepted, all that lacks a label is asked, unless the budget is short."""
+    current = report(project)
+    if not (current and current.accepted) or current.outcome.shortfall:
+        return
+    covered = (Image.id <= current.audit.last_image_id) & (Image.state != ImageState.UNUSABLE)
+    with project.read_as_stored() as session:
+        cells = session.scalars(select(Consensus).join(Image).where(covered)).all()
+    wanting = [cell.image_id for cell in cells if cell.standing == "rating"]
+    assert not crowd.images(project, covered, Image.state == ImageState.POOL)
+    assert not [cell for cell in cells if cell.standing == "unasked"]
+    assert (len(wanting), len(set(wanting))) == (current.outcome.rest_answers, current.outcome.rest)
 
 
 def _check_export_is_refused(project):
@@ -140,16 +195,27 @@ def _check_cell(stored, noted, strengths, settings):
     fails = settings.raters > 1 and oracle.is_disputed(strengths, *rule)
     if noted.decision is not None:
         assert (stored.source, stored.label) == ("admin", noted.decision)
+    elif not enough and stored.source == "crowd":
+        assert _is_decided(strengths, settings)
+        assert (fails, noted.reopened, stored.label) == (False, False, oracle.label(strengths))
     elif not enough and noted.settled_early and strengths:
         assert (stored.source, stored.label) == ("admin", oracle.label(strengths))
     elif not enough:
-        assert stored.standing == "rating"
+        assert stored.standing in (["rating"] if strengths else ["rating", "unasked"])
+        assert not _is_decided(strengths, settings) or fails or noted.revised or noted.reopened
     elif stored.standing in DISPUTED:  # extra raters and a discussion run their course
         assert fails or stored.standing != "needs_decision"
     else:
         assert stored.label == oracle.label(strengths)
         assert stored.source in (["undiscussed"] if fails else ["crowd", "discussion"])
         assert settings.accept_undiscussed or not fails
+
+
+def _is_decided(strengths, settings):
+    """Whether the raters who are missing could not change the label, and so are not needed."""
+    missing = settings.raters - len(strengths)
+    labels = {oracle.label([*strengths, *[Fraction(extreme)] * missing]) for extreme in (0, 1)}
+    return settings.stop_when_decided and len(labels) == 1
 
 
 def _check_dataset(sheet, images, cells, attribute_ids):

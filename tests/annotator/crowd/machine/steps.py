@@ -21,6 +21,7 @@ from annotator.base.errors import FivefoldError
 from annotator.crowd.admin import configure, decisions, exclusion
 from annotator.crowd.desk import dealing, disputes, gold_and_examples, ratings
 from annotator.crowd.finishing import acceptance, audit_opening
+from annotator.crowd.finishing.report import report
 from annotator.crowd.people import accounts
 from annotator.crowd.queue import holdout, rounds
 from annotator.crowd.record import stored_state
@@ -31,7 +32,6 @@ from annotator.project.settings import Settings, store_settings
 from db.columns import Base
 from db.tables import Attribute, Consensus, Image, User
 from db.vocabulary import DISPUTED, AttributeStatus, ImageState, ReferenceUse
-from learning.finishing import planning
 from tests.annotator.crowd.machine import promises
 from tests.support import audits, crowd, oracle
 
@@ -40,6 +40,7 @@ CAMPS = [Fraction(0), Fraction(1)]
 SETTINGS = Settings(round_size=3, hold_out_limit=3, gold_every=2, project_id="", gold_secret="")
 
 numbers = st.integers(0, 59)
+few_numbers = st.lists(numbers, max_size=2)
 tenths = st.sampled_from([Fraction(n, 10) for n in (0, 10, 5, 2, 8, 4, 7)])
 opinions = st.lists(tenths, min_size=1, max_size=TEAM)
 answers = st.one_of(
@@ -53,6 +54,7 @@ changes = st.fixed_dictionaries(
         "variance_threshold": st.sampled_from([0.0625, 0.0, 0.5]),
         "variance_alone": st.booleans(),
         "accept_undiscussed": st.booleans(),
+        "stop_when_decided": st.booleans(),
     },
 ).filter(bool)
 
@@ -86,7 +88,7 @@ def killed(after_the_change):
 
 class Steps(RuleBasedStateMachine):
     def __init__(self, project, folder, reached):
-        """It empties `project`, and adds to `reached` each standing and source that it meets."""
+        """It empties `project`, and adds to `reached` each status, source and case it meets."""
         super().__init__()
         self.project, self.table, self.reached = project, folder / "table.csv", reached
         self.diary, self.hands, self.now = promises.Diary(), {}, datetime(2026, 1, 1, tzinfo=UTC)
@@ -94,7 +96,6 @@ class Steps(RuleBasedStateMachine):
         self.patches.setattr(clock, "now", self.tick)
         self.patches.setattr("annotator.project.project._GAP_SECONDS", 0)
         self.patches.setattr(stored_state, "BATCH_IMAGES", 6)
-        self.patches.setattr(planning, "MIN_SAMPLE", 4)
         with project.write() as session:
             for table in reversed(Base.metadata.sorted_tables):
                 session.execute(delete(table))
@@ -116,16 +117,25 @@ class Steps(RuleBasedStateMachine):
         strengths=answers,
         finishing=st.booleans(),
         grouped=st.booleans(),
+        stop_when_decided=st.booleans(),
+        by_attribute=st.booleans(),
+        send_back=few_numbers,
     )
-    def start(self, raters, strengths, finishing, grouped):
+    def start(
+        self, raters, strengths, finishing, grouped, stop_when_decided, by_attribute, send_back
+    ):
         """In the thick of it: a discussion has begun, and later disputes can get extra raters."""
-        configure.change_settings(self.project, raters=raters)
+        configure.change_settings(self.project, raters=raters, stop_when_decided=stop_when_decided)
         self.team_rates(CAMPS)
         self.discuss(0, strengths)
+        if by_attribute:
+            self.make_gold(57, Fraction(1))
+            self.ask_for_attributes([[0], [1], [0], [0, 1]], ahead=1)
+            self.team_rates([Fraction(0)])
         if finishing:
             self.open_an_audit()
-            self.rate_the_audit(errors=0)
-            self.accept_the_audit(dies=False)
+            self.rate_the_audit(errors=by_attribute, attribute=raters)
+            self.accept_the_audit(dies=False, send_back=send_back[1:])
             self.add_images(grouped)
 
     @invariant()
@@ -160,6 +170,7 @@ class Steps(RuleBasedStateMachine):
     def deal(self, rater, desk=""):
         self.hands[rater.id] = hand = dealing.deal(self.project, rater, desk).images
         self.diary.assert_new_to(rater.name, hand)
+        self.reached |= promises.check_questions(self.project, hand)
         return hand
 
     def save(self, rater, image_id, strengths):
@@ -283,7 +294,7 @@ class Steps(RuleBasedStateMachine):
                 self.project, self.admin, [image_id], [attribute_id], may_withdraw=True
             )
             cell = self.diary.cells[image_id, attribute_id]
-            cell.decision, cell.settled_early = None, False
+            cell.decision, cell.settled_early, cell.reopened = None, False, True
 
     @rule(image=numbers)
     def set_aside_or_restore(self, image):
@@ -377,36 +388,65 @@ class Steps(RuleBasedStateMachine):
         with self.project.write() as session:
             rounds.open_round(session)
 
+    @rule(
+        questions=st.lists(st.lists(numbers, min_size=1, max_size=2), min_size=1, max_size=5),
+        ahead=st.integers(0, 2),
+    )
+    def ask_for_attributes(self, questions, ahead):
+        """Of images that nobody is rating, and first of those that were answered in part."""
+        idle = select(Image.id).where(Image.state == ImageState.POOL, Image.raters == 0)
+        image_ids = self.rows(idle.order_by(Image.ratings_given.desc(), Image.id))
+        answered, choices = self.cells_at(AttributeStatus.SETTLED), []
+        for image_id, chosen in zip(image_ids, questions, strict=False):
+            left = [it.id for it in self.project.attributes() if (image_id, it.id) not in answered]
+            if left:
+                asked = sorted({pick(left, number) for number in chosen})
+                choices.append(rounds.ImageToOpen(image_id, "doubt", asked))
+        with self.project.write() as session:
+            rounds.open_questions(session, choices[ahead:], choices[:ahead], model_id=None)
+
     @rule()
     def catch_up(self):
         pending.apply(self.project)
         assert not pending.has_any(self.project)
+        promises.check_rest(self.project)
 
-    # Finishing. The model says no to everything, and is less sure the later the image came.
+    # Finishing. The model says no to everything, and its doubts mix images and attributes.
 
     @rule()
     def open_an_audit(self):
-        audits.add_model(self.project, sunny=lambda image_id: image_id / 1000)
+        audits.add_model(self.project, every=lambda key, each: (7 * key + 11 * each) % 23 / 100)
         with refused(
             "already has an audit", "budget has room", "No unrated image", "nothing to label"
         ):
             audit_opening.open_audit(self.project, max_error=0.5)
 
-    @rule(errors=st.integers(0, 2))
-    def rate_the_audit(self, errors):
-        if audits.live(self.project):
-            names = [f"imported {number}" for number in range(self.project.settings().raters)]
+    @rule(errors=st.integers(0, 2), attribute=numbers)
+    def rate_the_audit(self, errors, attribute):
+        """The errors are all in one attribute."""
+        if not audits.live(self.project):
+            return
+        names = [f"imported {number}" for number in range(self.project.settings().raters)]
+        for each in self.project.attributes():
+            wrong = errors * (each.id == self.attribute(attribute).id)
             given = [
-                (image_id, name, Fraction(place < errors))
+                (image_id, name, Fraction(place < wrong))
                 for place, image_id in enumerate(audits.sample(self.project))
                 for name in names
             ]
-            self.import_strengths(self.project.attributes(), given)
+            self.import_strengths([each], given)
 
-    @rule(dies=st.booleans())
-    def accept_the_audit(self, dies):
-        with killed(dies), refused("has no audit", "before it is rated"):
-            acceptance.accept(self.project)
+    @rule(dies=st.booleans(), send_back=few_numbers)
+    def accept_the_audit(self, dies, send_back):
+        self.catch_up()
+        attribute_ids = [self.attribute(number).id for number in send_back]
+        with refused("has no audit", "before it is rated", "Undo that before"):
+            foreseen = report(self.project, attribute_ids)
+            with killed(dies):
+                acceptance.accept(self.project, send_back=attribute_ids)
+            if not dies:
+                self.reached |= promises.check_acceptance(self.project, foreseen)
+                promises.check_rest(self.project)
 
     @rule(ruling=st.sampled_from([acceptance.undo, acceptance.discard]), dies=st.booleans())
     def undo_or_discard_the_audit(self, ruling, dies):

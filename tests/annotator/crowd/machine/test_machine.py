@@ -15,6 +15,7 @@ RUNS = int(os.environ.get("FIVEFOLD_MACHINE_RUNS", "16"))
 SEED = int(os.environ.get("FIVEFOLD_MACHINE_SEED", "0"))
 FEWER_ON_POSTGRESQL = 5
 SOURCES = {Source.CROWD, Source.DISCUSSION, Source.ADMIN, Source.MODEL}
+CASES = {"decided early", "gold asked in part", "labelled in part", "sent back"}
 
 
 def test_stored_state_always_follows_from_the_record(project, database_url, tmp_path):
@@ -28,5 +29,4 @@ def test_stored_state_always_follows_from_the_record(project, database_url, tmp_
         ),
     )
     if not database_url:
-        assert {status for status, _ in reached} == set(AttributeStatus)
-        assert {source for _, source in reached} >= SOURCES
+        assert {*AttributeStatus, *SOURCES, *CASES} - reached == set()

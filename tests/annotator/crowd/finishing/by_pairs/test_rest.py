@@ -165,7 +165,8 @@ def test_an_acceptance_that_is_killed_halfway_ends_as_a_whole_one_does(
 
 def test_a_label_that_an_admin_reopened_is_foreseen_as_peoples(accepted):
     labels = model_labels(accepted)
-    image_id, attribute_id = pair = min(labels)
+    being_rated = audits.open_ids(accepted)  # for another attribute
+    image_id, attribute_id = pair = min(it for it in labels if it[0] in being_rated)
     decisions.reopen(accepted, crowd.admin_of(accepted), [image_id], [attribute_id])
     assert pair in asked_pairs(accepted)
     acceptance.undo(accepted)
