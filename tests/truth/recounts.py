@@ -3,16 +3,19 @@
 import json
 import re
 from collections import Counter, defaultdict
+from itertools import product
 
+import numpy as np
 from sqlalchemy import select
 
+from annotator.crowd.finishing.answers import count_answers
 from annotator.crowd.finishing.report import report
 from annotator.exports.dataframes import load_dataframe
 from annotator.exports.exporter import Format, describe
 from annotator.overview.next_steps import next_steps
 from annotator.overview.status import status
 from annotator.training import training_set
-from db.tables import Attribute, Consensus, Image
+from db.tables import Attribute, AuditImage, Consensus, Image
 from tests.support import audits, crowd
 from tests.truth.world import ATTRIBUTES, RATERS, number_of, truth
 
@@ -40,7 +43,7 @@ class Recount:
         self.unchecked = Counter(
             number
             for (number, name), (label, source) in self.labels.items()
-            if source != "model" and not diary.cells[number, name].is_the_crowds(label)
+            if source != "model" and not diary.is_the_crowds((number, name), label)
         )
 
     def check(self):
@@ -61,11 +64,12 @@ class Recount:
             elif source == "admin":
                 assert label == cell.decision or (cell.decision is None and cell.votes)
             else:
-                assert cell.is_the_crowds(label)
+                assert self.diary.is_the_crowds(key, label)
         for row in self.rows.itertuples():
             number = number_of(row.file)
             assert (row.source == "model") == (number in self.by_model)
-            assert [row.sky, row.ground] == [self.labels[number, name][0] for name in ATTRIBUTES]
+            exported = [(row.sky, row.sky_source), (row.ground, row.ground_source)]
+            assert exported == [self.labels[number, name] for name in ATTRIBUTES]
         with self.project.read_as_stored() as session:
             training = training_set.load_training_labels(session, [1, 2])
         numbers = {key: number for number, key in self.diary.ids.items()}
@@ -96,6 +100,15 @@ class Recount:
             assert (each.settled, each.positive) == (len(peoples), sum(peoples))
             assert each.model_labels == len(own) - len(peoples)
 
+        answered = sum(
+            bool(diary.cells[key].votes) and self.labels[key][1] != "imported"
+            if key in self.labels
+            else len(diary.cells[key].votes) >= RATERS
+            for key in product(usable, ATTRIBUTES)
+        )
+        with self.project.read_as_stored() as session:
+            assert count_answers(session) == (answered, len(usable) * len(ATTRIBUTES))
+
         payments = load_dataframe(self.project, Format.PAYMENTS)
         assert dict(zip(payments.name, payments.images, strict=True)) == diary.at_the_desk
 
@@ -119,36 +132,60 @@ class Recount:
         audited = {n for n, key in diary.ids.items() if key <= audit.last_image_id}
         in_scope = self.finished | (audited - diary.unusable)
         covered = {n for n in in_scope if self.unchecked[n] < len(ATTRIBUTES)}
-        by_model = self.by_model & self.finished
+        by_model = self.by_model - diary.unusable
         assert (kept.images, kept.finished) == (len(covered), len(covered & self.finished))
         assert kept.partly_unchecked == sum(self.unchecked[n] > 0 for n in covered)
         assert (kept.model_labelled, current.outcome.labelled) == (len(by_model),) * 2
+        assert kept.model_labelled_finished == len(by_model & self.finished)
+        self.check_rest(current.outcome, audited - diary.unusable)
         if by_model:
             said = [len(by_model), audit.sample, kept.bound, len(covered)]
             assert numbers_in(kept.sentence)[:4] == said
         self.check_unchecked(current.unchecked.sentence)
 
-        # Raters here tell the truth, so every image of the sample that the model got wrong, and
-        # every one that lacks their word, must have been held against it.
-        sample = [
-            n for key in audits.sample(self.project) for n in diary.ids if diary.ids[n] == key
-        ]
-        unconfirmed = sum(
-            len(diary.cells[n, "sky"].votes) < RATERS or n in diary.unusable
-            for n in sample[: max(0, current.outcome.sure_of - (audit.sample - len(sample)))]
-        )
-        assert kept.audit_errors >= unconfirmed
+        # Raters here tell the truth, so every image of the sample with a label before the cut that
+        # is wrong, or lacks their word, must have been held against the model.
+        unconfirmed = {
+            number
+            for (number, name), label in self.sample_before_the_cut(audit)
+            if label != truth(number)[name]
+            or number in diary.unusable
+            or not diary.is_the_crowds((number, name), label)
+        }
+        assert kept.audit_errors >= len(unconfirmed)
         wrong = {
             number
             for (number, name), (label, source) in self.labels.items()
             if number in covered & self.finished and label != truth(number)[name]
-            if source == "model" or diary.cells[number, name].is_the_crowds(label)
+            if source == "model" or diary.is_the_crowds((number, name), label)
         }
         assert wrong <= by_model
 
         finishing = next(step for step in next_steps(self.status) if step.title == "Finish")
         is_done = audited - diary.unusable <= self.finished
         assert (finishing.done, current.is_done) == (is_done, is_done)
+
+    def sample_before_the_cut(self, audit):
+        numbers = {key: number for number, key in self.diary.ids.items()}
+        sample = select(AuditImage).filter_by(audit_id=audit.id, sampled=True).join(Image)
+        with self.project.read() as session:
+            for row in session.scalars(sample):
+                frozen = (np.frombuffer(it, "<i4") for it in (row.strengths, row.pair_ranks))
+                for name, millionths, rank in zip(ATTRIBUTES, *frozen, strict=True):
+                    if 0 <= rank < audit.cut:
+                        yield (numbers[row.image_id], name), millionths >= 500_000
+
+    def check_rest(self, outcome, numbers):
+        """The report's counts of labels and answers, among the images that the audit covers."""
+        pairs = list(product(numbers, ATTRIBUTES))
+        models = [key for key in pairs if key in self.labels and self.labels[key][1] == "model"]
+        assert outcome.model_labels == len(models)
+        assert not {name for _, name in models}.intersection(outcome.sent_back)
+        unlabelled = [key for key in pairs if key not in self.labels]
+        rest = [n for n, name in unlabelled if len(self.diary.cells[n, name].votes) < RATERS]
+        assert (outcome.rest_answers, outcome.rest) == (len(rest), len(set(rest)))
+        asked = audits.questions(self.project)
+        assert sum(len(asked.get(self.diary.ids[n], ())) for n in numbers) == len(rest)
 
     def check_unchecked(self, sentence):
         unchecked = [count for n, count in self.unchecked.items() if n in self.finished]

@@ -6,8 +6,9 @@ import pandas as pd
 from sqlalchemy import select
 
 from annotator.base.errors import FivefoldError
-from annotator.crowd.admin import decisions
+from annotator.crowd.admin import auto_finish, decisions
 from annotator.crowd.desk import dealing, ratings
+from annotator.crowd.desk.gold_and_examples import set_reference
 from annotator.crowd.finishing import acceptance, audit_opening
 from annotator.crowd.finishing.report import report
 from annotator.crowd.queue.holdout_draw import sample_size
@@ -22,6 +23,7 @@ from annotator.project.settings import Settings
 from annotator.training.retrain import retrain
 from annotator.upkeep import removal
 from db.tables import Image, ImageName
+from db.vocabulary import ReferenceUse
 from tests.frozen.freeze import write_images
 from tests.support import audits, crowd
 from tests.truth import recounts
@@ -30,7 +32,7 @@ from tests.truth.world import ATTRIBUTES, CAMERAS, RATERS, Diary, file_of, numbe
 MAX_ERROR = 0.3
 SETTINGS = Settings(
     backbone="halves", raters=RATERS, round_size=8, hold_out_limit=10, project_id="seeded"
-)
+).changed(gold_every=3, gold_secret="seeded")
 
 
 class Steps:
@@ -39,16 +41,17 @@ class Steps:
     def __init__(self, project, folder, rng, grouped):
         self.project, self.folder, self.rng, self.grouped = project, folder, rng, grouped
         self.admin, self.team = crowd.admin_of(project), crowd.team(project, RATERS)
-        self.diary, self.made = Diary(), 0
+        self.diary, self.made = Diary(project.settings().stop_when_decided), 0
         self.exports = []  # the dataset's rows, each time
         self.reached = set()
 
     def start(self):
         self.add_images(100)
-        self.rate(range(25))
+        self.rate(range(30))
         self.import_labels()
         self.retrain()
         self.check()
+        self.make_gold()
         self.export()
 
     def check(self):
@@ -57,6 +60,8 @@ class Steps:
         self.recount.check()
         if self.recount.by_model and self.recount.unchecked:
             self.reached.add("the model's labels beside unchecked ones")
+        if self.recount.by_model - self.recount.finished - self.diary.unusable:
+            self.reached.add("the model's labels on an unfinished image")
 
     def some(self, *counts):
         return self.rng.sample(sorted(self.diary.ids), self.rng.choice(counts))
@@ -91,22 +96,31 @@ class Steps:
     def import_ratings(self):
         self.rate(self.some(1, 6), self.rng.randint(1, RATERS), agreeing=self.toss())
 
-    def rate(self, numbers, raters=RATERS, agreeing=True):
-        """Their mean is true even where they disagree, as the second is then merely unsure."""
+    def rate(self, numbers, raters=RATERS, agreeing=True, asked=None):
+        """Their mean is true even where they disagree, as the second is then merely unsure.
+
+        `asked` has the attributes' ids for each image's, if they are not to rate all.
+        """
         rows, added = [], 0
         for number in numbers:
+            true = self.true_answers(number, asked[self.diary.ids[number]] if asked else [1, 2])
             for seat in range(raters):
                 blur = 0 if agreeing or seat == 0 else 0.6
-                given = {name: abs(label - blur) for name, label in truth(number).items()}
+                given = {name: abs(label - blur) for name, label in true.items()}
                 rows.append({"file": file_of(number), "rater": f"outside {seat}", **given})
                 added += self.note_rating(number, f"outside {seat}", given)
         if rows:
             assert add_ratings(self.project, self.table(rows)).added == added
 
+    def true_answers(self, number, attribute_ids):
+        names = (ATTRIBUTES[each - 1] for each in attribute_ids)
+        return {name: float(truth(number)[name]) for name in names}
+
     def note_rating(self, number, rater, given):
         """Returns whether it is new."""
         cells = {name: self.diary.cells[number, name] for name in given}
         is_new = any(cell.votes.get(rater) != given[name] for name, cell in cells.items())
+        self.diary.visits[number] += any(rater not in cell.votes for cell in cells.values())
         for name, cell in cells.items():
             cell.votes[rater] = given[name]
         return is_new
@@ -150,10 +164,25 @@ class Steps:
         numbers = {key: number for number, key in self.diary.ids.items()}
         for rater in self.team * self.rng.randint(1, 4):
             for card in dealing.deal(self.project, rater).images[:1]:
-                given = {name: float(label) for name, label in truth(numbers[card.id]).items()}
+                given = self.true_answers(numbers[card.id], card.attribute_ids)
+                if len(given) == 1 and numbers[card.id] in self.diary.gold:
+                    self.reached.add("gold for one attribute")
                 ratings.rate(self.project, rater, card.id, crowd.by_id(self.project, **given))
                 self.note_rating(numbers[card.id], rater.name, given)
                 self.diary.at_the_desk[rater.name] += 1
+
+    def make_gold(self):
+        def ruling(project, admin, image_ids, **may):
+            set_reference(project, admin, *image_ids, ReferenceUse.GOLD, strengths, **may)
+            return 1
+
+        for number in self.some(2):
+            strengths = crowd.by_id(self.project, **self.true_answers(number, [1, 2]))
+            if self.rule_on(ruling, [number]):
+                self.diary.gold.add(number)
+                for name, label in truth(number).items():
+                    self.diary.cells[number, name].decision = label
+            self.check()
 
     def rule_on(self, ruling, numbers, *arguments):
         """Returns the ruling's count, or None if the admin was asked and said no."""
@@ -174,7 +203,8 @@ class Steps:
         return count
 
     def decide(self):
-        numbers, before = self.some(1, 8, 25), self.labels()
+        numbers = [number for number in self.some(1, 8, 25) if number not in self.diary.gold]
+        before = self.labels()
         count = self.rule_on(decisions.decide_many, numbers, 1, True)
         if count is not None:
             assert count == sum(before.get((n, "sky")) != (True, "admin") for n in numbers)
@@ -228,6 +258,17 @@ class Steps:
         if news := last_retrain_summary(self.project):
             assert ("is open" in news) <= bool(audits.open_ids(self.project))
 
+    def ask_for_single_attributes(self):
+        """A round of an automatic finish, for so few errors that it has much to ask."""
+        if audits.live(self.project):
+            return
+        auto_finish.start(self.project, 0.02)
+        retrain(self.project)
+        auto_finish.stop(self.project)
+        if any(len(asked) == 1 for asked in audits.questions(self.project).values()):
+            self.reached.add("a round of single attributes")
+        self.rate_at_the_desk()
+
     def go_on_finishing(self):
         """Whichever step is next, so that a run gets far in few steps."""
         current, numbers = report(self.project), {key: n for n, key in self.diary.ids.items()}
@@ -236,11 +277,15 @@ class Steps:
             with suppress(FivefoldError):  # the pool may be too small by now
                 audit_opening.open_audit(self.project, MAX_ERROR)
         elif current.accepted or current.unrated:
-            self.rate([numbers[key] for key in sorted(audits.open_ids(self.project))])
+            asked = audits.questions(self.project)
+            self.rate([numbers[key] for key in sorted(asked)], asked=asked)
         else:
-            acceptance.accept(self.project)
-            assert (kept := audits.promised(self.project)).bound == current.outcome.bound
-            assert kept.model_labelled == current.outcome.labelled
+            send_back = self.rng.choice([[], [], [1], [2]])
+            foreseen = report(self.project, send_back).outcome
+            acceptance.accept(self.project, send_back=send_back)
+            assert report(self.project).outcome == foreseen
+            if send_back and foreseen.model_labels:
+                self.reached.add("an attribute sent back")
 
     def undo_or_discard(self):
         if (current := report(self.project)) and current.accepted:
@@ -264,7 +309,9 @@ WEIGHTS = {
     Steps.set_aside: 3,
     Steps.restore: 1,
     Steps.remove: 2,
+    Steps.make_gold: 1,
     Steps.retrain: 1,
+    Steps.ask_for_single_attributes: 2,
     Steps.go_on_finishing: 9,
     Steps.undo_or_discard: 2,
     Steps.export: 1,

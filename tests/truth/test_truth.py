@@ -8,7 +8,6 @@ import os
 import random
 
 from annotator.project import Project
-from learning.finishing import planning
 from tests.truth.steps import SETTINGS, WEIGHTS, Steps
 from tests.truth.world import ATTRIBUTES
 
@@ -18,12 +17,12 @@ WALKS, LENGTH = int(os.environ.get("FIVEFOLD_TRUTH_WALKS", "3")), 60
 def test_every_count_equals_a_recount_and_no_label_of_the_models_passes_for_peoples(
     tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(planning, "MIN_SAMPLE", 15)
     monkeypatch.setattr("annotator.project.project._GAP_SECONDS", 0)
     reached = set()
     for seed in range(WALKS):
         rng, folder = random.Random(seed), tmp_path / str(seed)
-        with Project.create(folder / "project", ATTRIBUTES, SETTINGS) as project:
+        settings = SETTINGS.changed(stop_when_decided=seed % 3 == 2)
+        with Project.create(folder / "project", ATTRIBUTES, settings) as project:
             walk = Steps(project, folder, rng, grouped=seed % 2 == 1)
             walk.start()
             for step in rng.choices(list(WEIGHTS), list(WEIGHTS.values()), k=LENGTH):
@@ -33,6 +32,10 @@ def test_every_count_equals_a_recount_and_no_label_of_the_models_passes_for_peop
         reached |= walk.reached
     assert reached == {
         "the model's labels beside unchecked ones",
+        "the model's labels on an unfinished image",
+        "a round of single attributes",
+        "gold for one attribute",
+        "an attribute sent back",
         "withdrawn labels offered again",
         "a question before withdrawing",
     }

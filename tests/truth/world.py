@@ -32,17 +32,24 @@ class Cell:
     imported: set = field(default_factory=set)  # what may stand as a label of people's
     decision: bool | None = None
 
-    def is_the_crowds(self, label):
-        return len(self.votes) >= RATERS and label == (mean(self.votes.values()) >= 0.5)
-
 
 class Diary:
-    def __init__(self):
+    def __init__(self, stop_when_decided):
+        self.stop_when_decided = stop_when_decided
         self.ids = {}  # of the images in the project, by number
         self.cells = defaultdict(Cell)  # by number and attribute
-        self.unusable = set()
+        self.unusable, self.gold = set(), set()
+        self.visits = Counter()  # ratings that gave a rater's first word on an attribute, by number
         self.at_the_desk = Counter()  # images, by the rater's name
         self.model_said = set()  # (number, attribute, label), in any export so far
 
     def ratings(self):
-        return sum(len(self.cells[number, "sky"].votes) for number in self.ids)
+        return sum(self.visits[number] for number in self.ids)
+
+    def is_the_crowds(self, key, label):
+        cell = self.cells[key]
+        votes = cell.votes.values()
+        if len(votes) >= RATERS:
+            return label == (mean(votes) >= 0.5)
+        # Of two raters, only a first who gives 1 leaves the other no say.
+        return self.stop_when_decided and cell.decision is None and label and 1 in votes
