@@ -49,6 +49,5 @@ class Calibration:
             GaussianPrior(np.zeros(len(bonuses)), BONUS_SPREAD),
         )
         scale = float(np.exp(log_scale[0]))
-        picked = (~targets.mostly_known).sum() / max(len(targets), 1)
-        sharper = 1 + PICKED_PAIRS_SHORTFALL * float(picked)
+        sharper = 1 + PICKED_PAIRS_SHORTFALL * targets.picked_share
         return cls(sharper * scale, sharper * shifts, sharper * (scale * bonuses + extra))

@@ -31,8 +31,8 @@ from learning.models.contract import (
 )
 from learning.models.targets import THRESHOLD, Targets
 
-# The head overfits a few hundred images, so its weight grows with their number. Images that
-# were picked for a doubtful pair do not count: from those it learns that all is in doubt.
+# The head overfits a few hundred images, so its weight grows with their number. It shrinks with
+# the share of images that were picked for one pair: from those it learns that all is in doubt.
 FULL_HEAD_SHARE = 0.4
 HALF_SHARE_AT = 400
 JUST_UNDER = 0.499  # the highest strength that goes with a label of 0
@@ -64,8 +64,8 @@ class CnnRnn:
             head = RecurrentHead(maps.shape[1:], label_order(targets.positives))
             labels, rng = balanced_soft_labels(targets), np.random.default_rng(fit_inputs.seed)
             fit_head(head.to(chosen_device()), maps, labels, rng, fit_inputs.progress)
-        whole = int(targets.mostly_known.sum())
-        share = FULL_HEAD_SHARE * whole / (whole + HALF_SHARE_AT)
+        typical = 1 - targets.picked_share
+        share = FULL_HEAD_SHARE * typical**2 * len(maps) / (typical * len(maps) + HALF_SHARE_AT)
         return cls.with_head(head, share, fit_inputs)
 
     @classmethod

@@ -136,6 +136,11 @@ def _folds(groups: NDArray[np.intp], rng: np.random.Generator) -> NDArray[np.int
 def _fit_parameters(
     basis: NDArray[np.float32], prior: NDArray[np.float32], targets: Targets
 ) -> _Parameters:
+    whole = targets.known.all(axis=1)
+    intercepts = bonuses = None
+    if whole.any() and not whole.all():
+        # Single pairs say little of how labels go together, and leave the loss with false minima.
+        *_, intercepts, bonuses = _fit_parameters(basis[whole], prior[whole], targets.take(whole))
     weights = image_weights(targets) * rarity_weights(targets)
     likelihood = Likelihood(soft_chances(targets), targets.known, weights)
 
@@ -157,8 +162,8 @@ def _fit_parameters(
             objective,
             GaussianPrior(np.zeros((basis.shape[1], attributes)), COEFFICIENT_SPREAD),
             GaussianPrior(np.full(attributes, NAME_WEIGHT), NAME_WEIGHT_SPREAD),
-            GaussianPrior(np.zeros(attributes), INTERCEPT_SPREAD),
-            GaussianPrior(np.zeros(COUNTS + attributes), bonus_spreads),
+            GaussianPrior(np.zeros(attributes), INTERCEPT_SPREAD, intercepts),
+            GaussianPrior(np.zeros(COUNTS + attributes), bonus_spreads, bonuses),
         )
     )
 

@@ -12,6 +12,7 @@ SHARPNESS = 12.0
 # With this many examples on an attribute's rarer side, it gets half of full balancing.
 HALF_BALANCED_AT = 60
 RARITY_POWER = 0.6
+WHOLE_IMAGE_EXTRA = 2.0  # see `image_weights`
 
 
 class SoftLabels(NamedTuple):
@@ -44,8 +45,15 @@ def balanced_soft_labels(targets: Targets) -> SoftLabels:
 
 
 def image_weights(targets: Targets) -> NDArray[np.floating]:
-    """(N,), for a loss that takes an image's labels together: the mean weight of what is known."""
-    return np.asarray(targets.weights.sum(axis=1) / np.maximum(targets.known.sum(axis=1), 1))
+    """(N,) weights for a loss that takes an image's labels together: the mean of its known ones.
+
+    Where most images were picked for one doubtful pair, the wholly rated ones weigh up to three
+    times as much: only they show what the pool is like.
+    """
+    means = targets.weights.sum(axis=1) / np.maximum(targets.known.sum(axis=1), 1)
+    return np.asarray(
+        means * (1 + WHOLE_IMAGE_EXTRA * targets.picked_share * targets.known.all(axis=1))
+    )
 
 
 def rarity_weights(targets: Targets) -> NDArray[np.floating]:

@@ -16,7 +16,7 @@ from learning.finishing.pairs import AuditPlan, doubts, plan_audit, rank_pairs, 
 from learning.models.targets import THRESHOLD
 
 FEWEST_WHOLE_IMAGES, MOST_WHOLE_IMAGES = 30, 200
-ROUND_SHARE = 0.05  # of all the answers that the finish is expected to take
+ROUND_SHARE = 0.04  # of all the answers that the finish is expected to take
 SMALLEST_ROUND = 30
 # A yes settles an image's other attributes more often than a no does, so it is asked first.
 LIKELY_YES_FIRST = 1.5

@@ -21,7 +21,7 @@ from learning.finishing.audit_design import AuditDesign, allowed_errors
 from learning.models.targets import THRESHOLD
 
 LEAST_SHARE = 0.04  # a rarer attribute weighs no more, or people would be asked it of most images
-EARLY_CUT_CHANCE = 0.25
+EARLY_CUT_CHANCE = 0.4
 _SLICES = 1000
 # A poor model gains very little from auditing nearly everything, and by then it is too late for a
 # better one. So each further answer of the audit has to save this much of an answer.
@@ -39,7 +39,7 @@ class AuditPlan:
         rest_images: The images that those belong to.
         model_answers: The other pairs before the cut, which get the model's label.
         model_images: The images that those belong to.
-        early_cut: A place in the order that the cut falls short of only one time in four.
+        early_cut: A place in the order that the cut falls short of two times in five.
     """
 
     design: AuditDesign

@@ -12,6 +12,9 @@ from learning.models.embedding import unit
 from learning.models.targets import Targets
 
 LEAST_AUC = 0.7
+# Beyond so many images the bar sinks towards chance. The model then learns how much a name is
+# worth, and the images that were picked for their doubt make any name look weak.
+FULL_BAR_UP_TO = 50
 FEWEST_TO_COMPARE = 3
 FEWEST_EXAMPLES = 3
 
@@ -63,7 +66,8 @@ class NamePrior:
         ):
             if min(labels.sum(), (~labels).sum()) >= FEWEST_EXAMPLES:
                 areas.append(roc_auc_score(labels, scores))
-        return bool(areas and np.mean(areas) <= LEAST_AUC)
+        bar = 0.5 + (LEAST_AUC - 0.5) * np.sqrt(FULL_BAR_UP_TO / max(whole.sum(), FULL_BAR_UP_TO))
+        return bool(areas and np.mean(areas) <= bar)
 
 
 def _attended(features: Features) -> NDArray[np.float32]:

@@ -15,10 +15,14 @@ ITERATIONS = 60
 
 
 class GaussianPrior(NamedTuple):
-    """The prior of an array of parameters: its mean and its standard deviation."""
+    """The prior of an array of parameters: its mean and its standard deviation.
+
+    The search begins at `start`, and by default at the mean.
+    """
 
     mean: Floats
     spread: float | Floats
+    start: Floats | None = None
 
 
 def map_estimate(objective: Objective, *priors: GaussianPrior) -> list[Floats]:
@@ -31,7 +35,7 @@ def map_estimate(objective: Objective, *priors: GaussianPrior) -> list[Floats]:
     # The search runs in standard deviations, where every direction has about the same scale.
     def parameters(deviations: Floats) -> list[Floats]:
         pieces = zip(priors, np.split(deviations, ends[:-1]), strict=True)
-        return [mean + spread * piece.reshape(mean.shape) for (mean, spread), piece in pieces]
+        return [each.mean + each.spread * piece.reshape(each.mean.shape) for each, piece in pieces]
 
     def penalised(deviations: Floats) -> tuple[float, Floats]:
         loss, gradients = objective(*parameters(deviations))
@@ -40,9 +44,14 @@ def map_estimate(objective: Objective, *priors: GaussianPrior) -> list[Floats]:
 
     found = minimize(
         penalised,
-        np.zeros(ends[-1]),
+        np.concatenate([_starting_deviations(prior) for prior in priors]),
         jac=True,
         method="L-BFGS-B",
         options={"maxiter": ITERATIONS, "maxcor": 5, "ftol": 1e-5},
     )
     return parameters(found.x)
+
+
+def _starting_deviations(prior: GaussianPrior) -> Floats:
+    start = prior.mean if prior.start is None else prior.start
+    return np.ravel((start - prior.mean) / prior.spread)

@@ -50,12 +50,13 @@ class Targets:
         return self.weights > 0
 
     @property
-    def mostly_known(self) -> NDArray[np.bool_]:
-        """(N,), true for images of which more than half the attributes are known.
+    def picked_share(self) -> float:
+        """The share of the images of which no more than half the attributes are known.
 
-        The others were mostly picked for one doubtful attribute, and are unlike the pool.
+        Those are taken to have been picked for a doubtful pair, and so to be unlike the pool.
         """
-        return np.asarray(2 * self.known.sum(axis=1) > self.known.shape[1])
+        picked = 2 * self.known.sum(axis=1) <= self.known.shape[1]
+        return int(picked.sum()) / max(len(self), 1)
 
     @property
     def positives(self) -> NDArray[np.bool_]:
