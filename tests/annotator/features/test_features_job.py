@@ -24,7 +24,7 @@ from tests.support.server import eventually
 @pytest.fixture
 def project(project, tmp_path, monkeypatch):
     """12 images, of which the first 4 start the feature set, and the rest make two chunks."""
-    monkeypatch.setattr("annotator.features.extractor.SAMPLE", 4)
+    monkeypatch.setattr("annotator.features.extractor.FIT_SAMPLE_SIZE", 4)
     monkeypatch.setattr("annotator.features.extractor.CHUNK", 4)
     configure.change_settings(project, backbone="halves", method="dpl", hold_out_share=0)
     write_pictures(tmp_path / "pictures", 12)
