@@ -1,9 +1,10 @@
 """An audit's design: its risk, its sample, and how many of the model's labels it accepts.
 
-The images are ordered by confidence, and a uniform sample tells how far down to accept.
+The unanswered (image, attribute) pairs are ordered from the surest down, and a uniform sample of
+their images tells how far down to accept. An image's error lies at its surest wrong pair.
 Related: Candès, Ilyas and Zrnic, "Probably Approximately Correct Labels" (2025).
 
-The errors among the first m images are counted as a share of all the candidates, which the whole
+The errors before place m are counted as a share of all the candidates, which the whole
 sample was drawn from. The bound then depends on nothing but the errors found and never falls as m
 grows, so no stretch of the order that the sample happened to miss can end the search early.
 
@@ -44,7 +45,7 @@ def allowed_errors(max_error: float, images: int) -> int:
 class AuditDesign:
     """The design of an audit: all that is fixed before anybody rates."""
 
-    candidates: int  # U, the unrated images that the model has labels for
+    candidates: int  # U, the images with an unanswered pair that the model has a label for
     sample: int  # n of them
     allowed: int  # εN
     risk: float
@@ -63,29 +64,13 @@ class AuditDesign:
         """The upper bound on the errors left, if the sample has `found` before the cut."""
         return unseen_error_bound(found, self.sample, self.candidates, self.risk)
 
-    def cut(self, errors: NDArray[np.integer], end: int | None = None) -> int:
+    def cut(self, errors: NDArray[np.integer], end: int) -> int:
         """How many places of the order, from the surest down, are accepted.
 
         `errors` has a place for each wrong image of the sample: that of its surest wrong pair.
-        `end` is the number of places, and by default there is one for each candidate.
+        `end` is the number of places.
         """
         if self.tolerated < 0:
             return 0
         beyond = np.sort(errors)[self.tolerated :]
-        if len(beyond):
-            return int(beyond[0])
-        return self.candidates if end is None else end
-
-
-def draw_sample(
-    confidence: NDArray[np.floating], sample: int, rng: np.random.Generator
-) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """Order the images by confidence, and draw the audit's sample.
-
-    Returns the (U,) rows from the most confident down, and the sample's (n,) places among them.
-
-    Ties are broken at random. The sample is in random order, so its order gives nothing away.
-    """
-    shuffled = rng.permutation(len(confidence))
-    order = shuffled[np.argsort(-confidence[shuffled], kind="stable")]  # NaN comes last
-    return order, rng.choice(len(order), sample, replace=False).astype(np.intp)
+        return int(beyond[0]) if len(beyond) else end

@@ -12,8 +12,8 @@ from learning.models.embedding import unit
 from learning.models.targets import Targets
 
 LEAST_AUC = 0.7
-# Beyond so many images the bar sinks towards chance. The model then learns how much a name is
-# worth, and the images that were picked for their doubt make any name look weak.
+# With one attribute or two, images that were picked for their doubt are soon wholly rated too, and
+# make any name look weak. So there the bar sinks towards chance beyond this many images.
 FULL_BAR_UP_TO = 50
 FEWEST_TO_COMPARE = 3
 FEWEST_EXAMPLES = 3
@@ -66,7 +66,9 @@ class NamePrior:
         ):
             if min(labels.sum(), (~labels).sum()) >= FEWEST_EXAMPLES:
                 areas.append(roc_auc_score(labels, scores))
-        bar = 0.5 + (LEAST_AUC - 0.5) * np.sqrt(FULL_BAR_UP_TO / max(whole.sum(), FULL_BAR_UP_TO))
+        bar, images = LEAST_AUC, int(whole.sum())
+        if len(self.offsets) <= 2 and images > FULL_BAR_UP_TO:
+            bar = 0.5 + (bar - 0.5) * np.sqrt(FULL_BAR_UP_TO / images)
         return bool(areas and np.mean(areas) <= bar)
 
 

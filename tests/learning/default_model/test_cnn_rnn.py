@@ -98,6 +98,58 @@ def test_attributes_that_exclude_each_other_are_learned_as_classes(showing, rng)
     assert np.mean(labels_per_image(values > 0) == 1) < 0.4
 
 
+def test_an_answered_attribute_tells_which_others_can_go_with_it(showing, rng):
+    """Nothing shows in the images. The first attribute comes alone, and the others in company."""
+    labels = np.array([[1, 0, 0], [0, 1, 1], [0, 1, 0]], bool)[
+        rng.choice(3, 400, p=[0.4, 0.5, 0.1])
+    ]
+    features = showing(np.zeros((400, 1)))
+    model = Model.train(data(features, labels, 300), KernelAlone)
+
+    def last_given(column, strength):
+        weights = np.tile(np.float32(np.arange(3) == column), (100, 1))
+        found = model.predict(features.take(range(300, 400)), Targets(strength * weights, weights))
+        return found.probabilities[:, 2].mean(), found.strengths[:, 2].mean()
+
+    assert max(*last_given(0, 0.9), *last_given(1, 0.1)) < 0.15
+    assert min(*last_given(1, 0.9), *last_given(0, 0.1)) > 0.7
+
+
+def test_rounds_of_doubtful_pairs_teach_the_model_and_leave_it_calibrated_for_the_pool(
+    showing, rng
+):
+    values = rng.normal(-0.7, 1, (3000, 4))
+    labels, features = rng.random(values.shape) < expit(6 * values), showing(values)
+    asked, errors = np.repeat(np.arange(3000)[:, None] < 30, 4, axis=1), []
+    for _ in range(5):
+        known, rated = Targets(np.float32(labels), np.float32(asked)), asked.any(axis=1)
+        rows = np.flatnonzero(rated)
+        training = TrainingData(features.take(rows), known.take(rows), features.take(range(500)))
+        chances = Model.train(training, KernelAlone).predict(features, known).probabilities
+        doubts = np.where(asked, 0, np.minimum(chances, 1 - chances))
+        errors.append((((chances >= 0.5) != labels) & ~asked).sum())
+        asked |= doubts >= np.quantile(doubts, 0.99)
+    assert errors[-1] < 0.75 * errors[0]
+    assert doubts.sum() == pytest.approx(errors[-1], rel=0.25)
+
+
+def test_the_head_has_next_to_no_say_when_most_images_were_picked_for_one_pair(in_the_maps):
+    features, labels = in_the_maps
+    weights = np.eye(3, dtype=np.float32)[np.arange(300) % 3]
+    weights[:30] = 1
+    model = Model.train(TrainingData(features, Targets(np.float32(labels), weights)))
+    assert 0 < model.classifier.head_share < 0.01
+
+
+def test_a_model_stored_with_only_the_three_bonuses_for_counts_has_none_for_attributes(
+    showing, rng
+):
+    values = rng.normal(0, 1, (60, 2))
+    arrays = Model.train(data(showing(values), values > 0, 50), KernelAlone).classifier.arrays()
+    stored = {**arrays, "kernel.bonuses": np.array([-1.0, 2.0, 0.5])}
+    assert cnn_rnn.CnnRnn.from_arrays(stored).kernel.bonuses.tolist() == [-1, 2, 0.5, 0, 0]
+
+
 def test_strengths_are_predicted_where_the_labels_all_agree(showing, rng):
     values = rng.uniform(-1, 1, (300, 3))
     strengths, features = 0.8 + 0.2 * values, showing(values)

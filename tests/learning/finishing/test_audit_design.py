@@ -6,7 +6,6 @@ import pytest
 from learning.finishing.audit_design import (
     AuditDesign,
     allowed_errors,
-    draw_sample,
     risk_of_next_audit,
 )
 
@@ -31,19 +30,17 @@ def test_the_cut_stops_before_the_first_place_whose_bound_is_too_high():
     errors = np.random.default_rng(0).choice(1000, 30, replace=False)
     bounds = [design.bound(found) for found in range(31)]
     first = next(m for m in range(1001) if bounds[(errors < m).sum()] > 50)
-    assert design.cut(errors) == first - 1
+    assert design.cut(errors, 1000) == first - 1
 
 
 def test_a_stretch_that_the_sample_missed_does_not_stop_it():
     design = AuditDesign(candidates=4000, sample=200, allowed=250, risk=0.04)
-    assert design.cut(np.array([0])) == design.cut(np.array([], np.intp)) == 4000
+    assert design.cut(np.array([0]), 9000) == design.cut(np.array([], np.intp), 9000) == 9000
 
 
 def test_a_sample_too_small_to_show_anything_accepts_nothing():
-    assert (
-        AuditDesign(candidates=4000, sample=5, allowed=10, risk=0.04).cut(np.array([], np.intp))
-        == 0
-    )
+    design = AuditDesign(candidates=4000, sample=5, allowed=10, risk=0.04)
+    assert design.cut(np.array([], np.intp), 4000) == 0
 
 
 @pytest.mark.parametrize("errors", [range(16), range(5), range(0, 16, 2), range(9, 16)])
@@ -52,17 +49,8 @@ def test_over_every_possible_sample_the_bound_fails_within_the_risk(errors):
     bounds = [design.bound(found) for found in range(6)]
     for sample in combinations(range(16), 5):
         seen = [place for place in sample if place in errors]
-        cut = design.cut(np.array(seen, np.intp))
+        cut = design.cut(np.array(seen, np.intp), 16)
         found = sum(place < cut for place in seen)
         assert bounds[found] <= 4
         failed.append(sum(place < cut for place in errors) - found > bounds[found])
     assert np.mean(failed) <= 0.2
-
-
-def test_ties_are_broken_at_random_and_every_place_is_as_likely_to_be_sampled():
-    confidence, rng = np.array([np.nan, 0.5, 1, 1, 1, 1, 0.7, 0.2]), np.random.default_rng(0)
-    orders, samples = zip(*(draw_sample(confidence, 2, rng) for _ in range(2000)), strict=True)
-    assert {tuple(order[4:]) for order in orders} == {(6, 1, 7, 0)}
-    assert np.bincount([order[0] for order in orders])[2:] == pytest.approx(500, abs=60)
-    assert np.bincount(np.concatenate(samples)) == pytest.approx(500, abs=60)
-    assert all(first != second for first, second in samples)

@@ -109,6 +109,17 @@ def test_each_image_is_predicted_without_regard_to_the_others(name):
         np.testing.assert_allclose(says(model, NEW.take(rows)), together[rows], atol=1e-4)
 
 
+def test_known_labels_leave_their_own_cells_and_other_images_as_they_are(name):
+    model, weights = taught(name)[0], np.zeros(NEW_LABELS.shape, np.float32)
+    weights[:30, 0] = weights[:10, 1] = 1
+    known = Targets(np.float32(np.where(weights, ~NEW_LABELS, np.nan)), weights)
+    plain, given = model.predict(NEW), model.predict(NEW, known)
+    assert_sound(given, len(NEW), 2)
+    given.probabilities[10:30, 1] = plain.probabilities[10:30, 1]
+    np.testing.assert_array_equal(given.probabilities, plain.probabilities)
+    assert_sound(model.predict(NEW.take([]), known.take([])), 0, 2)
+
+
 def test_no_image_gives_an_empty_prediction(name):
     assert_sound(taught(name)[0].predict(NEW.take([])), 0, 2)
 

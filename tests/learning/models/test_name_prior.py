@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from sklearn.metrics import roc_auc_score
 
 from learning.models.model import TrainingData, fit_name_prior
 from learning.models.name_prior import NamePrior
@@ -29,6 +30,23 @@ def test_names_that_the_labels_refute_are_not_used(named):
     assert fit_name_prior(TrainingData(features, targets, names=names)).scores(features).any()
     muddled = TrainingData(features, targets, names=names[[1, 2, 0, 3]])
     assert not fit_name_prior(muddled).scores(features).any()
+
+
+def test_pairs_that_were_asked_because_the_names_mislead_there_do_not_refute_them(named):
+    features, targets, names = named
+    weights = np.eye(3, dtype=np.float32)[np.arange(200) % 3]
+    weights[:30] = 1
+    strengths = np.vstack([targets.strengths[:30], 1 - targets.strengths[30:]])
+    data = TrainingData(features, Targets(strengths, weights), names=names)
+    assert fit_name_prior(data).scores(features).any()
+
+
+def test_the_name_of_a_lone_attribute_outlasts_many_images_that_it_says_nothing_of(named, rng):
+    features, targets, names = named
+    strengths = np.vstack([targets.strengths[:60], rng.permutation(targets.strengths[60:])])[:, :1]
+    data = TrainingData(features, Targets(strengths, 1 + 0 * strengths), names=names[[0, 3]])
+    scores = fit_name_prior(data).scores(features)
+    assert 0.6 < roc_auc_score(strengths, scores) < 0.7
 
 
 def test_one_image_refutes_nothing_and_gives_finite_scores(named):
