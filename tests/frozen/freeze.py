@@ -28,6 +28,7 @@ from annotator.crowd.admin import configure, decisions, exclusion
 from annotator.crowd.desk import dealing, disputes, gold_and_examples, onboarding, ratings
 from annotator.crowd.finishing import acceptance, audit_opening
 from annotator.crowd.people import accounts, studies
+from annotator.crowd.queue import rounds
 from annotator.exports import exporter
 from annotator.intake.images import add_images
 from annotator.intake.labels import add_labels
@@ -41,14 +42,15 @@ from annotator.simulation.raters import SimulatedRater
 from annotator.upkeep import removal
 from db.columns import Base
 from db.migrate import alembic_config
-from db.tables import Rating
-from db.vocabulary import ReferenceUse
+from db.tables import Image, Rating
+from db.vocabulary import ImageState, ReferenceUse, Split
 
 HERE = Path(__file__).parent
 ARCHIVE = "project.tar.xz"
 MADE_IN = "/frozen"  # stands for the scratch folder in the paths that the database holds
 START = datetime(2026, 1, 5, 9, tzinfo=UTC)
-POOL, LABELLED = 330, 40  # an audit samples at least 200 images, and must leave the model some
+POOL, LABELLED = 330, 40
+OF_THE_REST = 40  # images that are rated after the audit
 SKY, GROUND = 1, 2
 EMPTY_AT_REST = {"stale_images"}
 
@@ -117,6 +119,16 @@ def write_the_guide(project, admin):
         )
 
 
+def ask_for_single_attributes(project):
+    free = select(Image.id).filter_by(state=ImageState.POOL, split=Split.TRAIN).order_by(Image.id)
+    with project.write() as session:
+        questions = [
+            rounds.ImageToOpen(image_id, "doubt", [each])
+            for image_id, each in zip(session.scalars(free).all(), [SKY, GROUND] * 30, strict=False)
+        ]
+        rounds.open_questions(session, questions, [], model_id=None)
+
+
 def finish(project, admin, team):
     from annotator.training.retrain import retrain  # brings in torch
 
@@ -125,20 +137,32 @@ def finish(project, admin, team):
         onboarding.welcome(project, rater.user)
         onboarding.start_practice(project, rater.user)
         rater.rate_open_images()
+    ask_for_single_attributes(project)
+    for rater in team:
+        rater.rate_open_images()
     retrain(project)
     audit_opening.open_audit(project, 0.1, admin)
     for rater in team:
         rater.rate_open_images()
-    acceptance.accept(project, admin)
+    acceptance.accept(project, admin, send_back=[SKY])
+    for _ in range(OF_THE_REST):
+        rate_the_next(project, team, lambda seat, card: perceive(project, seat, card)[0])
+
+
+def rate_the_next(project, team, strength):
+    """The team rates the next open image for the sky, which is all that the rest asks at first."""
+    card = dealing.deal(project, team[0].user).images[0]
+    for seat, rater in enumerate(team):
+        dealing.deal(project, rater.user)
+        ratings.rate(
+            project, rater.user, card.id, {SKY: round(min(max(0, strength(seat, card)), 1), 2)}
+        )
+    return card.id
 
 
 def dispute(project, team):
     """The next open image, on which the team falls into two camps."""
-    image_id = dealing.deal(project, team[0].user).images[0].id
-    for rater, strength in zip(team, (0.1, 0.5, 0.9), strict=True):
-        dealing.deal(project, rater.user)
-        ratings.rate(project, rater.user, image_id, {SKY: strength, GROUND: 0.9})
-    return image_id
+    return rate_the_next(project, team, lambda seat, _: (0.1, 0.5, 0.9)[seat])
 
 
 def disagree(project, admin, team):
@@ -161,7 +185,7 @@ def recruit(project, admin):
     secret = link.partition("?")[0].rpartition("/")[2]
     paid = accounts.signed_in(project, studies.enter(project, secret, "simulated1", "one", None))
     image_id = dealing.deal(project, paid).images[0].id
-    ratings.rate(project, paid, image_id, {SKY: 0.5, GROUND: 0.5}, key="frozen", seconds=4.5)
+    ratings.rate(project, paid, image_id, {SKY: 0.5}, key="frozen", seconds=4.5)
     dealing.deal(project, paid)
     exclusion.set_excluded(project, admin, paid.id, True)
 
@@ -191,7 +215,7 @@ def build(project, scratch):
     screen_everyone(project)
     secret = invited[1].link.rpartition("/")[2]
     cookie = accounts.sign_in(project, secret)
-    with project.read() as session:
+    with project.read_as_stored() as session:
         rows = {
             name: session.scalar(select(func.count()).select_from(table))
             for name, table in sorted(Base.metadata.tables.items())
