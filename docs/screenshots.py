@@ -5,7 +5,6 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -106,7 +105,7 @@ def show_the_admins_pages(page: Page, url: str) -> None:
 
 
 def show_a_finish(page: Page, url: str, project: Project) -> None:
-    """An automatic finish, with its third round left open."""
+    """An automatic finish, with its second round left open."""
     page.set_viewport_size(ADMIN_WINDOW | {"height": 900})
     page.goto(f"{url}/finish")
     press(page, "Finish automatically")
@@ -117,12 +116,12 @@ def show_a_finish(page: Page, url: str, project: Project) -> None:
 
     def is_rated() -> bool:
         rater.discuss()
-        return not rater.rate_open_images() and not auto_finish.progress_of(project).images_open
+        rater.rate_open_images()
+        return has_retrained(2) or not auto_finish.progress_of(project).images_open
 
-    for number in range(1, ROUNDS + 1):
-        eventually(partial(has_retrained, number), 300)
-        if number < ROUNDS:
-            eventually(is_rated)
+    eventually(lambda: has_retrained(1), 300)
+    eventually(is_rated)
+    eventually(lambda: has_retrained(2), 300)
     page.reload()
     expect(page.get_by_text("to go in this round")).to_be_visible()
     save(page, "finish")

@@ -4,6 +4,7 @@ An answer is one attribute of one image, as the crowd gives it.
 """
 
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import NamedTuple
 
 from annotator.base.text import counted
@@ -54,7 +55,7 @@ class FinishingEstimate:
     def ways(self) -> list[Way]:
         names = "Automatically", "With an audit now", "Without the model"
         answers = self.automatic, self.audit_now, self.without_the_model
-        return list(map(Way, names, answers, self.hours or [None] * len(names)))
+        return [Way(*each) for each in zip_longest(names, answers, self.hours or ())]
 
     def share(self, answers_to_go: int) -> float:
         """The share of all answers that people will have given, after so many more."""
