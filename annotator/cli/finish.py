@@ -77,9 +77,9 @@ def finish(
                 opened, max_error, whole_test=whole_test, progress=progress
             )
         if step:
-            out.print(
-                f"{step}\nNext: have the queue rated, then run `fivefold finish --auto` again."
-            )
+            out.print(step)
+            if opened.settings().auto_finish:
+                out.print("Next: have the queue rated, then run `fivefold finish --auto` again.")
             return
         sent_back = opened.attribute_ids(send_back or [])
         current = report(opened, sent_back)
@@ -116,14 +116,12 @@ def finish(
 
 
 def _print_estimate(estimate: finishing_cost.FinishingEstimate, opens: bool) -> None:
-    ways = {
-        "Automatically": estimate.automatic,
-        "With an audit now": estimate.audit_now,
-        "Without the model": estimate.without_the_model,
-    }
     print_table(
-        ["Finish", "Answers to go", "People's share of all"],
-        [(way, f"{answers:,}", f"{estimate.share(answers):.0%}") for way, answers in ways.items()],
+        ["Finish", "Answers to go", "People's share of all", "Hours"],
+        [
+            (name, f"{answers:,}", f"{estimate.share(answers):.0%}", hours and f"{hours:,.1f}")
+            for name, answers, hours in estimate.ways
+        ],
     )
     warnings = [] if opens and estimate.refusal else estimate.warnings  # opening will say it
     out.print("\n".join([estimate.scope, estimate.summary, *warnings]))

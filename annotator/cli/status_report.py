@@ -27,6 +27,8 @@ def print_status(status: Status) -> None:
         f"Raters    {counts.raters} at hand{free}, and each image needs {counts.raters_per_image}"
     )
     out.print(f"Round     {counts.round or 'none yet'}")
+    if auto := status.auto_finish:
+        out.print(f"Finish    automatic, with {auto.answers_given:,} answers given")
     print_table(
         ["Attribute", "Settled by people", "Labelled 1", "Agreement (alpha)"],
         [(a.name, a.settled, a.positive, a.alpha) for a in status.attributes],

@@ -12,6 +12,7 @@ from annotator.crowd.desk.wait_reasons import has_any
 from annotator.crowd.finishing.report import AuditReport
 from annotator.crowd.queue import rounds
 from annotator.crowd.record import audits
+from annotator.crowd.transactions import read_labels
 from annotator.jobs import ledger
 from annotator.project import Project
 from annotator.project.locks import Lock
@@ -81,7 +82,7 @@ def missed_audit(session: Session) -> RoundEstimate | None:
 
 def why_no_audit(project: Project) -> str | None:
     """Say that a finish ended when its audit was due, and what stands in that audit's way."""
-    with project.read() as session:
+    with read_labels(project) as session:
         if (last := missed_audit(session)) is None:
             return None
     try:
@@ -112,7 +113,7 @@ def _next_step(project: Project, progress: FinishProgress, retrain: Job | None) 
         return f"People have {images} to go in this round, and then the model learns again.", False
     with project.read() as session:
         if not _has_work_left(session):
-            return "Every image is rated, so nothing is left for the model to label.", False
+            return auto_finish.EVERYTHING_RATED, False
         over_budget = rounds.is_over_budget(session)
         only_stuck = not has_any(session, ImageState.POOL) and progress.due is Due.RETRAIN
     if not project.is_held(Lock.WORKER):

@@ -4,13 +4,14 @@ from annotator.base.progress import Progress, no_progress
 from annotator.base.text import counted
 from annotator.crowd.admin import auto_finish
 from annotator.crowd.admin.auto_finish import Due
+from annotator.crowd.desk.wait_reasons import has_any
 from annotator.crowd.finishing.audit_opening import checked_max_error
 from annotator.crowd.record import audits
 from annotator.crowd.transactions import pending
 from annotator.jobs import ledger
 from annotator.project import Project
 from annotator.project.locks import Lock
-from db.vocabulary import JobKind
+from db.vocabulary import ImageState, JobKind
 
 
 def take_next_step(
@@ -30,11 +31,16 @@ def take_next_step(
     pending.apply(project, progress)
     with project.read() as session:
         audit = audits.live_audit(session)
+        has_work = has_any(session, ImageState.POOL) or has_any(session, ImageState.OPEN)
+        is_complete = has_any(session, ImageState.FINISHED) and not has_work
     settings = project.settings()
     given = settings.auto_finish if max_error is None else max_error
     max_error = checked_max_error(given, audit)
     if audit:
         return None
+    if is_complete:
+        auto_finish.stop(project)
+        return auto_finish.EVERYTHING_RATED
     is_new = max_error != settings.auto_finish
     whole_test |= settings.whole_test and not is_new
     auto_finish.start(project, max_error, whole_test=whole_test)

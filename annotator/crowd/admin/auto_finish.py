@@ -31,6 +31,7 @@ from db.vocabulary import ImageState, Split
 from learning.finishing.auto import whole_images
 
 DETAILS = "finishing"  # the key of a `RoundEstimate` among a model's details
+EVERYTHING_RATED = "Every image is rated, so nothing is left for the model to label."
 
 
 class Due(Enum):

@@ -173,3 +173,9 @@ def test_what_cannot_be_finished_is_refused_before_anything_changes(fresh, proje
     with pytest.raises(FivefoldError, match="goes with --auto"):
         finish(fresh.folder, whole_test=True)
     assert fresh.settings().auto_finish is project.settings().auto_finish is None
+
+
+def test_a_project_that_people_have_rated_whole_has_nothing_to_finish(project):
+    crowd.rate(project, sunny=[1] * 5)
+    assert take_next_step(project) == auto_finish.EVERYTHING_RATED
+    assert (project.settings().auto_finish, ledger.latest(project, JobKind.RETRAIN)) == (None, None)

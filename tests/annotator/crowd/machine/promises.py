@@ -91,7 +91,9 @@ def check(project, diary):
         half_done = bool(waiting or half_written_audit(session))
         waiting |= by_model if half_written_audit(session) else set()
 
-        on_record = {(table, repr(row)) for table in RECORD for row in rows(select(table.__table__))}
+        on_record = {
+            (table, repr(row)) for table in RECORD for row in rows(select(table.__table__))
+        }
         assert diary.rows <= on_record
         diary.rows = on_record
 
