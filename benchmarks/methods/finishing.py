@@ -2,8 +2,9 @@
 
     python -m benchmarks.methods.finishing FOLDER... --cache FOLDER
 
-The set's own labels stand for the crowd's. Each seed's last model gets 40 simulated audits as it
-is, and 40 with its log-odds tripled, which makes it overconfident.
+The set's own labels stand for the crowd's. Each seed's last model gets 40 simulated audits. It may
+have too few errors left to break the promise at all. So the third round's model gets 40 too, and 40
+more with its log-odds tripled, which makes it overconfident.
 """
 
 from collections.abc import Iterator
@@ -28,6 +29,7 @@ MAX_ERROR = 0.05
 HOLD_OUT_SHARE, HOLD_OUT_LIMIT = 0.15, 200
 TEST_EVERY = 5  # of the first whole images, every fifth is a test image
 AUDITS = 40
+EARLY_ROUND = 3
 OVERCONFIDENCE = 3
 PATIENCE = 4  # rounds without a lower total, after which a finish by whole images gives up
 
@@ -139,24 +141,30 @@ def whole_image_finish(
 
 
 def outcomes(images: sets.ImageSet, rounds: list[PairRound], seed: int) -> Iterator[dict]:
-    """A row for each simulated audit of the last round's model."""
-    last, labels, rng = rounds[-1], images.labels, np.random.default_rng(seed)
-    wrong, rows = (last.probabilities >= THRESHOLD) != labels, ~last.answered.all(axis=1)
-    estimates = np.array([r.answered.sum() + r.step.expected_answers for r in rounds])
-    overconfident = expit(OVERCONFIDENCE * logit(last.probabilities.astype(np.float64)))
-    for model, chances in {"as it is": last.probabilities, "overconfident": overconfident}.items():
-        for audit in audits(chances, wrong, last.answered, rng):
+    """A row for each simulated audit of the last model, and of an early one."""
+    labels, rng, early = images.labels, np.random.default_rng(seed), rounds[:EARLY_ROUND][-1]
+    overconfident = expit(OVERCONFIDENCE * logit(early.probabilities.astype(np.float64)))
+    models = {
+        "last": rounds[-1],
+        "early": early,
+        "early, overconfident": replace(early, probabilities=overconfident),
+    }
+    # From the one with which the third round opens.
+    estimates = np.array([r.answered.sum() + r.step.expected_answers for r in rounds[1:]])
+    for name, model in models.items():
+        wrong, rows = (model.probabilities >= THRESHOLD) != labels, ~model.answered.all(axis=1)
+        for audit in audits(model.probabilities, wrong, model.answered, rng):
             answers = labels.size - audit.by_model.sum()
             missed = (audit.by_model & (wrong & labels)[rows]).sum(axis=0)
+            off = np.abs(estimates / answers - 1)
             yield {
                 "set": images.name,
-                "model": model,
+                "model": name,
                 "answers": answers / labels.size,
                 "seen": 1 - audit.by_model.all(axis=1).sum() / len(labels),
-                "rounds": len(rounds),
+                "rounds": rounds.index(early) + 1 if name != "last" else len(rounds),
                 "recall": (1 - missed / labels.sum(axis=0)).min(),
-                # The second entry is the estimate with which the third round opens.
-                "estimate_off": np.abs(estimates[1:] / answers - 1).max(initial=0),
+                "estimates_near": np.mean(off <= 0.25) if name == "last" and len(off) else np.nan,
                 "wrong": audit.errors_left / len(labels),
                 "failed": audit.errors_left > MAX_ERROR * len(labels),
             }
@@ -175,7 +183,7 @@ def main() -> None:
         images_seen=("seen", "mean"),
         rounds=("rounds", "mean"),
         worst_recall=("recall", "mean"),
-        estimate_off_by=("estimate_off", "mean"),
+        estimates_within_a_quarter=("estimates_near", "mean"),
         wrong_at_the_end=("wrong", "mean"),
         failures=("failed", "sum"),
         audits=("failed", "size"),
