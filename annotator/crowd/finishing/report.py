@@ -85,7 +85,7 @@ class AuditReport:
     images: int  # N, for a cut that is made now
     unrated: int
     stuck: int
-    disputed: int
+    disputed: int  # images of the sample that count as errors until their dispute ends
     unanswered: int  # images that count as errors for lack of a crowd label, disputes aside
     outcome: AcceptanceResult | None  # not before the sample is rated, or it could sway the raters
     promise: str | None  # once it is accepted, and every label is written
@@ -211,7 +211,7 @@ def report(project: Project, send_back: Collection[int] = ()) -> AuditReport | N
             images=audit.images - lost,
             unrated=findings.unrated,
             stuck=0 if known else stuck.count_stuck(session, audits.is_sampled()),
-            disputed=findings.count(ImageState.DISPUTED),
+            disputed=findings.disputed,
             unanswered=findings.unanswered,
             outcome=result,
             promise=in_force.sentence if in_force else None,

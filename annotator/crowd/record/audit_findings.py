@@ -66,21 +66,19 @@ class AuditFindings:
     sample: list[SampledImage]
     ranks: int  # the places in the audit's order
 
-    def count(self, *states: ImageState | None) -> int:
-        return sum(each.state in states for each in self.sample)
-
     @property
     def unrated(self) -> int:
-        return self.count(ImageState.OPEN, ImageState.POOL)
+        return sum(each.state in (ImageState.OPEN, ImageState.POOL) for each in self.sample)
+
+    @property
+    def disputed(self) -> int:
+        """How many images count as errors until their dispute ends."""
+        return self._count_unconfirmed(ImageState.DISPUTED)
 
     @property
     def unanswered(self) -> int:
         """How many images count as errors because they lack a crowd label and will get none."""
-        return sum(
-            any(pair.crowd is None for pair in each.labels.values())
-            for each in self.sample
-            if each.state in (ImageState.FINISHED, ImageState.UNUSABLE, None)
-        )
+        return self._count_unconfirmed(ImageState.FINISHED, ImageState.UNUSABLE, None)
 
     @cached_property
     def cut(self) -> int:
@@ -112,6 +110,21 @@ class AuditFindings:
                 AttributeErrors(name, positives, missed, false_alarms, limit, limit > kept / 2)
             )
         return rows
+
+    def _count_unconfirmed(self, *states: ImageState | None) -> int:
+        """Count the images in these states that lack a crowd label where it could move the cut."""
+        contradicted = (
+            [it.rank for it in each.labels.values() if it.crowd not in (None, it.model)]
+            for each in self.sample
+        )
+        widest = self.design.cut(
+            np.array([min(it) for it in contradicted if it], np.intp), self.ranks
+        )
+        return sum(
+            any(pair.crowd is None and pair.rank < widest for pair in each.labels.values())
+            for each in self.sample
+            if each.state in states
+        )
 
     @cached_property
     def _error_ranks(self) -> NDArray[np.intp]:

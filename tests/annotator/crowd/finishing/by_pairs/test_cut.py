@@ -79,8 +79,10 @@ def test_a_doubtful_pair_does_not_cost_an_image_its_sure_ones_even_if_it_is_remo
     labels, before = model_labels(accepted), audits.promised(accepted)
     spoil(accepted, doubtful)
     assert (model_labels(accepted), audits.promised(accepted).bound) == (labels, before.bound)
+    assert (report(accepted).disputed, report(accepted).unanswered) == (0, 0)
 
     remove_images(accepted, [doubtful[0]], with_ratings=True)
+    assert report(accepted).unanswered == 0
     acceptance.undo(accepted)
     acceptance.accept(accepted)
     assert model_labels(accepted) == labels
