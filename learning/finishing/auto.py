@@ -16,14 +16,16 @@ from learning.finishing.pairs import AuditPlan, doubts, plan_audit, rank_pairs, 
 from learning.models.targets import THRESHOLD
 
 FEWEST_WHOLE_IMAGES, MOST_WHOLE_IMAGES = 30, 200
-ROUND_SHARE = 0.04  # of all the answers that the finish is expected to take
+ROUND_SHARE = 0.045  # of all the answers that the finish is expected to take
 SMALLEST_ROUND = 30
 # A yes settles an image's other attributes more often than a no does, so it is asked first.
 LIKELY_YES_FIRST = 1.5
 # A model that has seen next to no example of an attribute is sure that there are none. It takes
 # 300 answers to show that an attribute is on less than 1% of the images (the rule of three).
 SEARCH_BELOW_SHARE, SEARCH_ANSWERS = 0.01, 300
-LEARNING_EXPONENT = 0.6  # the pairs beyond the cut fall as the answers to the power of minus this
+# Both are fitted to the benchmarks' finishes. Asked in rounds, the pairs beyond the cut take fewer
+# answers, as one settles others. And their number falls with a power of all the answers given.
+ANSWERS_PER_PAIR, LEARNING_EXPONENT = 0.55, 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +90,8 @@ def _rest_with_more_rounds(rest: float, answered: int) -> float:
     """What `rest` answers beyond the cut come to, if the model learns from them as they come."""
 
     def excess(more: float) -> float:
-        return float(more - rest * (1 + more / max(answered, 1)) ** -LEARNING_EXPONENT)
+        growth = 1 + more / max(answered, 1)
+        return float(more - ANSWERS_PER_PAIR * rest * growth**-LEARNING_EXPONENT)
 
     return float(brentq(excess, 0, rest + 1))
 
