@@ -92,10 +92,12 @@ def test_its_links_and_cookies_work_and_people_go_on_where_they_were(project, ab
 
 def test_its_audit_can_be_undone_and_accepted_again(project):
     labelled, promise = audits.model_labelled(project), report(project).promise
-    assert f"The model labelled {len(labelled)} images" in promise
+    usable = [key for key in labelled if crowd.image(project, key).state != "unusable"]
+    assert f"The model labelled {len(usable)} images" in promise
+    sent_back = audits.live(project).sent_back
     acceptance.undo(project)
     assert audits.model_labelled(project) == []
-    acceptance.accept(project)
+    acceptance.accept(project, send_back=sent_back)
     assert (audits.model_labelled(project), report(project).promise) == (labelled, promise)
 
 
