@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 
+from sqlalchemy import true
 from sqlalchemy.orm import Session
 
 from annotator.base.errors import FivefoldError
 from annotator.base.text import counted
 from annotator.crowd.admin import auto_finish
 from annotator.crowd.admin.auto_finish import Due, FinishProgress, RoundEstimate
+from annotator.crowd.desk import stuck
 from annotator.crowd.desk.wait_reasons import has_any
 from annotator.crowd.finishing.report import AuditReport
 from annotator.crowd.queue import rounds
@@ -110,6 +112,9 @@ def _next_step(project: Project, progress: FinishProgress, retrain: Job | None) 
         return "The model is learning, and then opens the next round or the audit.", False
     if progress.due is Due.RATINGS and state is not JobState.QUEUED:
         images = counted(progress.images_open, "image")
+        with read_labels(project) as session:
+            if stuck.is_team_too_small(session) and stuck.count_stuck(session, true()):
+                return f"The round has {images} to go, and too few raters are at hand.", True
         return f"People have {images} to go in this round, and then the model learns again.", False
     with project.read() as session:
         if not _has_work_left(session):

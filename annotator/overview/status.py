@@ -17,6 +17,7 @@ from annotator.crowd.finishing.report import UNBACKED
 from annotator.crowd.queue import holdout
 from annotator.crowd.queue.groups import ignored_groups_notice
 from annotator.crowd.record import audits
+from annotator.crowd.record.audit_findings import count_unrated
 from annotator.crowd.record.unchecked_labels import UncheckedCounts, count_unchecked
 from annotator.crowd.transactions import pending, read_labels
 from annotator.features import feature_failures
@@ -164,8 +165,6 @@ def _attribute_summaries(session: Session) -> list[AttributeSummary]:
 def _audit_status(session: Session) -> AuditStatus | None:
     if (audit := audits.live_audit(session)) is None:
         return None
-    images = select(func.count(Image.id))
-    unrated = images.where(audits.is_sampled(), Image.state.in_([ImageState.POOL, ImageState.OPEN]))
     accepted = audit.state is AuditState.ACCEPTED
     covered = select(Image.state, func.count()).where(Image.id <= audit.last_image_id)
     states = Counter(dict(session.execute(covered.group_by(Image.state)).all()))
@@ -173,7 +172,7 @@ def _audit_status(session: Session) -> AuditStatus | None:
         accepted=accepted,
         max_error=audit.max_error,
         sample=audit.sample,
-        unrated=session.scalars(unrated).one(),
+        unrated=count_unrated(session, audit),
         unopened=states[ImageState.POOL] if accepted else 0,
         to_rate=states[ImageState.POOL] + states[ImageState.OPEN],
         disputed=states[ImageState.DISPUTED],

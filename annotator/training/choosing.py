@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import compress, islice
+from itertools import compress, count, islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,7 @@ from annotator.crowd.admin import auto_finish
 from annotator.crowd.admin.auto_finish import RoundEstimate
 from annotator.crowd.finishing.answers import count_answers
 from annotator.crowd.finishing.candidates import Candidates, find_candidates
+from annotator.crowd.people import studies
 from annotator.crowd.queue import rounds
 from annotator.crowd.record.model_labels import is_model_labelled
 from annotator.crowd.transactions import read_labels
@@ -66,6 +67,7 @@ def choose_round(
         return NextRound(choose_by_model(project, data, pool, progress))
     progress("Choosing the next questions", 0, 0)
     with read_labels(project) as session:
+        quota = studies.largest_open_quota(session)
         whole, given = auto_finish.whole_images_wanted(session), count_answers(session).given
         if data.labelled.attribute_ids != list(load_attribute_ids(session)):
             whole = max(whole, FEWEST_FOR_AN_UNLEARNT_ATTRIBUTE)
@@ -80,11 +82,15 @@ def choose_round(
     step = candidates.next_step(max_error)
     expected = given + candidates.other_answers + round(step.expected_answers)
     audit_next = not (whole or step.ask.any() or candidates.too_many_unseen)
-    estimate = RoundEstimate(max_error, given, expected, audit_next)
+    estimate = RoundEstimate(max_error, given, expected, audit_next, candidates.last_image_id)
     if whole:
         return NextRound(choose_by_model(project, data, pool, progress), whole, estimate=estimate)
     now, ahead = _questions(candidates, step.ask), []
-    for _ in range(data.settings.rounds_ahead if now else 0):
+    for planned in count():
+        # A paid rater does not wait for the next round, so there must be enough for their quota.
+        has_enough = planned >= data.settings.rounds_ahead and len(now) + len(ahead) >= quota
+        if has_enough or not step.ask.any():
+            break
         candidates = replace(candidates, askable=candidates.askable & ~step.ask.any(axis=1))
         step = candidates.next_step(max_error)
         ahead += _questions(candidates, step.ask)

@@ -42,7 +42,7 @@ def take_next_step(
         auto_finish.stop(project)
         return auto_finish.EVERYTHING_RATED
     is_new = max_error != settings.auto_finish
-    whole_test |= settings.whole_test and not is_new
+    whole_test |= settings.whole_test  # only a stop clears it, as a released image stays so
     auto_finish.start(project, max_error, whole_test=whole_test)
 
     has_worker = project.is_held(Lock.WORKER)

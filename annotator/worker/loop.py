@@ -198,7 +198,8 @@ def _retrain_due(project: Project, due: Due | None) -> dict[str, int | None] | N
     """The arguments of the automatic retrain that a rated round is due, or None if none is.
 
     They name the round, so that it gets one retrain whatever comes of that. `due` is the next step
-    of an automatic finish, which tries again once the budget or the features have changed.
+    of an automatic finish, which tries again once the budget, the images or their features have
+    changed, and after a kill.
     """
     with project.read() as session:
         settings, current = load_settings(session), rounds.current_round(session)
@@ -211,11 +212,14 @@ def _retrain_due(project: Project, due: Due | None) -> dict[str, int | None] | N
                 kind=JobKind.FEATURES, state=JobState.DONE
             )
             arguments |= {"budget": settings.budget, "features": session.scalar(featured)}
+            arguments["last_image"] = session.scalar(select(func.max(Image.id)))
         elif due or not settings.auto_retrain or not current or _round_goes_on(session, current):
             return None
         retrains = session.scalars(select(Job).where(Job.kind == JobKind.RETRAIN)).all()
-    taken = any(job.arguments == arguments or job.state in ledger.ACTIVE for job in retrains)
-    return None if taken else arguments
+    tries = [job for job in retrains if job.arguments == arguments]
+    only_killed = due is Due.RETRAIN and all(job.outcome == ledger.KILLED for job in tries)
+    may_try = len(tries) < (ledger.MAX_ATTEMPTS if only_killed else 1)
+    return arguments if may_try and not any(it.state in ledger.ACTIVE for it in retrains) else None
 
 
 def _log_to_the_terminal(level: int) -> None:

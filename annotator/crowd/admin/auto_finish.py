@@ -50,6 +50,7 @@ class RoundEstimate:
     given: int  # answers so far
     expected: int  # answers in the end, those included
     audit_next: bool
+    last_image_id: int  # of the images that it reckoned with
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ class FinishProgress:
     answers: AnswerCounts
     estimates: list[RoundEstimate]  # oldest first
     due: Due | None  # None unless it is on
-    images_open: int  # of the current round, less the stuck ones
+    images_open: int  # of the current round, that it waits for
 
 
 def start(
@@ -80,11 +81,11 @@ def start(
 
 def stop(project: Project) -> None:
     """Go back to ordinary rounds. What is open stays open, and every answer is kept."""
-    configure.change_settings(project, auto_finish=None)
+    configure.change_settings(project, auto_finish=None, whole_test=False)
 
 
 def what_is_due(session: Session) -> Due | None:
-    """The next step, or None if finishing is not automatic. Stuck images are not waited for."""
+    """The next step, or None if finishing is not automatic."""
     if not (max_error := load_settings(session).auto_finish):
         return None
     if _images_open(session):
@@ -93,7 +94,9 @@ def what_is_due(session: Session) -> Due | None:
     estimate = model and _estimate_of(model)
     if model and estimate and estimate.audit_next and estimate.max_error == max_error:
         is_audited = any(each.model_id == model.id for each in audits.opened_audits(session))
-        if not is_audited and model.details["attribute_ids"] == list(load_attribute_ids(session)):
+        knows_all = model.details["attribute_ids"] == list(load_attribute_ids(session))
+        knows_all &= session.scalars(select(func.max(Image.id))).one() <= estimate.last_image_id
+        if knows_all and not is_audited:
             return Due.AUDIT
     return Due.RETRAIN
 
@@ -123,7 +126,7 @@ def open_audit(project: Project, progress: Progress = no_progress) -> None:
             _release_unstarted_test_images(project)
         audit_opening.open_audit(project, max_error, progress=progress)
     except FivefoldError:
-        stop(project)
+        configure.change_settings(project, auto_finish=None)
         raise
 
 
@@ -140,9 +143,15 @@ def _estimate_of(model: TrainedModel) -> RoundEstimate | None:
 
 
 def _images_open(session: Session) -> int:
+    """Count the round's images that are waited for.
+
+    Stuck ones are not, unless the team is too small: then every round would pass for rated.
+    """
     unfinished = rounds.is_unfinished(rounds.current_round(session))
     images = session.scalars(select(func.count()).where(unfinished)).one()
-    return images and images - stuck.count_stuck(session, unfinished)
+    if not images or stuck.is_team_too_small(session):
+        return images
+    return images - stuck.count_stuck(session, unfinished)
 
 
 def _release_unstarted_test_images(project: Project) -> None:
@@ -154,7 +163,6 @@ def _release_unstarted_test_images(project: Project) -> None:
     unstarted = (Image.state == ImageState.POOL) & ~rounds.is_started() | rounds.is_replaceable()
     with project.write() as session:
         release = update(Image).where(in_test, unstarted).values(split=Split.RESERVE)
-        released = session.connection().execute(release).rowcount
-        left = session.scalars(select(func.count()).where(in_test)).one()
-    if released:
-        configure.change_settings(project, hold_out_limit=left)  # or a draw would fill it again
+        if session.connection().execute(release).rowcount:
+            left = session.scalars(select(func.count()).where(in_test)).one()
+            configure.record_settings(session, hold_out_limit=left)  # or a draw would fill it again

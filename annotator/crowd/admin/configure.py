@@ -37,6 +37,7 @@ _BY_PEOPLE = (Image.state == ImageState.FINISHED) & ~is_model_labelled()
 _RATED_WHOLE = (Image.ratings_given > 0) & Image.asked.is_(None)
 _TOUCHED = (
     (Image.state != ImageState.POOL)
+    | Image.round.is_not(None)
     | (Image.ratings_given > 0)
     | exists().where(ImportedLabel.image_id == Image.id)
     | exists().where(Event.image_id == Image.id)
@@ -57,18 +58,22 @@ def change_settings(project: Project, **changes: object) -> None:
     """Store changed settings, and apply a new consensus rule or budget to the images."""
     bears_on_labels = changes.keys() & {*_CONSENSUS_SETTINGS, "budget"}
     with change_labels(project) if bears_on_labels else project.write() as session:
-        old = load_settings(session)
-        new = old.changed(**changes)
-        changed = {name: value for name, value in new if value != getattr(old, name)}
-        if not changed:
-            return
-        store_settings(session, new)
-        text = json.dumps(changed)
-        session.add(Event(kind=EventKind.SETTINGS_CHANGED, at=clock.now(), text=text))
+        changed = record_settings(session, **changes)
         if changed.keys() & _CONSENSUS_SETTINGS:
             _apply_rule_change(session, "the consensus rule changed")
         elif "budget" in changed:
             rounds.fit_budget(session)
+
+
+def record_settings(session: Session, **changes: object) -> dict[str, object]:
+    """Store settings and put the change on record; returns those that differ. Judges no image."""
+    old = load_settings(session)
+    new = old.changed(**changes)
+    if changed := {name: value for name, value in new if value != getattr(old, name)}:
+        store_settings(session, new)
+        text = json.dumps(changed)
+        session.add(Event(kind=EventKind.SETTINGS_CHANGED, at=clock.now(), text=text))
+    return changed
 
 
 def edit_attributes(project: Project, edits: Mapping[int, tuple[str, str]]) -> None:

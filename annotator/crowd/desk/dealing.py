@@ -193,14 +193,16 @@ class _Dealer:
         # Paid raters are on the clock and do not come back, so they never wait.
         if not paid and audits.covers_any(session, ImageState.POOL):
             return False
-        if rounds.current_round(session) is None:
+        if (current := rounds.current_round(session)) is None:
             rounds.open_round(session)
             return True
         if not paid and wait_reasons.is_too_far_ahead(session, self.rater, settings):
             return False
         if rounds.open_next_pick(session):
             return True
-        if rounds.is_over_budget(session) or (not paid and rounds.awaits_retrain(session)):
+        # Once a model chooses questions, random whole images would undo what it saves.
+        may_wait = not paid or (settings.auto_finish and current.model_id)
+        if rounds.is_over_budget(session) or (may_wait and rounds.awaits_retrain(session)):
             return False
         rounds.plan(session)
         return rounds.open_next_pick(session)

@@ -132,6 +132,11 @@ def reported_images(project: Project) -> list[ReportedImage]:
     return [ReportedImage(image, file, reasons[image.id]) for image, file in found]
 
 
+def is_team_too_small(session: Session) -> bool:
+    """Whether fewer raters are at hand than an image needs, so that any image can get stuck."""
+    return _RatersLeft(session).spare < 0
+
+
 class _RatersLeft:
     """SQL that counts, for each `Image`, the people who are left to rate it.
 
@@ -144,7 +149,7 @@ class _RatersLeft:
         self._present = members.where(User.last_seen_at > since)
         away = members.where(User.last_seen_at <= since)
         self._size = _count(session, self._present) + studies.places_left(session, since)
-        self._spare = self._size - load_settings(session).raters
+        self.spare = self._size - load_settings(session).raters
         self.able = literal(self._size) - _unable(self._present)
         self.able_but_away = literal(_count(session, away)) - _unable(away)
 
@@ -153,9 +158,9 @@ class _RatersLeft:
         """Conditions on `Image`: it is stuck. The cheap first one leaves few for the second."""
         barred = _count_events(Event.kind.in_(_BARRING))
         at_risk: ColumnElement[bool]
-        if self._spare >= 0:  # a rating takes away one rater, but also the need for one
+        if self.spare >= 0:  # a rating takes away one rater, but also the need for one
             any_barred = select(Event.image_id).where(Event.kind.in_(_BARRING))
-            at_risk = Image.id.in_(any_barred) & (barred > self._spare)
+            at_risk = Image.id.in_(any_barred) & (barred > self.spare)
         else:
             theirs = (Rating.image_id == Image.id, Rating.user_id.in_(self._present))
             rated = select(func.count()).where(*theirs).scalar_subquery()

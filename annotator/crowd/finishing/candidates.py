@@ -1,4 +1,4 @@
-"""The labels that a model could give: the unanswered attributes of images that nobody is rating."""
+"""The labels that a model could give: the unanswered pairs that nobody is rating."""
 
 from dataclasses import dataclass
 
@@ -11,13 +11,15 @@ from annotator.base.errors import FivefoldError
 from annotator.base.text import counted
 from annotator.crowd.queue import rounds
 from annotator.crowd.record import audits
+from annotator.crowd.record.eligibility import has_unasked
 from annotator.crowd.record.unchecked_labels import count_unchecked
 from annotator.project.attributes import load_attributes
 from annotator.project.settings import load_settings
 from annotator.project.trained_models import Predictions
 from db.arrays import load_ids, load_integers
+from db.batches import batches
 from db.tables import Consensus, Event, Image
-from db.vocabulary import DISPUTED, EventKind, ImageState, Split
+from db.vocabulary import DISPUTED, AttributeStatus, EventKind, ImageState, Split
 from learning.finishing import auto, pairs
 from learning.finishing.audit_design import risk_of_next_audit
 
@@ -37,13 +39,13 @@ class Candidates:
     probabilities: NDArray[np.float32]  # (U, A)
     strengths: NDArray[np.float32]  # (U, A)
     unanswered: NDArray[np.bool_]  # (U, A)
-    askable: NDArray[np.bool_]  # (U,), false in the hold-out, which no round may ask about
+    askable: NDArray[np.bool_]  # (U,), false in the hold-out, and while people are at it
     shares: NDArray[np.float32]  # (A,), the expected share of positives among all images
     unpredicted: int  # would be candidates too, but the model has not seen them
     images: int  # N: the usable images, less the `unchecked`
     unchecked: int  # images that hold only imported labels or an admin's
     labels_known: int  # that people have given or imported
-    other_answers: int  # that people have yet to give for images that are no candidates
+    other_answers: int  # that people have yet to give besides the `unanswered` ones
     last_image_id: int
     risk: float
     affordable: int | None  # images that the budget has room for
@@ -119,9 +121,14 @@ def find_candidates(
     )
     free = Image.state == ImageState.POOL, rounds.is_replaceable()  # an OR would use no index
     free_ids = np.concatenate([load_ids(session, idle.where(each)) for each in free])
-    rows = np.isin(predictions.image_ids, free_ids) & finite
+    # Of an image that people are rating or discussing, the model may label what is not asked.
+    busy = select(Image.id).where(_UNFINISHED, outside_the_test, has_unasked())
+    busy_ids = np.setdiff1d(load_ids(session, busy), free_ids)
+    rows = np.isin(predictions.image_ids, np.concatenate([free_ids, busy_ids])) & finite
     image_ids = predictions.image_ids[rows]
     unanswered, unanswered_in_all = load_unanswered(session, image_ids, attribute_ids)
+    is_busy = np.isin(image_ids, busy_ids)
+    unanswered[is_busy] = as_matrix(_unasked(session, busy_ids), image_ids[is_busy], attribute_ids)
     can_be_asked = select(Image.id).where(Image.split == Split.TRAIN, ~rounds.is_lost())
 
     is_usable = Image.state != ImageState.UNUSABLE
@@ -134,9 +141,9 @@ def find_candidates(
         probabilities=probabilities[rows],
         strengths=strengths[rows],
         unanswered=unanswered,
-        askable=np.isin(image_ids, load_ids(session, can_be_asked)),
+        askable=np.isin(image_ids, load_ids(session, can_be_asked)) & ~is_busy,
         shares=probabilities[finite].sum(axis=0) / max(1, finite.sum()),
-        unpredicted=len(free_ids) - len(image_ids),
+        unpredicted=len(free_ids) + len(busy_ids) - len(image_ids),
         images=usable - unchecked,
         unchecked=unchecked,
         labels_known=session.scalars(select(func.count(Consensus.label))).one(),
@@ -177,6 +184,17 @@ def as_matrix(
     return np.column_stack(
         [np.isin(image_ids, pairs[pairs[:, 1] == it, 0]) for it in attribute_ids]
     )
+
+
+def _unasked(session: Session, image_ids: NDArray[np.int64]) -> NDArray[np.int64]:
+    """The (n, 2) pairs of these images that nobody has been asked for."""
+    cells = select(Consensus.image_id, Consensus.attribute_id)
+    cells = cells.where(Consensus.standing == AttributeStatus.UNASKED)
+    parts = [
+        load_integers(session, cells.where(Consensus.image_id.in_(batch)))
+        for batch in batches(image_ids.tolist())
+    ]
+    return np.concatenate([np.empty((0, 2), np.int64), *parts])
 
 
 def _affordable_images(session: Session) -> int | None:

@@ -115,6 +115,8 @@ class AuditReport:
                 f"{counted(audit.sample, 'random image')}, with {self.unrated:,} to go."
             )
         left = work_left(outcome.rest, outcome.disputed, outcome.rest_answers)
+        if not (self.accepted or outcome.rest or outcome.disputed):
+            left = "People would have nothing left to rate."
         if outcome.sent_back:
             left += f" Sent back to people: {', '.join(outcome.sent_back)}."
         if self.accepted:
@@ -159,7 +161,7 @@ class AuditReport:
         if rare := [f'"{each.attribute}"' for each in outcome.misses if each.at_risk]:
             notes.append(
                 f"The promise is about images, and a rare attribute can vanish within it. The "
-                f"model may miss over a third of the unrated images that show {', '.join(rare)}. "
+                f"model may miss over a third of the images that show {', '.join(rare)}. "
                 f"{'If you undo the acceptance' if self.accepted else 'Before you accept'}, you "
                 "can send an attribute back to people."
             )
@@ -245,6 +247,8 @@ def _acceptance_result(
     expected = in_force or promise_for(session, audit, errors, more_images)
     names = {each.id: each.name for each in load_attributes(session)}
     trusted = {each: name for each, name in names.items() if each not in sent_back}
+    positives = select(Consensus.attribute_id, func.count()).group_by(Consensus.attribute_id)
+    positives = positives.where(Consensus.label.is_(True), Consensus.source != Source.MODEL)
     disputed = (Image.id <= audit.last_image_id) & (Image.state == ImageState.DISPUTED)
     unopened = int((for_people & remaining.unasked).any(axis=1).sum())
     return AcceptanceResult(
@@ -257,7 +261,7 @@ def _acceptance_result(
         sent_back=[names[each] for each in sent_back],
         disputed=session.scalars(select(func.count()).where(disputed)).one(),
         sure_of=findings.images_before(cut),
-        misses=findings.misses(trusted, cut, by_attribute),
+        misses=findings.misses(trusted, cut, by_attribute, dict(session.execute(positives).all())),
         shortfall=_shortfall(session, findings, remaining, cut, unopened),
         gain=int((remaining.for_the_model(findings.cut) & ~remaining.for_the_model(cut)).sum()),
     )

@@ -202,6 +202,12 @@ def resume_work(session: Session, share: QuotaProgress) -> None:
     session.get_one(Participation, share.participation_id).turned_away = False
 
 
+def largest_open_quota(session: Session) -> int:
+    """The most ratings that a paid rater may be waiting to give; 0 without any."""
+    at_work = exists().where(Participation.study_id == Study.id, is_under_way())
+    return session.scalar(select(func.max(Study.quota)).where(~Study.closed | at_work)) or 0
+
+
 def places_left(session: Session, active_since: datetime | None = None) -> int:
     """Count the free places in open studies.
 

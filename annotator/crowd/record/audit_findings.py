@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import select
+from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
 
 from annotator.crowd.record import consensus
 from annotator.crowd.record.frozen_strengths import frozen_labels
 from annotator.crowd.record.unchecked_labels import count_unchecked, is_the_crowds
 from db.tables import Audit, AuditImage, Consensus, Image
-from db.vocabulary import ImageState
+from db.vocabulary import AttributeStatus, ImageState
 from learning.finishing.audit_design import TOTAL_RISK, AuditDesign, allowed_errors
 from learning.finishing.audit_error_bound import unseen_error_bound
 
@@ -55,7 +55,7 @@ class AttributeErrors:
     missed: int  # of those
     false_alarms: int
     limit: int  # on the positives missed among the images that the model labels, at 95%
-    at_risk: bool  # the limit would be over a third of the candidates' positives
+    at_risk: bool  # the limit would be over a third of all the attribute's positives
 
 
 @dataclass(frozen=True)
@@ -65,10 +65,7 @@ class AuditFindings:
     design: AuditDesign
     sample: list[SampledImage]
     ranks: int  # the places in the audit's order
-
-    @property
-    def unrated(self) -> int:
-        return sum(each.state in (ImageState.OPEN, ImageState.POOL) for each in self.sample)
+    unrated: int  # images of the sample
 
     @property
     def disputed(self) -> int:
@@ -94,9 +91,16 @@ class AuditFindings:
         return sum(any(it.rank < cut for it in each.labels.values()) for each in self.sample)
 
     def misses(
-        self, names: Mapping[int, str], cut: int, labelled: Mapping[int, int]
+        self,
+        names: Mapping[int, str],
+        cut: int,
+        labelled: Mapping[int, int],
+        known_positives: Mapping[int, int],
     ) -> list[AttributeErrors]:
-        """The errors on each named attribute, of which the model gives `labelled` labels."""
+        """The errors on each named attribute, of which the model gives `labelled` labels.
+
+        `known_positives` are those that people have found so far, the sample's included.
+        """
         size, candidates, rows = self.design.sample, self.design.candidates, []
         for attribute_id, name in names.items():
             pairs = [it.labels[attribute_id] for it in self.sample if attribute_id in it.labels]
@@ -104,7 +108,8 @@ class AuditFindings:
             missed, unknown = before[False, True], before[False, None]
             bound = unseen_error_bound(missed + unknown, size, candidates, TOTAL_RISK)
             limit = min(labelled[attribute_id], bound)
-            kept = (sum(pair.crowd is True for pair in pairs) - missed) * candidates / size + missed
+            not_missed = sum(pair.crowd is True for pair in pairs) - missed
+            kept = known_positives.get(attribute_id, 0) + not_missed * (candidates - size) / size
             positives, false_alarms = missed + before[True, True], before[True, False]
             rows.append(
                 AttributeErrors(name, positives, missed, false_alarms, limit, limit > kept / 2)
@@ -150,6 +155,18 @@ def count_newly_unchecked(session: Session, audit: Audit) -> int:
     return max(0, count_unchecked(session, usable, outside).wholly - audit.unchecked)
 
 
+def count_unrated(session: Session, audit: Audit) -> int:
+    """Count the sample's images that lack ratings. One may be in dispute for another attribute."""
+    lacking = Consensus.standing.in_([AttributeStatus.UNASKED, AttributeStatus.RATING])
+    lacks = exists().where(Consensus.image_id == Image.id, lacking)
+    sample = select(AuditImage.image_id).filter_by(audit_id=audit.id, sampled=True)
+    states = select(Image.state, lacks).where(Image.id.in_(sample))
+    return sum(
+        state in (ImageState.POOL, ImageState.OPEN) or (state is ImageState.DISPUTED and lacks_any)
+        for state, lacks_any in session.execute(states)
+    )
+
+
 def load_findings(session: Session, audit: Audit, lost: int = 0) -> AuditFindings:
     """Compare the crowd's labels for an audit's sample with the model's frozen ones."""
     sampled = (AuditImage.audit_id == audit.id) & AuditImage.sampled.is_(True)
@@ -172,4 +189,4 @@ def load_findings(session: Session, audit: Audit, lost: int = 0) -> AuditFinding
                 label, label if row.confirmed else crowd.get(attribute_id), rank
             )
         sample.append(SampledImage(row.rank, row.image_id, row.state, pairs))
-    return AuditFindings(design_of(audit, lost), sample, audit.ranks)
+    return AuditFindings(design_of(audit, lost), sample, audit.ranks, count_unrated(session, audit))

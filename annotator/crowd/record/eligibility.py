@@ -6,7 +6,13 @@ from sqlalchemy import ColumnElement, SQLColumnExpression, exists, literal_colum
 from sqlalchemy.orm import aliased
 
 from db.tables import Consensus, Event, Image, Participation, Rating, Strength, User
-from db.vocabulary import SKIPS_AND_REPORTS, UNDONE_SKIPS_AND_REPORTS, WANTS_RATINGS, EventKind
+from db.vocabulary import (
+    SKIPS_AND_REPORTS,
+    UNDONE_SKIPS_AND_REPORTS,
+    WANTS_RATINGS,
+    AttributeStatus,
+    EventKind,
+)
 
 # A bound parameter, or the id column of an enclosing query.
 Person = SQLColumnExpression[Any] | int
@@ -27,6 +33,12 @@ def wants_ratings() -> ColumnElement[bool]:
     """A condition on `Image`: it needs more ratings."""
     # With a bound parameter for the 0, it would not match its index.
     return Image.ratings_needed > literal_column("0")
+
+
+def has_unasked() -> ColumnElement[bool]:
+    """A condition on `Image`: nobody has been asked for one of its attributes."""
+    unasked = Consensus.standing == AttributeStatus.UNASKED
+    return exists().where(Consensus.image_id == Image.id, unasked).correlate_except(Consensus)
 
 
 def has_rated(person: Person) -> ColumnElement[bool]:

@@ -15,6 +15,7 @@ from annotator.base.progress import Progress, no_progress
 from annotator.base.text import counted
 from annotator.crowd.queue import rounds
 from annotator.crowd.record import audits, stored_state
+from annotator.crowd.record.eligibility import has_unasked
 from annotator.crowd.record.frozen_strengths import accepted_labels
 from annotator.project import Project
 from annotator.project.attributes import load_attribute_ids
@@ -26,10 +27,10 @@ from db.vocabulary import AttributeStatus, AuditState, ImageState
 _NEXT_STALE = select(StaleImage.image_id).order_by(StaleImage.image_id)
 _COUNT_STALE = select(func.count()).select_from(StaleImage)
 _ANY_STALE = select(exists().select_from(StaleImage))
+_ANY_UNASKED = select(exists().where(Consensus.standing == AttributeStatus.UNASKED))
 # An image that is open or disputed for one question may have others that nobody has been asked.
 _HAS_UNASKED = Image.state.in_([ImageState.POOL, ImageState.OPEN, ImageState.DISPUTED]) & (
-    (Image.state == ImageState.POOL)
-    | exists().where(Consensus.image_id == Image.id, Consensus.standing == AttributeStatus.UNASKED)
+    (Image.state == ImageState.POOL) | has_unasked()
 )
 
 
@@ -138,13 +139,16 @@ def _close_unwanted(project: Project, progress: Progress) -> None:
 
 def _open_audited(project: Project, progress: Progress) -> None:
     """Queue the live audit's sample and, once it is accepted, what the model does not label."""
-    with project.read() as session:
+    with project.read_as_stored() as session:
         audit, settings = audits.live_audit(session), load_settings(session)
         if audit is None or rounds.is_over_budget(session):
             return
-        accepted, left = audit.state is AuditState.ACCEPTED, rounds.budget_left(session, settings)
+        left = rounds.budget_left(session, settings)
+        may_have_a_rest = audit.state is AuditState.ACCEPTED and (  # two cheap looks
+            audits.covers_any(session, ImageState.POOL) or session.scalars(_ANY_UNASKED).one()
+        )
     _open(project, _HAS_UNASKED & audits.is_sampled(), rounds.FOR_AUDIT, progress)
-    if accepted:
+    if may_have_a_rest:
         is_rest = _HAS_UNASKED & audits.is_covered_by_acceptance()
         most = None if left is None else left // settings.raters
         _open(project, is_rest, rounds.AFTER_AUDIT, progress, most)

@@ -5,27 +5,30 @@ import shutil
 import numpy as np
 import pytest
 from PIL import Image as Picture
-from sqlalchemy import select
+from sqlalchemy import select, update
 
 from annotator.api import Fivefold
 from annotator.base.errors import FivefoldError
 from annotator.cli.finish import finish
 from annotator.crowd.admin import auto_finish, configure
 from annotator.crowd.admin.auto_finish import Due
-from annotator.crowd.desk import dealing, ratings
+from annotator.crowd.desk import dealing, ratings, stuck
 from annotator.crowd.finishing.report import report
+from annotator.crowd.people import accounts, studies
 from annotator.crowd.queue import holdout
 from annotator.features import features_job
 from annotator.intake.images import add_images
 from annotator.jobs import ledger
+from annotator.overview.finishing import auto_finish_status
 from annotator.project import Project
 from annotator.project.settings import Settings
 from annotator.training.finishing import take_next_step
 from annotator.worker import loop
-from db.tables import Image, ImageName, Rating, Strength
+from db.tables import Image, ImageName, Job, Rating, Strength
 from db.vocabulary import ImageState, JobKind, Split
 from learning.finishing.auto import whole_images
 from tests.support import audits, crowd
+from tests.support.finishing import add_estimating_model
 
 IMAGES, TOP, BOTTOM = 400, 1, 2
 _RNG = np.random.default_rng(0)
@@ -179,3 +182,58 @@ def test_a_project_that_people_have_rated_whole_has_nothing_to_finish(project):
     crowd.rate(project, sunny=[1] * 5)
     assert take_next_step(project) == auto_finish.EVERYTHING_RATED
     assert (project.settings().auto_finish, ledger.latest(project, JobKind.RETRAIN)) == (None, None)
+
+
+def test_rounds_wait_while_a_rater_that_every_image_needs_is_away(fresh, pass_time):
+    configure.change_settings(fresh, raters=2)
+    present, _away = crowd.team(fresh, 2)
+    take_next_step(fresh)
+    pass_time(days=4)
+    crowd.answer_hand(fresh, present)
+    assert len(stuck.stuck_ids(fresh)) == whole_images(IMAGES, 2)
+    assert auto_finish.progress_of(fresh).due is Due.RATINGS
+    assert "too few raters" in auto_finish_status(fresh).next_step
+
+
+def test_the_whole_test_sample_is_kept_until_finishing_is_stopped(fresh):
+    take_next_step(fresh, 0.05, whole_test=True)
+    take_next_step(fresh, 0.03)
+    assert (fresh.settings().auto_finish, fresh.settings().whole_test) == (0.03, True)
+    auto_finish.stop(fresh)
+    assert not fresh.settings().whole_test
+
+
+def test_a_paid_rater_who_is_ahead_gets_more_questions_and_no_random_images(fresh):
+    take_next_step(fresh)
+    rate_the_queue(fresh)
+    configure.change_settings(fresh, rounds_ahead=0)
+    link = studies.create(fresh, crowd.admin_of(fresh), 1, IMAGES, "CODE1234")
+    take_next_step(fresh)
+    in_the_round = len(audits.open_ids(fresh))
+    cookie = studies.enter(fresh, link.split("?")[0].rpartition("/")[2], "a" * 24, "b" * 24, None)
+    paid, reasons = accounts.signed_in(fresh, cookie), []
+    while images := dealing.deal(fresh, paid).images:
+        ratings.rate(fresh, paid, images[0].id, dict.fromkeys(images[0].attribute_ids, 1))
+        reasons.append(crowd.image(fresh, images[0].id).reason)
+    assert set(reasons) == {"doubt"}
+    assert len(reasons) > in_the_round
+
+
+def test_an_import_after_the_last_retrain_gets_another_before_the_audit(project):
+    crowd.add_rows(project, 20)
+    auto_finish.start(project, 0.05)
+    add_estimating_model(project, 10, audit_next=True)
+    assert auto_finish.progress_of(project).due is Due.AUDIT
+    crowd.add_rows(project, 1)
+    assert auto_finish.progress_of(project).due is Due.RETRAIN
+
+
+def test_a_killed_retrain_is_tried_again_but_not_for_ever(fresh):
+    auto_finish.start(fresh, 0.05)
+    for _ in range(ledger.MAX_ATTEMPTS + 2):
+        loop.do_chores(fresh)
+        with fresh.write() as session:  # a worker takes the job, and dies
+            session.execute(update(Job).filter_by(state="queued").values(state="running"))
+        ledger.recover(fresh)
+    outcomes = [job.outcome for job in ledger.recent(fresh, JobKind.RETRAIN, 9)]
+    assert outcomes == [ledger.KILLED] * ledger.MAX_ATTEMPTS

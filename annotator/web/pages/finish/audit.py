@@ -51,7 +51,7 @@ def _show_open_audit(current: AuditReport) -> None:
     widgets.stacked_bar({"images rated": current.rated, "to go": current.unrated})
     for warning in current.warnings:
         widgets.notice("warning", warning)
-    st.caption("The result shows when all are rated. Raters cannot tell these images from others.")
+    st.caption("The result shows when all are rated. Nothing at the desk marks these images.")
     widgets.page_button("rate", "Rate")
 
 

@@ -40,6 +40,7 @@ def show(project: Project, admin: User) -> None:
         starts = st.button("Finish automatically", type="primary")
         whole_test = st.checkbox(
             "Have the whole test sample rated",
+            project.settings().whole_test,
             help="For a dataset that is to be a benchmark. Otherwise the model may label the test "
             "images that nobody has started, and they leave the test sample.",
         )

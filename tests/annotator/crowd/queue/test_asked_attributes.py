@@ -120,6 +120,13 @@ def test_settling_a_stuck_question_counts_though_the_image_is_not_finished(proje
     assert (crowd.image(project, 1).state, open_ids(project)) == (ImageState.POOL, set())
 
 
+def test_a_question_returns_with_its_attribute(project, people):
+    crowd.ask(project, [1], "foggy")
+    for retired, still_open in ((True, set()), (False, {1})):
+        configure.set_retired(project, FOGGY, retired)
+        assert open_ids(project) == still_open
+
+
 def test_an_excluded_raters_question_is_asked_again_and_no_other(project, people):
     crowd.ask(project, [1], "foggy")
     answer(project, people)

@@ -88,7 +88,8 @@ def test_an_image_that_is_open_or_disputed_for_one_question_gets_all_its_labels(
     answer(project, first, started, truth(started, FOGGY))
     if when == "trained":
         open_audit(project, MAX_ERROR)
-        assert images_of(Recount(project).ranks).isdisjoint(three)
+        frozen = {pair for pair in Recount(project).ranks if pair[0] in three}
+        assert frozen == {(image_id, each) for image_id in three for each in (SUNNY, RAINY)}
         audits.answer_queue(project, truth, but=three)
     assert crowd.image(project, disputed).state is ImageState.DISPUTED
 
