@@ -116,7 +116,7 @@ def simulated_crowd(project: Project, truth: dict[int, np.ndarray], seed: int, n
             total += given
         for rater in raters:
             rater.discuss()
-        undecided = disputes.at_step(project, admin, AttributeStatus.NEEDS_DECISION)
+        undecided = disputes.images_with_status(project, admin, AttributeStatus.NEEDS_DECISION)
         decisions.decide_by_the_mean(project, admin, undecided)
         return total
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image as Picture
 
-from annotator.insights.showing import load_showable
+from annotator.insights.showable_images import load_showable
 from annotator.insights.stored import ActivationMaps
 from annotator.project import Project
 from db.tables import Image, TrainedModel

@@ -8,7 +8,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from annotator.crowd.transactions import read_labels
-from annotator.insights.showing import hidden_ids, load_showable, names_by_column
+from annotator.insights.showable_images import hidden_ids, load_showable, names_by_column
 from annotator.insights.stored import CrossValidated
 from annotator.project import Project
 from annotator.project.trained_models import Predictions

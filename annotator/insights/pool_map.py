@@ -8,7 +8,7 @@ import pandas as pd
 from sqlalchemy import case, exists, select
 
 from annotator.crowd.transactions import read_labels
-from annotator.insights.showing import is_showable, load_showable, percent
+from annotator.insights.showable_images import format_chance, is_showable, load_showable
 from annotator.insights.stored import MapLayout
 from annotator.project import Project
 from annotator.project.trained_models import Predictions
@@ -85,7 +85,7 @@ def images_at(project: Project, table: pd.DataFrame, name: str) -> list[MapImage
     with project.read() as session:
         found = load_showable(session, first["id"].tolist())
     return [
-        MapImage(*found[image_id], f"{kind}, {name} {percent(chance)}")
+        MapImage(*found[image_id], f"{kind}, {name} {format_chance(chance)}")
         for image_id, kind, chance in zip(first["id"], first["kind"], first["chance"], strict=True)
         if image_id in found
     ]

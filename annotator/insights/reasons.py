@@ -9,7 +9,7 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from annotator.crowd.admin.timeline_entries import joined
-from annotator.insights.showing import is_showable, percent
+from annotator.insights.showable_images import format_chance, is_showable
 from annotator.project import Project
 from annotator.project.attributes import load_attributes
 from annotator.project.catalogue import first_file_name
@@ -51,7 +51,7 @@ def explain(
     picks, whys = probabilities[rows], []
     for chances, weights in zip(picks, doubt(picks) * scarcity(probabilities), strict=True):
         unsure = [
-            f"{names[column]} ({percent(chances[column])}{', rare' if rare[column] else ''})"
+            f"{names[column]} ({format_chance(chances[column])}{', rare' if rare[column] else ''})"
             for column in np.argsort(-weights, kind="stable")
             if UNSURE_FROM <= chances[column] <= 1 - UNSURE_FROM
         ]
@@ -104,7 +104,9 @@ def _explain_picks(
         if key not in asked:
             whys[key] = why
         elif chances.keys() >= set(asked[key]):
-            whys[key] = _asked_for([f"{name_of[it]} ({percent(chances[it])})" for it in asked[key]])
+            whys[key] = _asked_for(
+                [f"{name_of[it]} ({format_chance(chances[it])})" for it in asked[key]]
+            )
     return whys
 
 

@@ -5,7 +5,7 @@ from sqlalchemy import exists, select
 
 from annotator.crowd.queue import rounds
 from annotator.insights.advice import Advice, Comparison, advise
-from annotator.insights.showing import names_by_column
+from annotator.insights.showable_images import names_by_column
 from annotator.project import Project
 from annotator.project.trained_models import describe_macro_f1, hold_out_scores, latest_model
 from db.tables import Image, TrainedModel

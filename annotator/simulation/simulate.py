@@ -102,7 +102,7 @@ def simulate(
                 return
             for rater in crowd:
                 rater.discuss()
-            undecided = disputes.at_step(project, admin, AttributeStatus.NEEDS_DECISION)
+            undecided = disputes.images_with_status(project, admin, AttributeStatus.NEEDS_DECISION)
             decisions.decide_by_the_mean(project, admin, undecided)
             counts, started = status.count(project), time.perf_counter()
             model = retrain(project, progress=progress).model

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sqlalchemy import select
 
 from annotator.base import clock
-from annotator.insights.showing import hidden_ids
+from annotator.insights.showable_images import hidden_ids
 from annotator.insights.stored import ActivationMaps, CrossValidated, InsightFile, MapLayout
 from annotator.project import Project
 from annotator.project.trained_models import WEIGHTS_FILE

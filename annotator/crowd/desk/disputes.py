@@ -103,7 +103,7 @@ def inbox_in(session: Session, rater: User) -> list[int]:
     return list(dict.fromkeys(session.connection().scalars(_YET_TO_ANSWER, {"rater": rater.id})))
 
 
-def are_few(session: Session) -> bool:
+def few_discussions_open(session: Session) -> bool:
     """Whether so few discussions are open that an inbox costs next to nothing."""
     return session.connection().scalar(_MORE_THAN_FEW) is None
 
@@ -116,7 +116,7 @@ def answered(project: Project, rater: User) -> list[int]:
     return [image_id for image_id in image_ids if image_id not in waiting]
 
 
-def at_step(project: Project, admin: User, status: AttributeStatus) -> list[int]:
+def images_with_status(project: Project, admin: User, status: AttributeStatus) -> list[int]:
     """The disputed images with an attribute at this step, the most doubtful first."""
     permissions.require_admin(admin)
     # The squared number of standard errors between the mean and 0.5.

@@ -121,7 +121,9 @@ def _deal_hand(rater: User, body: DealRequest, session: Session) -> object:
     hand = dealing.deal_in(session, rater, body.desk)
     count = ratings.count_rated(session, rater, ratings.RatedCount(body.rated, body.counted_to))
     attributes = [attribute_json(attribute) for attribute in load_attributes(session)]
-    counting = not hand.images or not count.rated % RECOUNT_EVERY or disputes.are_few(session)
+    counting = (
+        not hand.images or not count.rated % RECOUNT_EVERY or disputes.few_discussions_open(session)
+    )
     discussions = {"discussions": len(disputes.inbox_in(session, rater))} if counting else {}
     study = hand.study and {
         "rated": hand.study.rated,

@@ -36,7 +36,9 @@ def lists(project: Project, user: User, _body: RequestBody) -> object:
     """Reply with the ids of the images in each of the user's lists of disputes."""
     image_ids = {"inbox": disputes.inbox(project, user)}
     if permissions.is_admin(user):
-        return image_ids | {step: disputes.at_step(project, user, step) for step in DISPUTED}
+        return image_ids | {
+            step: disputes.images_with_status(project, user, step) for step in DISPUTED
+        }
     return image_ids | {"answered": disputes.answered(project, user)}
 
 

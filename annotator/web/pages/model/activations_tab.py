@@ -5,15 +5,15 @@ from base64 import b64encode
 import streamlit as st
 
 from annotator.insights import activations
-from annotator.insights.showing import names_by_column, percent
+from annotator.insights.showable_images import format_chance, names_by_column
 from annotator.project import Project
-from annotator.web.pages.model import parts
+from annotator.web.pages.model import shared_widgets
 from db.tables import TrainedModel
 
 
 def show(project: Project, model: TrainedModel) -> None:
     names = names_by_column(project, model)
-    if (column := parts.choose_attribute("What speaks for", names)) is None:
+    if (column := shared_widgets.choose_attribute("What speaks for", names)) is None:
         return
     if not (shown := activations.activation_images(project, model, column)):
         st.write(
@@ -27,9 +27,11 @@ def show(project: Project, model: TrainedModel) -> None:
         "plain. Take it as a hint: the map is the recurrent head's, and each of its few cells sees "
         "far beyond its own patch."
     )
-    parts.grid(
+    shared_widgets.grid(
         (
-            parts.tile(_overlaid(each), each.file, f"{names[column]} {percent(each.chance)}")
+            shared_widgets.tile(
+                _overlaid(each), each.file, f"{names[column]} {format_chance(each.chance)}"
+            )
             for each in shown
         ),
         large=True,
@@ -39,4 +41,4 @@ def show(project: Project, model: TrainedModel) -> None:
 def _overlaid(shown: activations.ActivationImage) -> str:
     png = f'<img src="data:image/png;base64,{b64encode(shown.overlay).decode()}" alt="">'
     shape = f'style="--shape: {shown.image.width} / {shown.image.height}"'
-    return f'<div class="ff-overlaid"><div {shape}>{parts.thumbnail(shown.image)}{png}</div></div>'
+    return f'<div class="ff-overlaid"><div {shape}>{shared_widgets.thumbnail(shown.image)}{png}</div></div>'

@@ -4,9 +4,9 @@ import streamlit as st
 
 from annotator.base.text import counted
 from annotator.insights import doubts
-from annotator.insights.showing import percent
+from annotator.insights.showable_images import format_chance
 from annotator.project import Project
-from annotator.web.pages.model import parts
+from annotator.web.pages.model import shared_widgets
 from db.tables import TrainedModel
 
 
@@ -32,10 +32,12 @@ def show(project: Project, model: TrainedModel) -> None:
         "that is wrong. Labels that an admin decided are left out. So are those of the hold-out "
         "and of an audit, since correcting them by the model's lead would flatter it."
     )
-    parts.grid(
+    shared_widgets.grid(
         (
-            parts.tile(
-                parts.gallery_link(each.image, each.file), each.file, *map(_words, each.doubts)
+            shared_widgets.tile(
+                shared_widgets.gallery_link(each.image, each.file),
+                each.file,
+                *map(_words, each.doubts),
             )
             for each in found.images
         ),
@@ -47,4 +49,4 @@ def show(project: Project, model: TrainedModel) -> None:
 
 def _words(doubt: doubts.Doubt) -> str:
     label = "yes" if doubt.label else "no"
-    return f"{doubt.attribute}: labelled {label}, but the model gives {percent(doubt.chance)}"
+    return f"{doubt.attribute}: labelled {label}, but the model gives {format_chance(doubt.chance)}"

@@ -5,15 +5,17 @@ import streamlit as st
 
 from annotator.base.text import counted
 from annotator.insights import pool_map
-from annotator.insights.showing import names_by_column
+from annotator.insights.showable_images import names_by_column
 from annotator.project import Project
-from annotator.web.pages.model import charts, parts
+from annotator.web.pages.model import charts, shared_widgets
 from db.tables import TrainedModel
 
 
 def show(project: Project, model: TrainedModel) -> None:
     names = names_by_column(project, model)
-    if (column := parts.choose_attribute("Colour by the model's chance of", names)) is None:
+    if (
+        column := shared_widgets.choose_attribute("Colour by the model's chance of", names)
+    ) is None:
         return
     if (table := pool_map.points(project, model, column)) is None:
         st.write("This model has no map. The next retrain draws one.")
@@ -46,7 +48,9 @@ def _images(project: Project, selected: pd.DataFrame, name: str) -> None:
     part = f"{len(shown)} of " * (len(shown) < len(selected))
     st.caption(f"{part}{counted(len(selected), 'image')}, with the model's chances")
     with st.container(key="model-selected"):
-        parts.grid(
-            parts.tile(parts.gallery_link(each.image, each.file), each.file, each.note)
+        shared_widgets.grid(
+            shared_widgets.tile(
+                shared_widgets.gallery_link(each.image, each.file), each.file, each.note
+            )
             for each in shown
         )

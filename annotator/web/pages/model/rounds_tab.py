@@ -5,7 +5,7 @@ import streamlit as st
 from annotator.base.text import counted
 from annotator.insights import reasons
 from annotator.project import Project
-from annotator.web.pages.model import parts
+from annotator.web.pages.model import shared_widgets
 from annotator.web.pages.wording import REASONS
 
 _MEANINGS = {
@@ -41,9 +41,12 @@ def show(project: Project) -> None:
     with images:
         if meanings := [text for reason, text in _MEANINGS.items() if reason in given]:
             st.caption(" ".join(meanings))
-        parts.grid(
-            parts.tile(
-                parts.thumbnail(each.image), each.file, each.why, REASONS[each.image.reason or ""]
+        shared_widgets.grid(
+            shared_widgets.tile(
+                shared_widgets.thumbnail(each.image),
+                each.file,
+                each.why,
+                REASONS[each.image.reason or ""],
             )
             for each in chosen
         )

@@ -24,7 +24,10 @@ def admin(project):
 def test_disputes_are_listed_by_doubt_and_can_be_decided_together(project, admin):
     clearer = rate(project, sunny=[0.2, 0.2, 1, 1, 1])
     toss_up = rate(project, sunny=[0.1, 0.1, 0.45, 0.9, 0.9])
-    assert disputes.at_step(project, admin, AttributeStatus.NEEDS_DECISION) == [toss_up, clearer]
+    assert disputes.images_with_status(project, admin, AttributeStatus.NEEDS_DECISION) == [
+        toss_up,
+        clearer,
+    ]
     assert decisions.decide_by_the_mean(project, admin, [clearer, toss_up]) == 2
     assert [consensus(project, image_id)["sunny"].label for image_id in (clearer, toss_up)] == [
         True,

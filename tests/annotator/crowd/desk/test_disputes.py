@@ -51,7 +51,7 @@ def test_when_nobody_moves_the_admin_decides(project, five):
     image_id, admin = rate(project, raters=five, sunny=SPLIT), admin_of(project)
     for rater, strength in zip(five, SPLIT, strict=True):
         disputes.answer(project, rater, image_id, by_id(project, sunny=strength))
-    assert disputes.at_step(project, admin, AttributeStatus.NEEDS_DECISION) == [image_id]
+    assert disputes.images_with_status(project, admin, AttributeStatus.NEEDS_DECISION) == [image_id]
     decisions.decide(project, admin, image_id, by_id(project, sunny=False))
     assert image(project, image_id).state == "finished"
 

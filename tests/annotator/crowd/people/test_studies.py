@@ -119,7 +119,7 @@ def test_no_discussion_waits_for_a_paid_rater_or_admits_one(project):
     image_id = rate(project, sunny=[0, 0, 0.1, 1])
     dealing.deal(project, rater)
     ratings.rate(project, rater, image_id, {1: 1, 2: 0})
-    assert disputes.at_step(project, admin_of(project), "needs_decision") == [image_id]
+    assert disputes.images_with_status(project, admin_of(project), "needs_decision") == [image_id]
     with pytest.raises(FivefoldError, match="Only those"):
         disputes.view(project, rater, image_id)
 

@@ -48,6 +48,6 @@ def names_by_column(project: Project, model: TrainedModel) -> dict[int, str]:
     return {column: names[each] for column, each in columns if each in names}
 
 
-def percent(chance: float) -> str:
+def format_chance(chance: float) -> str:
     """Format a chance as a percentage. No model is certain, so it never reads 0% or 100%."""
     return "under 1%" if chance < 0.01 else "over 99%" if chance > 0.99 else f"{chance:.0%}"
