@@ -136,7 +136,7 @@ def _folds(groups: NDArray[np.intp], rng: np.random.Generator) -> NDArray[np.int
 def _fit_parameters(
     basis: NDArray[np.float32], prior: NDArray[np.float32], targets: Targets
 ) -> _Parameters:
-    whole = targets.known.all(axis=1)
+    whole = np.asarray(targets.known.all(axis=1))
     intercepts = bonuses = None
     if whole.any() and not whole.all():
         # Single pairs say little of how labels go together, and leave the loss with false minima.
