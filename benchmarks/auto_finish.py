@@ -22,6 +22,7 @@ from sqlalchemy import func, select, update
 from annotator.crowd.admin import auto_finish, configure, decisions
 from annotator.crowd.desk import disputes
 from annotator.crowd.finishing import acceptance
+from annotator.crowd.finishing.report import report
 from annotator.crowd.people import accounts
 from annotator.exports.dataframes import load_dataframe
 from annotator.exports.exporter import Format
@@ -69,6 +70,7 @@ def finish(images: sets.ImageSet, template: Path, seed: int, noise: float) -> di
                     raise SystemExit(f"A round of {images.name} has nothing to rate.")
             estimates = auto_finish.progress_of(project).estimates
             rate_the_queue()
+            audit = report(project).audit
             acceptance.accept(project)
             rate_the_queue()
             row = measure(project, images, truth)
@@ -77,6 +79,7 @@ def finish(images: sets.ImageSet, template: Path, seed: int, noise: float) -> di
     return row | {
         "set": images.name,
         "seed": seed,
+        "audit": audit.sample,
         "rounds": len(estimates),
         "lowest_estimate": ratios.min(initial=1),
         "highest_estimate": ratios.max(initial=1),

@@ -84,8 +84,8 @@ class FinishingEstimate:
                 "change that."
             )
         words = (
-            f"Finishing now takes about {counted(self.audit_now, 'answer')}, against "
-            f"{self.without_the_model:,} without the model. People would have given "
+            f"With an audit now, finishing takes about {counted(self.audit_now, 'answer')}, "
+            f"against {self.without_the_model:,} without the model. People would have given "
             f"{self.share(self.audit_now):.0%} of all answers. Of the {self.model_labelled:,} "
             f"images that the model would label, in whole or in part, up to "
             f"{share_at_most(self.wrong, self.model_labelled)} could be wrong."

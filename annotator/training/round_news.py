@@ -7,17 +7,18 @@ from sqlalchemy.orm import Session
 
 from annotator.base.text import counted
 from annotator.crowd.admin.auto_finish import RoundEstimate
-from annotator.crowd.queue.rounds import AUDIT_REASONS
-from db.tables import Image
-from db.vocabulary import ImageState
+from annotator.crowd.queue.rounds import AUDIT_REASONS, is_unfinished
+from annotator.project.settings import load_settings
+from db.tables import Image, Round
 
 _ANNOUNCED = re.compile(r"Round (?P<number>\d+) is open, with (?P<size>[\d,]+) new images?\.")
+_AUDIT_NEXT = "More rounds would save no answers, so the audit comes next."
 
 
 def announce(number: int, size: int, estimate: RoundEstimate | None = None) -> str:
     """What a retrain says of its round and, in an automatic finish, of the answers to come."""
     if estimate and estimate.audit_next:
-        return "More rounds would save no answers, so the audit comes next."
+        return _AUDIT_NEXT
     if not size:
         return "No image was opened: the pool or the budget is used up."
     words = f"Round {number} is open, with {counted(size, 'new image')}."
@@ -31,10 +32,13 @@ def announce(number: int, size: int, estimate: RoundEstimate | None = None) -> s
 
 def with_images_left(session: Session, outcome: str) -> str | None:
     """Rewrite a retrain's summary with the images left in its round. None if none is left."""
+    if _AUDIT_NEXT in outcome and not load_settings(session).auto_finish:
+        return None
     if not (said := _ANNOUNCED.search(outcome)):
         return outcome
     in_round = (Image.round == int(said["number"])) & Image.reason.not_in(AUDIT_REASONS)
-    still_open = select(func.count()).where(in_round, Image.state == ImageState.OPEN)
+    its_round = session.get(Round, int(said["number"]))
+    still_open = select(func.count()).where(in_round, is_unfinished(its_round))
     left = session.scalars(still_open).one()
     if f"{left:,}" == said["size"]:
         return outcome

@@ -31,6 +31,7 @@ from db.vocabulary import WANTS_RATINGS, AttributeStatus, ImageState, ReferenceU
 HAND_SIZE = 3
 MAX_DESKS = 4  # tabs or devices of one rater that hold images, or one person could hold them all
 LEASE = timedelta(minutes=10)
+_IDLE_DESK = timedelta(minutes=1)  # after which its images may go to the rater's other desk
 _NOTE_PRESENCE_EVERY = timedelta(minutes=10)
 
 
@@ -160,6 +161,8 @@ class _Dealer:
     def _held_elsewhere(self, leases: Sequence[Row[int, str, datetime]]) -> list[DealtImage]:
         """The images of the rater's other desks, the latest desk first. Older desks lose theirs."""
         others = [lease for lease in leases if lease.desk != self.desk]
+        if self.settings.auto_finish:  # a closed tab would hold up the round, and so the retrain
+            others = [it for it in others if it.expires_at - self.now > LEASE - _IDLE_DESK]
         if not others:
             return []
         others.sort(key=lambda lease: lease.expires_at, reverse=True)

@@ -59,7 +59,6 @@ class AcceptanceResult:
     rest_answers: int  # the attributes that are asked of those, in all
     sent_back: list[str]  # the attributes that are left wholly to people
     disputed: int  # images that are rated, and wait for a dispute to end
-    sure_of: int  # images of the sample that have a label before the cut
     misses: list[AttributeErrors]
     shortfall: BudgetShortfall | None
     gain: int  # more labels that the model would give, if the audit were accepted again
@@ -260,7 +259,6 @@ def _acceptance_result(
         rest_answers=int(for_people.sum()),
         sent_back=[names[each] for each in sent_back],
         disputed=session.scalars(select(func.count()).where(disputed)).one(),
-        sure_of=findings.images_before(cut),
         misses=findings.misses(trusted, cut, by_attribute, dict(session.execute(positives).all())),
         shortfall=_shortfall(session, findings, remaining, cut, unopened),
         gain=int((remaining.for_the_model(findings.cut) & ~remaining.for_the_model(cut)).sum()),

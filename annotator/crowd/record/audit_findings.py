@@ -86,10 +86,6 @@ class AuditFindings:
         """How many of the sample's images have a wrong label before the cut."""
         return int((self._error_ranks < cut).sum())
 
-    def images_before(self, cut: int) -> int:
-        """How many of the sample's images have any label before the cut."""
-        return sum(any(it.rank < cut for it in each.labels.values()) for each in self.sample)
-
     def misses(
         self,
         names: Mapping[int, str],

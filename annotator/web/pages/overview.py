@@ -113,10 +113,8 @@ def _shares(counts: Counts) -> None:
         parts[f"labelled {partly}by the model"] = counts.model_labelled
     widgets.stacked_bar(parts)
     if counts.mixed:
-        st.caption(
-            f"People gave some of the labels of {counts.mixed:,} of those "
-            f"{counted(counts.model_labelled, 'image')}. The table below counts labels."
-        )
+        mixed = counted(counts.mixed, "image has", "images have")
+        st.caption(f"{mixed} labels from both people and the model. The table below counts labels.")
     if counts.partly_rated:
         st.caption(
             f"In the pool, {counted(counts.partly_rated, 'image has', 'images have')} been rated "

@@ -123,6 +123,10 @@ def _sources(facts: DatasetFacts) -> Iterator[str]:
         yield (
             f"Of the {counted(images, 'image')}, {by_model / images:.1%} have a label from a model."
         )
+        yield (
+            "The model's errors need not be spread evenly. It never learns from the images that "
+            "load as `validation`, so take only people's labels there for evaluation."
+        )
     audit, unchecked = facts.provenance.audit, facts.provenance.unchecked
     yield from filter(None, [audit and audit.sentence, unchecked.sentence])
 

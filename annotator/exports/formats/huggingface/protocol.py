@@ -35,7 +35,9 @@ def steps(provenance: Provenance, settings: Settings) -> Iterator[str]:
         yield (
             f"Rated attribute by attribute: {counted(process.by_attribute, 'image')}. Raters were "
             "asked for chosen attributes of those, and could meet one again for others. Each such "
-            "visit is one rating, and the image is counted above under its last reason."
+            "visit is one rating, though `ratings.csv` has one row for them all. The image is "
+            "counted above under its last reason, so one that active learning chose and the audit "
+            "asked again counts for the audit."
         )
     yield _consensus_rule(process, settings)
     if process.stopped_early:

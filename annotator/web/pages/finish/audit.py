@@ -124,6 +124,8 @@ def _show_actions(
     with st.container(horizontal=True, vertical_alignment="center"):
         label = "Accept again" if current.accepted else "Accept"
         accept = (outcome.gain or not current.accepted) and st.button(label, type="primary")
+        if current.is_done:
+            widgets.page_button("export", "Export the dataset")
         undo = current.accepted and st.button("Undo")
         if current.accepted and outcome.labelled:
             st.page_link(
@@ -149,9 +151,7 @@ def _show_misses(outcome: AcceptanceResult) -> None:
     st.write("A miss is a label that people call yes, and the model no.")
     table = pd.DataFrame(map(vars, outcome.misses))
     audited, labelled = st.columns(2, gap="medium")
-    audited.caption(
-        f"Of the labels that it was sure enough of, on {outcome.sure_of:,} audited images"
-    )
+    audited.caption("Of the audit's labels that it was sure enough of")
     found = {"positives": "Yes", "missed": "Missed", "false_alarms": "False yes"}
     labelled.caption(
         f"Of the {counted(outcome.model_labels, 'label')} that it gives, with 95% confidence for "

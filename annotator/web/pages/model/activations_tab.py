@@ -41,4 +41,5 @@ def show(project: Project, model: TrainedModel) -> None:
 def _overlaid(shown: activations.ActivationImage) -> str:
     png = f'<img src="data:image/png;base64,{b64encode(shown.overlay).decode()}" alt="">'
     shape = f'style="--shape: {shown.image.width} / {shown.image.height}"'
-    return f'<div class="ff-overlaid"><div {shape}>{shared_widgets.thumbnail(shown.image)}{png}</div></div>'
+    thumbnail = shared_widgets.thumbnail(shown.image)
+    return f'<div class="ff-overlaid"><div {shape}>{thumbnail}{png}</div></div>'

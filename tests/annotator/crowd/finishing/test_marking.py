@@ -105,7 +105,7 @@ def test_the_command_estimates_opens_reports_accepts_and_undoes(trained, capsys)
         command.finish(trained.folder, **options)
         return capsys.readouterr().out
 
-    assert "Finishing now takes about" in finish(estimate=True)
+    assert "With an audit now, finishing takes about" in finish(estimate=True)
     with pytest.raises(FivefoldError, match="has no audit"):
         finish(accept=True)
     assert audits.live(trained) is None

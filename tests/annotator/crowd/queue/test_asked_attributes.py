@@ -127,6 +127,14 @@ def test_a_question_returns_with_its_attribute(project, people):
         assert open_ids(project) == still_open
 
 
+def test_a_closed_tab_does_not_hold_up_an_automatic_round(project, people, pass_time):
+    configure.change_settings(project, auto_finish=0.05)
+    crowd.ask(project, [1, 2, 3], "foggy", ahead=[4, 5, 6])
+    assert [it.id for it in dealing.deal(project, people[0], "closed").images] == [1, 2, 3]
+    pass_time(minutes=2)
+    assert [it.id for it in dealing.deal(project, people[0], "open").images] == [1, 2, 3]
+
+
 def test_an_excluded_raters_question_is_asked_again_and_no_other(project, people):
     crowd.ask(project, [1], "foggy")
     answer(project, people)
