@@ -46,10 +46,11 @@ class NextStep:
 def whole_images(images: int, attributes: int) -> int:
     """How many images, test images included, are rated whole before the rounds of pairs.
 
-    That is one in a hundred, from 30 to 200, and at least two for each attribute.
+    That is one in a hundred, from 30 to 200, and at least four for each attribute: the more
+    attributes, the likelier that a few images miss a whole kind of one of them.
     """
     usual = min(max(images // 100, FEWEST_WHOLE_IMAGES), MOST_WHOLE_IMAGES)
-    return min(max(usual, 2 * attributes), images)
+    return min(max(usual, 4 * attributes), images)
 
 
 def next_step(

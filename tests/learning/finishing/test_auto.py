@@ -75,7 +75,7 @@ def test_an_attribute_that_the_model_sees_nowhere_is_searched_for_before_the_aud
 
 @pytest.mark.parametrize(
     ("images", "attributes", "whole"),
-    [(12, 3, 12), (2000, 5, 30), (2000, 40, 80), (5000, 4, 50), (100_000, 14, 200)],
+    [(12, 3, 12), (2000, 5, 30), (2000, 14, 56), (5000, 4, 50), (100_000, 14, 200)],
 )
 def test_whole_images_come_first(images, attributes, whole):
     assert auto.whole_images(images, attributes) == whole
