@@ -11,7 +11,7 @@ import argparse
 import shutil
 import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, as_completed
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -81,6 +81,7 @@ def finish(images: sets.ImageSet, template: Path, seed: int, noise: float) -> di
         "seed": seed,
         "audit": audit.sample,
         "rounds": len(estimates),
+        "near_estimates": (np.abs(ratios - 1) <= 0.25).mean(),
         "lowest_estimate": ratios.min(initial=1),
         "highest_estimate": ratios.max(initial=1),
         "seconds": time.perf_counter() - started,
@@ -183,10 +184,10 @@ def main() -> None:
                 for seed in options.seeds
             ]
         rows = []
-        for run in runs:
+        for run in as_completed(runs):
             rows.append({"picks": "finish --auto"} | run.result())
             print(pd.Series(rows[-1]).to_json(double_precision=4), flush=True)
-    table = pd.DataFrame(rows).drop(columns="seed").groupby(["set", "picks"], sort=False)
+    table = pd.DataFrame(rows).drop(columns="seed").groupby(["set", "picks"])
     print(table.agg(["mean", "min", "max"]).stack(future_stack=True).round(3).to_string())
 
 

@@ -85,7 +85,7 @@ def choose_round(
     estimate = RoundEstimate(max_error, given, expected, audit_next, candidates.last_image_id)
     if whole:
         return NextRound(choose_by_model(project, data, pool, progress), whole, estimate=estimate)
-    now, ahead = _questions(candidates, step.ask), []
+    now, ahead = _questions(candidates, step.ask), list[rounds.ImageToOpen]()
     for planned in count():
         # A paid rater does not wait for the next round, so there must be enough for their quota.
         has_enough = planned >= data.settings.rounds_ahead and len(now) + len(ahead) >= quota
