@@ -48,6 +48,7 @@ def shown_image(page):
 def rate(page, keys):
     """Type one key per attribute and Enter; returns the hash of the image that was rated."""
     sha256 = shown_image(page)
+    expect(page.locator(".slot.locked:visible")).to_have_count(0)  # as it is for one attribute
     page.keyboard.type(keys)
     page.keyboard.press("Enter")
     expect(page.locator(f'.viewer img[src$="{sha256}"]')).to_be_hidden()

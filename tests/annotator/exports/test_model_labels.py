@@ -29,6 +29,8 @@ from tests.support.crowd import images, pretend_a_model, team
 from tests.support.pictures import write_pictures
 
 IMAGES = 230
+AUDITED = 53  # the least sample that can back a label, at 5% of these images
+BY_MODEL = IMAGES - AUDITED
 
 
 @pytest.fixture(scope="module")
@@ -56,11 +58,11 @@ def test_the_card_and_the_manifest_give_the_models_share_and_its_bound(finished,
     with finished.read_as_stored() as session:
         promise = promises.promise(session)
     card = (tmp_path / "out" / "README.md").read_text(encoding="utf-8")
-    assert "| `model` | 30 | 13.0% |" in card
+    assert f"| `model` | {BY_MODEL} | {BY_MODEL / IMAGES:.1%} |" in card
     assert promise.sentence in card
     assert promise.sentence in (tmp_path / "out" / "croissant.json").read_text(encoding="utf-8")
     manifest = json.loads((tmp_path / "out.manifest.json").read_bytes())
-    assert manifest["counts"]["model_labelled"] == 30
+    assert manifest["counts"]["model_labelled"] == BY_MODEL
     assert manifest["provenance"]["audit"]["bound"] == promise.bound
     assert manifest["provenance"]["audit"]["sentence"] == promise.sentence
 
@@ -85,13 +87,13 @@ def test_people_only_leaves_out_the_models_rows_and_their_images(finished, tmp_p
     run("people.csv", "--people-only")
     run("out", "--people-only", "--format", "huggingface", "--licence", "MIT")
     every, people = (pd.read_csv(tmp_path / name) for name in ("all.csv", "people.csv"))
-    assert every.source.value_counts().to_dict() == {"crowd": 200, "model": 30}
+    assert every.source.value_counts().to_dict() == {"crowd": AUDITED, "model": BY_MODEL}
     assert people.file.tolist() == every[every.source == "crowd"].file.tolist()
     rows = pd.read_parquet(tmp_path / "out" / "train" / "metadata.parquet")
     assert rows.file.tolist() == people.file.tolist()
-    assert len(list((tmp_path / "out").rglob("*.jpg"))) == 200
+    assert len(list((tmp_path / "out").rglob("*.jpg"))) == AUDITED
     manifest = json.loads((tmp_path / "out.manifest.json").read_bytes())
-    assert manifest["exclusions"]["images"]["model_labelled"] == 30
+    assert manifest["exclusions"]["images"]["model_labelled"] == BY_MODEL
     assert (manifest["provenance"]["audit"], manifest["settings"]["licence"]) == (None, "MIT")
 
 
@@ -108,8 +110,8 @@ def test_the_models_labels_do_not_come_back_as_peoples(finished, tmp_path, colum
     shutil.copytree(finished.folder, tmp_path / "copy", ignore=shutil.ignore_patterns("*.jpg"))
     with Project.open(tmp_path / "copy") as project:
         [note], peoples = add(rows)
-        assert note.startswith("Passed over 29 labels that the model has given")
-        assert peoples == 201
+        assert note.startswith(f"Passed over {BY_MODEL - 1} labels that the model has given")
+        assert peoples == AUDITED + 1
         assert add(rows.assign(source="people"))[1] == IMAGES
 
 
@@ -121,7 +123,7 @@ def test_nor_do_they_once_they_are_withdrawn(finished, tmp_path, ruling):
     with Project.open(tmp_path / "copy") as project:
         ruling(project)
         assert add_labels(project, tmp_path / "labels.csv").added == 0
-        assert load_dataframe(project, Format.DATASET).source.tolist() == ["crowd"] * 200
+        assert load_dataframe(project, Format.DATASET).source.tolist() == ["crowd"] * AUDITED
 
 
 def test_an_acceptance_that_is_half_written_is_not_exported(finished, tmp_path):
@@ -131,4 +133,4 @@ def test_an_acceptance_that_is_half_written_is_not_exported(finished, tmp_path):
             session.execute(update(Audit).values(written=1))
         with pytest.raises(FivefoldError, match="still being written"):
             describe(project, Format.DATASET)
-        assert describe(project, Format.DATASET, people_only=True).rows == 200
+        assert describe(project, Format.DATASET, people_only=True).rows == AUDITED
