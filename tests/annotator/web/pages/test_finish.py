@@ -155,7 +155,7 @@ def test_an_admin_sees_what_sending_an_attribute_back_costs_and_then_accepts(
     )
     page = visit(server.link("admin", admin=True))
     page.goto(f"{server.url}/finish")
-    expect(page.get_by_test_id("stVegaLiteChart")).to_be_visible()  # the page has stopped moving
+    page.set_viewport_size({"width": 1366, "height": 1600})  # a scroll would close the list
     page.get_by_role("combobox").click()
     page.get_by_role("option", name="![](/leak)").click()
     expect(page.get_by_text(f"Sending back costs people {more:,} more answers")).to_be_visible()
