@@ -42,12 +42,13 @@ OUT = Path(__file__).with_suffix("")
 ROUNDS = 3
 ROUND_SIZE = 50
 ADMIN_WINDOW = {"width": 1100, "height": 790}
+CHART = "[data-testid=stVegaLiteChart] svg"
 
 # An admin's page by its address, and what shows once it is drawn.
 PAGES = {
     "overview": ("", "[data-testid=stDataFrame]"),
     "gallery": ("gallery", ".ff-tile"),
-    "quality": ("quality", "[data-testid=stVegaLiteChart] svg"),
+    "quality": ("quality", CHART),
     "model": ("model", "figure img"),
 }
 
@@ -105,7 +106,7 @@ def show_the_admins_pages(page: Page, url: str) -> None:
 
 
 def show_a_finish(page: Page, url: str, project: Project) -> None:
-    """An automatic finish, with its second round left open."""
+    """An automatic finish after its second retrain, which opens a round or the audit."""
     page.set_viewport_size(ADMIN_WINDOW | {"height": 900})
     page.goto(f"{url}/finish")
     press(page, "Finish automatically")
@@ -123,7 +124,7 @@ def show_a_finish(page: Page, url: str, project: Project) -> None:
     eventually(is_rated)
     eventually(lambda: has_retrained(2), 300)
     page.reload()
-    expect(page.get_by_text("to go in this round")).to_be_visible()
+    expect(page.locator(CHART)).to_be_visible()
     save(page, "finish")
 
 
