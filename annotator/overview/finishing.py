@@ -75,10 +75,11 @@ def expected_with_audit(progress: FinishProgress, current: AuditReport) -> int |
 def missed_audit(session: Session) -> RoundEstimate | None:
     """The last estimate of a finish that ended when its audit was due, while that is news."""
     model = latest_model(session)
-    if not model or auto_finish.DETAILS not in model.details or auto_finish.what_is_due(session):
+    if not model or not (last := auto_finish.estimate_of(model)):
         return None
-    last = RoundEstimate(**model.details[auto_finish.DETAILS])
-    is_audited = any(each.model_id >= model.id for each in audits.opened_audits(session))
+    if auto_finish.what_is_due(session):
+        return None
+    is_audited = audits.has_had_audit(session, model.id)
     return last if last.audit_next and not is_audited and _has_work_left(session) else None
 
 

@@ -91,12 +91,11 @@ def what_is_due(session: Session) -> Due | None:
     if _images_open(session):
         return Due.RATINGS
     model = latest_model(session)
-    estimate = model and _estimate_of(model)
+    estimate = model and estimate_of(model)
     if model and estimate and estimate.audit_next and estimate.max_error == max_error:
-        is_audited = any(each.model_id == model.id for each in audits.opened_audits(session))
         knows_all = model.details["attribute_ids"] == list(load_attribute_ids(session))
         knows_all &= session.scalars(select(func.max(Image.id))).one() <= estimate.last_image_id
-        if knows_all and not is_audited:
+        if knows_all and not audits.has_had_audit(session, model.id):
             return Due.AUDIT
     return Due.RETRAIN
 
@@ -133,12 +132,13 @@ def open_audit(project: Project, progress: Progress = no_progress) -> None:
 def progress_of(project: Project) -> FinishProgress:
     with read_labels(project) as session:
         models = session.scalars(select(TrainedModel).order_by(TrainedModel.id))
-        estimates = list(filter(None, map(_estimate_of, models)))
+        estimates = list(filter(None, map(estimate_of, models)))
         answers, due = count_answers(session), what_is_due(session)
         return FinishProgress(answers, estimates, due, _images_open(session))
 
 
-def _estimate_of(model: TrainedModel) -> RoundEstimate | None:
+def estimate_of(model: TrainedModel) -> RoundEstimate | None:
+    """None unless the model was trained in an automatic finish, and estimated its cost."""
     return RoundEstimate(**model.details[DETAILS]) if DETAILS in model.details else None
 
 

@@ -120,13 +120,12 @@ def _risk_for_next_audit(session: Session, model: TrainedModel) -> float:
     """The risk that an audit of this model may take. Raises if it may not be audited now."""
     if audits.live_audit(session):
         raise FivefoldError("The project already has an audit. Discard it before opening another.")
-    earlier = audits.opened_audits(session)
-    if any(audit.model_id >= model.id for audit in earlier):
+    if audits.has_had_audit(session, model.id):
         raise FivefoldError(
             "This model has had its audit, and drawing again until one passes would void the "
             "promise. Retrain, and audit the new model."
         )
-    return risk_of_next_audit(len(earlier))
+    return risk_of_next_audit(len(audits.opened_audits(session)))
 
 
 def _clear_drafts(project: Project) -> None:

@@ -38,6 +38,11 @@ def opened_audits(session: Session) -> list[Audit]:
     return list(session.scalars(opened.order_by(Audit.id)))
 
 
+def has_had_audit(session: Session, model_id: int) -> bool:
+    """Whether an audit was opened for this model, or for a later one."""
+    return any(audit.model_id >= model_id for audit in opened_audits(session))
+
+
 def last_step(session: Session) -> AuditStep | None:
     """The latest change of any audit's state."""
     return session.scalar(select(AuditStep).order_by(AuditStep.id.desc()).limit(1))
