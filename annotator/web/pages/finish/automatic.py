@@ -37,7 +37,7 @@ def _show_progress(project: Project) -> None:
             widgets.notice(
                 "warning",
                 f"Stuck, as too few people are left to rate: {counted(len(stuck_ids), 'image')}. "
-                "The rounds do not wait for those. The overview lists them.",
+                "The overview lists them.",
             )
     answers_chart.show(progress, now.answers_expected)
 

@@ -102,6 +102,7 @@ def test_the_dataset_is_not_called_finished_while_a_later_image_is_not(project, 
     decisions.set_aside(project, admin, [audits.IMAGES + 2])
     page.reload()
     expect(finished).to_be_visible()
+    expect(page.get_by_text("Export the dataset")).to_be_visible()
     expect(page.get_by_text("added after the audit opened")).to_be_hidden()
 
 
@@ -167,3 +168,17 @@ def test_an_admin_sees_what_sending_an_attribute_back_costs_and_then_accepts(
     audits.rate_all(project, audits.open_ids(project))
     expect(page.get_by_role("heading", name="The dataset is finished")).to_be_visible()
     expect(page.get_by_test_id("stVegaLiteChart")).to_be_visible()
+
+
+def test_a_team_that_is_too_small_is_told_that_the_round_waits(project, visit):
+    (only_rater,) = crowd.team(project, 1)
+    crowd.ask(project, [1, 2, 3], "sunny")
+    crowd.answer_hand(project, only_rater)
+    auto_finish.start(project, 0.1)
+    with Server(project.folder, WITHOUT_WORKER) as server:
+        page = visit(server.link("admin", admin=True))
+        page.goto(f"{server.url}/finish")
+        expect(page.get_by_text("The round has 3 images to go, and too few")).to_be_visible()
+        expect(page.get_by_text("Stuck, as")).to_have_text(
+            "Stuck, as too few people are left to rate: 3 images. The overview lists them."
+        )
